@@ -1,0 +1,26 @@
+# libryle: the blocks and the devices they run on.
+file(GLOB_RECURSE ryle_sources CONFIGURE_DEPENDS
+     src/core/*.c src/device/*.c src/correlator/*.c src/filter/*.c)
+file(GLOB_RECURSE ryle_kernels CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src
+     src/*.cu src/*.cuh src/*.cl src/*_abi.h src/core/codec.h)
+
+list(TRANSFORM ryle_kernels PREPEND ${PROJECT_SOURCE_DIR}/src/ OUTPUT_VARIABLE ryle_kernel_paths)
+add_custom_command(
+  OUTPUT embedded_files.c
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}/src "-DFILES=${ryle_kernels}"
+          -DOUTPUT=embedded_files.c -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+  DEPENDS ${ryle_kernel_paths} cmake/embed.cmake
+  VERBATIM)
+
+add_library(ryle SHARED ${ryle_sources} embedded_files.c)
+add_library(ryle::ryle ALIAS ryle)
+set_target_properties(ryle PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+target_include_directories(ryle PUBLIC include PRIVATE src)
+target_compile_definitions(ryle PRIVATE RYLE_VERSION="${PROJECT_VERSION}")
+
+find_package(Threads REQUIRED)
+target_link_libraries(ryle PRIVATE Threads::Threads m ${CMAKE_DL_LIBS})
+find_package(OpenMP COMPONENTS C)
+if(OpenMP_C_FOUND)
+  target_link_libraries(ryle PRIVATE OpenMP::OpenMP_C)
+endif()

@@ -1,0 +1,173 @@
+/* The polyphase filter bank: unpacking, FIR, FFT, delays, gains, requantisation and transpose.
+ *
+ * A filter serves one stream of samples, which calls may cut anywhere without changing the result.
+ * Sample indices count from the stream's start. With L samples in a transform (channels, or twice
+ * that for real input), spectrum s is made of samples s L to (s + taps) L - 1. */
+#ifndef RYLE_FILTER_H
+#define RYLE_FILTER_H
+
+#include <ryle/device.h>
+#include <ryle/samples.h>
+
+typedef struct ryle_filter ryle_filter;
+
+typedef enum { RYLE_KAISER = 0, RYLE_HANN, RYLE_HAMMING, RYLE_BLACKMAN } ryle_window;
+typedef enum { RYLE_UPPER_SIDEBAND = 0, RYLE_LOWER_SIDEBAND = 1 } ryle_sideband;
+
+typedef struct {
+  size_t size;
+
+  /* Input. */
+  ryle_type type;
+  ryle_encoding encoding;
+  uint32_t order;
+  ryle_sideband sideband; /* the lower one is conjugated */
+  int64_t receivers;
+  int64_t polarizations;     /* 1, the default, or 2 */
+  int64_t input_channels;    /* each is filtered alone; default 1 */
+  int64_t times;             /* in a buffer of samples, which a call may wrap round */
+  const ryle_layout *layout; /* default: receiver, pol, channel, time */
+  int64_t flag_times;        /* times that one input flag covers; 0 if no call has flags */
+  /* CUDA only: source text that replaces type and layout, though the type still tells real from
+   * complex. It defines, with `time` an index into the buffer:
+   *   __device__ float2 load_sample(const void *samples, int receiver, int pol, int channel,
+   *                                 long long time) */
+  const char *access_source;
+
+  /* The filter bank. */
+  int64_t channels; /* made of each input channel; 0 passes samples on unfiltered, as complex */
+  int64_t taps;     /* 1 to 32, default 16; 1 is a plain FFT */
+  ryle_window window;
+  double kaiser_beta;   /* default 9.0695 */
+  double cutoff;        /* the width of the sinc's passband, in channels; default 1 */
+  const float *weights; /* taps * L of them in host memory, used as given instead of a window */
+  bool unshifted;       /* complex input: FFT order, instead of the centre in channel N / 2 */
+  bool mirrored;        /* then reverse the order */
+  int64_t first_kept;   /* then keep `kept` channels from this one, of each input channel */
+  int64_t kept;         /* default: all the rest */
+
+  /* For delays, and for ryle_filter_frequencies. */
+  double rate;            /* input samples a second, in one channel */
+  double frequency;       /* sky frequency at the centre of the whole band, in Hz */
+  double channel_spacing; /* of input channels, in Hz; default: their width, negative if lower */
+  int64_t max_delay;      /* the largest delay of either sign, in samples; it adds to the latency */
+
+  /* Output. It has input_channels * kept channels. */
+  ryle_type output_type;            /* ci4, ci8, ce4m3, ce5m2, cf16 (the default) or cf32 */
+  const ryle_layout *output_layout; /* default: blocked */
+  int64_t output_times;             /* in an output buffer; default: the most that one call makes */
+  double scale;                     /* multiplies the output; default 1 */
+  bool dither;                      /* adds uniform noise of one step before integers are rounded */
+  uint64_t seed;                    /* dither depends on this, input, channel and spectrum alone */
+  int64_t first_receiver;           /* of a larger array, so that its parts dither as the whole */
+  bool measure_power;               /* keep the `power` counter */
+
+  const char *variant; /* default: the fastest that accepts the problem */
+} ryle_filter_config;
+
+/* The pointers are device memory. Samples and output are aligned to 16 bytes. */
+typedef struct {
+  size_t size;
+  const void *samples;
+  int64_t first_time; /* in the buffer; past its end, the samples go on from its start */
+  int64_t times;      /* default: the config's, less first_time */
+  /* Optional: [channel][receiver][pol][time / flag_times], for the whole buffer. Samples whose flag
+   * is not 0 count as zero, and flag every spectrum that they touch. */
+  const uint8_t *flags;
+  void *output;
+  int64_t first_output; /* the time in the output buffer at which this call's spectra start */
+  /* Optional: [input channel][receiver][pol][output time], as a correlator takes them with
+   * flag_times = 1 and flag_channels = kept. */
+  uint8_t *output_flags;
+} ryle_filter_args;
+
+/* Input i is delayed by tau(t) = the sum of coefficients[i][k] t^k seconds, at the sky frequency,
+ * where t is in seconds since sample `epoch`. The nearest whole number of samples at `from` is
+ * applied as an offset, and the rest as a phase at the middle of each spectrum. */
+typedef struct {
+  size_t size;
+  int64_t from; /* applies to the spectra s with s L >= from, and so must not be in the past */
+  int64_t epoch;
+  int64_t terms;              /* the polynomial's order, plus 1; 0 removes the delays */
+  const double *coefficients; /* host memory: [receiver][pol][terms] */
+} ryle_filter_delays;
+
+/* The arrays are in host memory, with complex values as pairs. NULL is no correction. */
+typedef struct {
+  size_t size;
+  int64_t from;          /* as for delays */
+  const float *gains;    /* complex factors: [receiver][pol][output channel] */
+  const float *bandpass; /* real factors: [kept], the same for each input and input channel */
+  const float *dc;       /* complex values to subtract from the samples: [receiver][pol][channel] */
+} ryle_filter_gains;
+
+typedef struct {
+  size_t size;
+  const char *variant;
+  int64_t sample_bytes, flag_bytes, output_bytes, output_flag_bytes;
+  int64_t scratch_bytes;   /* device memory that the filter holds */
+  int64_t output_channels; /* input_channels * kept */
+  int64_t output_times;
+  int64_t step;    /* L */
+  int64_t latency; /* the samples that it takes to make the first spectrum */
+  double centre;   /* spectrum s belongs to the time of sample s L + centre */
+  double operations;
+} ryle_filter_info;
+
+/* The arrays are the caller's, in host memory, and optional. Both are [receiver][pol]. */
+typedef struct {
+  size_t size;
+  int64_t spectra;
+  int64_t *clipped; /* real values that were saturated */
+  double *power;    /* the sum of |output|^2 before requantisation, if measure_power is set */
+} ryle_filter_counters;
+
+RYLE_API ryle_status ryle_filter_create(ryle_device *device, const ryle_filter_config *config,
+                                        ryle_filter **filter);
+RYLE_API void ryle_filter_destroy(ryle_filter *filter);
+RYLE_API ryle_status ryle_filter_describe(const ryle_filter *filter, ryle_filter_info *info);
+
+/* The sky frequency in Hz at the centre of each output channel. */
+RYLE_API ryle_status ryle_filter_frequencies(const ryle_filter *filter, double *frequencies);
+
+/* The spectra that the next call makes of `times` samples, and the fewest samples that make
+ * `spectra`. */
+RYLE_API int64_t ryle_filter_output_count(const ryle_filter *filter, int64_t times);
+RYLE_API int64_t ryle_filter_input_count(const ryle_filter *filter, int64_t spectra);
+
+/* Only enqueues. Once the latency has passed, a CUDA graph that captures a call on a multiple of L
+ * samples may be replayed for the rest of the stream. */
+RYLE_API ryle_status ryle_filter_run(ryle_filter *filter, ryle_stream stream,
+                                     const ryle_filter_args *args);
+
+/* Ends the stream: writes the `spectra` that max_delay held back, flagged where they reach past the
+ * end, and resets. It uses only the output members of `args`. */
+RYLE_API ryle_status ryle_filter_flush(ryle_filter *filter, ryle_stream stream,
+                                       const ryle_filter_args *args, int64_t *spectra);
+
+/* Starts a new stream, with no delays and no gains. */
+RYLE_API ryle_status ryle_filter_reset(ryle_filter *filter, ryle_stream stream);
+
+/* These copy their arrays before they return. Give each kind in the order of `from`. */
+RYLE_API ryle_status ryle_filter_set_delays(ryle_filter *filter, ryle_stream stream,
+                                            const ryle_filter_delays *delays);
+RYLE_API ryle_status ryle_filter_set_gains(ryle_filter *filter, ryle_stream stream,
+                                           const ryle_filter_gains *gains);
+
+/* Waits for the stream, then reads the counters and clears them. */
+RYLE_API ryle_status ryle_filter_read_counters(ryle_filter *filter, ryle_stream stream,
+                                               ryle_filter_counters *counters);
+
+/* Writes the taps * L weights of a config. A window's weights are scaled so that their squares sum
+ * to 1: white noise keeps its power. */
+RYLE_API ryle_status ryle_filter_weights(const ryle_filter_config *config, float *weights);
+
+/* Writes the `kept` factors that flatten the band of `config`, whose input channels come from the
+ * filter bank `preceding`. */
+RYLE_API ryle_status ryle_filter_bandpass(const ryle_filter_config *preceding,
+                                          const ryle_filter_config *config, float *bandpass);
+
+/* As ryle_correlator_variant. */
+RYLE_API bool ryle_filter_variant(const ryle_device *device, int index, ryle_variant_info *info);
+
+#endif

@@ -1,0 +1,11 @@
+/* Ryle: signal processing for antenna arrays on tensor cores and CPUs. All of libryle. */
+#ifndef RYLE_RYLE_H
+#define RYLE_RYLE_H
+
+#include <ryle/correlator.h>
+#include <ryle/device.h>
+#include <ryle/filter.h>
+#include <ryle/samples.h>
+#include <ryle/status.h>
+
+#endif

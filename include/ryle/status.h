@@ -1,0 +1,43 @@
+/* Statuses, messages and the version.
+ *
+ * The library never prints, exits or aborts. A struct whose first member is `size` may grow in
+ * later releases: set that member to the struct's sizeof, and zero the members you do not use. */
+#ifndef RYLE_STATUS_H
+#define RYLE_STATUS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+#define RYLE_API extern "C" __attribute__((visibility("default")))
+#else
+#define RYLE_API __attribute__((visibility("default")))
+#endif
+
+typedef enum {
+  RYLE_OK = 0,
+  RYLE_INVALID = 1,       /* an argument is wrong, whatever the device */
+  RYLE_UNSUPPORTED = 2,   /* the request is sound, but this device or build cannot serve it */
+  RYLE_NO_MEMORY = 3,     /* on the host or on the device */
+  RYLE_DEVICE_FAILED = 4, /* the driver or the run-time compiler reported a failure */
+  RYLE_IO_FAILED = 5,     /* a file could not be opened, read or written */
+  RYLE_BAD_DATA = 6,      /* a file's content breaks its format */
+} ryle_status;
+
+/* The library's version, as "major.minor.patch". */
+RYLE_API const char *ryle_version(void);
+
+/* The message of this thread's latest failure. It stays valid until the thread's next one. */
+RYLE_API const char *ryle_error(void);
+
+/* Sends the warnings of all threads to `handler`, one at a time. NULL, the default, drops them. */
+typedef void ryle_warning_handler(const char *message, void *context);
+RYLE_API void ryle_on_warning(ryle_warning_handler *handler, void *context);
+
+/* For code that extends the library: set this thread's message, or send a warning. The arguments
+ * are printf's, and may include ryle_error(). */
+RYLE_API void ryle_set_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
+RYLE_API void ryle_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+#endif
