@@ -16,4 +16,14 @@ endif()
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wshadow -Wno-unused-parameter)
 
+option(RYLE_TESTS "Build the tests" ON)
+if(RYLE_TESTS)
+  enable_testing()
+endif()
+
+include(cmake/optional.cmake)
 include(cmake/library.cmake)
+
+if(RYLE_TESTS)
+  include(cmake/tests.cmake)
+endif()

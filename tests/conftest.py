@@ -1,0 +1,101 @@
+"""Fixtures that all tests share.
+
+RYLE_BUILD names the build folder (default: build), and RYLE_DATA the folder of real recordings.
+"""
+
+import ctypes
+import functools
+import importlib
+import importlib.util
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = (ROOT / os.environ.get("RYLE_BUILD", "build")).resolve()
+
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+
+
+def missing(reason):
+    """Skips the test or module, except under CI, where everything must be there."""
+    if os.environ.get("CI", "").lower() in ("true", "1"):
+        pytest.fail(reason, pytrace=False)
+    pytest.skip(reason, allow_module_level=True)
+
+
+@functools.cache
+def keep_astropy_offline():
+    from astropy.utils import data, iers
+
+    data.conf.allow_internet = False
+    iers.conf.auto_download = False
+    iers.conf.auto_max_age = None  # the tables that come with it serve, however old
+
+
+def judge(name):
+    """Imports an outside judge, such as "pyuvdata" or "astropy.units"."""
+    package = name.partition(".")[0]
+    if not importlib.util.find_spec(package):
+        missing(f"{package} is not installed; `make setup` installs it")
+    if importlib.util.find_spec("astropy"):
+        keep_astropy_offline()
+    return importlib.import_module(name)
+
+
+class Ryle:
+    """Runs the command in the test's own folder. Arguments may be paths or numbers."""
+
+    path = BUILD / "bin" / "ryle"
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def __call__(self, *arguments, status=0, check=True, env=None, **options):
+        """Gives the finished process, having checked its exit status unless `check` is false.
+
+        `env` adds to the environment; other options are those of subprocess.run.
+        """
+        options = {"cwd": self.folder, "text": True, "timeout": 300, **options}
+        command = [str(word) for word in (self.path, *arguments)]
+        added = {name: str(value) for name, value in (env or {}).items()}
+        done = subprocess.run(
+            command, capture_output=True, check=False, env=os.environ | added, **options
+        )
+        assert not check or done.returncode == status, f"{' '.join(command)}\n{done.stderr}"
+        return done
+
+    def json(self, *arguments, **options):
+        return json.loads(self(*arguments, "--json", **options).stdout)
+
+
+@pytest.fixture
+def ryle(tmp_path):
+    assert Ryle.path.exists(), f"{Ryle.path} is not built; run make"
+    return Ryle(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    folder = Path(os.environ.get("RYLE_DATA") or ROOT.parent / "shared" / "data")
+    if not folder.is_dir():
+        missing(f"the real recordings are not in {folder}; RYLE_DATA names their folder")
+    return folder.resolve()
+
+
+@functools.cache
+def gpu_expected():
+    if os.environ.get("RYLE_REQUIRE_GPU") == "1":
+        return True
+    cuda, count = 2, ctypes.c_int()
+    ctypes.CDLL(BUILD / "lib" / "libryle.so").ryle_device_count(cuda, ctypes.byref(count))
+    return count.value > 0
+
+
+def pytest_generate_tests(metafunc):
+    """A test that takes `device` runs with "cpu", and with "cuda" where there is a GPU."""
+    if "device" in metafunc.fixturenames:
+        metafunc.parametrize("device", ["cpu", "cuda"] if gpu_expected() else ["cpu"])
