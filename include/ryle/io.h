@@ -1,0 +1,12 @@
+/* All of libryle-io: time, the sky, files and the pipeline. */
+#ifndef RYLE_IO_H
+#define RYLE_IO_H
+
+#include <ryle/output.h>
+#include <ryle/ryle.h>
+#include <ryle/sky.h>
+#include <ryle/tables.h>
+#include <ryle/time.h>
+#include <ryle/writer.h>
+
+#endif

@@ -1,0 +1,46 @@
+/* Output files that are either complete or absent, and .npy arrays written through them. */
+#ifndef RYLE_OUTPUT_H
+#define RYLE_OUTPUT_H
+
+#include <ryle/samples.h>
+
+typedef struct ryle_output ryle_output;
+
+/* Call before any work. It refuses a path that exists (unless `replace`), that cannot be written,
+ * or that is one of the `inputs` under any name. NULL inputs are skipped. */
+RYLE_API ryle_status ryle_output_check(const char *path, bool replace, const char *const *inputs,
+                                       int64_t input_count);
+
+/* Starts a temporary file beside `path`. Pipes and devices are written directly, and so is "-",
+ * the standard output. */
+RYLE_API ryle_status ryle_output_create(const char *path, bool replace, ryle_output **output);
+
+/* The temporary file, for libraries that open files by name. They must close it before the end. */
+RYLE_API const char *ryle_output_temporary_path(const ryle_output *output);
+
+/* Appends, through a buffer. */
+RYLE_API ryle_status ryle_output_write(ryle_output *output, const void *data, int64_t bytes);
+RYLE_API ryle_status ryle_output_print(ryle_output *output, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* Overwrites earlier bytes, such as a header. Pipes refuse it. */
+RYLE_API ryle_status ryle_output_write_at(ryle_output *output, int64_t offset, const void *data,
+                                          int64_t bytes);
+
+/* Frees the output, which may be NULL. If `status`, the outcome of the writing, is RYLE_OK, the
+ * file gets its name. Otherwise it is removed, and `status` is returned with its message intact. */
+RYLE_API ryle_status ryle_output_close(ryle_output *output, ryle_status status);
+
+/* Whether `path` ends in `extension`, such as ".npy", in any letter case. */
+RYLE_API bool ryle_path_has_extension(const char *path, const char *extension);
+
+/* A NumPy array whose first axis grows as rows are appended. */
+typedef struct ryle_npy ryle_npy;
+
+/* A row has `rank` axes. The type is i8, i16, i32, i64, u8, f16, f32, f64, cf32 or cf64. */
+RYLE_API ryle_status ryle_npy_create(const char *path, bool replace, ryle_type type, int rank,
+                                     const int64_t *row_shape, ryle_npy **npy);
+RYLE_API ryle_status ryle_npy_append(ryle_npy *npy, const void *data, int64_t rows);
+RYLE_API ryle_status ryle_npy_close(ryle_npy *npy, ryle_status status); /* as ryle_output_close */
+
+#endif

@@ -1,0 +1,79 @@
+/* Places on the Earth, directions on the sky, and the geometric delays between them.
+ *
+ * Angles are in radians and lengths in metres. East, north and up are Cartesian, in the plane
+ * tangent to the WGS84 ellipsoid at the site. The atmosphere is ignored. */
+#ifndef RYLE_SKY_H
+#define RYLE_SKY_H
+
+#include <ryle/time.h>
+
+#define RYLE_SPEED_OF_LIGHT 299792458.0
+
+typedef struct {
+  double latitude, longitude, height; /* geodetic; east is positive */
+} ryle_site;
+
+typedef struct {
+  double ra, dec; /* ICRS */
+} ryle_direction;
+
+/* The Earth's orientation comes from the IERS bulletins. Zeros err by up to 14 arcseconds. */
+typedef struct {
+  size_t size;
+  ryle_site site;
+  double ut1_utc;          /* UT1 - UTC, in seconds */
+  double polar_x, polar_y; /* polar motion */
+} ryle_observer;
+
+/* A direction as seen from the site at one moment. */
+typedef struct {
+  size_t size;
+  double sidereal_time;             /* local, apparent */
+  double apparent_ra, apparent_dec; /* topocentric, from the true equinox and equator of date */
+  double position_angle;            /* of ICRS north, as UVH5's phase_center_frame_pa */
+  /* The unit vectors u, v and w, in east, north and up. w points at the target and v to ICRS north.
+   * The uvw of a baseline are its dot products with them. */
+  double axes[3][3];
+} ryle_pointing;
+
+typedef struct {
+  size_t size;
+  int64_t receivers;
+  int64_t polarizations;   /* 1, the default, or 2: each gets its receiver's polynomial */
+  const double *positions; /* [receiver][3]: east, north and up */
+  ryle_direction target;
+  ryle_time start; /* where the polynomials' argument, in seconds, is 0 */
+  double seconds;  /* the span to fit, from `start` */
+  int64_t terms;   /* 1 to 8; 4 err by under 1e-14 s over a minute on 50 km */
+} ryle_delay_fit;
+
+/* Reads "LAT,LON,HEIGHT" in degrees (decimal or d:m:s) and metres; the height may be left out. */
+RYLE_API ryle_status ryle_site_parse(const char *text, ryle_site *site);
+
+/* Reads "RA,DEC": decimal degrees, or sexagesimal with RA in hours, as "12:30:49.4,+12:23:28" or
+ * "12h30m49.4s,+12d23m28s". */
+RYLE_API ryle_status ryle_direction_parse(const char *text, ryle_direction *direction);
+
+RYLE_API ryle_status ryle_site_to_itrf(ryle_site site, double xyz[3]);
+RYLE_API ryle_status ryle_site_from_itrf(const double xyz[3], ryle_site *site);
+
+/* These rotate an offset from the site. The arrays may be the same. */
+RYLE_API void ryle_enu_to_itrf(ryle_site site, const double enu[3], double xyz[3]);
+RYLE_API void ryle_itrf_to_enu(ryle_site site, const double xyz[3], double enu[3]);
+
+/* A NULL target is the zenith of a drift scan: its axes are exactly east, north and up, its
+ * apparent position is the sidereal time and the latitude, and its position angle is 0. */
+RYLE_API ryle_status ryle_observe(const ryle_observer *observer, const ryle_direction *target,
+                                  ryle_time time, ryle_pointing *pointing);
+
+/* The inverse: the ICRS direction that is seen along a vector in east, north and up. */
+RYLE_API ryle_status ryle_direction_at(const ryle_observer *observer, const double enu[3],
+                                       ryle_time time, ryle_direction *direction);
+
+/* Writes polynomials [receiver][pol][terms], lowest power first, of position . w / c: how much
+ * earlier than the site each receiver gets the target's signal. That is the delay to apply, as
+ * ryle_filter_set_delays takes it; subtract cable delays from the first term. */
+RYLE_API ryle_status ryle_fit_delays(const ryle_observer *observer, const ryle_delay_fit *fit,
+                                     double *coefficients);
+
+#endif

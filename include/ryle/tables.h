@@ -1,0 +1,45 @@
+/* Text tables of antennas, gains and delays, as people and spreadsheets write them.
+ *
+ * A fault in a table gives RYLE_BAD_DATA, with the file, the line and the cause. */
+#ifndef RYLE_TABLES_H
+#define RYLE_TABLES_H
+
+#include <ryle/samples.h>
+#include <ryle/sky.h>
+
+/* Row i of the table is receiver i. */
+typedef struct {
+  size_t size;
+  int64_t count;
+  const char *const *names; /* distinct, in UTF-8 */
+  const double *positions;  /* [count][3]: east, north and up from the site, in metres */
+  const double *delays;     /* [count][2 pols]: how late each signal arrives, in seconds; or NULL */
+  const ryle_site *site;    /* NULL if neither the caller nor the table tells it */
+} ryle_antennas;
+
+/* Reads name; east, north, up or ITRF x, y, z; and optionally delay, or delay_x and delay_y.
+ * `site` may be NULL; that of an ITRF table is then the array's centre. */
+RYLE_API ryle_status ryle_antennas_read(const char *path, const ryle_site *site,
+                                        ryle_antennas **antennas);
+RYLE_API void ryle_antennas_free(ryle_antennas *antennas); /* only what was read */
+RYLE_API ryle_status ryle_antennas_write(const char *path, bool replace,
+                                         const ryle_antennas *antennas);
+
+/* In the next tables a row names its receiver in a column "name" or, by index, "receiver". `names`
+ * has one for each receiver, or is NULL if there is no antenna table. A row without pol or channel
+ * applies to all of them. The shape's `times` is not used. */
+
+/* Reads amplitude and phase_rad into complex gains [receiver][pol][channel], which are the
+ * instrument's: divide the data by them. Inputs without a row get 1, with a warning. An amplitude
+ * of 0, which marks a dead input, gives 0. */
+RYLE_API ryle_status ryle_gains_read(const char *path, const char *const *names, ryle_shape shape,
+                                     float *gains);
+
+/* Delays [receiver][pol]: how late each signal arrives, in seconds. Inputs without a row get 0,
+ * with a warning. */
+RYLE_API ryle_status ryle_delays_read(const char *path, const char *const *names, ryle_shape shape,
+                                      double *delays);
+RYLE_API ryle_status ryle_delays_write(const char *path, bool replace, const char *const *names,
+                                       ryle_shape shape, const double *delays);
+
+#endif

@@ -1,0 +1,47 @@
+/* Writes voltage recordings. */
+#ifndef RYLE_WRITER_H
+#define RYLE_WRITER_H
+
+#include <ryle/filter.h>
+#include <ryle/time.h>
+
+typedef struct ryle_writer ryle_writer;
+
+typedef struct {
+  size_t size;
+  const char *file_format; /* "raw", "npy", ...; default: by the path's extension */
+  bool replace;            /* an existing file */
+  ryle_type type;          /* as stored; values are rounded to it, and saturate */
+  ryle_encoding encoding;  /* default: the file format's own */
+  uint32_t order;
+  int64_t receivers;
+  int64_t polarizations; /* 1, the default, or 2 */
+  int64_t channels;      /* default 1 */
+  int64_t times;         /* how many are to come, if known; it helps to choose a frame length */
+  /* For formats with headers, which refuse a config that lacks what they must state. */
+  double rate;            /* samples a second, in one channel */
+  double frequency;       /* sky frequency at the centre of the whole band, in Hz */
+  double channel_spacing; /* in Hz; default: the channels' width, negative if lower */
+  ryle_sideband sideband;
+  ryle_time start;
+} ryle_writer_config;
+
+typedef struct {
+  size_t size;
+  const char *file_format;
+  ryle_format format; /* the codes that values are rounded to */
+} ryle_writer_info;
+
+/* The file is complete or absent, as ryle/output.h describes. */
+RYLE_API ryle_status ryle_writer_create(const char *path, const ryle_writer_config *config,
+                                        ryle_writer **writer);
+RYLE_API ryle_status ryle_writer_describe(const ryle_writer *writer, ryle_writer_info *info);
+
+/* Appends any number of times. `values` is [time][receiver][pol][channel], with pairs if the type
+ * is complex, at the levels that ryle_decode gives. Raw and .npy files keep that order. */
+RYLE_API ryle_status ryle_writer_write(ryle_writer *writer, const float *values, int64_t times);
+
+/* As ryle_output_close. */
+RYLE_API ryle_status ryle_writer_close(ryle_writer *writer, ryle_status status);
+
+#endif
