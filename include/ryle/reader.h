@@ -1,0 +1,140 @@
+/* Reading recordings, in any format, as one stream of packed samples. Part of libryle-io.
+ *
+ * Open a reader, describe it, plan a buffer, and read until a block has no times. Memory does not
+ * grow with the input. Samples keep the codes and, nearly, the order that they have in the file:
+ * the filter and the correlator take that format and layout as they are. */
+#ifndef RYLE_READER_H
+#define RYLE_READER_H
+
+#include <ryle/filter.h>
+#include <ryle/samples.h>
+#include <ryle/time.h>
+
+typedef struct ryle_reader ryle_reader;
+
+/* Input past these limits is refused. */
+enum {
+  RYLE_READER_MAX_HEADER_BYTES = 1 << 24,
+  RYLE_READER_MAX_RECEIVERS = 1 << 14,
+  RYLE_READER_MAX_CHANNELS = 1 << 22,
+};
+
+/* Facts that a recording may lack, as bits of a set. */
+enum {
+  RYLE_FACT_RATE = 1,
+  RYLE_FACT_FREQUENCY = 2,
+  RYLE_FACT_CHANNEL_SPACING = 4,
+  RYLE_FACT_SIDEBAND = 8,
+  RYLE_FACT_START = 16,
+  RYLE_FACT_LENGTH = 32,
+  RYLE_FACT_CODING = 64, /* the type, encoding and order of the samples */
+  RYLE_FACT_AXES = 128,
+};
+
+typedef struct {
+  size_t size;
+  const char *const *paths; /* read one after another; "-" is standard input */
+  int64_t path_count;
+  /* Cuts the paths into this many runs of equal count, which are read side by side as further
+   * receivers, over the span of time that they all cover. Default 1. */
+  int64_t side_by_side;
+  /* "raw", "npy", "vdif", "mark5b", "dada", "guppi" or "sigmf". Default: told by the content, and
+   * raw if that tells nothing or the config has a type and an offset or frames. */
+  const char *format;
+
+  /* Raw input needs a type. In other formats these supply or replace what the header says. */
+  ryle_type type;
+  ryle_encoding encoding;
+  uint32_t order;
+  const ryle_layout *axes; /* without strides; one length may be left to the file's size */
+  int64_t offset;          /* raw: bytes to skip at the start of each file */
+  int64_t frame_header;    /* raw: bytes to skip before each frame_payload bytes */
+  int64_t frame_payload;
+  ryle_axis threads; /* what VDIF threads are: receivers, polarisations or channels */
+  int64_t near_mjd;  /* Mark 5B: a day within 500 of the recording */
+
+  /* Facts that supply or replace the header's. They describe the input before any selection. */
+  uint32_t given; /* which of the next five are set: RYLE_FACT_ bits */
+  double rate;
+  double frequency;
+  double channel_spacing;
+  ryle_sideband sideband;
+  ryle_time start;
+
+  /* The selection. A count of 0 is all the rest. */
+  int64_t first_receiver, receivers;
+  int64_t first_channel, channels;
+  int64_t first_time, times; /* in samples */
+  double skip, duration;     /* the same in seconds, to the nearest sample */
+} ryle_reader_config;
+
+/* Describes the selection. The strings live as long as the reader. */
+typedef struct {
+  size_t size;
+  const char *format;
+  ryle_format sample_format; /* resolved */
+  double scale;              /* a sample's level is its code's value times this */
+  ryle_shape shape;          /* `times` is what the reads add up to, or 0 if that is unknown */
+  double bytes_per_time;     /* in a buffer */
+  int64_t flag_times;        /* times that one flag covers */
+
+  uint32_t unknown;       /* RYLE_FACT_ bits: nothing tells these, and their members are 0 */
+  uint32_t assumed;       /* these are defaults or inferences */
+  double rate;            /* samples a second in one channel */
+  double frequency;       /* sky frequency at the centre of the band, in Hz */
+  double channel_spacing; /* Hz from one channel's centre to the next one's, with its sign */
+  ryle_sideband sideband; /* samples are handed on as they are, not conjugated */
+  ryle_time start;        /* of the first sample */
+  const char *telescope;  /* UTF-8 without control characters; may be empty */
+  const char *source;
+} ryle_reader_info;
+
+/* The buffers that reads fill. */
+typedef struct {
+  size_t size;
+  int64_t times;      /* a multiple of flag_times */
+  ryle_layout layout; /* resolved, for the info's shape with these times */
+  int64_t sample_bytes, flag_bytes;
+} ryle_reader_buffer;
+
+typedef struct {
+  size_t size;
+  /* Set by the caller, in host memory. Each read may have other buffers. */
+  void *samples;
+  uint8_t *flags; /* [channel][receiver][pol][time / flag_times], for the whole buffer */
+  /* Set by the read. Each block goes on where the one before it ended, and gaps are flagged. */
+  int64_t first_time, times; /* the part of the buffer that was filled; no times at the end */
+  /* Some samples are missing or invalid: they count as zero, whatever their codes. If false, the
+   * flags were not written. */
+  bool flagged;
+} ryle_reader_block;
+
+/* Totals since the reader was opened. */
+typedef struct {
+  size_t size;
+  int64_t gaps;            /* stretches of flagged time, counted in each thread or file */
+  int64_t missing_samples; /* in those, summed over receivers, polarisations and channels */
+  int64_t invalid_frames;  /* marked so by the recorder, or with an impossible time */
+  int64_t unused_frames;   /* duplicates, and frames that came too late */
+  int64_t leftover_bytes;  /* junk, and the remains of samples that were cut short */
+} ryle_reader_counters;
+
+/* Reads the headers. Input without one whole sample gives RYLE_BAD_DATA. */
+RYLE_API ryle_status ryle_reader_open(const ryle_reader_config *config, ryle_reader **reader);
+RYLE_API void ryle_reader_close(ryle_reader *reader);
+RYLE_API ryle_status ryle_reader_describe(const ryle_reader *reader, ryle_reader_info *info);
+
+/* Settles the size of the buffers, before the first read: as near to `times` as the format allows,
+ * and no more than the input needs. */
+RYLE_API ryle_status ryle_reader_plan(ryle_reader *reader, int64_t times,
+                                      ryle_reader_buffer *buffer);
+
+/* The read that finds the end warns of whatever the counters hold. */
+RYLE_API ryle_status ryle_reader_read(ryle_reader *reader, ryle_reader_block *block);
+RYLE_API ryle_status ryle_reader_read_counters(const ryle_reader *reader,
+                                               ryle_reader_counters *counters);
+
+/* The name of format `index`, or NULL past the last. */
+RYLE_API const char *ryle_reader_format(int index);
+
+#endif
