@@ -51,6 +51,6 @@ typedef struct {
 } cuda_tensor;
 
 /* Writes the 128-byte descriptor of a tensor to `map`, which is aligned to 64 bytes. */
-ryle_status cuda_tensor_map(const cuda_tensor *tensor, void *map);
+ryle_status cuda_tensor_map(ryle_device *device, const cuda_tensor *tensor, void *map);
 
 #endif

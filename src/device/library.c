@@ -1,12 +1,22 @@
 #include "device/library.h"
 
 #include <dlfcn.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 void *library_open(const char *const *files) {
   void *library = NULL;
   for (; *files && !library; files++) library = dlopen(*files, RTLD_NOW | RTLD_LOCAL);
   return library;
+}
+
+void *library_open_cuda(const char *file) {
+  const char *home = getenv("CUDA_HOME");
+  char path[PATH_MAX];
+  snprintf(path, sizeof path, "%s/lib64/%s", home && *home ? home : "/usr/local/cuda", file);
+  return library_open((const char *[]){file, path, NULL});
 }
 
 const char *library_bind(void *library, const library_symbol *symbols, int count) {

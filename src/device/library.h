@@ -13,6 +13,10 @@ typedef struct {
  * library stays open for good. */
 void *library_open(const char *const *files);
 
+/* Opens a library of the CUDA toolkit: through the loader, else in $CUDA_HOME or /usr/local/cuda.
+ */
+void *library_open_cuda(const char *file);
+
 /* Fills every slot. It returns the name of a missing symbol, or NULL. */
 const char *library_bind(void *library, const library_symbol *symbols, int count);
 
