@@ -16,6 +16,17 @@ endif()
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wshadow -Wno-unused-parameter)
 
+option(RYLE_WERROR "Treat warnings as errors" OFF)
+if(RYLE_WERROR)
+  add_compile_options(-Werror)
+endif()
+
+option(RYLE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+if(RYLE_SANITIZE)
+  add_compile_options(-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
 option(RYLE_TESTS "Build the tests" ON)
 if(RYLE_TESTS)
   enable_testing()

@@ -1,0 +1,56 @@
+# The usual jobs. CMake does the building; docs/building.md has the options.
+BUILD ?= build
+VENV ?= .venv
+SETUP ?= yes
+export VENV RYLE_BUILD = $(BUILD)
+export CMAKE_GENERATOR ?= $(if $(shell command -v ninja),Ninja,Unix Makefiles)
+
+JOBS = $(shell nproc)
+PYTHON = $(firstword $(wildcard $(VENV)/bin/python) python3)
+install = $(if $(filter yes,$(SETUP)),scripts/setup $1)
+
+# NVIDIA's libraries, if the set-up fetched them, are found through the RUNPATH.
+define compile
+cmake -B $(BUILD) -DCMAKE_BUILD_RPATH="$$(printf '%s;' $(abspath $(VENV))/gpu/nvidia/*/lib | grep -vF '*')" \
+  $(CMAKE_OPTIONS) >/dev/null
+cmake --build $(BUILD) --parallel $(JOBS)
+endef
+
+define run_tests
+ctest --test-dir $(BUILD) --parallel 2 --output-on-failure --no-tests=error
+$(PYTHON) -m pytest -q $1
+endef
+
+.PHONY: all setup demo test test-gpu lint clean
+.NOTPARALLEL:
+.SILENT:
+
+all:
+	$(call install,build)
+	$(compile)
+
+setup:
+	scripts/setup build test lint
+
+demo: all
+	RYLE=$(BUILD)/bin/ryle scripts/demo $(BUILD)/demo
+
+test:
+	$(call install,build test)
+	$(compile)
+	$(call run_tests,-n auto --maxprocesses 4)
+
+# Installs nothing and needs no network. A missing GPU is a failure.
+test-gpu: export RYLE_REQUIRE_GPU = 1
+test-gpu:
+	$(compile)
+	$(BUILD)/bin/ryle selftest --device cuda
+	$(call run_tests)
+
+lint:
+	$(call install,build test lint)
+	$(compile)
+	PATH="$(abspath $(VENV))/bin:$$PATH" scripts/lint $(BUILD)
+
+clean:
+	rm -rf $(BUILD)
