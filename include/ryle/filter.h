@@ -21,7 +21,7 @@ typedef struct {
   ryle_type type;
   ryle_encoding encoding;
   uint32_t order;
-  ryle_sideband sideband; /* the lower one is conjugated */
+  ryle_sideband sideband; /* the lower one is conjugated; real input's channels then descend */
   int64_t receivers;
   int64_t polarizations;     /* 1, the default, or 2 */
   int64_t input_channels;    /* each is filtered alone; default 1 */
@@ -81,9 +81,10 @@ typedef struct {
   uint8_t *output_flags;
 } ryle_filter_args;
 
-/* Input i is delayed by tau(t) = the sum of coefficients[i][k] t^k seconds, at the sky frequency,
- * where t is in seconds since sample `epoch`. The nearest whole number of samples at `from` is
- * applied as an offset, and the rest as a phase at the middle of each spectrum. */
+/* The filter delays input i by tau(t) = the sum of coefficients[i][k] t^k seconds, at the sky
+ * frequency, where t is in seconds since sample `epoch`: an antenna nearer the source needs more.
+ * The nearest whole number of samples at `from` is applied as an offset, and the rest as a phase
+ * at the middle of each spectrum. */
 typedef struct {
   size_t size;
   int64_t from; /* applies to the spectra s with s L >= from, and so must not be in the past */
@@ -136,7 +137,9 @@ RYLE_API int64_t ryle_filter_output_count(const ryle_filter *filter, int64_t tim
 RYLE_API int64_t ryle_filter_input_count(const ryle_filter *filter, int64_t spectra);
 
 /* Only enqueues. Once the latency has passed, a CUDA graph that captures a call on a multiple of L
- * samples may be replayed for the rest of the stream. */
+ * samples may be replayed for the rest of the stream, with the delays and gains of its capture.
+ * To change those, call ryle_filter_read_counters, which learns of the replays, and capture anew.
+ */
 RYLE_API ryle_status ryle_filter_run(ryle_filter *filter, ryle_stream stream,
                                      const ryle_filter_args *args);
 
@@ -145,7 +148,7 @@ RYLE_API ryle_status ryle_filter_run(ryle_filter *filter, ryle_stream stream,
 RYLE_API ryle_status ryle_filter_flush(ryle_filter *filter, ryle_stream stream,
                                        const ryle_filter_args *args, int64_t *spectra);
 
-/* Starts a new stream, with no delays and no gains. */
+/* Starts a new stream, with no delays and no gains. The counters go on. */
 RYLE_API ryle_status ryle_filter_reset(ryle_filter *filter, ryle_stream stream);
 
 /* These copy their arrays before they return. Give each kind in the order of `from`. */

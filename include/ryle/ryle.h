@@ -5,6 +5,7 @@
 #include <ryle/correlator.h>
 #include <ryle/device.h>
 #include <ryle/filter.h>
+#include <ryle/flagger.h>
 #include <ryle/samples.h>
 #include <ryle/status.h>
 
