@@ -1,0 +1,93 @@
+/* Turning the caller's delays and gains into the tables of a span. */
+#include "core/arguments.h"
+#include "core/integers.h"
+#include "filter/block.h"
+
+#include <math.h>
+
+enum { MOST_TERMS = 1024 };
+static const int64_t MOST_INDEX = INT64_MAX / 4;
+
+static ryle_status reserve(ryle_filter *filter, table_schedule *schedule, int64_t from,
+                           int64_t bytes, scheduled_table **table) {
+  const filter_problem *problem = &filter->plan.problem;
+  int64_t step = problem->bank.step, next = spectra_made(problem, filter->position);
+  TRY(check_range("from", from, 0, MOST_INDEX));
+  if (divide_up(from, step) < next)
+    return FAIL(RYLE_INVALID,
+                "from is %" PRId64 ", but the next spectrum starts at sample %" PRId64, from,
+                next * step);
+  return schedule_reserve(schedule, filter->plan.device, divide_up(from, step), bytes, table);
+}
+
+static ryle_status write_model(const ryle_filter *filter, const ryle_filter_delays *delays,
+                               int64_t input, double *model) {
+  const double *coefficients = delays->coefficients + input * delays->terms;
+  double rate = filter->constant.rate, t = (double)(delays->from - delays->epoch) / rate, delay = 0;
+  for (int64_t k = delays->terms - 1; k >= 0; k--) delay = delay * t + coefficients[k];
+  memcpy(model + 1, coefficients, (size_t)delays->terms * sizeof *model);
+  model[0] = rint(delay * rate);
+  if (fabs(model[0]) <= (double)filter->plan.problem.max_delay) return RYLE_OK;
+  return FAIL(RYLE_INVALID,
+              "the delay of input %" PRId64 " is %.0f samples, but max_delay is %" PRId64, input,
+              model[0], filter->plan.problem.max_delay);
+}
+
+ryle_status ryle_filter_set_delays(ryle_filter *filter, ryle_stream stream,
+                                   const ryle_filter_delays *delays) {
+  TRY(check_given("filter", filter));
+  const filter_problem *problem = &filter->plan.problem;
+  ryle_filter_delays ours;
+  TRY(take_struct("delays", delays, &ours, sizeof ours));
+  TRY(check_range("terms", ours.terms, 0, MOST_TERMS));
+  TRY(check_range("epoch", ours.epoch, -MOST_INDEX, MOST_INDEX));
+  if (ours.terms) {
+    TRY(check_given("coefficients", ours.coefficients));
+    if (filter->constant.rate == 0)
+      return FAIL(RYLE_INVALID, "delays need the config's rate, which is 0");
+    if (problem->bank.real && problem->bank.passes_through)
+      return FAIL(RYLE_INVALID, "channels is 0, but real samples take a phase only in channels");
+  }
+  int64_t models = ours.terms ? problem->inputs : 0;
+  int64_t bytes = models * (ours.terms + 1) * (int64_t)sizeof(double);
+  scheduled_table *table;
+  TRY(reserve(filter, &filter->delays, ours.from, bytes, &table));
+  for (int64_t input = 0; input < models; input++)
+    TRY(write_model(filter, &ours, input, (double *)table->host + input * (ours.terms + 1)));
+  table->delays.terms = ours.terms;
+  table->delays.epoch = ours.epoch;
+  return schedule_add(&filter->delays, filter->plan.device, stream, bytes);
+}
+
+static ryle_status check_all_finite(const char *name, const float *values, int64_t count) {
+  for (int64_t i = 0; values && i < count; i++)
+    if (!isfinite(values[i]))
+      return FAIL(RYLE_INVALID, "%s[%" PRId64 "] is %g; it must be finite", name, i, values[i]);
+  return RYLE_OK;
+}
+
+ryle_status ryle_filter_set_gains(ryle_filter *filter, ryle_stream stream,
+                                  const ryle_filter_gains *gains) {
+  TRY(check_given("filter", filter));
+  const filter_problem *problem = &filter->plan.problem;
+  ryle_filter_gains ours;
+  TRY(take_struct("gains", gains, &ours, sizeof ours));
+  int64_t kept = problem->bank.kept, factors = ours.gains ? problem->series * kept : kept;
+  int64_t dc_values = ours.dc ? 2 * problem->series : 0;
+  TRY(check_all_finite("gains", ours.gains, 2 * factors));
+  TRY(check_all_finite("bandpass", ours.bandpass, kept));
+  TRY(check_all_finite("dc", ours.dc, dc_values));
+  int64_t bytes = (2 * factors + dc_values) * (int64_t)sizeof(float);
+  scheduled_table *table;
+  TRY(reserve(filter, &filter->gains, ours.from, bytes, &table));
+  float *values = table->host;
+  for (int64_t i = 0; i < factors; i++) {
+    double scale = filter->scale * (ours.bandpass ? ours.bandpass[i % kept] : 1);
+    values[2 * i] = (float)(ours.gains ? scale * ours.gains[2 * i] : scale);
+    values[2 * i + 1] = (float)(ours.gains ? scale * ours.gains[2 * i + 1] : 0);
+  }
+  if (ours.dc) memcpy(values + 2 * factors, ours.dc, (size_t)dc_values * sizeof *values);
+  table->gains.stride = ours.gains ? kept : 0;
+  table->gains.dc_offset = ours.dc ? 2 * factors : 0;
+  return schedule_add(&filter->gains, filter->plan.device, stream, bytes);
+}

@@ -1,0 +1,153 @@
+/* Making and describing a filter. */
+#include "core/arguments.h"
+#include "filter/block.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static ryle_status allocate(filter_plan *plan, int64_t bytes, uint8_t fill, void *pointer) {
+  void *memory;
+  TRY(ryle_alloc(plan->device, bytes, &memory));
+  memcpy(pointer, &memory, sizeof memory);
+  plan->scratch_bytes += bytes;
+  return ryle_fill(plan->device, NULL, memory, fill, bytes);
+}
+
+static ryle_status upload(filter_plan *plan, const float *values, int64_t count,
+                          const float **copy) {
+  int64_t bytes = count * (int64_t)sizeof *values;
+  TRY(allocate(plan, bytes, 0, copy));
+  TRY(ryle_upload(plan->device, NULL, (void *)*copy, values, bytes));
+  return ryle_stream_finish(plan->device, NULL);
+}
+
+static void place_on_sky(const ryle_filter_config *config, const filter_problem *problem,
+                         filter_span *span) {
+  const filter_bank *bank = &problem->bank;
+  double width = (bank->real ? 0.5 : 1) * (bank->lower_sideband ? -config->rate : config->rate);
+  span->rate = config->rate;
+  span->channel_spacing = config->channel_spacing != 0 ? config->channel_spacing : width;
+  span->dc_frequency =
+      config->frequency - 0.5 * (double)(problem->input_channels - 1) * span->channel_spacing;
+  if (bank->real && !bank->passes_through) span->dc_frequency -= width / 2;
+}
+
+/* `staging` has room for the weights, and for a row of gains. */
+static ryle_status start_variant(ryle_filter *filter, const ryle_filter_config *config,
+                                 const filter_variant *variant, float *staging) {
+  filter_plan *plan = &filter->plan;
+  const filter_bank *bank = &plan->problem.bank;
+  for (int64_t index = 0; index < bank->kept; index++) staging[2 * index] = (float)filter->scale;
+  TRY(upload(plan, staging, 2 * (int64_t)bank->kept, &filter->constant.gains));
+  TRY(filter_weights(config, bank, staging));
+  TRY(upload(plan, staging, window_length(bank), &filter->constant.weights));
+  plan->weights = staging;
+  filter->variant = variant;
+  return variant->create(plan);
+}
+
+static ryle_status prepare(ryle_filter *filter, const ryle_filter_config *config) {
+  filter_plan *plan = &filter->plan;
+  const filter_problem *problem = &plan->problem;
+  filter_span *span = &filter->constant;
+  const variant_traits *chosen;
+  TRY(filter_problem_from(config, &plan->problem));
+  if (config->access_source && plan->device->kind != RYLE_CUDA)
+    return FAIL(RYLE_UNSUPPORTED, "access_source is CUDA code, but the device is %s",
+                plan->device->name);
+  TRY(choose_variant(&filter_variants, plan->device, problem, config->variant, &chosen));
+  filter->scale = config->scale != 0 ? config->scale : 1;
+  span->seed = config->seed;
+  span->first_input = config->first_receiver * problem->samples.shape.polarizations;
+  place_on_sky(config, problem, span);
+  TRY(allocate(plan, history_bytes(problem), FILTER_LOST & 0xff, &span->history));
+  TRY(allocate(plan, sizeof *span->position, 0, &span->position));
+  TRY(allocate(plan, problem->inputs * (int64_t)sizeof *span->clipped, 0, &span->clipped));
+  TRY(allocate(plan, problem->inputs * (int64_t)sizeof *span->power, 0, &span->power));
+
+  float *staging = calloc(2 * (size_t)window_length(&problem->bank), sizeof *staging);
+  if (!staging) return OUT_OF_MEMORY();
+  ryle_status status = start_variant(filter, config, (const filter_variant *)chosen, staging);
+  free(staging);
+  plan->weights = NULL;
+  plan->problem.access_source = NULL;
+  return status ? status : ryle_stream_finish(plan->device, NULL);
+}
+
+ryle_status ryle_filter_create(ryle_device *device, const ryle_filter_config *config,
+                               ryle_filter **filter) {
+  TRY(check_given("filter", filter));
+  *filter = NULL;
+  TRY(check_given("device", device));
+  ryle_filter_config ours;
+  TRY(take_struct("config", config, &ours, sizeof ours));
+  ryle_filter *made = calloc(1, sizeof *made);
+  if (!made) return OUT_OF_MEMORY();
+  made->plan.device = device;
+  ryle_status status = prepare(made, &ours);
+  if (status == RYLE_OK)
+    *filter = made;
+  else
+    ryle_filter_destroy(made);
+  return status;
+}
+
+void ryle_filter_destroy(ryle_filter *filter) {
+  if (!filter) return;
+  ryle_device *device = filter->plan.device;
+  const filter_span *span = &filter->constant;
+  if (filter->variant) filter->variant->destroy(&filter->plan);
+  schedule_free(&filter->delays, device);
+  schedule_free(&filter->gains, device);
+  ryle_free(device, span->history);
+  ryle_free(device, span->position);
+  ryle_free(device, span->clipped);
+  ryle_free(device, span->power);
+  ryle_free(device, (void *)span->gains);
+  ryle_free(device, (void *)span->weights);
+  free(filter);
+}
+
+/* Of one spectrum: the FIR, a radix-2 FFT, and a complex product for each kept channel. */
+static double count_operations(const filter_bank *bank) {
+  double values = (bank->real ? 1.0 : 2.0) * bank->step;
+  return values * (2 * bank->taps + 2.5 * log2(bank->step)) + 6.0 * bank->kept;
+}
+
+ryle_status ryle_filter_describe(const ryle_filter *filter, ryle_filter_info *info) {
+  TRY(check_given("filter", filter));
+  const filter_problem *problem = &filter->plan.problem;
+  double spectra = (double)problem->samples.shape.times / problem->bank.step;
+  ryle_filter_info ours = {
+      .variant = filter->variant->traits.name,
+      .sample_bytes = problem->samples.bytes,
+      .flag_bytes = problem->series * problem->flag_blocks,
+      .output_bytes = problem->output.bytes,
+      .output_flag_bytes = problem->series * problem->output.shape.times,
+      .scratch_bytes = filter->plan.scratch_bytes,
+      .output_channels = problem->output.shape.channels,
+      .output_times = problem->output.shape.times,
+      .step = problem->bank.step,
+      .latency = filter_latency(problem),
+      .centre = 0.5 * (double)(window_length(&problem->bank) - 1),
+      .operations = (double)problem->series * spectra * count_operations(&problem->bank),
+  };
+  return give_struct("info", info, &ours, sizeof ours);
+}
+
+ryle_status ryle_filter_frequencies(const ryle_filter *filter, double *frequencies) {
+  TRY(check_given("filter", filter));
+  TRY(check_given("frequencies", frequencies));
+  const filter_bank *bank = &filter->plan.problem.bank;
+  const filter_span *span = &filter->constant;
+  if (span->rate == 0) return FAIL(RYLE_INVALID, "frequencies need the config's rate, which is 0");
+  for (int64_t channel = 0; channel < filter->plan.problem.input_channels; channel++)
+    for (int index = 0; index < bank->kept; index++)
+      *frequencies++ = span->dc_frequency + (double)channel * span->channel_spacing +
+                       bank_bin(bank, index) * span->rate / bank->step;
+  return RYLE_OK;
+}
+
+bool ryle_filter_variant(const ryle_device *device, int index, ryle_variant_info *info) {
+  return describe_variant(&filter_variants, device, index, info);
+}

@@ -1,0 +1,82 @@
+/* A checked filter problem, and what a variant provides to solve it. */
+#ifndef RYLE_FILTER_PROBLEM_H
+#define RYLE_FILTER_PROBLEM_H
+
+#include "core/buffer.h"
+#include "device/variant.h"
+#include "filter/filter_abi.h"
+
+#include <ryle/filter.h>
+
+enum { FILTER_MOST_TAPS = 32 };
+
+/* The part of a config that says nothing of buffers. Passing samples on unfiltered is a bank of
+ * one channel and one tap. */
+typedef struct {
+  bool passes_through;
+  bool real, lower_sideband;
+  int channels, taps, kept;
+  int step;                /* L */
+  int first_bin, bin_step; /* these three as kept_bin takes them */
+  bool unshifted;
+} filter_bank;
+
+typedef struct {
+  filter_bank bank;
+  sample_buffer samples, output;
+  const char *access_source; /* the caller's, so valid only during create */
+  bool output_paired;        /* each output is one aligned word, with the real part first */
+  int64_t inputs, input_channels;
+  int64_t series;                  /* inputs * input_channels */
+  int64_t flag_times, flag_blocks; /* 0 without flags; the flags in one row */
+  int64_t max_delay;
+  int64_t history_times;  /* the latest samples that later spectra can reach */
+  int64_t history_length; /* of the ring that holds them: a power of two */
+  int64_t most_spectra;   /* in one call */
+  bool dither, measure_power;
+} filter_problem;
+
+/* What the block holds for a variant. */
+typedef struct {
+  ryle_device *device;
+  filter_problem problem;
+  const float *weights;  /* host memory, during create; spans have them on the device */
+  void *state;           /* the variant's own */
+  int64_t scratch_bytes; /* the variant's create adds to it */
+} filter_plan;
+
+typedef ryle_status filter_pass(filter_plan *plan, ryle_stream stream, const filter_span *span);
+
+typedef struct {
+  variant_traits traits; /* `declines` gets a filter_problem */
+  ryle_status (*create)(filter_plan *plan);
+  void (*destroy)(filter_plan *plan); /* also called after create failed */
+  filter_pass *run;                   /* writes the span's output, and adds to the counters */
+  /* The variants of one kind of device share these two. */
+  filter_pass *write_flags; /* writes the span's output flags */
+  filter_pass *advance;     /* ends a call: saves the history and moves the position on */
+} filter_variant;
+
+extern const variant_table filter_variants;
+
+ryle_status filter_bank_from(const ryle_filter_config *config, filter_bank *bank);
+ryle_status filter_problem_from(const ryle_filter_config *config, filter_problem *problem);
+
+/* Writes the taps * step weights. */
+ryle_status filter_weights(const ryle_filter_config *config, const filter_bank *bank,
+                           float *weights);
+
+static inline int64_t window_length(const filter_bank *bank) {
+  return (int64_t)bank->taps * bank->step;
+}
+
+static inline int bank_bin(const filter_bank *bank, int kept_index) {
+  return kept_bin(kept_index, bank->first_bin, bank->bin_step, bank->channels, bank->unshifted);
+}
+
+/* The row of a series in the flags of the input and of the output. */
+static inline int64_t flag_row(const filter_problem *problem, int64_t series) {
+  return series % problem->input_channels * problem->inputs + series / problem->input_channels;
+}
+
+#endif

@@ -1,0 +1,192 @@
+/* The filter's definition, in double precision. With D the whole samples of the delay tau,
+ *
+ *   X[s][k] = the sum over n < taps L of w[n] x[s L + n - D] exp(-2 pi i k n / L)
+ *   output  = gain X[s][k] exp(-2 pi i (f0 tau + (k / L) (tau rate - D)))
+ *
+ * where k is a signed bin, and f0 is the sky frequency of bin 0. */
+#include "core/error.h"
+#include "core/integers.h"
+#include "filter/problem.h"
+#include "filter/quantise_abi.h"
+
+#include <complex.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static double complex turn(double turns) { return cexp(2 * M_PI * I * (turns - rint(turns))); }
+
+static float *history_slot(const filter_problem *problem, const filter_span *span, int64_t series,
+                           int64_t relative) {
+  int64_t slot = (*span->position + relative) & (problem->history_length - 1);
+  return span->history + (series * problem->history_length + slot) * problem->samples.format.parts;
+}
+
+/* Gives a sample as it was recorded, or returns false if it is lost. */
+static bool recorded(const filter_problem *problem, const filter_span *span, int64_t series,
+                     int64_t relative, float x[2]) {
+  const sample_buffer *buffer = &problem->samples;
+  if (relative >= span->times) return false;
+  if (relative < 0) {
+    const float *slot = history_slot(problem, span, series, relative);
+    uint32_t bits;
+    memcpy(&bits, slot, sizeof bits);
+    memcpy(x, slot, (size_t)buffer->format.parts * sizeof *x);
+    return bits != FILTER_LOST;
+  }
+  int64_t time = (span->first_time + relative) % buffer->shape.times;
+  int64_t offset =
+      series_offset(buffer, series % problem->input_channels, series / problem->input_channels) +
+      axis_offset(buffer, RYLE_TIME, time);
+  x[0] = load_value(&buffer->format, span->samples, offset + buffer->real_offset);
+  if (!problem->bank.real)
+    x[1] = load_value(&buffer->format, span->samples, offset + buffer->imag_offset);
+  if (isnan(x[0])) x[0] = NAN; /* and so not FILTER_LOST */
+  return !span->flags || !span->flags[flag_row(problem, series) * problem->flag_blocks +
+                                      time / problem->flag_times];
+}
+
+static double complex sample(const filter_problem *problem, const filter_span *span, int64_t series,
+                             int64_t relative) {
+  float parts[2] = {0};
+  if (!recorded(problem, span, series, relative, parts)) return 0;
+  double complex x = CMPLX(parts[0], parts[1]);
+  if (span->dc) x -= CMPLX(span->dc[2 * series], span->dc[2 * series + 1]);
+  if (problem->bank.real) return creal(x);
+  return problem->bank.lower_sideband ? conj(x) : x;
+}
+
+/* The DFT of n values that lie `stride` apart. roots[j] is exp(-2 pi i j / (n stride)). */
+static void transform(const double complex *x, int64_t n, int64_t stride,
+                      const double complex *roots, double complex *bins) {
+  if (n % 2) {
+    for (int64_t k = 0; k < n; k++) {
+      bins[k] = 0;
+      for (int64_t j = 0; j < n; j++) bins[k] += x[j * stride] * roots[j * k % n * stride];
+    }
+    return;
+  }
+  transform(x, n / 2, 2 * stride, roots, bins);
+  transform(x + stride, n / 2, 2 * stride, roots, bins + n / 2);
+  for (int64_t k = 0; k < n / 2; k++) {
+    double complex even = bins[k], odd = bins[k + n / 2] * roots[k * stride];
+    bins[k] = even + odd;
+    bins[k + n / 2] = even - odd;
+  }
+}
+
+static double complex delay_phasor(const filter_problem *problem, const filter_span *span,
+                                   int64_t series, int64_t spectrum, int bin) {
+  if (!span->delays) return 1;
+  const filter_bank *bank = &problem->bank;
+  const double *model = span->delays + series / problem->input_channels * (span->terms + 1);
+  double middle =
+      (double)(spectrum * bank->step - span->epoch) + (bank->taps * bank->step - 1) / 2.;
+  double tau = 0, power = 1;
+  for (int64_t k = 0; k < span->terms; k++, power *= middle / span->rate)
+    tau += model[1 + k] * power;
+  double f0 =
+      span->dc_frequency + (double)(series % problem->input_channels) * span->channel_spacing;
+  return turn(-f0 * tau - (double)bin / bank->step * (tau * span->rate - model[0]));
+}
+
+static void store(const filter_problem *problem, const filter_span *span, int64_t input,
+                  int64_t channel, int64_t spectrum, int64_t time, double complex value) {
+  const sample_buffer *output = &problem->output;
+  int bits = output->format.bits, coding = output->format.coding;
+  int64_t offset = series_offset(output, channel, input) + axis_offset(output, RYLE_TIME, time);
+  unsigned noise =
+      dither_bits(dither_key(span->seed, span->first_input + input, spectrum), (int)channel);
+  for (int part = 0; part < 2; part++) {
+    double x = part ? cimag(value) : creal(value);
+    if (problem->measure_power) span->power[input] += x * x;
+    if (problem->dither) x += dither_value(noise, part);
+    span->clipped[input] += fabs(x) > clip_threshold(bits, coding);
+    store_code(&output->format, span->output, offset + part * output->imag_offset,
+               nearest_code(&output->format, saturate_at((float)x, output_limit(bits, coding))));
+  }
+}
+
+static void filter_series(const filter_plan *plan, const filter_span *span, int64_t series) {
+  const filter_problem *problem = &plan->problem;
+  const filter_bank *bank = &problem->bank;
+  int64_t step = bank->step, length = window_length(bank), input = series / problem->input_channels;
+  int64_t start = delayed_start(span, (int)input);
+  double complex *roots = plan->state, *folded = roots + step, *bins = folded + step;
+  double complex *window = bins + step;
+  for (int64_t s = 0; s < span->spectra; s++) {
+    if (s) memmove(window, window + step, (size_t)(length - step) * sizeof *window);
+    for (int64_t n = s ? length - step : 0; n < length; n++)
+      window[n] = sample(problem, span, series, start + s * step + n);
+
+    for (int64_t n = 0; n < step; n++) {
+      folded[n] = 0;
+      for (int64_t i = n; i < length; i += step) folded[n] += span->weights[i] * window[i];
+    }
+    transform(folded, step, 1, roots, bins);
+
+    int64_t spectrum = (*span->position + span->start) / step + s;
+    for (int index = 0; index < bank->kept; index++) {
+      int bin = bank_bin(bank, index);
+      const float *gain = span->gains + 2 * (series * span->gain_stride + index);
+      store(problem, span, input, series % problem->input_channels * bank->kept + index, spectrum,
+            span->first_output + s,
+            CMPLX(gain[0], gain[1]) * bins[(bin + step) % step] *
+                delay_phasor(problem, span, series, spectrum, bin));
+    }
+  }
+}
+
+static ryle_status run(filter_plan *plan, ryle_stream stream, const filter_span *span) {
+  for (int64_t series = 0; series < plan->problem.series; series++)
+    filter_series(plan, span, series);
+  return RYLE_OK;
+}
+
+/* A spectrum is flagged if the latest lost sample before its end is not before its start. */
+static ryle_status write_flags(filter_plan *plan, ryle_stream stream, const filter_span *span) {
+  const filter_problem *problem = &plan->problem;
+  for (int64_t series = 0; series < problem->series; series++) {
+    int64_t start = delayed_start(span, (int)(series / problem->input_channels));
+    int64_t next = start, latest_lost = start - 1;
+    uint8_t *flags = span->output_flags + flag_row(problem, series) * problem->output.shape.times;
+    for (int64_t s = 0; s < span->spectra; s++, start += problem->bank.step) {
+      for (float x[2]; next < start + window_length(&problem->bank); next++)
+        if (!recorded(problem, span, series, next, x)) latest_lost = next;
+      flags[span->first_output + s] = latest_lost >= start;
+    }
+  }
+  return RYLE_OK;
+}
+
+static ryle_status advance(filter_plan *plan, ryle_stream stream, const filter_span *span) {
+  const filter_problem *problem = &plan->problem;
+  for (int64_t series = 0; series < problem->series; series++)
+    for (int64_t n = max64(span->times - problem->history_times, 0); n < span->times; n++) {
+      float *slot = history_slot(problem, span, series, n);
+      if (!recorded(problem, span, series, n, slot)) memset(slot, FILTER_LOST & 0xff, sizeof *slot);
+    }
+  *span->position += span->times;
+  return RYLE_OK;
+}
+
+static ryle_status create(filter_plan *plan) {
+  const filter_bank *bank = &plan->problem.bank;
+  int64_t bytes = (bank->taps + 3) * (int64_t)bank->step * (int64_t)sizeof(double complex);
+  TRY(ryle_alloc(plan->device, bytes, &plan->state));
+  plan->scratch_bytes += bytes;
+  double complex *roots = plan->state;
+  for (int j = 0; j < bank->step; j++) roots[j] = turn(-(double)j / bank->step);
+  return RYLE_OK;
+}
+
+static void destroy(filter_plan *plan) { ryle_free(plan->device, plan->state); }
+
+const filter_variant filter_reference = {
+    .traits = {.name = "reference", .kind = RYLE_CPU},
+    .create = create,
+    .destroy = destroy,
+    .run = run,
+    .write_flags = write_flags,
+    .advance = advance,
+};

@@ -1,0 +1,143 @@
+/* A filter's stream: each call becomes spans of spectra for the variant. */
+#include "core/arguments.h"
+#include "core/integers.h"
+#include "filter/block.h"
+
+int64_t ryle_filter_output_count(const ryle_filter *filter, int64_t times) {
+  if (!filter || times <= 0) return 0;
+  const filter_problem *problem = &filter->plan.problem;
+  int64_t end = filter->position + min64(times, INT64_MAX - filter->position);
+  return spectra_made(problem, end) - spectra_made(problem, filter->position);
+}
+
+int64_t ryle_filter_input_count(const ryle_filter *filter, int64_t spectra) {
+  if (!filter || spectra <= 0) return 0;
+  const filter_problem *problem = &filter->plan.problem;
+  int64_t step = problem->bank.step;
+  int64_t first =
+      spectra_made(problem, filter->position) * step + filter_latency(problem) - filter->position;
+  return spectra - 1 > (INT64_MAX - first) / step ? INT64_MAX : first + (spectra - 1) * step;
+}
+
+static ryle_status check_output(const filter_problem *problem, const ryle_filter_args *args,
+                                int64_t spectra) {
+  if (!spectra) return RYLE_OK;
+  int64_t room = problem->output.shape.times;
+  TRY(check_given("output", args->output));
+  TRY(check_aligned("output", args->output, 16));
+  TRY(check_range("first_output", args->first_output, 0, room));
+  if (spectra <= room - args->first_output) return RYLE_OK;
+  return FAIL(RYLE_INVALID,
+              "the call makes %" PRId64 " spectra from first_output %" PRId64
+              ", but output_times is %" PRId64,
+              spectra, args->first_output, room);
+}
+
+/* Gives the span the delays and gains of `spectrum`, and returns the spectrum at which they end. */
+static int64_t use_corrections(ryle_filter *filter, int64_t spectrum, filter_span *span) {
+  int64_t end =
+      min64(schedule_seek(&filter->delays, spectrum), schedule_seek(&filter->gains, spectrum));
+  const scheduled_table *delays = filter->delays.current, *gains = filter->gains.current;
+  if (delays) {
+    span->delays = delays->delays.terms ? delays->device : NULL;
+    span->terms = delays->delays.terms;
+    span->epoch = delays->delays.epoch;
+  }
+  if (gains) {
+    span->gains = gains->device;
+    span->gain_stride = gains->gains.stride;
+    span->dc = gains->gains.dc_offset ? span->gains + gains->gains.dc_offset : NULL;
+  }
+  return end;
+}
+
+static ryle_status make_spectra(ryle_filter *filter, ryle_stream stream,
+                                const ryle_filter_args *args, int64_t spectra, filter_span span) {
+  filter_plan *plan = &filter->plan;
+  TRY(check_output(&plan->problem, args, spectra));
+  span.output = args->output;
+  span.output_flags = args->output_flags;
+  int64_t first = spectra_made(&plan->problem, filter->position);
+  for (int64_t done = 0; done < spectra; done += span.spectra) {
+    span.spectra = min64(use_corrections(filter, first + done, &span) - first, spectra) - done;
+    span.start = (first + done) * plan->problem.bank.step - filter->position;
+    span.first_output = args->first_output + done;
+    TRY(filter->variant->run(plan, stream, &span));
+    if (span.output_flags) TRY(filter->variant->write_flags(plan, stream, &span));
+  }
+  filter->unread_spectra += spectra;
+  return RYLE_OK;
+}
+
+ryle_status ryle_filter_run(ryle_filter *filter, ryle_stream stream, const ryle_filter_args *args) {
+  TRY(check_given("filter", filter));
+  const filter_problem *problem = &filter->plan.problem;
+  int64_t length = problem->samples.shape.times;
+  ryle_filter_args ours;
+  TRY(take_struct("args", args, &ours, sizeof ours));
+  TRY(check_given("samples", ours.samples));
+  TRY(check_aligned("samples", ours.samples, 16));
+  TRY(check_range("first_time", ours.first_time, 0, length - 1));
+  TRY(check_range("times", ours.times, 0, length));
+  if (ours.flags && !problem->flag_times)
+    return FAIL(RYLE_INVALID, "flags are given, but the config's flag_times is 0");
+  filter_span span = filter->constant;
+  span.samples = ours.samples;
+  span.flags = ours.flags;
+  span.first_time = ours.first_time;
+  span.times = ours.times ? ours.times : length - ours.first_time;
+  TRY(make_spectra(filter, stream, &ours, ryle_filter_output_count(filter, span.times), span));
+  TRY(filter->variant->advance(&filter->plan, stream, &span));
+  filter->position += span.times;
+  return RYLE_OK;
+}
+
+ryle_status ryle_filter_flush(ryle_filter *filter, ryle_stream stream, const ryle_filter_args *args,
+                              int64_t *spectra) {
+  TRY(check_given("filter", filter));
+  ryle_filter_args ours;
+  TRY(take_struct("args", args, &ours, sizeof ours));
+  int64_t held = ryle_filter_output_count(filter, filter->plan.problem.max_delay);
+  TRY(make_spectra(filter, stream, &ours, held, filter->constant));
+  if (spectra) *spectra = held;
+  return ryle_filter_reset(filter, stream);
+}
+
+ryle_status ryle_filter_reset(ryle_filter *filter, ryle_stream stream) {
+  TRY(check_given("filter", filter));
+  const filter_plan *plan = &filter->plan;
+  const filter_span *span = &filter->constant;
+  schedule_clear(&filter->delays);
+  schedule_clear(&filter->gains);
+  filter->position = 0;
+  TRY(ryle_fill(plan->device, stream, span->position, 0, sizeof *span->position));
+  return ryle_fill(plan->device, stream, span->history, FILTER_LOST & 0xff,
+                   history_bytes(&plan->problem));
+}
+
+/* Both kinds of counter have 8 bytes for each input. */
+static ryle_status take_counter(const filter_plan *plan, ryle_stream stream, void *counter,
+                                void *to) {
+  int64_t bytes = 8 * plan->problem.inputs;
+  if (to) TRY(ryle_download(plan->device, stream, to, counter, bytes));
+  return ryle_fill(plan->device, stream, counter, 0, bytes);
+}
+
+ryle_status ryle_filter_read_counters(ryle_filter *filter, ryle_stream stream,
+                                      ryle_filter_counters *counters) {
+  TRY(check_given("filter", filter));
+  const filter_plan *plan = &filter->plan;
+  ryle_filter_counters ours;
+  TRY(take_struct("counters", counters, &ours, sizeof ours));
+  TRY(take_counter(plan, stream, filter->constant.clipped, ours.clipped));
+  TRY(take_counter(plan, stream, filter->constant.power, ours.power));
+  int64_t position = filter->position;
+  TRY(ryle_download(plan->device, stream, &position, filter->constant.position, sizeof position));
+  TRY(ryle_stream_finish(plan->device, stream));
+  int64_t replayed =
+      spectra_made(&plan->problem, position) - spectra_made(&plan->problem, filter->position);
+  ours.spectra = filter->unread_spectra + replayed;
+  filter->position = position;
+  filter->unread_spectra = 0;
+  return give_struct("counters", counters, &ours, sizeof ours);
+}
