@@ -34,6 +34,7 @@ endif()
 
 include(cmake/optional.cmake)
 include(cmake/library.cmake)
+include(cmake/io.cmake)
 
 if(RYLE_TESTS)
   include(cmake/tests.cmake)

@@ -1,7 +1,4 @@
 # libryle-io (time, the sky, files, the pipeline) and the ryle command.
-#
-# Each dependency is optional. Sources test RYLE_HAVE_<NAME>, and -DRYLE_WITH_<NAME>=OFF leaves one
-# out.
 file(GLOB_RECURSE ryle_io_sources CONFIGURE_DEPENDS src/sky/*.c src/formats/*.c src/pipeline/*.c)
 
 add_library(ryle-io SHARED ${ryle_io_sources})
@@ -14,31 +11,15 @@ if(OpenMP_C_FOUND)
   target_link_libraries(ryle-io PRIVATE OpenMP::OpenMP_C)
 endif()
 
-find_package(PkgConfig)
+ryle_optional(ryle-io ERFA erfa)
+ryle_optional(ryle-io HDF5 hdf5-serial hdf5)
+ryle_optional(ryle-io CFITSIO cfitsio)
+ryle_optional(ryle-io PNG libpng)
+ryle_optional(ryle-io FFTW fftw3f)
+ryle_optional(ryle-io JANSSON jansson)
 
-# The arguments after the name are the pkg-config modules that may provide it.
-function(ryle_io_dependency name)
-  option(RYLE_WITH_${name} "Use ${name} if it is found" ON)
-  if(RYLE_WITH_${name} AND PKG_CONFIG_FOUND)
-    pkg_search_module(IO_${name} QUIET IMPORTED_TARGET GLOBAL ${ARGN})
-  endif()
-  if(TARGET PkgConfig::IO_${name})
-    target_link_libraries(ryle-io PRIVATE PkgConfig::IO_${name})
-    target_compile_definitions(ryle-io PRIVATE RYLE_HAVE_${name})
-  else()
-    message(STATUS "libryle-io is built without ${name}")
-  endif()
-endfunction()
-
-ryle_io_dependency(ERFA erfa)
-ryle_io_dependency(HDF5 hdf5-serial hdf5)
-ryle_io_dependency(CFITSIO cfitsio)
-ryle_io_dependency(PNG libpng)
-ryle_io_dependency(FFTW fftw3f)
-ryle_io_dependency(JANSSON jansson)
-
-if(NOT TARGET PkgConfig::IO_JANSSON)
-  message(WARNING "The ryle command needs jansson (libjansson-dev); only the libraries are built")
+if(NOT RYLE_HAVE_JANSSON)
+  message(STATUS "The ryle command needs jansson (libjansson-dev); only the libraries are built")
   return()
 endif()
 
@@ -46,7 +27,8 @@ file(GLOB_RECURSE ryle_cli_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(ryle-cli ${ryle_cli_sources})
 set_target_properties(ryle-cli PROPERTIES OUTPUT_NAME ryle)
 target_include_directories(ryle-cli PRIVATE cli src)
-target_link_libraries(ryle-cli PRIVATE ryle-io PkgConfig::IO_JANSSON Threads::Threads m)
+target_link_libraries(ryle-cli PRIVATE ryle-io Threads::Threads m)
+ryle_optional(ryle-cli JANSSON jansson)
 if(OpenMP_C_FOUND)
   target_link_libraries(ryle-cli PRIVATE OpenMP::OpenMP_C)
 endif()

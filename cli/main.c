@@ -1,0 +1,90 @@
+/* The ryle command: picks a command, runs it, and turns its status into an exit status. */
+#include "help.h"
+#include "options.h"
+#include "terminal.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+__attribute__((weak)) extern const command devices_command, inspect_command, convert_command,
+    simulate_command, correlate_command, image_command, selftest_command, bench_command;
+
+/* In the order of `ryle --help`. */
+static const command *commands[] = {&devices_command,  &inspect_command,   &convert_command,
+                                    &simulate_command, &correlate_command, &image_command,
+                                    &selftest_command, &bench_command,     NULL};
+
+static ryle_status find_command(const char *name, const command **found) {
+  suggestion nearest = {.typed = name};
+  for (const command *const *each = commands; *each; each++) {
+    *found = *each;
+    if (!strcmp(name, (*each)->name)) return RYLE_OK;
+    consider(&nearest, (*each)->name);
+  }
+  if (nearest.best)
+    return FAIL(RYLE_INVALID, "unknown command \"%s\"; did you mean %s?", name, nearest.best);
+  return FAIL(RYLE_INVALID, "unknown command \"%s\"; ryle --help lists them", name);
+}
+
+static ryle_status run_command(const command *chosen, int argc, char **argv) {
+  void *settings = calloc(1, chosen->settings_bytes + 1);
+  if (!settings) return OUT_OF_MEMORY();
+  if (chosen->defaults) memcpy(settings, chosen->defaults, chosen->settings_bytes);
+  invocation call = {.argc = argc, .argv = argv};
+  ryle_status status = parse_options(chosen, &call, settings);
+  if (status == RYLE_OK) status = chosen->run(&call, settings);
+  free_invocation(&call);
+  free(settings);
+  return status;
+}
+
+static bool asks_for_help(const char *word) {
+  return !strcmp(word, "--help") || !strcmp(word, "-h");
+}
+
+static ryle_status dispatch(int argc, char **argv) {
+  if (argc < 2) {
+    print_overview(stderr, commands);
+    return FAIL(RYLE_INVALID, "name a command");
+  }
+  if (!strcmp(argv[1], "--version")) {
+    printf("ryle %s\n", ryle_version());
+    return RYLE_OK;
+  }
+  bool help = asks_for_help(argv[1]) || !strcmp(argv[1], "help");
+  if (help && argc == 2) {
+    print_overview(stdout, commands);
+    return RYLE_OK;
+  }
+  const command *chosen;
+  TRY(find_command(argv[help ? 2 : 1], &chosen));
+  for (int i = 2; i < argc && strcmp(argv[i], "--") != 0; i++) help |= asks_for_help(argv[i]);
+  if (!help) return run_command(chosen, argc, argv);
+  print_help(chosen);
+  return RYLE_OK;
+}
+
+static void print_warning(const char *message, void *context) { print_message("warning", message); }
+
+int main(int argc, char **argv) {
+  /* Writes then fail with an error, which removes the unfinished file. */
+  signal(SIGXFSZ, SIG_IGN);
+  signal(SIGPIPE, SIG_IGN);
+  ryle_on_warning(print_warning, NULL);
+
+  for (int from = 0, to = 0; from < 8; from++) { /* drops those that are not linked in */
+    const command *each = commands[from];
+    commands[from] = NULL;
+    if (each) commands[to++] = each;
+  }
+  ryle_status status = dispatch(argc, argv);
+  end_progress();
+  /* A reader that has seen enough, such as head, is no failure. */
+  if (status == RYLE_OK && (fflush(stdout) || ferror(stdout)) && errno != EPIPE)
+    status = FAIL(RYLE_IO_FAILED, "cannot write the standard output: %s", strerror(errno));
+  if (status == RYLE_OK) return 0;
+  print_message("error", ryle_error());
+  return status == RYLE_INVALID ? 2 : 1;
+}
