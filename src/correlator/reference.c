@@ -1,6 +1,12 @@
 /* The correlator's definition. It shares no code with the variants that are checked against it. */
 #include "correlator/problem.h"
 
+/* The plan's state is one channel of these, as [input][time]. */
+typedef struct {
+  float real, imag; /* zero where flagged */
+  bool valid;
+} decoded_sample;
+
 typedef struct {
   int64_t whole[2]; /* real and imaginary, for whole-numbered samples */
   double value[2];
@@ -13,33 +19,41 @@ static bool is_flagged(const correlator_problem *problem, const uint8_t *flags, 
   return flags && flags[row * problem->flag_blocks + time / problem->flag_times];
 }
 
-static void load(const sample_buffer *buffer, const void *samples, int64_t offset, double x[2]) {
+static decoded_sample load(const sample_buffer *buffer, const void *samples, int64_t offset) {
   const sample_format *format = &buffer->format;
-  x[0] = load_value(format, samples, offset + buffer->real_offset);
-  x[1] = format->parts == 2 ? load_value(format, samples, offset + buffer->imag_offset) : 0;
+  decoded_sample x = {load_value(format, samples, offset + buffer->real_offset), 0, true};
+  if (format->parts == 2) x.imag = load_value(format, samples, offset + buffer->imag_offset);
+  return x;
 }
 
-/* The sum over time of x[i] conj(x[j]). */
-static product_sum sum_products(const correlator_problem *problem, const ryle_correlator_args *args,
-                                int64_t channel, int64_t i, int64_t j) {
+static void decode_channel(correlator_plan *plan, const ryle_correlator_args *args,
+                           int64_t channel) {
+  const correlator_problem *problem = &plan->problem;
   const sample_buffer *buffer = &problem->samples;
-  int64_t series_i = series_offset(buffer, channel, i),
-          series_j = series_offset(buffer, channel, j);
+  decoded_sample *x = plan->state;
+  for (int64_t input = 0; input < problem->inputs; input++) {
+    int64_t series = series_offset(buffer, channel, input);
+    for (int64_t time = args->first_time; time < args->first_time + args->times; time++)
+      *x++ = is_flagged(problem, args->flags, channel, input, time)
+                 ? (decoded_sample){0}
+                 : load(buffer, args->samples, series + axis_offset(buffer, RYLE_TIME, time));
+  }
+}
+
+/* The sum over time of a conj(b). */
+static product_sum sum_products(const decoded_sample *a, const decoded_sample *b, int64_t times,
+                                bool integer) {
   product_sum sum = {0};
-  for (int64_t time = args->first_time; time < args->first_time + args->times; time++) {
-    if (is_flagged(problem, args->flags, channel, i, time) ||
-        is_flagged(problem, args->flags, channel, j, time))
-      continue;
-    int64_t offset = axis_offset(buffer, RYLE_TIME, time);
-    double a[2], b[2];
-    load(buffer, args->samples, series_i + offset, a);
-    load(buffer, args->samples, series_j + offset, b);
-    double product[2] = {a[0] * b[0] + a[1] * b[1], a[1] * b[0] - a[0] * b[1]};
-    for (int part = 0; part < 2; part++) {
-      sum.value[part] += product[part];
-      if (buffer->format.integer) sum.whole[part] += (int64_t)product[part];
+  for (int64_t t = 0; t < times; t++) {
+    double real = (double)a[t].real * b[t].real + (double)a[t].imag * b[t].imag;
+    double imag = (double)a[t].imag * b[t].real - (double)a[t].real * b[t].imag;
+    sum.value[0] += real;
+    sum.value[1] += imag;
+    if (integer) {
+      sum.whole[0] += (int64_t)real;
+      sum.whole[1] += (int64_t)imag;
     }
-    sum.count++;
+    sum.count += a[t].valid & b[t].valid;
   }
   return sum;
 }
@@ -63,7 +77,9 @@ static bool store_part(ryle_type type, void *sums, int64_t index, int64_t whole,
 static void correlate_pair(correlator_plan *plan, const ryle_correlator_args *args, int64_t channel,
                            int64_t index, int64_t i, int64_t j) {
   const correlator_problem *problem = &plan->problem;
-  product_sum sum = sum_products(problem, args, channel, i, j);
+  const decoded_sample *x = plan->state;
+  product_sum sum = sum_products(&x[i * args->times], &x[j * args->times], args->times,
+                                 problem->samples.format.integer);
   for (int part = 0; part < 2; part++)
     if (store_part(problem->sum_type, args->visibilities,
                    2 * (channel * problem->visibilities + index) + part, sum.whole[part],
@@ -98,12 +114,24 @@ static void correlate_channel(correlator_plan *plan, const ryle_correlator_args 
 
 static ryle_status run(correlator_plan *plan, ryle_stream stream,
                        const ryle_correlator_args *args) {
-  for (int64_t channel = 0; channel < plan->problem.channels; channel++)
+  for (int64_t channel = 0; channel < plan->problem.channels; channel++) {
+    decode_channel(plan, args, channel);
     correlate_channel(plan, args, channel);
+  }
   return RYLE_OK;
 }
 
+static ryle_status create(correlator_plan *plan) {
+  plan->scratch_bytes =
+      plan->problem.inputs * plan->problem.times * (int64_t)sizeof(decoded_sample);
+  return ryle_alloc(plan->device, plan->scratch_bytes, &plan->state);
+}
+
+static void destroy(correlator_plan *plan) { ryle_free(plan->device, plan->state); }
+
 const correlator_variant correlator_reference = {
     .traits = {.name = "reference", .kind = RYLE_CPU, .only_by_name = true},
+    .create = create,
+    .destroy = destroy,
     .run = run,
 };

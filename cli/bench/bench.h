@@ -1,0 +1,70 @@
+/* What `ryle bench` and each block's benchmarks give each other. */
+#ifndef RYLE_CLI_BENCH_BENCH_H
+#define RYLE_CLI_BENCH_BENCH_H
+
+#include <ryle/device.h>
+#include <ryle/samples.h>
+
+typedef struct {
+  const char *name;
+  const char *settings;  /* as read_settings takes them */
+  ryle_device_kind home; /* the kind of device that the case is meant for */
+} bench_case;
+
+enum { BENCH_MOST_RUNS = 1001 };
+
+typedef struct {
+  /* The request. */
+  ryle_device *device;
+  ryle_stream stream;
+  const char *settings, *variant; /* the variant may be NULL */
+  int runs;                       /* 0: 21, or fewer if they are slow */
+  bool full_range;                /* 8-bit samples include -128 */
+  bool with_energy;
+
+  /* Set by the block. */
+  const char *chosen_variant;
+  double work; /* in one run, such that work / seconds is in the block's unit */
+  double create_seconds;
+  int64_t checked_values, wrong_values;
+
+  /* Set by time_runs. */
+  double seconds;                   /* the median */
+  double sustained_seconds, joules; /* for one run; 0 if not measured */
+} bench_job;
+
+typedef struct {
+  const char *unit;
+  const bench_case *cases;
+  int case_count;
+  /* Creates, times and checks. Wrong values are counted, and the first goes to ryle_warn. */
+  ryle_status (*run)(bench_job *job);
+} bench_block;
+
+extern const bench_block correlator_bench;
+
+double wall_seconds(void);
+
+/* Warms up, then times calls of `run`, which enqueues on the job's stream. */
+ryle_status time_runs(bench_job *job, ryle_status (*run)(void *context), void *context);
+
+/* Uniformly random samples in device memory. They are stretches of a small pool, each from a random
+ * start, so that gigabytes are made in milliseconds and the host knows every value. */
+typedef struct {
+  void *samples;
+  float *pool;
+  int64_t *starts;
+} bench_input;
+
+ryle_status bench_input_create(const bench_job *job, ryle_format format, int64_t bytes,
+                               bench_input *input);
+void bench_input_destroy(const bench_job *job, bench_input *input);
+
+enum { BENCH_STRETCH_VALUES = 1 << 21 };
+
+/* Real value `index` of the samples, in the order in which they are stored. */
+static inline float bench_input_value(const bench_input *input, int64_t index) {
+  return input->pool[input->starts[index / BENCH_STRETCH_VALUES] + index % BENCH_STRETCH_VALUES];
+}
+
+#endif
