@@ -4,13 +4,14 @@
 
 #include <math.h>
 
+/* It compares with midpoints, since distances to -1 and +1 would lose the sign of a tiny value. */
 static unsigned nearest_level(const sample_format *format, float value) {
   unsigned best = 0;
-  value = fminf(fmaxf(value, -format->largest), format->largest);
-  for (unsigned code = 1; code < 1u << format->bits; code++)
-    if (fabsf(code_value(code, format->bits, format->coding) - value) <=
-        fabsf(code_value(best, format->bits, format->coding) - value))
-      best = code;
+  for (unsigned code = 1; code < 1u << format->bits; code++) {
+    float level = code_value(code, format->bits, format->coding);
+    float rival = code_value(best, format->bits, format->coding), midpoint = (level + rival) / 2;
+    if (level > rival ? value >= midpoint : value <= midpoint) best = code;
+  }
   return best;
 }
 
