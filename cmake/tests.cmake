@@ -17,5 +17,5 @@ foreach(source IN LISTS test_sources)
   target_link_libraries(${test} PRIVATE ryle $<TARGET_NAME_IF_EXISTS:ryle-io> PkgConfig::CMOCKA
                                         Threads::Threads m ${CMAKE_DL_LIBS})
   add_test(NAME ${test} COMMAND ${test})
-  set_tests_properties(${test} PROPERTIES TIMEOUT 300)
+  set_tests_properties(${test} PROPERTIES TIMEOUT 300 SKIP_RETURN_CODE 77)
 endforeach()

@@ -22,7 +22,7 @@ os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 
 def missing(reason):
     """Skips the test or module, except under CI, where everything must be there."""
-    if os.environ.get("CI", "").lower() in ("true", "1"):
+    if os.environ.get("CI") == "true":
         pytest.fail(reason, pytrace=False)
     pytest.skip(reason, allow_module_level=True)
 

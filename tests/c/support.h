@@ -30,6 +30,13 @@
             #call, given, ryle_error());                                                           \
   } while (0)
 
+/* What main returns when it lacks something: CTest counts a skip, but under CI it is a failure. */
+static inline int cannot_run(const char *reason) {
+  const char *ci = getenv("CI");
+  print_message("cannot run: %s\n", reason);
+  return ci && !strcmp(ci, "true") ? 1 : 77;
+}
+
 /* A cmocka set-up that puts the CPU in *state. */
 static inline int open_cpu(void **state) {
   assert_ok(ryle_device_open("cpu", (ryle_device **)state));
