@@ -35,6 +35,7 @@ endif()
 include(cmake/optional.cmake)
 include(cmake/library.cmake)
 include(cmake/io.cmake)
+include(cmake/install.cmake)
 
 if(RYLE_TESTS)
   include(cmake/tests.cmake)

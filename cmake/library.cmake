@@ -15,7 +15,7 @@ add_custom_command(
 add_library(ryle SHARED ${ryle_sources} embedded_files.c)
 add_library(ryle::ryle ALIAS ryle)
 set_target_properties(ryle PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
-target_include_directories(ryle PUBLIC include PRIVATE src)
+target_include_directories(ryle PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE src)
 target_compile_definitions(ryle PRIVATE RYLE_VERSION="${PROJECT_VERSION}")
 
 find_package(Threads REQUIRED)
