@@ -1,6 +1,6 @@
 # libryle: the blocks and the devices they run on.
 file(GLOB_RECURSE ryle_sources CONFIGURE_DEPENDS
-     src/core/*.c src/device/*.c src/correlator/*.c src/filter/*.c)
+     src/core/*.c src/device/*.c src/correlator/*.c src/filter/*.c src/flagger/*.c)
 file(GLOB_RECURSE ryle_kernels CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src
      src/*.cu src/*.cuh src/*.cl src/*_abi.h src/core/codec.h)
 
@@ -24,3 +24,8 @@ find_package(OpenMP COMPONENTS C)
 if(OpenMP_C_FOUND)
   target_link_libraries(ryle PRIVATE OpenMP::OpenMP_C)
 endif()
+
+ryle_optional(ryle FFTW fftw3f)
+# Loops that select between floats are vectorised only if no trap has to be kept.
+set_source_files_properties(src/filter/cpu/avx2.c src/filter/cpu/portable.c
+                            PROPERTIES COMPILE_OPTIONS "-fno-trapping-math;-ffp-contract=off")

@@ -183,7 +183,7 @@ static ryle_status create(filter_plan *plan) {
 static void destroy(filter_plan *plan) { ryle_free(plan->device, plan->state); }
 
 const filter_variant filter_reference = {
-    .traits = {.name = "reference", .kind = RYLE_CPU},
+    .traits = {.name = "reference", .kind = RYLE_CPU, .only_by_name = true},
     .create = create,
     .destroy = destroy,
     .run = run,

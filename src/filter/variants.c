@@ -2,9 +2,16 @@
 #include "core/integers.h"
 #include "filter/problem.h"
 
-extern const filter_variant filter_reference;
+extern const filter_variant filter_cuda_unfiltered, filter_cufft;
+extern const filter_variant filter_avx2, filter_portable, filter_reference;
 
 static const variant_traits *const variants[] = {
+    &filter_cuda_unfiltered.traits,
+    &filter_cufft.traits,
+#ifdef __x86_64__
+    &filter_avx2.traits,
+#endif
+    &filter_portable.traits,
     &filter_reference.traits,
 };
 

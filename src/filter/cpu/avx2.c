@@ -1,0 +1,34 @@
+/* The filter's loops for x86-64 with AVX2, FMA and F16C. */
+#include "filter/cpu/loops.h"
+
+#ifdef __x86_64__
+#include <immintrin.h>
+
+/* GCC fuses complex products wherever FMA is allowed, whatever -ffp-contract says. */
+#define LOOP __attribute__((target("avx2,f16c"))) static inline
+#define FUSED_LOOP __attribute__((target("avx2,f16c,fma"))) static inline
+
+enum { LANES = 8 };
+typedef __m256 lanes;
+
+FUSED_LOOP lanes multiply_add(lanes a, lanes b, lanes sum) { return _mm256_fmadd_ps(a, b, sum); }
+
+LOOP void decode_halves(const uint16_t *codes, int64_t count, float *values) {
+  int64_t i = 0;
+  for (; i + LANES <= count; i += LANES)
+    _mm256_storeu_ps(values + i, _mm256_cvtph_ps(_mm_loadu_si128((const void *)(codes + i))));
+  for (; i < count; i++) values[i] = _cvtsh_ss(codes[i]);
+}
+
+LOOP void encode_halves(const float *values, int64_t count, uint16_t *codes) {
+  int64_t i = 0;
+  for (; i + LANES <= count; i += LANES)
+    _mm_storeu_si128((void *)(codes + i),
+                     _mm256_cvtps_ph(_mm256_loadu_ps(values + i), _MM_FROUND_TO_NEAREST_INT));
+  for (; i < count; i++) codes[i] = _cvtss_sh(values[i], _MM_FROUND_TO_NEAREST_INT);
+}
+
+#include "filter/cpu/loops_body.h"
+
+const filter_loops filter_avx2_loops = ALL_LOOPS;
+#endif

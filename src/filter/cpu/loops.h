@@ -1,0 +1,36 @@
+/* The inner loops of the CPU filter. loops_body.h is compiled once for each instruction set. */
+#ifndef RYLE_FILTER_CPU_LOOPS_H
+#define RYLE_FILTER_CPU_LOOPS_H
+
+#include "core/format.h"
+#include "filter/filter_abi.h"
+
+/* The FIR works on blocks of this many floats and rows, and reads and writes whole ones. */
+enum { FIR_COLUMNS = 16, FIR_ROWS = 4 };
+
+typedef struct {
+  const float *weights; /* [column / FIR_COLUMNS][tap][FIR_COLUMNS] */
+  int taps;
+  int64_t sample_pitch; /* floats between rows of the input */
+  int64_t columns;      /* a multiple of FIR_COLUMNS, and the output's pitch */
+} fir_shape;
+
+/* Complex values are pairs of floats. Arrays do not overlap, and need no alignment. */
+typedef struct {
+  /* Decodes `count` consecutive values of 8, 16 or 32 bits, or returns false for a format that has
+   * no loop here. */
+  bool (*decode)(const sample_format *format, const uint8_t *codes, int64_t count, float *values);
+  void (*fir)(const fir_shape *shape, const float *samples, int64_t rows, float *folded);
+  /* Multiplies each value by its gain and, unless `ramp` is NULL, by the phase of its bin. */
+  void (*weigh)(float *values, int64_t count, const float *gains, const phase_ramp *ramp,
+                const float *bins);
+  void (*scale)(float *values, int64_t count, const float gain[2]);
+  double (*power)(const float *values, int64_t count);
+  void (*dither)(float *values, int64_t count, unsigned key, int first_channel);
+  /* Returns how many real values were clipped. It may change `values`. */
+  int64_t (*quantise)(const sample_format *format, float *values, int64_t count, void *codes);
+} filter_loops;
+
+extern const filter_loops filter_portable_loops, filter_avx2_loops;
+
+#endif

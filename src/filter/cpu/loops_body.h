@@ -1,0 +1,162 @@
+/* The loops of loops.h, written for the compiler to vectorise. Only the FIR fuses multiplications
+ * and additions: elsewhere a loop's vector part and its remainder must round alike, or the result
+ * would depend on how the stream is cut.
+ *
+ * The includer defines LOOP and FUSED_LOOP, the functions' attributes; the type `lanes` of LANES
+ * floats; and multiply_add, decode_halves and encode_halves. */
+#include "core/integers.h"
+#include "filter/quantise_abi.h"
+
+#include <math.h>
+#include <string.h>
+
+LOOP bool decode(const sample_format *format, const uint8_t *restrict codes, int64_t count,
+                 float *restrict values) {
+  int coding = format->coding, bits = format->bits, big = format->high_first;
+  bool linear = coding <= CODING_HALF_OFFSET;
+  int flip = coding == CODING_TWOS_COMPLEMENT ? 1 << (bits - 1) : 0;
+  float least = linear ? code_value((unsigned)flip, bits, coding) : 0;
+  const uint16_t *words = (const void *)codes;
+  if (bits == 8 && linear)
+    for (int64_t i = 0; i < count; i++) values[i] = (float)(codes[i] ^ flip) + least;
+  else if (bits == 16 && linear && big)
+    for (int64_t i = 0; i < count; i++)
+      values[i] = (float)((uint16_t)(words[i] << 8 | words[i] >> 8) ^ flip) + least;
+  else if (bits == 16 && linear)
+    for (int64_t i = 0; i < count; i++) values[i] = (float)(words[i] ^ flip) + least;
+  else if (coding == CODING_BF16 && !big)
+    for (int64_t i = 0; i < count; i++) values[i] = code_value(words[i], 16, CODING_BF16);
+  else if (coding == CODING_F16 && !big)
+    decode_halves(words, count, values);
+  else if (coding == CODING_F32 && !big)
+    memcpy(values, codes, (size_t)count * sizeof *values);
+  else
+    return false;
+  return true;
+}
+
+LOOP lanes load_lanes(const float *from) {
+  lanes loaded;
+  memcpy(&loaded, from, sizeof loaded);
+  return loaded;
+}
+
+FUSED_LOOP void fir_block(const fir_shape *shape, const float *weights, const float *samples,
+                          float *folded) {
+  enum { VECTORS = FIR_COLUMNS / LANES };
+  int64_t pitch = shape->sample_pitch;
+  lanes sums[FIR_ROWS][VECTORS] = {0};
+  for (int tap = 0; tap < shape->taps; tap++, weights += FIR_COLUMNS, samples += pitch)
+    for (int row = 0; row < FIR_ROWS; row++)
+      for (int v = 0; v < VECTORS; v++)
+        sums[row][v] = multiply_add(load_lanes(weights + v * LANES),
+                                    load_lanes(samples + row * pitch + v * LANES), sums[row][v]);
+  for (int row = 0; row < FIR_ROWS; row++)
+    for (int v = 0; v < VECTORS; v++) {
+      lanes sum = sums[row][v];
+      memcpy(folded + row * shape->columns + v * LANES, &sum, sizeof sum);
+    }
+}
+
+/* Going down a strip of columns, each sample comes into the first-level cache once. */
+FUSED_LOOP void fir(const fir_shape *shape, const float *samples, int64_t rows, float *folded) {
+  for (int64_t column = 0; column < shape->columns; column += FIR_COLUMNS)
+    for (int64_t row = 0; row < rows; row += FIR_ROWS)
+      fir_block(shape, shape->weights + column * shape->taps,
+                samples + row * shape->sample_pitch + column,
+                folded + row * shape->columns + column);
+}
+
+LOOP float nearest_whole(float x) { return x + 0x1.8p23f - 0x1.8p23f; }
+
+LOOP void multiply(float *value, float real, float imag) {
+  float product = value[0] * real - value[1] * imag;
+  value[1] = value[0] * imag + value[1] * real;
+  value[0] = product;
+}
+
+LOOP void weigh(float *restrict values, int64_t count, const float *restrict gains,
+                const phase_ramp *ramp, const float *restrict bins) {
+  if (!ramp) {
+    for (int64_t i = 0; i < count; i++) multiply(values + 2 * i, gains[2 * i], gains[2 * i + 1]);
+    return;
+  }
+  float offset = ramp->offset, slope = ramp->slope;
+  for (int64_t i = 0; i < count; i++) {
+    /* Taylor's series of half the angle, which is at most a quarter turn, err by under 1e-7. */
+    float turns = offset + slope * bins[i], x = (float)M_PI * (turns - nearest_whole(turns));
+    float q = -x * x, q2 = q * q;
+    float s =
+        x * (1 + q * (1.f / 6) +
+             q2 * (1.f / 120 + q * (1.f / 5040) + q2 * (1.f / 362880 + q * (1.f / 39916800))));
+    float c = 1 + q * (1.f / 2) +
+              q2 * (1.f / 24 + q * (1.f / 720) +
+                    q2 * (1.f / 40320 + q * (1.f / 3628800) + q2 * (1.f / 479001600)));
+    float factor[2] = {c * c - s * s, 2 * s * c};
+    multiply(factor, gains[2 * i], gains[2 * i + 1]);
+    multiply(values + 2 * i, factor[0], factor[1]);
+  }
+}
+
+LOOP void scale(float *values, int64_t count, const float gain[2]) {
+  float real = gain[0], imag = gain[1];
+  if (real == 1 && imag == 0) return; /* which also keeps an infinity from spoiling its partner */
+  for (int64_t i = 0; i < count; i++) multiply(values + 2 * i, real, imag);
+}
+
+LOOP double power(const float *values, int64_t count) {
+  enum { SUMS = 16 };
+  double sums[SUMS] = {0}, total = 0;
+  int64_t i = 0;
+  for (; i + SUMS <= 2 * count; i += SUMS)
+    for (int j = 0; j < SUMS; j++) sums[j] += (double)values[i + j] * values[i + j];
+  for (; i < 2 * count; i++) total += (double)values[i] * values[i];
+  for (int j = 0; j < SUMS; j++) total += sums[j];
+  return total;
+}
+
+LOOP void dither(float *values, int64_t count, unsigned key, int first_channel) {
+  for (int i = 0; i < (int)count; i++, values += 2) {
+    unsigned bits = dither_bits(key, first_channel + i);
+    values[0] += dither_value(bits, 0);
+    values[1] += dither_value(bits, 1);
+  }
+}
+
+LOOP int64_t saturate(const sample_format *format, float *values, int64_t count) {
+  float limit = output_limit(format->bits, format->coding);
+  float threshold = clip_threshold(format->bits, format->coding);
+  int clipped = 0;
+  for (int64_t i = 0; i < count; i++) {
+    clipped += fabsf(values[i]) > threshold;
+    values[i] = saturate_at(values[i], limit);
+  }
+  return clipped;
+}
+
+LOOP int whole_code(float value) { return (int)nearest_whole(isnan(value) ? 0 : value); }
+
+LOOP int64_t quantise(const sample_format *format, float *restrict values, int64_t count,
+                      void *codes) {
+  if (format->coding == CODING_F32) {
+    memcpy(codes, values, 2 * (size_t)count * sizeof *values);
+    return 0;
+  }
+  int64_t clipped = saturate(format, values, 2 * count);
+  uint8_t *restrict bytes = codes;
+  if (format->coding == CODING_F16)
+    encode_halves(values, 2 * count, codes);
+  else if (format->coding == CODING_E4M3)
+    for (int64_t i = 0; i < 2 * count; i++) bytes[i] = (uint8_t)narrow_float_code(values[i], 4, 3);
+  else if (format->coding == CODING_E5M2)
+    for (int64_t i = 0; i < 2 * count; i++) bytes[i] = (uint8_t)narrow_float_code(values[i], 5, 2);
+  else if (format->bits == 8)
+    for (int64_t i = 0; i < 2 * count; i++) bytes[i] = (uint8_t)whole_code(values[i]);
+  else
+    for (int64_t i = 0; i < count; i++)
+      bytes[i] = (uint8_t)((whole_code(values[2 * i]) & 15) | whole_code(values[2 * i + 1]) * 16);
+  return clipped;
+}
+
+#define ALL_LOOPS                                                                                  \
+  { decode, fir, weigh, scale, power, dither, quantise }

@@ -1,0 +1,26 @@
+/* A series on the CPU: its samples, from the history or the buffer, and its flags. */
+#ifndef RYLE_FILTER_CPU_SERIES_H
+#define RYLE_FILTER_CPU_SERIES_H
+
+#include "filter/cpu/unpack.h"
+#include "filter/problem.h"
+
+typedef struct {
+  const filter_problem *problem;
+  const unpacker *unpack;
+  const filter_span *span;
+  int64_t series, input, channel;
+  int64_t offset;       /* in the buffer, in values */
+  const uint8_t *flags; /* its row, or NULL */
+} series_reader;
+
+series_reader series_reader_from(const filter_problem *problem, const unpacker *unpack,
+                                 const filter_span *span, int64_t series);
+
+/* Writes what the FIR takes, from a relative index on. */
+void read_series(const series_reader *reader, int64_t first, int64_t count, float *values);
+
+void write_series_flags(const series_reader *reader);
+void save_series_history(const series_reader *reader);
+
+#endif

@@ -1,0 +1,123 @@
+/* From samples to the output's codes. */
+#include "filter/cpu/tile.h"
+
+#include "core/integers.h"
+#include "filter/quantise_abi.h"
+
+#include <string.h>
+
+/* Of interleaved series, so many times are read from each while their cache lines are at hand. */
+enum { GATHER_TIMES = 256 };
+
+static void read_samples(const cpu_filter *filter, const tile *work, int64_t first_series,
+                         int64_t end_series, float *samples) {
+  const filter_bank *bank = &filter->problem->bank;
+  int64_t parts = filter->problem->samples.format.parts, pitch = filter->fir.sample_pitch;
+  int64_t step = bank->step, total = (work->spectra + bank->taps - 1) * step;
+  for (int64_t n = 0, count; n < total; n += count) {
+    count = pitch == step * parts ? total - n : step - n % step;
+    if (filter->interleaved) count = min64(count, GATHER_TIMES);
+    float *to = samples + n / step * pitch + n % step * parts;
+    for (int64_t i = first_series; i < end_series; i++, to += filter->series_floats) {
+      const series_reader *reader = &work->readers[i];
+      int64_t start = delayed_start(work->span, (int)reader->input) + work->first_spectrum * step;
+      read_series(reader, start + n, count, to);
+    }
+  }
+}
+
+/* Copies the kept channels, which are at most two runs of the transform's bins. */
+static void keep_bins(const filter_bank *bank, const float *bins, float *values) {
+  int64_t direction = bank->real && bank->lower_sideband ? -bank->bin_step : bank->bin_step;
+  int64_t bin = bank_bin(bank, 0);
+  if (bin < 0) bin = bank->real ? -bin : bin + bank->channels;
+  for (int64_t done = 0, count; done < bank->kept; done += count) {
+    count = min64(bank->kept - done, direction > 0 ? bank->channels - bin : bin + 1);
+    if (direction > 0)
+      memcpy(values + 2 * done, bins + 2 * bin, 2 * (size_t)count * sizeof *bins);
+    else
+      for (int64_t i = 0; i < count; i++)
+        memcpy(values + 2 * (done + i), bins + 2 * (bin - i), 2 * sizeof *bins);
+    bin = direction > 0 ? 0 : bank->channels - 1;
+  }
+  if (bank->real && bank->lower_sideband)
+    for (int64_t i = 0; i < bank->kept; i++) values[2 * i + 1] = -values[2 * i + 1];
+}
+
+static void make_values(const cpu_filter *filter, const workspace *memory, const float *samples,
+                        int64_t first, int64_t count) {
+  const filter_bank *bank = &filter->problem->bank;
+  float *values = memory->values;
+  if (!bank->passes_through)
+    for (int64_t i = 0; i < count; i++) {
+      transform_run(filter->transform, bank->real,
+                    memory->folded + (first + i) * filter->fir.columns, memory->bins);
+      keep_bins(bank, memory->bins, values + 2 * i * bank->kept);
+    }
+  else if (bank->real)
+    for (int64_t i = 0; i < count; i++) {
+      values[2 * i] = samples[first + i];
+      values[2 * i + 1] = 0;
+    }
+  else
+    memcpy(values, samples + 2 * first, 2 * (size_t)count * sizeof *values);
+}
+
+/* `first` counts from the stream's start. */
+static void weigh_values(const cpu_filter *filter, const series_reader *reader, int64_t first,
+                         int64_t count, float *values) {
+  const filter_bank *bank = &filter->problem->bank;
+  const filter_span *span = reader->span;
+  const float *gains = span->gains + 2 * reader->series * span->gain_stride;
+  if (bank->kept == 1 && !span->delays) {
+    filter->loops->scale(values, count, gains);
+    return;
+  }
+  for (int64_t i = 0; i < count; i++) {
+    phase_ramp ramp = {0};
+    if (span->delays)
+      ramp = delay_ramp(span, (int)reader->input, (int)reader->channel, first + i, bank->step,
+                        bank->taps);
+    filter->loops->weigh(values + 2 * i * bank->kept, bank->kept, gains,
+                         span->delays ? &ramp : NULL, filter->signed_bins);
+  }
+}
+
+static void compute_series(const cpu_filter *filter, const tile *work, const workspace *memory,
+                           int64_t series, const float *samples) {
+  const filter_problem *problem = filter->problem;
+  const filter_loops *loops = filter->loops;
+  const series_reader *reader = &work->readers[series];
+  const filter_span *span = work->span;
+  int64_t kept = problem->bank.kept, clipped = 0;
+  int64_t in_stream = (*span->position + span->start) / problem->bank.step + work->first_spectrum;
+  double power = 0;
+  if (!problem->bank.passes_through)
+    loops->fir(&filter->fir, samples, work->spectra, memory->folded);
+  for (int64_t first = 0; first < work->spectra; first += filter->batch_spectra) {
+    int64_t count = min64(filter->batch_spectra, work->spectra - first);
+    make_values(filter, memory, samples, first, count);
+    weigh_values(filter, reader, in_stream + first, count, memory->values);
+    if (problem->measure_power) power += loops->power(memory->values, count * kept);
+    for (int64_t i = 0; problem->dither && i < count; i++)
+      loops->dither(
+          memory->values + 2 * i * kept, kept,
+          dither_key(span->seed, span->first_input + reader->input, in_stream + first + i),
+          (int)(reader->channel * kept));
+    clipped += loops->quantise(&problem->output.format, memory->values, count * kept,
+                               tile_codes(filter, memory, series, first));
+  }
+#pragma omp atomic
+  span->clipped[reader->input] += (unsigned long long)clipped;
+#pragma omp atomic
+  span->power[reader->input] += power;
+}
+
+void compute_tile(const cpu_filter *filter, const tile *work, const workspace *memory) {
+  if (filter->interleaved) read_samples(filter, work, 0, work->series, memory->samples);
+  for (int64_t i = 0; i < work->series; i++) {
+    if (!filter->interleaved) read_samples(filter, work, i, i + 1, memory->samples);
+    compute_series(filter, work, memory, i,
+                   memory->samples + (filter->interleaved ? i * filter->series_floats : 0));
+  }
+}

@@ -1,0 +1,217 @@
+/* The CPU variants: the sizes of their tiles, their memory and their threads. */
+#include "core/error.h"
+#include "core/integers.h"
+#include "filter/cpu/tile.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+  LINE_BYTES = 64,
+  LINE_FLOATS = LINE_BYTES / sizeof(float),
+  TILE_SAMPLES = 16384,        /* of one series: its rows and their FIR fit a second-level cache */
+  GROUP_SAMPLES = 262144,      /* of all the series of a tile */
+  BATCH_VALUES = 256,          /* enough to hide the cost of starting a loop */
+  CROWDED_ROW_FLOATS = 512,    /* rows this far apart would share a few sets of the cache */
+  LEAST_PARALLEL_WORK = 32768, /* samples that are worth waking threads for */
+};
+
+static void choose_shapes(cpu_filter *filter) {
+  const filter_problem *problem = filter->problem;
+  const filter_bank *bank = &problem->bank;
+  const sample_buffer *samples = &problem->samples;
+  int64_t width = (int64_t)bank->step * samples->format.parts;
+  filter->fir.taps = bank->taps;
+  filter->fir.columns = round_up(width, FIR_COLUMNS);
+  filter->fir.sample_pitch = width < CROWDED_ROW_FLOATS ? width : filter->fir.columns + LINE_FLOATS;
+
+  int64_t least = bank->step <= TILE_SAMPLES / 2 ? 32 : 16;
+  int64_t spectra = min64(max64(round_up(TILE_SAMPLES / bank->step, 16), least), 2048);
+  filter->tile_spectra = round_up(min64(spectra, problem->most_spectra), FIR_ROWS);
+  filter->tile_series = min64(divide_up(GROUP_SAMPLES, spectra * bank->step),
+                              min64(MOST_TILE_SERIES, problem->series));
+  filter->series_floats =
+      round_up((filter->tile_spectra + bank->taps - 1) * filter->fir.sample_pitch + FIR_COLUMNS,
+               LINE_FLOATS);
+  filter->batch_spectra = max64(BATCH_VALUES / bank->kept, 1);
+  filter->code_pitch =
+      output_bytes(filter, 2 * (int64_t)bank->kept) + (filter->batch_spectra == 1 ? LINE_BYTES : 0);
+
+  filter->interleaved = filter->unpack.stride > samples->format.parts;
+  const sample_buffer *leading = filter->interleaved ? samples : &problem->output;
+  int64_t next_channel = filter->interleaved ? 1 : bank->kept;
+  filter->channels_adjoin = problem->inputs > 1 && problem->input_channels > 1 &&
+                            series_offset(leading, next_channel, 0) < series_offset(leading, 0, 1);
+}
+
+static ryle_status allocate(filter_plan *plan, int64_t count, size_t size, void *pointer) {
+  void *memory;
+  int64_t bytes = count * (int64_t)size;
+  TRY(ryle_alloc(plan->device, bytes, &memory));
+  memcpy(pointer, &memory, sizeof memory);
+  plan->scratch_bytes += bytes;
+  return ryle_fill(plan->device, NULL, memory, 0, bytes);
+}
+
+static ryle_status allocate_workspace(filter_plan *plan, workspace *memory) {
+  const cpu_filter *filter = plan->state;
+  const filter_bank *bank = &plan->problem.bank;
+  int64_t held_series = filter->interleaved ? filter->tile_series : 1;
+  TRY(allocate(plan, held_series * filter->series_floats, sizeof(float), &memory->samples));
+  TRY(allocate(plan, filter->tile_spectra * filter->fir.columns, sizeof(float), &memory->folded));
+  TRY(allocate(plan, 2 * ((int64_t)bank->channels + 1), sizeof(float), &memory->bins));
+  TRY(allocate(plan, 2 * filter->batch_spectra * bank->kept, sizeof(float), &memory->values));
+  TRY(allocate(plan, filter->tile_series * filter->tile_spectra * filter->code_pitch, 1,
+               &memory->codes));
+  return allocate(plan, filter->tile_spectra, sizeof(int64_t), &memory->time_offsets);
+}
+
+static ryle_status make_tables(filter_plan *plan) {
+  cpu_filter *filter = plan->state;
+  const filter_bank *bank = &plan->problem.bank;
+  const sample_buffer *output = &plan->problem.output;
+  int64_t parts = plan->problem.samples.format.parts;
+  TRY(allocate(plan, bank->taps * filter->fir.columns, sizeof(float), &filter->fir.weights));
+  TRY(allocate(plan, bank->kept, sizeof(float), &filter->signed_bins));
+  TRY(allocate(plan, output->shape.channels, sizeof(int64_t), &filter->channel_offsets));
+  float *weights = (float *)filter->fir.weights;
+  for (int64_t tap = 0; tap < bank->taps; tap++)
+    for (int64_t column = 0; column < bank->step * parts; column++)
+      weights[(column / FIR_COLUMNS * bank->taps + tap) * FIR_COLUMNS + column % FIR_COLUMNS] =
+          plan->weights[tap * bank->step + column / parts];
+  for (int index = 0; index < bank->kept; index++)
+    filter->signed_bins[index] = (float)bank_bin(bank, index);
+  for (int64_t channel = 0; channel < output->shape.channels; channel++)
+    filter->channel_offsets[channel] =
+        output_bytes(filter, axis_offset(output, RYLE_CHANNEL, channel));
+  return RYLE_OK;
+}
+
+static ryle_status create(filter_plan *plan, const filter_loops *loops) {
+  const filter_problem *problem = &plan->problem;
+  cpu_filter *filter = plan->state = calloc(1, sizeof *filter);
+  if (!filter) return OUT_OF_MEMORY();
+  filter->problem = problem;
+  filter->loops = loops;
+  unpacker_init(&filter->unpack, &problem->samples, loops);
+  choose_shapes(filter);
+  TRY(make_tables(plan));
+  int64_t most_tiles = problem->series * divide_up(problem->most_spectra, filter->tile_spectra);
+  int threads = (int)min64(plan->device->compute_units, most_tiles);
+  TRY(allocate(plan, threads, sizeof *filter->workspaces, &filter->workspaces));
+  filter->threads = threads;
+  for (int i = 0; i < threads; i++) TRY(allocate_workspace(plan, &filter->workspaces[i]));
+  if (problem->bank.passes_through) return RYLE_OK;
+  return transform_create(problem->bank.step, problem->bank.real, filter->workspaces->folded,
+                          filter->workspaces->bins, &filter->transform);
+}
+
+static void destroy(filter_plan *plan) {
+  cpu_filter *filter = plan->state;
+  if (!filter) return;
+  transform_destroy(filter->transform);
+  for (const workspace *w = filter->workspaces; w && w < filter->workspaces + filter->threads;
+       w++) {
+    void *arrays[] = {w->samples, w->folded, w->bins, w->values, w->codes, w->time_offsets};
+    for (int i = 0; i < COUNT_OF(arrays); i++) ryle_free(plan->device, arrays[i]);
+  }
+  ryle_free(plan->device, filter->workspaces);
+  ryle_free(plan->device, (void *)filter->fir.weights);
+  ryle_free(plan->device, filter->signed_bins);
+  ryle_free(plan->device, filter->channel_offsets);
+  free(filter);
+}
+
+/* The series at a place in the order of neighbours. */
+static series_reader reader_at(const cpu_filter *filter, const filter_span *span, int64_t place) {
+  const filter_problem *problem = filter->problem;
+  int64_t by_input = place % problem->inputs * problem->input_channels + place / problem->inputs;
+  return series_reader_from(problem, &filter->unpack, span,
+                            filter->channels_adjoin ? place : by_input);
+}
+
+static int threads_for(const cpu_filter *filter, int64_t times) {
+  return filter->problem->series * times < LEAST_PARALLEL_WORK ? 1 : filter->threads;
+}
+
+static ryle_status run(filter_plan *plan, ryle_stream stream, const filter_span *span) {
+  const cpu_filter *filter = plan->state;
+  int64_t series = plan->problem.series,
+          time_tiles = divide_up(span->spectra, filter->tile_spectra);
+  int threads = threads_for(filter, span->spectra * plan->problem.bank.step);
+  int64_t group = filter->tile_series;
+  while (group > 1 && divide_up(series, group) * time_tiles < 4 * (threads - 1)) group /= 2;
+  atomic_llong next_tile = 0;
+#pragma omp parallel for num_threads(threads)
+  for (int thread = 0; thread < threads; thread++)
+    for (int64_t index; (index = next_tile++) < divide_up(series, group) * time_tiles;) {
+      int64_t first_place = index / time_tiles * group;
+      tile work = {.span = span,
+                   .first_spectrum = index % time_tiles * filter->tile_spectra,
+                   .series = min64(group, series - first_place)};
+      work.spectra = min64(filter->tile_spectra, span->spectra - work.first_spectrum);
+      for (int64_t i = 0; i < work.series; i++)
+        work.readers[i] = reader_at(filter, span, first_place + i);
+      compute_tile(filter, &work, &filter->workspaces[thread]);
+      store_tile(filter, &work, &filter->workspaces[thread]);
+    }
+  return RYLE_OK;
+}
+
+static void for_each_series(const cpu_filter *filter, const filter_span *span, int64_t times,
+                            void (*visit)(const series_reader *reader)) {
+#pragma omp parallel for num_threads(threads_for(filter, times))
+  for (int64_t place = 0; place < filter->problem->series; place++) {
+    series_reader reader = reader_at(filter, span, place);
+    visit(&reader);
+  }
+}
+
+static ryle_status write_flags(filter_plan *plan, ryle_stream stream, const filter_span *span) {
+  for_each_series(plan->state, span, span->spectra + plan->problem.history_times,
+                  write_series_flags);
+  return RYLE_OK;
+}
+
+static ryle_status advance(filter_plan *plan, ryle_stream stream, const filter_span *span) {
+  for_each_series(plan->state, span, min64(span->times, plan->problem.history_times),
+                  save_series_history);
+  *span->position += span->times;
+  return RYLE_OK;
+}
+
+static const char *declines(const ryle_device *device, const void *problem) {
+  return ((const filter_problem *)problem)->bank.passes_through ? NULL : transform_lacks();
+}
+
+static ryle_status create_portable(filter_plan *plan) {
+  return create(plan, &filter_portable_loops);
+}
+
+const filter_variant filter_portable = {
+    .traits = {.name = "portable", .kind = RYLE_CPU, .declines = declines},
+    .create = create_portable,
+    .destroy = destroy,
+    .run = run,
+    .write_flags = write_flags,
+    .advance = advance,
+};
+
+#ifdef __x86_64__
+/* Every processor with both has F16C. */
+static const char *lacks_avx2(const ryle_device *device) {
+  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") ? NULL : "AVX2 and FMA";
+}
+
+static ryle_status create_avx2(filter_plan *plan) { return create(plan, &filter_avx2_loops); }
+
+const filter_variant filter_avx2 = {
+    .traits = {.name = "avx2", .kind = RYLE_CPU, .lacks = lacks_avx2, .declines = declines},
+    .create = create_avx2,
+    .destroy = destroy,
+    .run = run,
+    .write_flags = write_flags,
+    .advance = advance,
+};
+#endif

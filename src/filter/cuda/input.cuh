@@ -1,0 +1,94 @@
+/* Reading a series: from the history or the caller's buffer, through flags, DC and sideband. */
+#pragma once
+
+#include "filter/filter_abi.h"
+#include "user_source.cuh"
+
+/* The buffer's time of a relative sample from 0 to span.times. */
+__device__ inline long long buffer_time(const filter_span &span, long long relative) {
+  long long time = span.first_time + relative;
+  return time < TIMES ? time : time - TIMES;
+}
+
+__device__ inline float input_value(const void *samples, long long index) {
+  unsigned code;
+  if constexpr (INPUT_BITS == 32 && !INPUT_HIGH_FIRST)
+    code = ((const unsigned *)samples)[index];
+  else if constexpr (INPUT_BITS == 16 && !INPUT_HIGH_FIRST)
+    code = ((const unsigned short *)samples)[index];
+  else
+    code = load_code((const unsigned char *)samples, index, INPUT_BITS, INPUT_HIGH_FIRST);
+  return code_value(code, INPUT_BITS, INPUT_CODING);
+}
+
+/* Real samples have y = 0. */
+struct series_reader {
+  const filter_span &span;
+  int input, channel;
+  long long position;
+  long long offset;           /* of the series in the buffer, in real values */
+  float *history;             /* its ring */
+  const unsigned char *flags; /* its row, or null */
+  float2 dc;
+
+  __device__ series_reader(const filter_span &span, int input, int channel)
+      : span(span), input(input), channel(channel), position(*span.position) {
+    long long series = (long long)input * INPUT_CHANNELS + channel;
+    offset = INPUT_RECEIVER(input / POLS) + INPUT_POL(input % POLS) + INPUT_CHANNEL(channel);
+    history = span.history + series * HISTORY_LENGTH * INPUT_PARTS;
+    flags = FLAG_BLOCKS && span.flags
+                ? span.flags + ((long long)channel * INPUTS + input) * FLAG_BLOCKS
+                : nullptr;
+    dc = span.dc ? ((const float2 *)span.dc)[series] : make_float2(0, 0);
+  }
+
+  __device__ float *history_slot(long long relative) const {
+    return history + ((position + relative) & (HISTORY_LENGTH - 1)) * INPUT_PARTS;
+  }
+
+  __device__ bool is_flagged(long long time) const { return flags && flags[time / FLAG_TIMES]; }
+
+  /* Whether any of the buffer's times from `first` to before `end` is flagged. */
+  __device__ bool any_flagged(long long first, long long end) const {
+    if (!flags || first >= end) return false;
+    bool flagged = false;
+    for (long long block = first / FLAG_TIMES; block * FLAG_TIMES < end; block++)
+      flagged |= flags[block] != 0;
+    return flagged;
+  }
+
+  /* What the buffer holds at one of its times. */
+  __device__ float2 load(long long time) const {
+#if HAS_ACCESS_SOURCE
+    float2 x = load_sample(span.samples, input / POLS, input % POLS, channel, time);
+    return make_float2(x.x, REAL_INPUT ? 0 : x.y);
+#else
+    long long index = offset + INPUT_TIME(time);
+    return make_float2(input_value(span.samples, index + INPUT_REAL),
+                       REAL_INPUT ? 0 : input_value(span.samples, index + INPUT_IMAG));
+#endif
+  }
+
+  /* Gives a sample as it was recorded, or returns false if it is lost. */
+  __device__ bool recorded(long long relative, float2 &x) const {
+    if (relative < 0) {
+      const float *slot = history_slot(relative);
+      x = REAL_INPUT ? make_float2(*slot, 0) : *(const float2 *)slot;
+      return __float_as_uint(x.x) != FILTER_LOST;
+    }
+    if (relative >= span.times) return false;
+    long long time = buffer_time(span, relative);
+    x = load(time);
+    return !is_flagged(time);
+  }
+
+  __device__ float2 corrected(float2 x) const {
+    return make_float2(x.x - dc.x, REAL_INPUT ? 0 : LOWER_SIDEBAND ? dc.y - x.y : x.y - dc.y);
+  }
+
+  /* What the FIR takes. It serves any index that a spectrum reaches, and any later one. */
+  __device__ float2 sample(long long relative) const {
+    float2 x;
+    return recorded(relative, x) ? corrected(x) : make_float2(0, 0);
+  }
+};

@@ -1,0 +1,78 @@
+#include "filter/cuda/module.h"
+
+#include "core/error.h"
+#include "core/integers.h"
+
+#include <stdlib.h>
+
+enum { STREAM_THREADS = 256 };
+
+static void define_problem(kernel_constants *constants, const filter_problem *problem) {
+  const filter_bank *bank = &problem->bank;
+  const struct {
+    const char *name;
+    int64_t value;
+  } integers[] = {
+      {"POLS", problem->samples.shape.polarizations},
+      {"INPUTS", problem->inputs},
+      {"INPUT_CHANNELS", problem->input_channels},
+      {"SERIES", problem->series},
+      {"TIMES", problem->samples.shape.times},
+      {"FLAG_TIMES", max64(problem->flag_times, 1)},
+      {"FLAG_BLOCKS", problem->flag_blocks},
+      {"HISTORY_TIMES", problem->history_times},
+      {"HISTORY_LENGTH", problem->history_length},
+      {"HAS_ACCESS_SOURCE", problem->access_source != NULL},
+      {"REAL_INPUT", bank->real},
+      {"LOWER_SIDEBAND", bank->lower_sideband},
+      {"CHANNELS", bank->channels},
+      {"STEP", bank->step},
+      {"TAPS", bank->taps},
+      {"KEPT", bank->kept},
+      {"FIRST_BIN", bank->first_bin},
+      {"BIN_STEP", bank->bin_step},
+      {"UNSHIFTED", bank->unshifted},
+      {"OUTPUT_TIMES", problem->output.shape.times},
+      {"OUTPUT_PAIRED", problem->output_paired},
+      {"DITHER", problem->dither},
+      {"MEASURE_POWER", problem->measure_power},
+      {"STREAM_THREADS", STREAM_THREADS},
+  };
+  for (int i = 0; i < COUNT_OF(integers); i++)
+    define_integer(constants, integers[i].name, integers[i].value);
+  define_buffer(constants, "INPUT", &problem->samples);
+  define_buffer(constants, "OUTPUT", &problem->output);
+}
+
+ryle_status filter_module_create(filter_plan *plan, size_t state_bytes, const char *path,
+                                 kernel_constants *constants) {
+  filter_module *state = plan->state = calloc(1, state_bytes);
+  if (!state) return OUT_OF_MEMORY();
+  define_problem(constants, &plan->problem);
+  TRY(cuda_module_load(plan->device, path, constants, plan->problem.access_source, &state->module));
+  cuda_module *module = state->module;
+  TRY(cuda_kernel_find(module, "filter_write_flags", STREAM_THREADS, 0, &state->write_flags));
+  TRY(cuda_kernel_find(module, "filter_save_history", STREAM_THREADS, 0, &state->save_history));
+  return cuda_kernel_find(module, "filter_move_position", 1, 0, &state->move_position);
+}
+
+void filter_module_destroy(filter_plan *plan) {
+  filter_module *state = plan->state;
+  if (state) cuda_module_free(state->module);
+  free(state);
+}
+
+ryle_status filter_module_write_flags(filter_plan *plan, ryle_stream stream,
+                                      const filter_span *span) {
+  const filter_module *state = plan->state;
+  cuda_grid grid = {.x = plan->problem.series * divide_up(span->spectra, STREAM_THREADS)};
+  return cuda_launch(&state->write_flags, stream, grid, span);
+}
+
+ryle_status filter_module_advance(filter_plan *plan, ryle_stream stream, const filter_span *span) {
+  const filter_module *state = plan->state;
+  int64_t samples = plan->problem.series * min64(span->times, plan->problem.history_times);
+  cuda_grid grid = {.x = divide_up(samples, STREAM_THREADS)};
+  if (samples) TRY(cuda_launch(&state->save_history, stream, grid, span));
+  return cuda_launch(&state->move_position, stream, (cuda_grid){0}, span);
+}

@@ -1,0 +1,22 @@
+/* What the CUDA variants of the filter share: their constants, and the kernels of stream.cuh. */
+#ifndef RYLE_FILTER_CUDA_MODULE_H
+#define RYLE_FILTER_CUDA_MODULE_H
+
+#include "device/cuda.h"
+#include "filter/problem.h"
+
+/* A CUDA variant's state starts with this. */
+typedef struct {
+  cuda_module *module;
+  cuda_kernel write_flags, save_history, move_position;
+} filter_module;
+
+/* Makes plan->state, of `state_bytes` zeros, and compiles `path` with the problem's constants
+ * added to the variant's. */
+ryle_status filter_module_create(filter_plan *plan, size_t state_bytes, const char *path,
+                                 kernel_constants *constants);
+void filter_module_destroy(filter_plan *plan);
+
+filter_pass filter_module_write_flags, filter_module_advance;
+
+#endif

@@ -1,0 +1,143 @@
+/* From a bin of the FFT to a stored output: phase, gain, dither, rounding and counters. */
+#pragma once
+
+#include "filter/filter_abi.h"
+#include "filter/quantise_abi.h"
+
+/* The signed bin of kept channel `index`. */
+__device__ inline int output_bin(int index) {
+  return kept_bin(index, FIRST_BIN, BIN_STEP, CHANNELS, UNSHIFTED);
+}
+
+/* The other way: the kept index of FFT bin k < CHANNELS, which is kept if that is from 0 to before
+ * KEPT. For real input of the lower sideband, the output is the bin's conjugate. */
+__device__ inline int kept_index(int k) {
+  int bin = REAL_INPUT                        ? (LOWER_SIDEBAND ? -k : k)
+            : !UNSHIFTED && 2 * k >= CHANNELS ? k - CHANNELS
+                                              : k;
+  return (bin - FIRST_BIN) * BIN_STEP;
+}
+
+__device__ inline float2 multiply(float2 a, float2 b) {
+  return make_float2(fmaf(a.x, b.x, -a.y * b.y), fmaf(a.x, b.y, a.y * b.x));
+}
+
+/* exp(2 pi i turns), within 5e-7. */
+__device__ inline float2 phasor(float turns) {
+  float2 result;
+  __sincosf(6.283185307f * (turns - rintf(turns)), &result.y, &result.x);
+  return result;
+}
+
+/* What the channels of one series' spectrum share. It costs a dozen operations in double. */
+struct spectrum_terms {
+  phase_ramp ramp;
+  unsigned dither_key;
+};
+
+/* `spectrum` counts from the span's first. */
+__device__ inline spectrum_terms terms_of(const filter_span &span, int input, int channel,
+                                          long long spectrum) {
+  spectrum += (*span.position + span.start) / STEP;
+  spectrum_terms terms = {};
+  if (span.delays) terms.ramp = delay_ramp(&span, input, channel, spectrum, STEP, TAPS);
+  if (DITHER) terms.dither_key = dither_key(span.seed, span.first_input + input, spectrum);
+  return terms;
+}
+
+__device__ inline float2 gain_of(const filter_span &span, int input, int channel, int index) {
+  long long series = (long long)input * INPUT_CHANNELS + channel;
+  return ((const float2 *)span.gains)[series * span.gain_stride + index];
+}
+
+/* Applies the delay's phase and the gain to the value of kept channel `index`. */
+__device__ inline float2 weigh(const filter_span &span, const spectrum_terms &terms, int input,
+                               int channel, int index, float2 x) {
+  if (span.delays)
+    x = multiply(x, phasor(fmaf(terms.ramp.slope, (float)output_bin(index), terms.ramp.offset)));
+  return multiply(x, gain_of(span, input, channel, index));
+}
+
+/* One thread's share of the counters of one input. */
+struct output_counts {
+  unsigned clipped = 0;
+  float power = 0;
+
+  /* The whole warp calls this. Each aligned group of LANES threads has counted the same input. */
+  template <int LANES> __device__ void publish(const filter_span &span, int input) {
+    for (int distance = LANES / 2; distance; distance /= 2) {
+      clipped += __shfl_xor_sync(~0u, clipped, distance);
+      if (MEASURE_POWER) power += __shfl_xor_sync(~0u, power, distance);
+    }
+    if (threadIdx.x % LANES) return;
+    if (clipped) atomicAdd(&span.clipped[input], (unsigned long long)clipped);
+    if (MEASURE_POWER && power != 0) atomicAdd(&span.power[input], (double)power);
+  }
+};
+
+template <int BITS> struct word_of;
+template <> struct word_of<8> { using type = unsigned char; };
+template <> struct word_of<16> { using type = unsigned short; };
+template <> struct word_of<32> { using type = unsigned; };
+template <> struct word_of<64> { using type = unsigned long long; };
+
+/* Both parts of an output, the real one in the low bits. */
+using output_word = word_of<2 * OUTPUT_BITS>::type;
+
+/* Of a saturated value. */
+__device__ inline unsigned output_code(float value) {
+  if constexpr (OUTPUT_CODING == CODING_F32) return __float_as_uint(value);
+  if constexpr (OUTPUT_CODING == CODING_E4M3) return narrow_float_code(value, 4, 3);
+  if constexpr (OUTPUT_CODING == CODING_E5M2) return narrow_float_code(value, 5, 2);
+  if constexpr (OUTPUT_CODING == CODING_F16) {
+    unsigned short half;
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(half) : "f"(value));
+    return half;
+  }
+  return __float2int_rn(value) & ~0u >> (32 - OUTPUT_BITS);
+}
+
+__device__ inline output_word encode(float2 x) {
+#if __CUDA_ARCH__ >= 890 && OUTPUT_BITS == 8
+  if constexpr (OUTPUT_CODING != CODING_TWOS_COMPLEMENT) {
+    unsigned short pair;
+    if constexpr (OUTPUT_CODING == CODING_E4M3)
+      asm("cvt.rn.satfinite.e4m3x2.f32 %0, %1, %2;" : "=h"(pair) : "f"(x.y), "f"(x.x));
+    else
+      asm("cvt.rn.satfinite.e5m2x2.f32 %0, %1, %2;" : "=h"(pair) : "f"(x.y), "f"(x.x));
+    return pair;
+  }
+#endif
+  float limit = output_limit(OUTPUT_BITS, OUTPUT_CODING);
+  return (output_word)(output_code(saturate_at(x.x, limit)) |
+                       (output_word)output_code(saturate_at(x.y, limit)) << OUTPUT_BITS);
+}
+
+/* Counts, dithers and rounds a weighed value. The output channel is channel * KEPT + index. */
+__device__ inline output_word requantise(const spectrum_terms &terms, int output_channel, float2 x,
+                                         output_counts &counts) {
+  if (MEASURE_POWER) counts.power += x.x * x.x + x.y * x.y;
+  if (DITHER) {
+    unsigned bits = dither_bits(terms.dither_key, output_channel);
+    x.x += dither_value(bits, 0);
+    x.y += dither_value(bits, 1);
+  }
+  float threshold = clip_threshold(OUTPUT_BITS, OUTPUT_CODING);
+  if (OUTPUT_CODING != CODING_F32)
+    counts.clipped += (fabsf(x.x) > threshold) + (fabsf(x.y) > threshold);
+  return encode(x);
+}
+
+/* `spectrum` counts from the span's first. */
+__device__ inline void store_output(const filter_span &span, int input, int output_channel,
+                                    long long spectrum, output_word word) {
+  long long index = OUTPUT_RECEIVER(input / POLS) + OUTPUT_POL(input % POLS) +
+                    OUTPUT_CHANNEL(output_channel) + OUTPUT_TIME(span.first_output + spectrum);
+#if OUTPUT_PAIRED
+  ((output_word *)span.output)[index / 2] = word;
+#else
+  using part = word_of<OUTPUT_BITS>::type;
+  ((part *)span.output)[index] = (part)word;
+  ((part *)span.output)[index + OUTPUT_IMAG] = (part)(word >> OUTPUT_BITS);
+#endif
+}
