@@ -12,6 +12,7 @@ static const struct {
   bool (*variant)(const ryle_device *device, int index, ryle_variant_info *info);
 } blocks[] = {
     {"correlator", ryle_correlator_variant},
+    {"filter", ryle_filter_variant},
 };
 
 static json_t *device_json(const ryle_device *device, const ryle_device_info *info) {

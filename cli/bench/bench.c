@@ -12,6 +12,7 @@
 
 static const bench_block *const blocks[] = {
     &correlator_bench,
+    &filter_bench,
 };
 
 typedef struct {

@@ -41,7 +41,7 @@ typedef struct {
   ryle_status (*run)(bench_job *job);
 } bench_block;
 
-extern const bench_block correlator_bench;
+extern const bench_block correlator_bench, filter_bench;
 
 double wall_seconds(void);
 

@@ -16,6 +16,7 @@
 
 static const selftest_block *const blocks[] = {
     &correlator_selftest,
+    &filter_selftest,
 };
 
 enum { MOST_THREADS = 32 };

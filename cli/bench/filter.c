@@ -1,0 +1,226 @@
+/* The filter's benchmarks. Each run passes the same buffer, as the next part of one stream. */
+#include "bench/bench.h"
+#include "cases/filtering.h"
+#include "cases/random.h"
+#include "cases/samples.h"
+#include "core/arguments.h"
+#include "core/integers.h"
+
+#include <complex.h>
+#include <math.h>
+#include <stdlib.h>
+
+#define USUAL "times=1048576:taps=16:terms=2:max-delay=16:gains=bandpass:"
+
+static const bench_case cases[] = {
+    {"filter-64", USUAL "receivers=288:channels=64", RYLE_CUDA},
+    {"filter-256", USUAL "receivers=288:channels=256", RYLE_CUDA},
+    {"filter-1024", USUAL "receivers=288:channels=1024", RYLE_CUDA},
+    {"cpu-filter-256", USUAL "receivers=8:channels=256", RYLE_CPU},
+};
+
+/* The check works out some channels of some spectra of the last run, straight from the formula. */
+enum { CHECKED_SPECTRA = 48, CHECKED_CHANNELS = 12 };
+
+typedef struct {
+  bench_job *job;
+  filtering problem;
+  ryle_filter *filter;
+  ryle_filter_info info;
+  ryle_filter_args args;
+  bench_input input;
+  void *flags;
+  int64_t spectra, last_spectra; /* made in all runs, and in the last */
+  double *coefficients, *frequencies;
+  float *weights, *bandpass, *gains;
+  double complex *folded;
+} benchmark;
+
+static double complex turn(double turns) { return cexp(2 * M_PI * I * (turns - rint(turns))); }
+
+static double delay_at(const benchmark *b, int64_t input, double sample) {
+  double delay = 0;
+  for (int64_t k = b->problem.delay_terms - 1; k >= 0; k--)
+    delay = delay * sample / b->problem.config.rate +
+            b->coefficients[input * b->problem.delay_terms + k];
+  return delay;
+}
+
+static void fold(const benchmark *b, int64_t input, int64_t channel, int64_t start) {
+  const ryle_filter_config *config = &b->problem.config;
+  const ryle_layout *layout = &b->problem.layout;
+  int64_t series = series_start(&b->problem, layout, input, channel), step = b->info.step;
+  int64_t second = ryle_layout_offset(layout, RYLE_PART, 1);
+  memset(b->folded, 0, (size_t)step * sizeof *b->folded);
+  for (int64_t n = max64(-start, 0); n < b->info.latency - config->max_delay; n++) {
+    int64_t index = series + ryle_layout_offset(layout, RYLE_TIME, (start + n) % config->times);
+    double complex x = bench_input_value(&b->input, index);
+    if (second) x += I * bench_input_value(&b->input, index + second);
+    if (second && config->order & RYLE_IMAG_FIRST) x = I * conj(x);
+    b->folded[n % step] += b->weights[n] * (config->sideband == RYLE_LOWER_SIDEBAND ? conj(x) : x);
+  }
+}
+
+/* The frequency of an output channel in its input channel's samples, in turns a sample. */
+static double baseband_frequency(const benchmark *b, int64_t output_channel) {
+  const ryle_filter_config *config = &b->problem.config;
+  bool real = !(config->type & RYLE_COMPLEX);
+  double width = (real ? 0.5 : 1) * (config->sideband == RYLE_LOWER_SIDEBAND ? -1 : 1);
+  int64_t channel = output_channel / config->kept;
+  double place = (double)channel - 0.5 * (double)(config->input_channels - (real ? 0 : 1));
+  return (b->frequencies[output_channel] - config->frequency) / config->rate - place * width;
+}
+
+static ryle_status check_value(const benchmark *b, int64_t input, int64_t channel, int64_t time,
+                               double complex expected) {
+  bench_job *job = b->job;
+  const filtering *problem = &b->problem;
+  const ryle_layout *layout = &problem->output_layout;
+  ryle_format format = {.type = problem->config.output_type};
+  int64_t bits = ryle_type_bits(format.type);
+  for (int part = 0; part < 2; part++) {
+    int64_t bit = bits * (series_start(problem, layout, input, channel) +
+                          ryle_layout_offset(layout, RYLE_TIME, time) +
+                          ryle_layout_offset(layout, RYLE_PART, part));
+    uint32_t code = 0;
+    float got;
+    TRY(ryle_download(job->device, job->stream, &code, (char *)b->args.output + bit / 8,
+                      divide_up(bits, 8)));
+    TRY(ryle_stream_finish(job->device, job->stream));
+    TRY(ryle_decode(format, &code, bit % 8 / bits, 1, &got));
+    double largest = output_largest(problem);
+    double want = fmax(fmin(part ? cimag(expected) : creal(expected), largest), -largest);
+    double allowed = arithmetic_tolerance(problem, want) +
+                     (problem->config.dither ? 1 : 0.5) * output_spacing(problem, want);
+    job->checked_values++;
+    if (!(fabs(got - want) <= allowed) && !job->wrong_values++)
+      ryle_warn("input %" PRId64 ", channel %" PRId64 ", time %" PRId64 " is %.8g, not %.8g", input,
+                channel, time, got, want);
+  }
+  return RYLE_OK;
+}
+
+static ryle_status check_spectrum(const benchmark *b, int64_t series, int64_t time,
+                                  uint64_t *random) {
+  const ryle_filter_config *config = &b->problem.config;
+  int64_t input = series / config->input_channels, channel = series % config->input_channels;
+  int64_t start = (b->spectra - b->last_spectra + time) * b->info.step;
+  double whole = rint(delay_at(b, input, 0) * config->rate);
+  double delay = delay_at(b, input, (double)start + b->info.centre);
+  fold(b, input, channel, start - (int64_t)whole);
+  for (int i = 0; i < CHECKED_CHANNELS; i++) {
+    int64_t index = random_below(random, config->kept), output = channel * config->kept + index;
+    double frequency = baseband_frequency(b, output);
+    double complex sum = 0;
+    for (int64_t n = 0; n < b->info.step; n++) sum += b->folded[n] * turn(-frequency * (double)n);
+    sum *= config->scale * turn(frequency * whole - b->frequencies[output] * delay);
+    if (b->problem.gains != GAINS_NONE) sum *= b->bandpass[index];
+    if (b->gains) sum *= ((const float complex *)b->gains)[series * config->kept + index];
+    TRY(check_value(b, input, output, time, sum));
+  }
+  return RYLE_OK;
+}
+
+static ryle_status check_output(benchmark *b) {
+  const ryle_filter_config *config = &b->problem.config;
+  b->weights = calloc((size_t)(config->taps * b->info.step), sizeof *b->weights);
+  b->folded = calloc((size_t)b->info.step, sizeof *b->folded);
+  b->frequencies = calloc((size_t)b->info.output_channels, sizeof *b->frequencies);
+  if (!b->weights || !b->folded || !b->frequencies) return OUT_OF_MEMORY();
+  if (!b->last_spectra)
+    return FAIL(RYLE_INVALID, "times is too small for each run to make spectra");
+  ryle_shape shape = {config->receivers, config->polarizations, b->info.output_channels,
+                      b->info.output_times};
+  TRY(ryle_layout_resolve(&b->problem.output_layout, config->output_type, shape, NULL));
+  TRY(ryle_filter_weights(config, b->weights));
+  TRY(ryle_filter_frequencies(b->filter, b->frequencies));
+  uint64_t random = 0;
+  TRY(check_spectrum(b, 0, 0, &random));
+  TRY(check_spectrum(b, b->problem.series - 1, b->last_spectra - 1, &random));
+  for (int i = 2; i < CHECKED_SPECTRA; i++) {
+    int64_t series = random_below(&random, b->problem.series);
+    TRY(check_spectrum(b, series, random_below(&random, b->last_spectra), &random));
+  }
+  return RYLE_OK;
+}
+
+/* Whole delays are spread over all that max_delay allows, so that few inputs stay aligned. */
+static ryle_status set_corrections(benchmark *b) {
+  const filtering *problem = &b->problem;
+  const ryle_filter_config *config = &problem->config;
+  int64_t terms = problem->delay_terms, factors = 2 * problem->series * config->kept;
+  uint64_t random = 1;
+  b->coefficients = calloc((size_t)(problem->inputs * terms + 1), sizeof *b->coefficients);
+  b->bandpass = calloc((size_t)config->kept, sizeof *b->bandpass);
+  if (problem->gains == GAINS_ALL) b->gains = calloc((size_t)factors, sizeof *b->gains);
+  if (!b->coefficients || !b->bandpass || (problem->gains == GAINS_ALL && !b->gains))
+    return OUT_OF_MEMORY();
+  for (int64_t i = 0; i < problem->inputs * terms; i++)
+    b->coefficients[i] = random_between(&random, -1, 1) *
+                         (i % terms ? pow(1e-9, (double)(i % terms))
+                                    : ((double)config->max_delay + 0.4) / config->rate);
+  for (int64_t i = 0; i < config->kept; i++) b->bandpass[i] = random_between(&random, 0.5f, 1);
+  for (int64_t i = 0; b->gains && i < factors; i++) b->gains[i] = random_between(&random, -1, 1);
+  ryle_filter_delays delays = {
+      .size = sizeof delays, .terms = terms, .coefficients = b->coefficients};
+  ryle_filter_gains gains = {.size = sizeof gains, .gains = b->gains, .bandpass = b->bandpass};
+  if (terms) TRY(ryle_filter_set_delays(b->filter, b->job->stream, &delays));
+  return problem->gains ? ryle_filter_set_gains(b->filter, b->job->stream, &gains) : RYLE_OK;
+}
+
+static ryle_status run_once(void *context) {
+  benchmark *b = context;
+  b->last_spectra = ryle_filter_output_count(b->filter, b->problem.config.times);
+  b->spectra += b->last_spectra;
+  return ryle_filter_run(b->filter, b->job->stream, &b->args);
+}
+
+/* A problem with flags is timed with flags that are all clear, and with output flags. */
+static ryle_status alloc_flags(benchmark *b) {
+  ryle_device *device = b->job->device;
+  TRY(ryle_alloc(device, b->info.output_flag_bytes, (void **)&b->args.output_flags));
+  TRY(ryle_alloc(device, b->info.flag_bytes, &b->flags));
+  b->args.flags = b->flags;
+  return ryle_fill(device, b->job->stream, b->flags, 0, b->info.flag_bytes);
+}
+
+static ryle_status measure(benchmark *b) {
+  bench_job *job = b->job;
+  filtering *problem = &b->problem;
+  TRY(read_filtering(job->settings, problem));
+  problem->config.variant = job->variant;
+  double largest = nearest_value(problem->format, 1e30f);
+  double rms = (is_floating_point(problem->format.type) ? fmin(largest, 127) : largest) / sqrt(3);
+  scale_for(problem, 2 * fmax(rms, 1)); /* half of full scale, so that almost nothing clips */
+  double start = wall_seconds();
+  TRY(ryle_filter_create(job->device, &problem->config, &b->filter));
+  job->create_seconds = wall_seconds() - start;
+  TRY(ryle_filter_describe(b->filter, &b->info));
+  job->chosen_variant = b->info.variant;
+  job->work = (double)problem->series * (double)problem->config.times / 1e9;
+
+  TRY(ryle_alloc(job->device, b->info.output_bytes, &b->args.output));
+  TRY(bench_input_create(job, problem->format, b->info.sample_bytes, &b->input));
+  b->args.samples = b->input.samples;
+  TRY(ryle_fill(job->device, job->stream, b->args.output, 0xff, b->info.output_bytes));
+  if (b->info.flag_bytes) TRY(alloc_flags(b));
+  TRY(set_corrections(b));
+  TRY(run_once(b)); /* the first call makes fewer spectra */
+  TRY(time_runs(job, run_once, b));
+  return check_output(b);
+}
+
+static ryle_status run(bench_job *job) {
+  benchmark b = {.job = job, .info.size = sizeof b.info, .args.size = sizeof b.args};
+  ryle_status status = measure(&b);
+  ryle_free(job->device, b.args.output);
+  ryle_free(job->device, b.args.output_flags);
+  ryle_free(job->device, b.flags);
+  bench_input_destroy(job, &b.input);
+  ryle_filter_destroy(b.filter);
+  void *arrays[] = {b.coefficients, b.frequencies, b.weights, b.bandpass, b.gains, b.folded};
+  for (int i = 0; i < COUNT_OF(arrays); i++) free(arrays[i]);
+  return status;
+}
+
+const bench_block filter_bench = {"Gsample/s", cases, COUNT_OF(cases), run};
