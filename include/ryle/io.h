@@ -3,6 +3,7 @@
 #define RYLE_IO_H
 
 #include <ryle/output.h>
+#include <ryle/reader.h>
 #include <ryle/ryle.h>
 #include <ryle/sky.h>
 #include <ryle/tables.h>

@@ -85,7 +85,7 @@ typedef struct {
   double channel_spacing; /* Hz from one channel's centre to the next one's, with its sign */
   ryle_sideband sideband; /* samples are handed on as they are, not conjugated */
   ryle_time start;        /* of the first sample */
-  const char *telescope;  /* UTF-8 without control characters; may be empty */
+  const char *telescope;  /* the header's own bytes, or empty; escape them to show them */
   const char *source;
 } ryle_reader_info;
 

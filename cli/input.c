@@ -1,0 +1,132 @@
+#include "input.h"
+
+#include "core/integers.h"
+
+#include <ctype.h>
+#include <string.h>
+
+static ryle_status parse_frame(const char *text, void *value) {
+  int64_t *sizes = value;
+  TRY(parse_list(text, parse_bytes, sizeof *sizes, 2, 2, sizes, NULL));
+  return sizes[1] ? RYLE_OK : FAIL(RYLE_INVALID, "the payload must have at least one byte");
+}
+
+static ryle_status parse_axes(const char *text, void *value) {
+  TRY(parse_layout(text, value));
+  if (((ryle_layout *)value)->rank) return RYLE_OK;
+  return FAIL(RYLE_INVALID, "spell blocked out, as in channel=4,time,receiver=8,pol=2,time=16");
+}
+
+static ryle_status parse_threads(const char *text, void *value) {
+  static const char *const names[] = {"receivers", "pols", "channels", NULL};
+  int index;
+  TRY(parse_choice(text, names, &index));
+  *(ryle_axis *)value = (ryle_axis)index;
+  return RYLE_OK;
+}
+
+/* As everywhere, a plain number is in seconds. */
+static ryle_status parse_time_span(const char *text, void *value) {
+  static const char unit[] = "samples";
+  time_span *span = value;
+  *span = (time_span){0};
+  const char *found = strstr(text, unit);
+  char count[32] = "";
+  if (found && !found[strlen(unit)] && found - text < (ptrdiff_t)sizeof count) {
+    while (found > text && isspace((unsigned char)found[-1])) found--;
+    return parse_index(memcpy(count, text, found - text), &span->samples);
+  }
+  TRY(parse_seconds(text, &span->seconds));
+  return span->seconds >= 0 ? RYLE_OK : FAIL(RYLE_INVALID, "it must not be negative");
+}
+
+static ryle_status parse_length_of_time(const char *text, void *value) {
+  const time_span *span = value;
+  TRY(parse_time_span(text, value));
+  return span->samples || span->seconds ? RYLE_OK : FAIL(RYLE_INVALID, "it must be above 0");
+}
+
+#define AT(member) offsetof(input_options, member)
+
+const option input_option_list[] = {
+    {"format", "NAME", parse_text, AT(config.format),
+     "raw, npy, vdif, mark5b, dada, guppi or sigmf (default: told by the content)"},
+    {"side-by-side", NULL, NULL, AT(side_by_side),
+     "the files are different receivers, lined up by their start times"},
+    {"runs", "N", parse_count, AT(config.side_by_side),
+     "the files are N runs of equal count, which lie side by side"},
+    {"rate", "RATE", parse_frequency, AT(config.rate), "samples a second in one channel"},
+    {"frequency", "FREQ", parse_hertz, AT(config.frequency),
+     "sky frequency at the centre of the whole band"},
+    {"channel-width", "FREQ", parse_hertz, AT(config.channel_spacing),
+     "from one input channel's centre to the next one's"},
+    {"sideband", "SIDE", parse_sideband, AT(config.sideband), "upper or lower"},
+    {"start", "UTC", parse_time, AT(config.start), "time of the recording's first sample"},
+    {"type", "TYPE", parse_type, AT(config.type),
+     "i1 i2 i4 i8 u8 i10 i12 i16 e2m1 e4m3 e5m2 bf16 f16 f32, with c in front for complex"},
+    {"encoding", "NAME", parse_encoding, AT(config.encoding),
+     "twos-complement, offset, half-offset, sign-magnitude or mark5b"},
+    {"msb-first", NULL, NULL, AT(msb_first), "the first value is in the high bits of its byte"},
+    {"big-endian", NULL, NULL, AT(big_endian), "a value's high byte comes first"},
+    {"imag-first", NULL, NULL, AT(imag_first), "the imaginary part comes before the real one"},
+    {"axes", "LIST", parse_axes, AT(axes),
+     "receiver, pol, channel, time and part, slowest first, as time,channel=96,pol=2"},
+    {"offset", "BYTES", parse_bytes, AT(config.offset), "raw: skip this much of each file"},
+    {"frame", "HEADER,PAYLOAD", parse_frame, AT(frame),
+     "raw: bytes to skip before each payload, and the payload's bytes"},
+    {"threads-are", "WHAT", parse_threads, AT(config.threads),
+     "VDIF: receivers (the default), pols or channels"},
+    {"near", "DATE", parse_time, AT(near), "Mark 5B: a date within 500 days of the recording"},
+    {"skip", "TIME", parse_time_span, AT(skip), "start this far in, as 1.5s or 4096samples"},
+    {"duration", "TIME", parse_length_of_time, AT(duration), "read no more than this"},
+    {"select-receivers", "RANGE", parse_range, AT(receivers), "read only these, as 0:8 or 0-7"},
+    {"select-channels", "RANGE", parse_range, AT(channels), "read only these input channels"},
+    {0},
+};
+
+static const struct {
+  uint32_t fact;
+  const char *option, *words;
+} facts[] = {
+    {RYLE_FACT_RATE, "rate", "the sample rate"},
+    {RYLE_FACT_FREQUENCY, "frequency", "the sky frequency"},
+    {RYLE_FACT_CHANNEL_SPACING, "channel-width", "the width of a channel"},
+    {RYLE_FACT_SIDEBAND, "sideband", "the sideband"},
+    {RYLE_FACT_START, "start", "the start time"},
+};
+
+ryle_status open_input(const input_options *options, const invocation *call, ryle_reader **reader) {
+  ryle_reader_config config = options->config;
+  config.size = sizeof config;
+  config.paths = call->arguments;
+  config.path_count = call->argument_count;
+  if (options->side_by_side && !config.side_by_side) config.side_by_side = call->argument_count;
+  config.order = (options->msb_first ? RYLE_MSB_FIRST : 0) |
+                 (options->big_endian ? RYLE_BIG_ENDIAN : 0) |
+                 (options->imag_first ? RYLE_IMAG_FIRST : 0);
+  config.axes = options->axes.rank ? &options->axes : NULL;
+  config.frame_header = options->frame[0];
+  config.frame_payload = options->frame[1];
+  double seconds;
+  if (ryle_time_is_known(options->near))
+    TRY(ryle_time_to_mjd(options->near, &config.near_mjd, &seconds));
+  for (int i = 0; i < COUNT_OF(facts); i++)
+    if (option_given(call, facts[i].option)) config.given |= facts[i].fact;
+  config.first_time = options->skip.samples;
+  config.skip = options->skip.seconds;
+  config.times = options->duration.samples;
+  config.duration = options->duration.seconds;
+  config.first_receiver = options->receivers.first;
+  config.receivers = options->receivers.count;
+  config.first_channel = options->channels.first;
+  config.channels = options->channels.count;
+  return ryle_reader_open(&config, reader);
+}
+
+ryle_status input_require(const ryle_reader_info *info, uint32_t needed, const char *purpose) {
+  for (int i = 0; i < COUNT_OF(facts); i++)
+    if (info->unknown & needed & facts[i].fact)
+      return FAIL(RYLE_INVALID, "%s needs %s, which the input does not tell; --%s supplies it",
+                  purpose, facts[i].words, facts[i].option);
+  return RYLE_OK;
+}

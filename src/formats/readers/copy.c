@@ -1,0 +1,140 @@
+/* Copying samples into a buffer. Whole rows on byte boundaries go straight from the file. */
+#include "formats/readers/placement.h"
+
+#include <endian.h>
+
+typedef struct {
+  const placement *placement;
+  const source *source;
+  const uint8_t *from;
+  uint8_t *to;
+  int64_t to_bit;
+} copy;
+
+/* Eight bits or fewer, which lie in at most two bytes. */
+static unsigned load_bits(const uint8_t *bytes, int64_t bit, int count, bool high_first) {
+  int skipped = (int)(bit & 7);
+  unsigned first = bytes[bit >> 3], second = skipped + count > 8 ? bytes[(bit >> 3) + 1] : 0;
+  unsigned word = high_first ? (first << 8 | second) >> (16 - skipped - count)
+                             : (second << 8 | first) >> skipped;
+  return word & ((1u << count) - 1);
+}
+
+static void copy_bits(copy *job, int64_t from_bit, int64_t bits) {
+  bool high_first =
+      job->source->coding.order &
+      (stored_bits(job->source) > 8 ? RYLE_MSB_FIRST | RYLE_BIG_ENDIAN : RYLE_MSB_FIRST);
+  while (bits) {
+    int skipped = (int)(job->to_bit & 7), count = (int)min64(bits, 8 - skipped);
+    int shift = high_first ? 8 - skipped - count : skipped;
+    uint8_t *byte = &job->to[job->to_bit >> 3];
+    unsigned kept = count == 8 ? 0 : *byte & ~(((1u << count) - 1) << shift);
+    *byte = (uint8_t)(kept | load_bits(job->from, from_bit, count, high_first) << shift);
+    from_bit += count;
+    job->to_bit += count;
+    bits -= count;
+  }
+}
+
+static inline float narrowed(const uint8_t *stored, wide_type type, bool big_endian) {
+  if (type == WIDE_I32 || type == WIDE_U32) {
+    uint32_t code;
+    memcpy(&code, stored, sizeof code);
+    code = big_endian ? be32toh(code) : le32toh(code);
+    return type == WIDE_I32 ? (float)(int32_t)code : (float)(code - 2147483647.5);
+  }
+  union {
+    uint64_t code;
+    double value;
+  } word;
+  memcpy(&word, stored, sizeof word);
+  word.code = big_endian ? be64toh(word.code) : le64toh(word.code);
+  return type == WIDE_I64 ? (float)(int64_t)word.code : (float)word.value;
+}
+
+static void copy_narrowed(copy *job, const uint8_t *from, int64_t values) {
+  wide_type type = job->source->wide;
+  bool big_endian = job->source->coding.order & RYLE_BIG_ENDIAN;
+  int64_t width = stored_bits(job->source) / 8;
+  float *to = (float *)job->to + job->to_bit / 32;
+  if (type == WIDE_F64 && !big_endian) /* the usual case, in a loop that is vectorised */
+    for (int64_t i = 0; i < values; i++) to[i] = narrowed(from + 8 * i, WIDE_F64, false);
+  else
+    for (int64_t i = 0; i < values; i++) to[i] = narrowed(from + width * i, type, big_endian);
+  job->to_bit += 32 * values;
+}
+
+static void copy_run(copy *job, int64_t from_bit, int64_t bits) {
+  if (job->source->wide) {
+    copy_narrowed(job, job->from + from_bit / 8, bits / stored_bits(job->source));
+    return;
+  }
+  int64_t bytes = (from_bit | job->to_bit) & 7 ? 0 : bits / 8;
+  memcpy(job->to + job->to_bit / 8, job->from + from_bit / 8, bytes);
+  job->to_bit += 8 * bytes;
+  if (bits > 8 * bytes) copy_bits(job, from_bit + 8 * bytes, bits - 8 * bytes);
+}
+
+/* Copies what is selected of `count` items of `bits` each, whose slowest span is `index`. */
+static void copy_selected(copy *job, int index, int64_t from_bit, int64_t count, int64_t bits) {
+  if (index >= job->placement->cut_spans) {
+    copy_run(job, from_bit, count * bits);
+    return;
+  }
+  const span_of_axis *span = &job->placement->spans[index];
+  int64_t stride = bits / span->length;
+  for (int64_t i = 0; i < count; i++)
+    copy_selected(job, index + 1, from_bit + i * bits + span->first * stride, span->count, stride);
+}
+
+static ryle_status copy_row(copy *job, int64_t from_bit, int64_t granules) {
+  const placement *plan = job->placement;
+  byte_input *input = job->source->input;
+  int64_t granule_bits = job->source->granule_bits;
+  if (plan->cut_spans == plan->time_span && !job->source->wide && !((from_bit | job->to_bit) & 7)) {
+    int64_t direct = granules - granules % (8 / common_divisor(8, granule_bits));
+    int64_t bits = direct * granule_bits;
+    if (bits) TRY(input_copy(input, from_bit / 8, bits / 8, job->to + job->to_bit / 8));
+    from_bit += bits;
+    job->to_bit += bits;
+    granules -= direct;
+  }
+  job->from = plan->scratch;
+  while (granules) {
+    int64_t count = min64(granules, max64(1, 8 * SCRATCH_BYTES / granule_bits));
+    TRY(input_copy(input, from_bit / 8, divide_up(from_bit % 8 + count * granule_bits, 8),
+                   plan->scratch));
+    copy_selected(job, plan->time_span + 1, from_bit % 8, count, granule_bits);
+    from_bit += count * granule_bits;
+    granules -= count;
+  }
+  return RYLE_OK;
+}
+
+static int64_t stored_row(const placement *self, int64_t selected_row) {
+  int64_t row = 0, stride = 1;
+  for (int i = self->time_span - 1; i >= ROW_SPANS; i--) {
+    const span_of_axis *span = &self->spans[i];
+    row += (span->first + selected_row % span->count) * stride;
+    selected_row /= span->count;
+    stride *= span->length;
+  }
+  return row;
+}
+
+ryle_status place_samples(const placement *self, const source *from, const piece *samples,
+                          int64_t skipped, stretch to, ryle_reader_block *block) {
+  int64_t granule = from->granule_times, granules = to.times / granule;
+  int64_t to_bits = self->granule_values * ryle_type_bits(from->coding.type);
+  for (int64_t row = 0; row < self->rows; row++) {
+    copy job = {.placement = self, .source = from, .from = samples->bytes, .to = block->samples};
+    job.to_bit = ((to.lane * self->rows + row) * self->times + to.first_time) / granule * to_bits;
+    int64_t from_bit = samples->first_bit + stored_row(self, row) * samples->row_bits +
+                       skipped / granule * from->granule_bits;
+    if (samples->bytes)
+      copy_selected(&job, self->time_span + 1, from_bit, granules, from->granule_bits);
+    else
+      TRY(copy_row(&job, from_bit, granules));
+  }
+  return RYLE_OK;
+}

@@ -1,0 +1,220 @@
+/* Finding frames, and turning them into pieces. */
+#include "formats/readers/frames.h"
+
+#include <stdlib.h>
+
+static ryle_status frame_at(source *self, int64_t position, byte_span *span, frame_label *label,
+                            bool *found) {
+  const frame_stream *stream = self->frames;
+  TRY(input_peek(self->input, position, stream->frame_bytes, span));
+  *found = span->count >= stream->header_bytes && stream->decode(self, *span, label);
+  return RYLE_OK;
+}
+
+/* Peeks at little more than a header, so that a search does not read a frame for each byte. */
+static ryle_status header_at(source *self, int64_t position, bool *found) {
+  const frame_stream *stream = self->frames;
+  byte_span span;
+  frame_label label;
+  TRY(input_peek(self->input, position, stream->header_bytes, &span));
+  *found = span.count == stream->header_bytes && stream->decode(self, span, &label);
+  return RYLE_OK;
+}
+
+/* A run may be split inside a frame; but if the next file starts with one, this one was cut. */
+static ryle_status frame_end(source *self, int64_t position, int64_t *end) {
+  *end = position + self->frames->frame_bytes;
+  int64_t file_end = input_file_end(self->input, position);
+  bool cut = false;
+  if (file_end < *end) TRY(header_at(self, file_end, &cut));
+  if (cut) *end = file_end;
+  return RYLE_OK;
+}
+
+ryle_status find_frame(source *self, int64_t *position, bool release, found_frame *frame,
+                       int64_t *junk) {
+  const frame_stream *stream = self->frames;
+  int64_t from = *position, end;
+  bool found = false;
+  *frame = (found_frame){0};
+  for (; *position < input_end(self->input); ++*position) {
+    if (release) input_release(self->input, *position);
+    TRY(header_at(self, *position, &found));
+    if (found) break;
+  }
+  *position = min64(*position, max64(from, input_end(self->input)));
+  int64_t skipped = *position - from;
+  /* Recorders put a pattern in the place of whole frames that they lost. */
+  bool filled = found && skipped % stream->frame_bytes == 0;
+  frame->fillers = filled ? skipped / stream->frame_bytes : 0;
+  *junk += filled ? 0 : skipped;
+  if (!found) return RYLE_OK;
+  TRY(frame_end(self, *position, &end));
+  byte_span span;
+  TRY(input_peek(self->input, *position, max64(stream->header_bytes, end - *position), &span));
+  stream->decode(self, span, &frame->label);
+  span.count = min64(span.count, end - *position);
+  frame->payload =
+      (byte_span){span.bytes + stream->header_bytes, span.count - stream->header_bytes};
+  if (frame->payload.count < 0) *junk += span.count;
+  *position += span.count;
+  return RYLE_OK;
+}
+
+/* The frame's place among those of its thread, counted from the recording's start. */
+static bool frame_index(const frame_stream *stream, frame_label label, int64_t *index) {
+  if (!label.valid || label.number >= stream->frames_per_second) return false;
+  int64_t second = label.second - stream->wrong_seconds[label.thread_id] - stream->first_second;
+  *index = second * stream->frames_per_second + label.number - stream->first_number;
+  return llabs(*index) < MOST_TIMES / stream->frame_times;
+}
+
+static bool is_near(const source *self, int64_t index, int64_t other) {
+  return llabs(index - other) <= self->frames->depth / self->threads;
+}
+
+/* One frame with a far-off time is damaged. A jump in time is believed if the frames go on from
+ * there. This spoils the bytes that were peeked before. */
+static ryle_status confirm_jump(source *self, int64_t index, bool *confirmed) {
+  enum { WITNESSES = 8 };
+  *confirmed = !self->cursor.has_frame;
+  for (int i = 0; i < WITNESSES; i++) {
+    byte_span span;
+    frame_label label;
+    bool found;
+    int64_t other;
+    TRY(frame_at(self, self->cursor.position + i * self->frames->frame_bytes, &span, &label,
+                 &found));
+    if (!found) break;
+    if (!frame_index(self->frames, label, &other)) continue;
+    *confirmed = is_near(self, index, other);
+    if (*confirmed) break;
+  }
+  return RYLE_OK;
+}
+
+static ryle_status check_time(source *self, found_frame *frame, int64_t *index, bool *sound) {
+  source_cursor *cursor = &self->cursor;
+  *sound = frame_index(self->frames, frame->label, index);
+  if (!*sound || (cursor->has_frame && is_near(self, *index, cursor->frame_index))) return RYLE_OK;
+  TRY(confirm_jump(self, *index, sound));
+  if (*sound && cursor->has_frame)
+    TRY(check_gap(self, (*index - cursor->frame_index) * self->frames->frame_times));
+  return input_peek(self->input, cursor->position - frame->payload.count, frame->payload.count,
+                    &frame->payload);
+}
+
+/* An invalid frame's time cannot be trusted, but whole sets of them at the end still take time. */
+static void end_recording(source *self) {
+  source_cursor *cursor = &self->cursor;
+  int64_t sets = cursor->invalid_run / self->threads;
+  if (cursor->has_frame && sets)
+    cursor->end_time =
+        max64(cursor->end_time, (cursor->frame_index + 1 + sets) * self->frames->frame_times);
+  cursor->invalid_run = 0;
+}
+
+ryle_status next_frame_piece(source *self, piece *next) {
+  const frame_stream *stream = self->frames;
+  source_cursor *cursor = &self->cursor;
+  ryle_reader_counters *counters = &cursor->counters;
+  for (*next = (piece){0}; !next->times;) {
+    found_frame frame;
+    TRY(find_frame(self, &cursor->position, !self->surveying, &frame, &counters->leftover_bytes));
+    counters->invalid_frames += frame.fillers;
+    if (!frame.payload.bytes) {
+      end_recording(self);
+      break;
+    }
+    if (frame.payload.count < 0) continue;
+    int64_t index;
+    bool sound;
+    TRY(check_time(self, &frame, &index, &sound));
+    counters->invalid_frames += !sound;
+    cursor->invalid_run = sound ? 0 : cursor->invalid_run + !frame.label.valid;
+    if (!sound) continue;
+    cursor->has_frame = true;
+    cursor->frame_index = index;
+    int thread = stream->thread_of_id[frame.label.thread_id];
+    counters->unused_frames += thread < 0 || index < 0;
+    if (thread < 0 || index < 0) continue;
+
+    int64_t granules = frame.payload.count * 8 / self->granule_bits;
+    if (frame.payload.count + stream->header_bytes < stream->frame_bytes)
+      counters->leftover_bytes += frame.payload.count - divide_up(granules * self->granule_bits, 8);
+    *next = (piece){.thread = thread,
+                    .time = index * stream->frame_times,
+                    .times = granules * self->granule_times,
+                    .bytes = frame.payload.bytes};
+  }
+  if (next->times) cursor->end_time = max64(cursor->end_time, next->time + next->times);
+  return RYLE_OK;
+}
+
+/* Reads on from anywhere in the input. */
+static ryle_status first_piece_from(source *self, int64_t position, piece *first) {
+  self->cursor.position = position;
+  self->cursor.has_frame = false;
+  return next_frame_piece(self, first);
+}
+
+/* Goes through the last frames before `end`, and further back if none of them is sound. */
+static ryle_status survey_tail(source *self, int64_t start, int64_t end) {
+  const frame_stream *stream = self->frames;
+  int64_t before = self->cursor.end_time, from = end;
+  for (int64_t bytes = stream->depth * stream->frame_bytes; from > start; bytes *= 4) {
+    from = max64(start, end - bytes);
+    piece next;
+    TRY(first_piece_from(self, from, &next));
+    while (next.times) {
+      /* A frame that is cut short ends off the grid of frames. */
+      self->grain = common_divisor(self->grain, next.times);
+      if (self->cursor.position >= end && end < input_end(self->input)) break;
+      TRY(next_frame_piece(self, &next));
+    }
+    if (self->cursor.end_time > before) break;
+  }
+  return RYLE_OK;
+}
+
+ryle_status survey_frames(source *self) {
+  source_cursor *cursor = &self->cursor;
+  for (int64_t start = 0, end; start < input_end(self->input); start = end) {
+    end = input_file_end(self->input, start);
+    int64_t before = cursor->end_time;
+    piece first;
+    TRY(first_piece_from(self, start, &first));
+    cursor->position = start; /* a failure names the file at this position */
+    if (start && first.times) TRY(check_gap(self, first.time - before));
+    cursor->end_time = before;
+    cursor->counters = (ryle_reader_counters){0};
+    TRY(survey_tail(self, start, end));
+    cursor->position = start;
+    /* A file that adds no time may hold the last few frames of a set, but no more. */
+    if (start && cursor->end_time == before && !cursor->counters.invalid_frames &&
+        end - start - cursor->counters.leftover_bytes >= self->threads * self->frames->frame_bytes)
+      return out_of_order();
+  }
+  return RYLE_OK;
+}
+
+ryle_status seek_frames(source *self, int64_t time) {
+  const frame_stream *stream = self->frames;
+  int64_t margin = 2 * stream->depth * stream->frame_bytes;
+  if (input_is_pipe(self->input) || !time) return RYLE_OK;
+  source_cursor start = self->cursor;
+  int64_t low = 0, high = input_end(self->input);
+  while (high - low > margin) {
+    int64_t middle = low + (high - low) / 2;
+    piece first;
+    TRY(first_piece_from(self, middle, &first));
+    *(first.times && first.time + first.times <= time ? &low : &high) = middle;
+  }
+  self->cursor = start;
+  if (low <= margin) return RYLE_OK;
+  /* Landing inside a frame is no fault of the recording, so that junk is not counted. */
+  int64_t junk = 0;
+  found_frame frame;
+  self->cursor.position = low - margin;
+  return find_frame(self, &self->cursor.position, false, &frame, &junk);
+}

@@ -1,0 +1,39 @@
+/* Text headers of keys and values: PSRDADA's lines, and GUPPI RAW's cards. */
+#ifndef RYLE_FORMATS_READERS_KEYWORDS_H
+#define RYLE_FORMATS_READERS_KEYWORDS_H
+
+#include "formats/readers/source.h"
+
+enum { CARD_BYTES = 80 };
+
+typedef struct {
+  byte_span text;
+  bool cards; /* "KEY     = value / comment" in 80 bytes, or else "KEY value # comment" lines */
+} keywords;
+
+/* Gives the value without quotes, comment or padding, in TEXT_BYTES. A key that is missing, or
+ * whose value is a placeholder such as "unset", gives false and an empty text. */
+bool keyword_text(keywords header, const char *key, char *value);
+bool keyword_is(keywords header, const char *key, const char *expected);
+bool has_keyword(keywords header, const char *key);
+
+/* For a key that reading can do without: gives false unless it has a finite number. */
+bool keyword_real(keywords header, const char *key, double *value);
+
+/* For a key that lays out the data: keeps `value` if it is missing, and fails if it is unusable. */
+ryle_status keyword_integer(keywords header, const char *key, int64_t least, int64_t most,
+                            int64_t *value);
+
+/* The same for a needed key, which `option` replaces if `given` is not 0. */
+ryle_status needed_integer(keywords header, const char *key, int64_t most, int64_t given,
+                           const char *option, int64_t *value);
+
+/* Fails unless the keys have the numbers that they had in the first header, with 0 for none. */
+ryle_status check_unchanged(keywords header, const char *const *keys, int count,
+                            const double *first);
+
+/* Sets the rate from the key that holds the time between samples, in units of `unit` seconds, or
+ * else from the bandwidth. Call it after set_coding and set_bandwidth. */
+ryle_status keyword_rate(source *self, keywords header, const char *key, double unit);
+
+#endif

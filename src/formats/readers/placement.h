@@ -1,0 +1,50 @@
+/* Where the selected samples of each source and thread go in a buffer, and copying them there.
+ *
+ * A buffer is [source][thread][rows][time][granule], less what is not selected. A "lane" is one
+ * selected thread of one selected source. */
+#ifndef RYLE_FORMATS_READERS_PLACEMENT_H
+#define RYLE_FORMATS_READERS_PLACEMENT_H
+
+#include "formats/readers/source.h"
+
+typedef struct {
+  ryle_axis axis;
+  int64_t length, first, count; /* in the recording, and what is selected */
+} span_of_axis;
+
+enum { SOURCE_SPAN, THREAD_SPAN, ROW_SPANS };
+enum { SCRATCH_BYTES = 64 << 10 };
+
+typedef struct {
+  int rank, time_span;
+  span_of_axis spans[ROW_SPANS + RYLE_MAX_RANK];
+  ryle_shape shape;       /* selected; without times */
+  int64_t rows;           /* selected, in a lane */
+  int64_t granule_values; /* selected */
+  int cut_spans;          /* the spans from this one on are whole */
+  int64_t times;          /* in a buffer */
+  int64_t flag_times;
+  uint8_t *scratch;
+} placement;
+
+/* `source_count` sources like `first` lie side by side. */
+ryle_status placement_select(placement *self, const source *first, int64_t source_count);
+ryle_status placement_plan(placement *self, const source *first, int64_t times,
+                           ryle_reader_buffer *buffer);
+void placement_free(placement *self);
+
+/* Buffers hold a multiple of this many times, so that their rows are aligned. */
+int64_t placement_step(const placement *self, const source *first);
+
+/* A stretch of one lane in a block's buffer. */
+typedef struct {
+  int64_t lane;
+  int64_t first_time, times;
+} stretch;
+
+/* Copies the samples of a piece, from its time `skipped` on. */
+ryle_status place_samples(const placement *self, const source *from, const piece *samples,
+                          int64_t skipped, stretch to, ryle_reader_block *block);
+void place_flags(const placement *self, stretch missing, ryle_reader_block *block);
+
+#endif

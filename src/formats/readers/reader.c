@@ -1,0 +1,238 @@
+/* The public reader: sources side by side, the selection, and blocks. */
+#include "formats/readers/config.h"
+#include "formats/readers/side_by_side.h"
+#include "formats/readers/sorter.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+struct ryle_reader {
+  ryle_reader_config config;
+  ryle_layout axes;
+  int64_t source_count, sorter_count;
+  source *sources;
+  int64_t *leads; /* how many times each source starts before the stream */
+  sorter *sorters;
+  placement placement;
+  ryle_reader_info info;
+  /* Times of the stream, which starts when every source has started. */
+  int64_t position, end;
+  int64_t origin; /* of the next buffer */
+  bool finished;
+};
+
+/* Sets the stream's first time and its end. */
+static ryle_status select_time(ryle_reader *reader) {
+  const ryle_reader_config *config = &reader->config;
+  double rate = reader->sources[0].rate;
+  int64_t first = config->first_time, times = config->times, length = MOST_TIMES;
+  if ((config->skip || config->duration) && !rate)
+    return FAIL(RYLE_INVALID, "a selection in seconds needs the rate; --rate supplies it");
+  if ((config->skip + config->duration) * rate > 0x1p59)
+    return FAIL(RYLE_INVALID, "the selection ends after more than 2^59 samples");
+  if (config->skip) first = llround(config->skip * rate);
+  if (config->duration) times = max64(1, llround(config->duration * rate));
+  bool known = true;
+  for (int64_t i = 0; i < reader->source_count; i++) {
+    const source *one = &reader->sources[i];
+    known &= (one->known & RYLE_FACT_LENGTH) != 0;
+    if (one->known & RYLE_FACT_LENGTH) length = min64(length, one->length - reader->leads[i]);
+  }
+  if (length <= 0) return FAIL(RYLE_BAD_DATA, "the files that lie side by side share no time");
+  if (first >= length)
+    return FAIL(RYLE_INVALID,
+                "the selection starts at sample %" PRId64 ", but the input has only %" PRId64,
+                first, length);
+  warn_of_unshared_times(reader->sources, reader->leads, reader->source_count, length);
+  reader->position = first;
+  reader->end = times ? min64(length, first + times) : length;
+  reader->info.shape.times = known ? reader->end - first : 0;
+  return RYLE_OK;
+}
+
+/* Flags are exact if every gap starts and ends on their grid. Of the sizes that do, this is the
+ * largest that still leaves the size of a buffer free. */
+static int64_t choose_flag_times(const ryle_reader *reader) {
+  int64_t grain = 0;
+  for (int64_t i = 0; i < reader->source_count; i++)
+    if (reader->sources[i].grain)
+      grain = common_divisor(grain, common_divisor(reader->sources[i].grain, reader->leads[i]));
+  int64_t times = 4096;
+  while (times > 1 && (double)times * reader->info.bytes_per_time > 1 << 20) times /= 2;
+  while (grain % times) times--;
+  return times;
+}
+
+static void describe_stream(ryle_reader *reader) {
+  const ryle_reader_config *config = &reader->config;
+  const source *first = &reader->sources[0];
+  ryle_reader_info *info = &reader->info;
+  ryle_shape shape = reader->placement.shape;
+  shape.times = info->shape.times;
+  uint32_t known = (first->known | config->given) & ~(uint32_t)RYLE_FACT_LENGTH;
+  if (shape.times) known |= RYLE_FACT_LENGTH;
+  bool start_given = config->given & RYLE_FACT_START;
+  int64_t elapsed = reader->position + (start_given ? 0 : reader->leads[0]);
+  if (elapsed && !first->rate) known &= ~(uint32_t)RYLE_FACT_START;
+  int64_t channels = max64(1, axis_length(&first->layout, RYLE_CHANNEL)) *
+                     (first->thread_axis == RYLE_CHANNEL ? first->threads : 1);
+  double shift = (double)config->first_channel + (double)(shape.channels - channels) / 2;
+  if (shift && !first->channel_spacing) known &= ~(uint32_t)RYLE_FACT_FREQUENCY;
+  *info = (ryle_reader_info){
+      .format = first->format->name,
+      .sample_format = first->coding,
+      .scale = first->scale,
+      .shape = shape,
+      .bytes_per_time = (double)(shape.receivers * shape.polarizations * shape.channels) *
+                        ryle_type_bits(first->coding.type) /
+                        (first->coding.type & RYLE_COMPLEX ? 4 : 8),
+      .unknown = (2 * RYLE_FACT_AXES - 1) & ~known,
+      .assumed = first->assumed & known & ~config->given,
+      .rate = first->rate,
+      .channel_spacing = first->channel_spacing,
+      .sideband = first->sideband,
+      .telescope = first->telescope,
+      .source = first->target,
+  };
+  if (first->wide) info->sample_format.order &= ~(uint32_t)RYLE_BIG_ENDIAN;
+  if (known & RYLE_FACT_FREQUENCY)
+    info->frequency = first->frequency + shift * first->channel_spacing;
+  if (known & RYLE_FACT_START) {
+    info->start = start_given ? config->start : first->start;
+    if (elapsed) info->start = ryle_time_add_samples(info->start, elapsed, first->rate);
+  }
+  info->flag_times = reader->placement.flag_times = choose_flag_times(reader);
+}
+
+static ryle_status open_reader(ryle_reader *reader, const ryle_reader_config *theirs) {
+  ryle_reader_config *config = &reader->config;
+  TRY(take_struct("config", theirs, config, sizeof *config));
+  if (!config->side_by_side) config->side_by_side = 1;
+  TRY(check_reader_config(config));
+  if (config->axes) reader->axes = *config->axes;
+  if (config->axes) config->axes = &reader->axes;
+  int64_t count = config->side_by_side, run = config->path_count / count;
+  reader->sources = calloc(count, sizeof *reader->sources);
+  reader->leads = calloc(count, sizeof *reader->leads);
+  reader->sorters = calloc(count, sizeof *reader->sorters);
+  if (!reader->sources || !reader->leads || !reader->sorters) return OUT_OF_MEMORY();
+  reader->source_count = count;
+  for (int64_t i = 0; i < count; i++)
+    TRY(source_open(&reader->sources[i], config, config->paths + i * run, run));
+  TRY(line_up(reader->sources, count, reader->leads));
+  TRY(placement_select(&reader->placement, reader->sources, count));
+  TRY(select_time(reader));
+  describe_stream(reader);
+
+  int64_t granule = reader->sources[0].granule_times;
+  reader->origin =
+      reader->position - reader->position % placement_step(&reader->placement, reader->sources);
+  const span_of_axis *selected = &reader->placement.spans[SOURCE_SPAN];
+  reader->sorter_count = selected->count;
+  for (int64_t i = 0; i < selected->count; i++)
+    TRY(sorter_start(&reader->sorters[i], &reader->sources[selected->first + i], &reader->placement,
+                     i, reader->position / granule * granule + reader->leads[selected->first + i]));
+  return RYLE_OK;
+}
+
+ryle_status ryle_reader_open(const ryle_reader_config *config, ryle_reader **result) {
+  TRY(check_given("reader", result));
+  *result = NULL;
+  ryle_reader *reader = calloc(1, sizeof *reader);
+  if (!reader) return OUT_OF_MEMORY();
+  ryle_status status = open_reader(reader, config);
+  if (status == RYLE_OK)
+    *result = reader;
+  else
+    ryle_reader_close(reader);
+  return status;
+}
+
+void ryle_reader_close(ryle_reader *reader) {
+  if (!reader) return;
+  for (int64_t i = 0; i < reader->sorter_count; i++) sorter_free(&reader->sorters[i]);
+  for (int64_t i = 0; i < reader->source_count; i++) source_close(&reader->sources[i]);
+  placement_free(&reader->placement);
+  free(reader->sorters);
+  free(reader->leads);
+  free(reader->sources);
+  free(reader);
+}
+
+ryle_status ryle_reader_describe(const ryle_reader *reader, ryle_reader_info *info) {
+  TRY(check_given("reader", reader));
+  return give_struct("info", info, &reader->info, sizeof reader->info);
+}
+
+ryle_status ryle_reader_plan(ryle_reader *reader, int64_t times, ryle_reader_buffer *buffer) {
+  TRY(check_given("reader", reader));
+  TRY(check_range("times", times, 1, MOST_TIMES));
+  int64_t step = placement_step(&reader->placement, reader->sources);
+  times = min64(times - times % step, round_up(reader->end - reader->origin, step));
+  ryle_reader_buffer ours;
+  TRY(placement_plan(&reader->placement, reader->sources, max64(step, times), &ours));
+  return give_struct("buffer", buffer, &ours, sizeof ours);
+}
+
+static ryle_reader_counters total_counters(const ryle_reader *reader) {
+  ryle_reader_counters total = {0};
+  for (int64_t i = 0; i < reader->sorter_count; i++) {
+    const ryle_reader_counters *one = &reader->sorters[i].source->cursor.counters;
+    total.gaps += one->gaps;
+    total.missing_samples += one->missing_samples;
+    total.invalid_frames += one->invalid_frames;
+    total.unused_frames += one->unused_frames;
+    total.leftover_bytes += one->leftover_bytes;
+  }
+  return total;
+}
+
+static ryle_status finish(ryle_reader *reader) {
+  reader->finished = true;
+  const int64_t *leads = reader->leads + reader->placement.spans[SOURCE_SPAN].first;
+  for (int64_t i = 0; i < reader->sorter_count; i++) {
+    sorter *one = &reader->sorters[i];
+    if (one->source->length == reader->end + leads[i]) TRY(sorter_drain(one));
+    warn_of_losses(one->source);
+  }
+  return RYLE_OK;
+}
+
+static ryle_status fill_block(ryle_reader *reader, ryle_reader_block *block) {
+  const int64_t *leads = reader->leads + reader->placement.spans[SOURCE_SPAN].first;
+  int64_t origin = reader->origin, end = min64(origin + reader->placement.times, reader->end);
+  for (int64_t i = 0; i < reader->sorter_count && reader->position < reader->end; i++) {
+    int64_t wanted = round_up(end, reader->sources[0].granule_times) + leads[i], reached = wanted;
+    TRY(sorter_fill(&reader->sorters[i], origin + leads[i], &reached, block));
+    if (reached < wanted) reader->end = end = min64(end, reached - leads[i]);
+  }
+  if (end <= reader->position) return reader->finished ? RYLE_OK : finish(reader);
+  block->first_time = reader->position - origin;
+  block->times = end - reader->position;
+  reader->origin = reader->position = end;
+  return RYLE_OK;
+}
+
+ryle_status ryle_reader_read(ryle_reader *reader, ryle_reader_block *theirs) {
+  TRY(check_given("reader", reader));
+  ryle_reader_block block;
+  TRY(take_struct("block", theirs, &block, sizeof block));
+  TRY(check_given("block.samples", block.samples));
+  TRY(check_aligned("block.samples", block.samples, 4));
+  TRY(check_given("block.flags", block.flags));
+  if (!reader->placement.times) return FAIL(RYLE_INVALID, "call ryle_reader_plan before reading");
+  block = (ryle_reader_block){.samples = block.samples, .flags = block.flags};
+  ryle_status status = fill_block(reader, &block);
+  if (status != RYLE_OK) { /* its lanes are out of step now, so the stream ends here */
+    reader->end = reader->position;
+    reader->finished = true;
+    return status;
+  }
+  return give_struct("block", theirs, &block, sizeof block);
+}
+
+ryle_status ryle_reader_read_counters(const ryle_reader *reader, ryle_reader_counters *counters) {
+  TRY(check_given("reader", reader));
+  ryle_reader_counters total = total_counters(reader);
+  return give_struct("counters", counters, &total, sizeof total);
+}

@@ -1,0 +1,387 @@
+/* SigMF: samples in NAME.sigmf-data, described by the JSON in NAME.sigmf-meta, or both in a tar
+ * archive. Its channels are receivers here, and each capture is a segment. */
+#include "formats/readers/source.h"
+
+static ryle_status is_archive(source *self, bool *found) {
+  enum { TAR_MAGIC_OFFSET = 257 };
+  return starts_with(self, TAR_MAGIC_OFFSET, "ustar", found);
+}
+
+/* The samples have no signature, so their name must tell. */
+static ryle_status recognise_sigmf(source *self, bool *recognised) {
+  byte_span span;
+  *recognised = has_extension(self->paths[0], ".sigmf-data") && !self->config->type;
+  if (*recognised) return RYLE_OK;
+  TRY(is_archive(self, recognised));
+  TRY(input_peek(self->input, 0, 1 << 16, &span));
+  if (*recognised)
+    *recognised = memmem(span.bytes, span.count, "sigmf", strlen("sigmf")) ||
+                  has_extension(self->paths[0], ".sigmf");
+  *recognised |= !memchr(span.bytes, 0, span.count) &&
+                 memchr(span.bytes, '{', min64(span.count, 16)) &&
+                 memmem(span.bytes, span.count, "\"core:", strlen("\"core:"));
+  return RYLE_OK;
+}
+
+#ifdef RYLE_HAVE_JANSSON
+
+#include "sky/decimal.h"
+
+#include <jansson.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { TAR_BLOCK = 512 };
+
+typedef struct {
+  json_t *root;
+  const json_t *global, *captures;
+  char *data_path;
+  int64_t data_offset, data_bytes; /* in that file */
+} recording;
+
+typedef struct {
+  recording *recordings;
+  int64_t recording_count;
+  segment *segments;
+  int64_t segment_count;
+} sigmf_state;
+
+static const struct {
+  const char *code;
+  ryle_type type;
+  ryle_encoding encoding;
+  wide_type wide;
+} datatypes[] = {
+    {"i8", .type = RYLE_I8},
+    {"u8", .type = RYLE_U8},
+    {"i16", .type = RYLE_I16},
+    {"u16", .type = RYLE_I16, .encoding = RYLE_HALF_OFFSET},
+    {"i32", .type = RYLE_F32, .wide = WIDE_I32},
+    {"u32", .type = RYLE_F32, .wide = WIDE_U32},
+    {"f32", .type = RYLE_F32},
+    {"f64", .type = RYLE_F32, .wide = WIDE_F64},
+};
+
+/* Keeps `value` if the key is missing. A number may be in quotes. */
+static ryle_status get_number(const json_t *object, const char *key, double least, double most,
+                              double *value) {
+  const json_t *field = json_object_get(object, key);
+  if (!field || json_is_null(field)) return RYLE_OK;
+  const char *text = json_string_value(field);
+  *value = json_is_number(field) ? json_number_value(field) : NAN;
+  if (text && (!read_decimal(&text, value) || *text)) *value = NAN;
+  if (*value >= least && *value <= most) return RYLE_OK;
+  return FAIL(RYLE_BAD_DATA, "%s must be a number from %.15g to %.15g", key, least, most);
+}
+
+static ryle_status get_count(const json_t *object, const char *key, int64_t *count) {
+  double value = (double)*count;
+  TRY(get_number(object, key, 0, 0x1p53, &value));
+  *count = (int64_t)value;
+  return RYLE_OK;
+}
+
+static const char *get_text(const json_t *object, const char *key) {
+  return json_string_value(json_object_get(object, key));
+}
+
+static ryle_status parse_metadata(byte_input *input, int64_t offset, int64_t bytes,
+                                  recording *one) {
+  byte_span text;
+  if (bytes > RYLE_READER_MAX_HEADER_BYTES)
+    return FAIL(RYLE_BAD_DATA, "the metadata take %" PRId64 " bytes, and the limit is %d", bytes,
+                RYLE_READER_MAX_HEADER_BYTES);
+  TRY(input_peek(input, offset, bytes, &text));
+  text = without_byte_order_mark(text);
+  json_error_t error;
+  one->root = json_loadb((const char *)text.bytes, text.count, JSON_DECODE_INT_AS_REAL, &error);
+  if (!one->root)
+    return FAIL(RYLE_BAD_DATA, "the metadata are not JSON: line %d: %s", error.line, error.text);
+  one->global = json_object_get(one->root, "global");
+  one->captures = json_object_get(one->root, "captures");
+  return RYLE_OK;
+}
+
+/* Sizes are octal text, or big-endian binary behind a set bit if they are 8 GiB or more. */
+static int64_t tar_size(const uint8_t *header) {
+  enum { SIZE_OFFSET = 124, SIZE_BYTES = 12 };
+  const uint8_t *field = header + SIZE_OFFSET;
+  int64_t size = 0;
+  for (int i = *field & 0x80 ? 5 : 0; i < SIZE_BYTES; i++)
+    if (*field & 0x80)
+      size = size << 8 | field[i];
+    else if (field[i] >= '0' && field[i] <= '7')
+      size = size << 3 | (field[i] - '0');
+  return size;
+}
+
+static ryle_status read_archive(byte_input *input, recording *one) {
+  enum { NAME_BYTES = 100 };
+  int data_files = 0;
+  for (int64_t offset = 0; offset + TAR_BLOCK <= input_end(input);) {
+    byte_span header;
+    TRY(input_peek(input, offset, TAR_BLOCK, &header));
+    char name[NAME_BYTES + 1] = "";
+    memcpy(name, header.bytes, NAME_BYTES);
+    if (!*name) break;
+    offset += TAR_BLOCK;
+    int64_t bytes = min64(tar_size(header.bytes), input_end(input) - offset);
+    bool is_file = header.bytes[156] == '0' || !header.bytes[156];
+    if (is_file && has_extension(name, ".sigmf-meta") && !one->root)
+      TRY(parse_metadata(input, offset, bytes, one));
+    if (is_file && has_extension(name, ".sigmf-data") && !data_files++) {
+      one->data_offset = offset;
+      one->data_bytes = bytes;
+    }
+    offset += round_up(bytes, TAR_BLOCK);
+  }
+  if (one->root && data_files == 1) return RYLE_OK;
+  return FAIL(RYLE_BAD_DATA,
+              "an archive must hold one .sigmf-meta and one .sigmf-data; unpack it with tar");
+}
+
+/* `path` with what follows its last `separator` replaced. The caller frees it. */
+static char *sibling(const char *path, char separator, const char *tail) {
+  const char *cut = strrchr(path, separator);
+  char *result;
+  return asprintf(&result, "%.*s%s", cut ? (int)(cut + 1 - path) : 0, path, tail) < 0 ? NULL
+                                                                                      : result;
+}
+
+static ryle_status read_recording(source *self, const char *path, recording *one) {
+  bool names_data = has_extension(path, ".sigmf-data"), archive = false;
+  char *metadata_path = names_data ? sibling(path, '.', "sigmf-meta") : strdup(path);
+  if (!metadata_path) return OUT_OF_MEMORY();
+  input_close(self->input);
+  ryle_status status =
+      input_open((const char *const *)&metadata_path, 1, (byte_framing){0}, &self->input);
+  free(metadata_path);
+  TRY(status);
+  TRY(is_archive(self, &archive));
+  one->data_bytes = ENDLESS;
+  TRY(archive ? read_archive(self->input, one)
+              : parse_metadata(self->input, 0, input_end(self->input), one));
+  const char *dataset = get_text(one->global, "core:dataset");
+  if (dataset && strchr(dataset, '/'))
+    return FAIL(RYLE_BAD_DATA,
+                "core:dataset must name a file beside the metadata, without a folder");
+  one->data_path = archive || names_data ? strdup(path)
+                   : dataset             ? sibling(path, '/', dataset)
+                                         : sibling(path, '.', "sigmf-data");
+  if (!one->data_path) return OUT_OF_MEMORY();
+  return strcmp(one->data_path, "-") ? RYLE_OK : FAIL(RYLE_BAD_DATA, "core:dataset cannot be -");
+}
+
+static ryle_status take_datatype(source *self, const char *datatype) {
+  if (self->config->type) return set_coding(self, (ryle_format){0}, 1);
+  if (!datatype) return FAIL(RYLE_INVALID, "the metadata lack core:datatype; --type supplies it");
+  for (int i = 0; i < COUNT_OF(datatypes) && (*datatype == 'r' || *datatype == 'c'); i++) {
+    size_t letters = strlen(datatypes[i].code);
+    if (strncmp(datatype + 1, datatypes[i].code, letters) != 0) continue;
+    const char *order = datatype + 1 + letters;
+    if (*order && strcmp(order, "_le") != 0 && strcmp(order, "_be") != 0) continue;
+    ryle_type type = (ryle_type)(datatypes[i].type | (*datatype == 'c' ? RYLE_COMPLEX : 0));
+    self->wide = datatypes[i].wide;
+    return set_coding(
+        self,
+        (ryle_format){type, datatypes[i].encoding, strcmp(order, "_be") ? 0 : RYLE_BIG_ENDIAN}, 1);
+  }
+  return FAIL(RYLE_UNSUPPORTED, "core:datatype is %s, which is unknown; --type replaces it",
+              datatype);
+}
+
+static ryle_status take_global(source *self, const json_t *global) {
+  TRY(take_datatype(self, get_text(global, "core:datatype")));
+  double receivers = 1;
+  TRY(get_number(global, "core:num_channels", 1, RYLE_READER_MAX_RECEIVERS, &receivers));
+  ryle_layout layout = {2, {{.axis = RYLE_TIME}, {RYLE_RECEIVER, (int64_t)receivers, 0}}};
+  if (self->config->axes) TRY(given_axes(self, &layout));
+  TRY(set_layout(self, layout));
+  if (self->rows > 1 || self->granule_times > 1 || self->granule_bits % 8)
+    return FAIL(RYLE_INVALID, "in SigMF, time must be the first axis, and a sample whole bytes");
+  if (self->config->given & RYLE_FACT_RATE)
+    self->rate = self->config->rate;
+  else if (get_number(global, "core:sample_rate", LEAST_RATE, MOST_RATE, &self->rate) != RYLE_OK)
+    return FAIL(RYLE_BAD_DATA, "%s; --rate replaces it", ryle_error());
+  self->known |= RYLE_FACT_SIDEBAND | (self->rate ? RYLE_FACT_RATE : 0);
+  const char *hardware = get_text(global, "core:hw");
+  snprintf(self->telescope, sizeof self->telescope, "%s", hardware ? hardware : "");
+  return RYLE_OK;
+}
+
+static ryle_status take_frequency(source *self, const json_t *capture) {
+  double frequency = NAN;
+  if (self->config->given & RYLE_FACT_FREQUENCY) return RYLE_OK;
+  TRY(get_number(capture, "core:frequency", -1e15, 1e15, &frequency));
+  if (self->known & RYLE_FACT_FREQUENCY && !isnan(frequency) && frequency != self->frequency)
+    return FAIL(RYLE_UNSUPPORTED,
+                "core:frequency changes from %.15g to %.15g; --frequency sets one for all",
+                self->frequency, frequency);
+  set_frequency(self, frequency);
+  return RYLE_OK;
+}
+
+/* What is carried from one capture to the next. */
+typedef struct {
+  int64_t time;       /* at which the samples so far end */
+  int64_t index_lead; /* core:global_index less the time */
+  bool has_index;
+} timeline;
+
+/* A global index counts lost samples exactly. Failing that, a date tells of a gap if it is late by
+ * more than its usual resolution. Dates are often rounded down, so a little early means nothing. */
+static ryle_status place_capture(source *self, const json_t *capture, timeline *line) {
+  int64_t index = -1;
+  if (json_object_get(capture, "core:global_index"))
+    TRY(get_count(capture, "core:global_index", &index));
+  if (index >= 0 && line->has_index && index - line->index_lead >= line->time) {
+    line->time = index - line->index_lead;
+    return RYLE_OK;
+  }
+  const char *date = get_text(capture, "core:datetime");
+  ryle_time time = {0};
+  ryle_status status = date ? ryle_time_parse(date, &time) : RYLE_OK;
+  if (date && !line->time && !(self->known & RYLE_FACT_START)) set_start(self, status, time);
+  if (date && status == RYLE_OK && self->known & RYLE_FACT_START && self->rate) {
+    double seconds = ryle_time_difference(time, self->start),
+           late = seconds - (double)line->time / self->rate;
+    if (late <= -1 || (line->time && seconds < 0)) return out_of_order();
+    if (late > 1.5e-6) TRY(time_of_seconds(seconds, self->rate, &line->time));
+  }
+  line->has_index = index >= 0;
+  line->index_lead = index - line->time;
+  return RYLE_OK;
+}
+
+/* The recording's samples lie from `offset` to `end` of the input. */
+static ryle_status add_captures(source *self, const recording *one, int64_t offset, int64_t end,
+                                timeline *line) {
+  sigmf_state *state = self->state;
+  int64_t count = max64(1, (int64_t)json_array_size(one->captures));
+  int64_t sample = 0, trailing = 0, first_sample = 0, sample_bytes = self->granule_bits / 8;
+  TRY(get_count(one->global, "core:trailing_bytes", &trailing));
+  TRY(get_count(one->global, "core:offset", &first_sample));
+  end = max64(offset, end - trailing);
+  for (int64_t i = 0; i < count; i++) {
+    const json_t *capture = json_array_get(one->captures, i);
+    int64_t header = 0, next_sample = ENDLESS;
+    TRY(get_count(capture, "core:header_bytes", &header));
+    if (!i) {
+      /* Sample indices should count from core:offset, but some writers count from the file's start.
+       */
+      TRY(get_count(capture, "core:sample_start", &sample));
+      int64_t before = sample >= first_sample ? sample - first_sample : sample;
+      offset += min64(before, (end - offset) / sample_bytes) * sample_bytes;
+    }
+    TRY(get_count(json_array_get(one->captures, i + 1), "core:sample_start", &next_sample));
+    if (next_sample < sample)
+      return FAIL(RYLE_BAD_DATA, "the captures' core:sample_start goes back");
+    TRY(take_frequency(self, capture));
+    TRY(place_capture(self, capture, line));
+    offset = min64(end, offset + header);
+    int64_t times = min64(next_sample - sample, (end - offset) / sample_bytes);
+    int64_t capture_end = i + 1 < count ? offset + times * sample_bytes : end;
+    state->segments[state->segment_count] = (segment){.offset = offset,
+                                                      .end = capture_end,
+                                                      .time = line->time,
+                                                      .label = state->segment_count + 1};
+    state->segment_count++;
+    line->time += times;
+    offset = capture_end;
+    sample = next_sample;
+  }
+  return RYLE_OK;
+}
+
+static ryle_status open_datasets(source *self) {
+  sigmf_state *state = self->state;
+  size_t captures = 0;
+  const char **paths = calloc(state->recording_count, sizeof *paths);
+  if (!paths) return OUT_OF_MEMORY();
+  for (int64_t i = 0; i < state->recording_count; i++) {
+    paths[i] = state->recordings[i].data_path;
+    captures += 1 + json_array_size(state->recordings[i].captures);
+  }
+  input_close(self->input);
+  ryle_status status = input_open(paths, state->recording_count, (byte_framing){0}, &self->input);
+  free(paths);
+  TRY(status);
+  state->segments = calloc(captures + 1, sizeof *state->segments);
+  return state->segments ? RYLE_OK : OUT_OF_MEMORY();
+}
+
+static ryle_status open_sigmf(source *self) {
+  static const char *const shared_keys[] = {"core:datatype", "core:sample_rate",
+                                            "core:num_channels"};
+  sigmf_state *state = self->state;
+  if (input_is_pipe(self->input))
+    return FAIL(RYLE_UNSUPPORTED,
+                "SigMF cannot come through a pipe; pipe its samples, with --type");
+  state->recordings = calloc(self->path_count, sizeof *state->recordings);
+  if (!state->recordings) return OUT_OF_MEMORY();
+  state->recording_count = self->path_count;
+  for (int64_t i = 0; i < self->path_count; i++) {
+    TRY(read_recording(self, self->paths[i], &state->recordings[i]));
+    if (!i) TRY(take_global(self, state->recordings[0].global));
+    for (int key = 0; key < COUNT_OF(shared_keys); key++) {
+      json_t *first = json_object_get(state->recordings[0].global, shared_keys[key]);
+      json_t *ours = json_object_get(state->recordings[i].global, shared_keys[key]);
+      if (first && ours && !json_equal(first, ours))
+        return FAIL(RYLE_BAD_DATA, "%s differs from the first recording's", shared_keys[key]);
+    }
+  }
+  TRY(open_datasets(self));
+  timeline line = {0};
+  for (int64_t i = 0; i < state->recording_count; i++) {
+    const recording *one = &state->recordings[i];
+    int64_t start = i ? input_nth_end(self->input, i - 1) : 0, end = input_nth_end(self->input, i);
+    self->cursor.position = start; /* a failure names the file at this position */
+    start = min64(end, start + one->data_offset);
+    TRY(add_captures(self, one, start, min64(end, start + one->data_bytes), &line));
+  }
+  self->cursor.position = 0;
+  return RYLE_OK;
+}
+
+/* A segment's label is the index of the next. What follows the last is not samples, nor junk. */
+static ryle_status next_sigmf_segment(source *self, segment *next, bool *found) {
+  const sigmf_state *state = self->state;
+  *found = next->label < state->segment_count;
+  if (*found)
+    *next = state->segments[next->label];
+  else
+    self->cursor.position = input_end(self->input);
+  return RYLE_OK;
+}
+
+static void close_sigmf(source *self) {
+  sigmf_state *state = self->state;
+  for (int64_t i = 0; i < state->recording_count; i++) {
+    json_decref(state->recordings[i].root);
+    free(state->recordings[i].data_path);
+  }
+  free(state->recordings);
+  free(state->segments);
+}
+
+#else
+
+static ryle_status open_sigmf(source *self) {
+  return FAIL(RYLE_UNSUPPORTED, "SigMF needs jansson (libjansson-dev), and this build lacks it");
+}
+
+#endif
+
+const source_format sigmf_source = {
+    .name = "sigmf",
+    .extensions = {".sigmf-meta", ".sigmf"},
+    .recognise = recognise_sigmf,
+    .open = open_sigmf,
+#ifdef RYLE_HAVE_JANSSON
+    .state_bytes = sizeof(sigmf_state),
+    .next_segment = next_sigmf_segment,
+    .close = close_sigmf,
+#endif
+};

@@ -1,0 +1,172 @@
+#include "formats/readers/sorter.h"
+
+#include "formats/readers/frames.h"
+
+#include <stdlib.h>
+
+/* One call of sorter_fill. */
+typedef struct {
+  int64_t origin, end;
+  int64_t lanes_left; /* that have not reached the end */
+  int64_t set_aside;  /* see use_held */
+  ryle_reader_block *block;
+} filling;
+
+ryle_status sorter_start(sorter *self, source *from, const placement *plan, int64_t index,
+                         int64_t first_time) {
+  int64_t lanes = plan->spans[THREAD_SPAN].count;
+  *self = (sorter){.source = from, .placement = plan, .first_time = first_time};
+  self->first_lane = index * lanes;
+  self->lane_count = lanes;
+  self->depth = from->frames ? from->frames->depth : 1;
+  self->lanes = calloc(lanes, sizeof *self->lanes);
+  self->held = malloc(self->depth * sizeof *self->held);
+  if (!self->lanes || !self->held) return OUT_OF_MEMORY();
+  for (int64_t lane = 0; lane < lanes; lane++) self->lanes[lane].time = first_time;
+  return from->frames ? seek_frames(from, first_time) : RYLE_OK;
+}
+
+void sorter_free(sorter *self) {
+  for (int64_t i = 0; i < self->held_count; i++) free((void *)self->held[i].bytes);
+  free(self->held);
+  free(self->lanes);
+}
+
+static void push(sorter *self, piece early) {
+  int64_t at = self->held_count++;
+  for (; at && self->held[(at - 1) / 2].time > early.time; at = (at - 1) / 2)
+    self->held[at] = self->held[(at - 1) / 2];
+  self->held[at] = early;
+}
+
+/* A frame's payload is copied, since its bytes do not outlive the next one. A segment's piece is
+ * held alone, and nothing is read until it is used up. */
+static ryle_status hold(sorter *self, piece early) {
+  if (early.bytes) {
+    size_t bytes =
+        divide_up(early.times / self->source->granule_times * self->source->granule_bits, 8);
+    void *kept = malloc(bytes);
+    if (!kept) return OUT_OF_MEMORY();
+    early.bytes = memcpy(kept, early.bytes, bytes);
+  }
+  push(self, early);
+  return RYLE_OK;
+}
+
+static piece take_earliest(sorter *self) {
+  piece *held = self->held, earliest = held[0], last = held[--self->held_count];
+  int64_t at = 0;
+  for (int64_t child = 1; child < self->held_count; at = child, child = 2 * at + 1) {
+    child += child + 1 < self->held_count && held[child + 1].time < held[child].time;
+    if (held[child].time >= last.time) break;
+    held[at] = held[child];
+  }
+  held[at] = last;
+  return earliest;
+}
+
+static void advance(sorter *self, filling *job, int64_t lane, int64_t time, bool in_gap) {
+  self->lanes[lane] = (lane_progress){.time = time, .in_gap = in_gap};
+  job->lanes_left -= time == job->end;
+}
+
+static void flag_until(sorter *self, filling *job, int64_t lane, int64_t end) {
+  lane_progress now = self->lanes[lane];
+  end = min64(end, job->end);
+  if (now.time >= end) return;
+  const placement *plan = self->placement;
+  stretch missing = {self->first_lane + lane, now.time - job->origin, end - now.time};
+  place_flags(plan, missing, job->block);
+  ryle_reader_counters *counters = &self->source->cursor.counters;
+  int64_t inputs = plan->shape.receivers * plan->shape.polarizations * plan->shape.channels;
+  counters->gaps += !now.in_gap;
+  counters->missing_samples +=
+      missing.times * (inputs / self->lane_count / plan->spans[SOURCE_SPAN].count);
+  advance(self, job, lane, end, true);
+}
+
+static bool is_due(const sorter *self, const filling *job, const piece *next) {
+  int64_t time = self->lanes[next->thread].time;
+  return next->time + next->times <= time || (next->time <= time && time < job->end);
+}
+
+/* Copies what fits of a piece that is due. */
+static ryle_status use(sorter *self, filling *job, piece *next) {
+  int64_t from = self->lanes[next->thread].time, piece_end = next->time + next->times;
+  int64_t to = min64(piece_end, job->end);
+  if (piece_end <= from) {
+    self->source->cursor.counters.unused_frames += next->bytes && piece_end > self->first_time;
+    return RYLE_OK;
+  }
+  stretch target = {self->first_lane + next->thread, from - job->origin, to - from};
+  TRY(place_samples(self->placement, self->source, next, from - next->time, target, job->block));
+  advance(self, job, next->thread, to, false);
+  return RYLE_OK;
+}
+
+static bool is_used_up(const sorter *self, const piece *next) {
+  return next->time + next->times <= self->lanes[next->thread].time;
+}
+
+/* Pieces that reach past the buffer's end step aside, so that those of other lanes come to the
+ * top. They gather at the end of the heap's array, and go back when the buffer is full. */
+static ryle_status use_held(sorter *self, filling *job) {
+  piece earliest = take_earliest(self);
+  ryle_status status = is_due(self, job, &earliest) ? use(self, job, &earliest) : RYLE_OK;
+  if (is_used_up(self, &earliest))
+    free((void *)earliest.bytes);
+  else
+    self->held[self->depth - ++job->set_aside] = earliest;
+  return status;
+}
+
+static ryle_status use_next(sorter *self, filling *job) {
+  piece next;
+  TRY(source_next(self->source, &next));
+  self->ended = !next.times;
+  next.thread -= self->placement->spans[THREAD_SPAN].first;
+  if (self->ended || next.thread < 0 || next.thread >= self->lane_count) return RYLE_OK;
+  if (is_due(self, job, &next)) TRY(use(self, job, &next));
+  return is_used_up(self, &next) ? RYLE_OK : hold(self, next);
+}
+
+static ryle_status fill_lanes(sorter *self, filling *job) {
+  while (job->lanes_left) {
+    const piece *earliest = self->held_count ? self->held : NULL;
+    bool can_wait = !self->ended && self->held_count + job->set_aside < self->depth;
+    if (earliest && earliest->time <= self->lanes[earliest->thread].time)
+      TRY(use_held(self, job));
+    else if (can_wait)
+      TRY(use_next(self, job));
+    else if (earliest && earliest->time < job->end)
+      flag_until(self, job, earliest->thread, earliest->time);
+    else
+      break;
+  }
+  return RYLE_OK;
+}
+
+ryle_status sorter_fill(sorter *self, int64_t origin, int64_t *end, ryle_reader_block *block) {
+  filling job = {.origin = origin, .end = *end, .lanes_left = self->lane_count, .block = block};
+  ryle_status status = fill_lanes(self, &job);
+  for (; job.set_aside; job.set_aside--) push(self, self->held[self->depth - job.set_aside]);
+  TRY(status);
+  const source *from = self->source;
+  if (self->ended && !(from->known & RYLE_FACT_LENGTH)) *end = min64(*end, from->cursor.end_time);
+  for (int64_t lane = 0; lane < self->lane_count; lane++) flag_until(self, &job, lane, *end);
+  return RYLE_OK;
+}
+
+ryle_status sorter_drain(sorter *self) {
+  ryle_reader_counters *counters = &self->source->cursor.counters;
+  const span_of_axis *threads = &self->placement->spans[THREAD_SPAN];
+  counters->unused_frames += self->held_count;
+  while (!self->ended) {
+    piece next;
+    TRY(source_next(self->source, &next));
+    self->ended = !next.times;
+    counters->unused_frames += next.bytes && next.thread >= threads->first &&
+                               next.thread < threads->first + threads->count;
+  }
+  return RYLE_OK;
+}

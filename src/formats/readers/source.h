@@ -1,0 +1,149 @@
+/* A source is one recording, taken apart into pieces that know their place in time.
+ *
+ * A format reads its first header, and then says where its samples lie: as segments, which follow
+ * each other in order, or as frames, which each carry a time and a thread (frames.h).
+ *
+ * Every layout is [rows][time][granule]: the dimensions before the slowest time dimension make the
+ * rows, and those after it the granule, which is the least that can be read. */
+#ifndef RYLE_FORMATS_READERS_SOURCE_H
+#define RYLE_FORMATS_READERS_SOURCE_H
+
+#include "core/arguments.h"
+#include "core/integers.h"
+#include "formats/readers/byte_input.h"
+
+#include <ryle/reader.h>
+
+enum { TEXT_BYTES = 256, MOST_GAP_SECONDS = 3600 };
+
+/* Times stay below this, so that sums of a few do not overflow. */
+#define MOST_TIMES (INT64_C(1) << 60)
+
+#define LEAST_RATE 1e-3
+#define MOST_RATE 1e13
+
+typedef struct source source;
+
+/* Types that no block takes. They are handed on as f32. */
+typedef enum { NOT_WIDE, WIDE_F64, WIDE_I32, WIDE_U32, WIDE_I64 } wide_type;
+
+typedef struct {
+  int64_t offset, end; /* bytes; the input may stop short of the end */
+  int64_t time;
+  int64_t granules; /* in each row; 0: as many as there are bytes for, with a single row */
+  int64_t label;    /* for the format to remember the segment by */
+} segment;
+
+/* Consecutive times of one thread. */
+typedef struct {
+  int64_t thread;
+  int64_t time, times;  /* no times: the recording has ended */
+  const uint8_t *bytes; /* a frame's payload, valid until the next piece; else NULL, and: */
+  int64_t first_bit, row_bits;
+} piece;
+
+/* All that changes while a source is read, so that a survey can put it back. */
+typedef struct {
+  int64_t position; /* of the next header */
+  int64_t end_time; /* of the pieces so far */
+  ryle_reader_counters counters;
+  segment segment;
+  bool in_segment;
+  int64_t granules_given;
+  int64_t segment_time; /* of the latest segment that held samples */
+  bool has_frame;
+  int64_t frame_index; /* of the latest sound frame, counted from the recording's start */
+  int64_t invalid_run; /* invalid frames since that one */
+} source_cursor;
+
+typedef struct {
+  const char *name;
+  const char *extensions[4];
+  size_t state_bytes;
+  ryle_status (*recognise)(source *, bool *recognised);
+  /* Calls set_coding and set_layout, and tells the facts that it knows. */
+  ryle_status (*open)(source *);
+  /* Replaces the previous segment by the one whose header is at cursor.position, or finds none, and
+   * the rest of that file is junk. Formats of frames leave this NULL. */
+  ryle_status (*next_segment)(source *, segment *, bool *found);
+  void (*close)(source *);
+} source_format;
+
+struct source {
+  const source_format *format;
+  const ryle_reader_config *config;
+  const char *const *paths; /* valid only while it is opened */
+  int64_t path_count;
+  byte_input *input;
+  void *state;                 /* the format's; zeroed, state_bytes long */
+  struct frame_stream *frames; /* NULL in formats of segments */
+
+  ryle_format coding;
+  wide_type wide; /* set before set_layout */
+  double scale;
+  ryle_layout layout; /* of one thread, with the part; the slowest time has no length */
+  int time_dimension;
+  int64_t rows, granule_times, granule_bits;
+  int64_t threads;
+  ryle_axis thread_axis;
+  int64_t grain; /* gaps start and end at multiples of this many times; 0 if there are none */
+
+  uint32_t known, assumed; /* RYLE_FACT_ bits */
+  double rate, frequency, channel_spacing;
+  ryle_sideband sideband;
+  ryle_time start;
+  int64_t length;
+  char telescope[TEXT_BYTES], target[TEXT_BYTES];
+
+  bool surveying; /* the pieces will be read again, so warnings can wait */
+  source_cursor cursor;
+};
+
+/* `self` is zeroed, and must be closed even if this fails. */
+ryle_status source_open(source *self, const ryle_reader_config *config, const char *const *paths,
+                        int64_t path_count);
+void source_close(source *self);
+ryle_status source_next(source *self, piece *next);
+ryle_status next_segment_piece(source *self, piece *next);
+
+/* Warns of what the counters hold. */
+void warn_of_losses(const source *self);
+
+/* Refuses a gap past the limit. */
+ryle_status check_gap(const source *self, int64_t times);
+ryle_status out_of_order(void);
+int64_t common_divisor(int64_t a, int64_t b);
+
+/* For formats. */
+
+/* The coding that the header tells; the config's has the last word. */
+ryle_status set_coding(source *self, ryle_format coding, double scale);
+ryle_status set_layout(source *self, ryle_layout layout);
+ryle_type integer_type(int64_t bits, bool is_complex); /* 0 if there is none */
+int stored_bits(const source *self);
+
+/* The product of an axis's lengths, or 0 if the layout is NULL or tells none. */
+int64_t axis_length(const ryle_layout *layout, ryle_axis axis);
+/* The config's axes, behind a time axis if they have none. */
+ryle_status given_axes(const source *self, ryle_layout *layout);
+
+/* Sets the sideband and the channel spacing from a signed bandwidth, unless that is 0. */
+void set_bandwidth(source *self, double hertz, int64_t channels);
+void set_frequency(source *self, double hertz);
+/* Sets the rate from a header's rounded time between samples. */
+void set_interval(source *self, double seconds);
+/* Sets the start, or warns if `status`, that of making it, is a failure. */
+void set_start(source *self, ryle_status status, ryle_time start);
+
+/* The time of a segment that starts `seconds` after the recording. */
+ryle_status time_of_seconds(double seconds, double rate, int64_t *time);
+
+/* For a place where no header was found: junk may follow data, but not start a file. */
+ryle_status expect_junk(const source *self, const char *format_name);
+bool at_file_start(const source *self);
+
+ryle_status starts_with(source *self, int64_t offset, const char *magic, bool *found);
+byte_span without_byte_order_mark(byte_span text);
+bool has_extension(const char *path, const char *extension);
+
+#endif

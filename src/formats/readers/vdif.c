@@ -1,0 +1,165 @@
+/* VDIF, the VLBI Data Interchange Format. A header is 8 little-endian words, or 4 if it is legacy:
+ *
+ *   0: invalid (bit 31), legacy (30), seconds since the epoch (29-0)
+ *   1: epoch, in half years since 2000 (29-24), frame number in the second (23-0)
+ *   2: version (31-29), log2 channels (28-24), frame length in 8 bytes (23-0)
+ *   3: complex (31), bits - 1 (30-26), thread (25-16), station (15-0)
+ *   4: extended data version, EDV (31-24); in EDV 1, 3 and 4, the unit (23) and the rate (22-0) */
+#include "formats/readers/frames.h"
+
+#include <ctype.h>
+#include <stdio.h>
+
+enum { LEGACY_BYTES = 16, HEADER_BYTES = 32, EPOCHS = 64, MARK5B_EDV = 0xab };
+static const uint32_t INVALID_BIT = 1u << 31, LEGACY_BIT = 1u << 30, THREAD_BITS = 0x3ffu << 16;
+static const uint32_t STATION_BITS = 0xffff, EDV_SYNC = 0xacabfeed;
+
+typedef struct {
+  uint32_t words[4]; /* of the first header */
+  int64_t epochs[EPOCHS];
+} vdif_state;
+
+static int64_t frame_bytes(const uint8_t *header) {
+  return (header_word(header, 2) & 0xffffff) * 8;
+}
+static int64_t header_bytes(const uint8_t *header) {
+  return header_word(header, 0) & LEGACY_BIT ? LEGACY_BYTES : HEADER_BYTES;
+}
+static int sample_bits(const uint8_t *header) {
+  return (int)(header_word(header, 3) >> 26 & 31) + 1;
+}
+static int64_t channels(const uint8_t *header) {
+  return INT64_C(1) << (header_word(header, 2) >> 24 & 31);
+}
+
+/* Threads may be of different stations. An invalid frame need have only the right length. */
+static bool same_stream(const uint32_t *words, const uint8_t *header) {
+  if (header_word(header, 0) & INVALID_BIT)
+    return !((header_word(header, 2) ^ words[2]) & 0xffffff);
+  return header_word(header, 2) == words[2] &&
+         !((header_word(header, 0) ^ words[0]) & LEGACY_BIT) &&
+         !((header_word(header, 3) ^ words[3]) & ~(THREAD_BITS | STATION_BITS));
+}
+
+static bool decode_vdif(source *self, byte_span frame, frame_label *label) {
+  const vdif_state *state = self->state;
+  if (!same_stream(state->words, frame.bytes)) return false;
+  uint32_t first = header_word(frame.bytes, 0), second = header_word(frame.bytes, 1);
+  *label = (frame_label){.valid = !(first & INVALID_BIT),
+                         .thread_id = (int)((header_word(frame.bytes, 3) & THREAD_BITS) >> 16),
+                         .second = state->epochs[second >> 24 & 63] + (first & 0x3fffffff),
+                         .number = second & 0xffffff};
+  return true;
+}
+
+/* VDIF has no signature: a header counts if it is sensible, and if a frame's length further on the
+ * input ends or has one that differs only in its time and thread. */
+static ryle_status is_header(source *self, int64_t offset, bool *found) {
+  uint8_t first[LEGACY_BYTES];
+  byte_span span;
+  *found = false;
+  TRY(input_peek(self->input, offset, LEGACY_BYTES, &span));
+  if (span.count < LEGACY_BYTES) return RYLE_OK;
+  memcpy(first, span.bytes, sizeof first);
+  int64_t bytes = frame_bytes(first);
+  if (header_word(first, 2) >> 29 > 1 ||
+      8 * (bytes - header_bytes(first)) < channels(first) * sample_bits(first))
+    return RYLE_OK;
+  TRY(input_peek(self->input, offset + bytes, LEGACY_BYTES, &span));
+  if (span.count < LEGACY_BYTES) {
+    *found = !offset && input_end(self->input) >= bytes;
+    return RYLE_OK;
+  }
+  const uint32_t words[] = {header_word(first, 0), 0, header_word(first, 2), header_word(first, 3)};
+  bool either_invalid = (words[0] | header_word(span.bytes, 0)) & INVALID_BIT;
+  *found =
+      words[0] & INVALID_BIT ? frame_bytes(span.bytes) == bytes : same_stream(words, span.bytes);
+  /* Raw samples that repeat would pass so far. */
+  if (self->config->type && !self->config->format)
+    *found &= !either_invalid && memcmp(first, span.bytes, sizeof first) != 0;
+  return RYLE_OK;
+}
+
+static ryle_status recognise_vdif(source *self, bool *recognised) {
+  return is_header(self, 0, recognised);
+}
+
+/* A recording may start inside a frame. Failing all else, its first bytes are taken as a header. */
+static ryle_status find_first_header(source *self, uint8_t *header) {
+  enum { SEARCH_BYTES = 1 << 16, MOST_INVALID_BYTES = 16 << 20 };
+  int64_t offset = 0;
+  bool found = false;
+  for (; offset < min64(SEARCH_BYTES, input_end(self->input)) && !found; offset += !found)
+    TRY(is_header(self, offset, &found));
+  self->cursor.position = offset = found ? offset : 0;
+  for (bool first = true; offset < MOST_INVALID_BYTES;
+       first = false, offset += frame_bytes(header)) {
+    byte_span span;
+    TRY(input_peek(self->input, offset, HEADER_BYTES, &span));
+    if (span.count < LEGACY_BYTES && first)
+      return FAIL(RYLE_BAD_DATA, "it holds hardly any data: not even a VDIF header");
+    if (span.count < LEGACY_BYTES || (!first && frame_bytes(span.bytes) != frame_bytes(header)))
+      break;
+    memcpy(header, span.bytes, span.count);
+    if (!(header_word(header, 0) & INVALID_BIT) || !frame_bytes(header)) break;
+  }
+  if (frame_bytes(header) <= header_bytes(header) || (!found && header_word(header, 2) >> 29 > 1))
+    return FAIL(RYLE_BAD_DATA,
+                "it does not start with a VDIF header: the frame length would be %" PRId64
+                " bytes, and the version %u",
+                frame_bytes(header), header_word(header, 2) >> 29);
+  return RYLE_OK;
+}
+
+/* The scales give Gaussian noise about the same power at each depth, as in mark5access. */
+static ryle_status take_coding(source *self, const uint8_t *header, unsigned edv) {
+  int bits = sample_bits(header);
+  bool is_complex = header_word(header, 3) >> 31;
+  ryle_format coding = {integer_type(bits, is_complex), RYLE_OFFSET, 0};
+  if (!coding.type && !self->config->type)
+    return FAIL(RYLE_UNSUPPORTED,
+                "its samples have %d bits, not 1, 2, 4, 8 or 16; --type replaces that", bits);
+  if (edv == MARK5B_EDV && bits <= 2) coding.encoding = RYLE_MARK5B;
+  if (bits == 8) coding = (ryle_format){.type = is_complex ? RYLE_CU8 : RYLE_U8};
+  return set_coding(self, coding, bits == 4 ? 1 / 2.95 : bits == 8 ? 1 / 35.5 : 1);
+}
+
+static ryle_status open_vdif(source *self) {
+  vdif_state *state = self->state;
+  uint8_t header[HEADER_BYTES] = {0};
+  TRY(find_first_header(self, header));
+  for (int i = 0; i < COUNT_OF(state->words); i++) state->words[i] = header_word(header, i);
+  for (int epoch = 0; epoch < EPOCHS; epoch++) {
+    ryle_time time;
+    TRY(ryle_time_from_date(2000 + epoch / 2, 1 + 6 * (epoch % 2), 1, 0, &time));
+    state->epochs[epoch] = time.seconds;
+  }
+  uint32_t extension = header_bytes(header) == HEADER_BYTES ? header_word(header, 4) : 0;
+  unsigned edv = extension >> 24;
+  TRY(take_coding(self, header, edv));
+  ryle_layout layout = {2,
+                        {{.axis = RYLE_TIME}, {.axis = RYLE_CHANNEL, .length = channels(header)}}};
+  if (self->config->axes) TRY(given_axes(self, &layout));
+  TRY(set_layout(self, layout));
+
+  frame_stream stream = {.decode = decode_vdif,
+                         .header_bytes = header_bytes(header),
+                         .frame_bytes = frame_bytes(header)};
+  /* The field holds the rate of complex samples, which is half that of real ones. */
+  if ((edv == 1 || edv == 3 || edv == 4) && header_word(header, 5) == EDV_SYNC)
+    stream.header_rate = (extension & 0x7fffff) * (extension >> 23 & 1 ? 1e6 : 1e3) *
+                         (self->coding.type & RYLE_COMPLEX ? 1 : 2);
+  if (header[13] < 128 && header[12] < 128 && isalnum(header[13]) && isalnum(header[12]))
+    snprintf(self->telescope, sizeof self->telescope, "%c%c", header[13], header[12]);
+  TRY(open_frames(self, &stream));
+  if (self->threads > 1 && !self->config->threads) self->assumed |= RYLE_FACT_AXES;
+  return RYLE_OK;
+}
+
+const source_format vdif_source = {
+    .name = "vdif",
+    .extensions = {".vdif", ".vdf"},
+    .state_bytes = sizeof(vdif_state),
+    .recognise = recognise_vdif,
+    .open = open_vdif,
+};
