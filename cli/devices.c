@@ -13,6 +13,7 @@ static const struct {
 } blocks[] = {
     {"correlator", ryle_correlator_variant},
     {"filter", ryle_filter_variant},
+    {"flagger", ryle_flagger_variant},
 };
 
 static json_t *device_json(const ryle_device *device, const ryle_device_info *info) {

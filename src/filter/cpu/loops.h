@@ -33,4 +33,12 @@ typedef struct {
 
 extern const filter_loops filter_portable_loops, filter_avx2_loops;
 
+/* Every processor with AVX2 and FMA has F16C too. */
+static inline const filter_loops *fastest_filter_loops(void) {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return &filter_avx2_loops;
+#endif
+  return &filter_portable_loops;
+}
+
 #endif

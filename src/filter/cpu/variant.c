@@ -199,9 +199,8 @@ const filter_variant filter_portable = {
 };
 
 #ifdef __x86_64__
-/* Every processor with both has F16C. */
 static const char *lacks_avx2(const ryle_device *device) {
-  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") ? NULL : "AVX2 and FMA";
+  return fastest_filter_loops() == &filter_avx2_loops ? NULL : "AVX2 and FMA";
 }
 
 static ryle_status create_avx2(filter_plan *plan) { return create(plan, &filter_avx2_loops); }

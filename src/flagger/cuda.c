@@ -1,0 +1,56 @@
+/* The flagger on CUDA. */
+#include "device/cuda.h"
+
+#include "core/error.h"
+#include "core/integers.h"
+#include "flagger/problem.h"
+
+#include <stdlib.h>
+
+enum { WARPS = 8 };
+
+typedef struct {
+  cuda_module *module;
+  cuda_kernel kernel;
+} cuda_flagger;
+
+static ryle_status create(flagger_plan *plan) {
+  const flagger_problem *problem = &plan->problem;
+  cuda_flagger *state = plan->state = calloc(1, sizeof *state);
+  if (!state) return OUT_OF_MEMORY();
+  kernel_constants constants = {0};
+  define_buffer(&constants, "SAMPLE", &problem->samples);
+  define_integer(&constants, "WARPS", WARPS);
+  define_integer(&constants, "POLS", problem->samples.shape.polarizations);
+  define_integer(&constants, "INPUTS", problem->inputs);
+  define_integer(&constants, "CHANNELS", problem->channels);
+  define_integer(&constants, "BLOCK_TIMES", problem->block_times);
+  define_integer(&constants, "FLAG_TIMES", problem->flag_times);
+  define_integer(&constants, "FLAG_CHANNELS", problem->flag_channels);
+  define_integer(&constants, "FLAG_BLOCKS", problem->flag_blocks);
+  define_integer(&constants, "OUTPUT_FLAG_TIMES", problem->output_flag_times);
+  define_integer(&constants, "OUTPUT_FLAG_BLOCKS", problem->output_flag_blocks);
+  /* Fourth powers fit a float unless the samples have a float's own range. */
+  define_text(&constants, "SUM_TYPE", problem->samples.format.largest > 1e6f ? "double" : "float");
+  TRY(cuda_module_load(plan->device, "flagger/flagger.cu", &constants, NULL, &state->module));
+  return cuda_kernel_find(state->module, "flag_blocks", 32 * WARPS, 0, &state->kernel);
+}
+
+static void destroy(flagger_plan *plan) {
+  cuda_flagger *state = plan->state;
+  if (state) cuda_module_free(state->module);
+  free(state);
+}
+
+static ryle_status run(flagger_plan *plan, ryle_stream stream, const flagger_call *call) {
+  const cuda_flagger *state = plan->state;
+  int64_t blocks = plan->problem.channels * plan->problem.inputs * call->blocks;
+  return cuda_launch(&state->kernel, stream, (cuda_grid){.x = divide_up(blocks, WARPS)}, call);
+}
+
+const flagger_variant flagger_cuda = {
+    .traits = {.name = "cuda", .kind = RYLE_CUDA},
+    .create = create,
+    .destroy = destroy,
+    .run = run,
+};
