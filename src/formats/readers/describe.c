@@ -20,7 +20,7 @@ int stored_bits(const source *self) {
 ryle_status set_coding(source *self, ryle_format coding, double scale) {
   const ryle_reader_config *config = self->config;
   if (config->type && (config->type ^ coding.type) & ~RYLE_COMPLEX) {
-    coding = (ryle_format){0};
+    coding = (ryle_format){.order = coding.order};
     scale = 1;
     self->wide = NOT_WIDE;
   }

@@ -11,13 +11,25 @@ static ryle_status frame_at(source *self, int64_t position, byte_span *span, fra
   return RYLE_OK;
 }
 
-/* Peeks at little more than a header, so that a search does not read a frame for each byte. */
-static ryle_status header_at(source *self, int64_t position, bool *found) {
+/* Moves to the next header, or to the end. A pipe that must keep its bytes is not searched far. */
+static ryle_status find_header(source *self, int64_t *position, bool release, bool *found) {
+  enum { SEARCH_BYTES = 4096, MOST_KEPT_JUNK = 16 << 20 };
   const frame_stream *stream = self->frames;
-  byte_span span;
-  frame_label label;
-  TRY(input_peek(self->input, position, stream->header_bytes, &span));
-  *found = span.count == stream->header_bytes && stream->decode(self, span, &label);
+  int64_t header = stream->header_bytes;
+  int64_t limit = release || !input_is_pipe(self->input) ? ENDLESS : *position + MOST_KEPT_JUNK;
+  *found = false;
+  for (int64_t bytes = header; *position < limit; bytes = SEARCH_BYTES) {
+    if (release) input_release(self->input, *position);
+    byte_span span;
+    frame_label label;
+    TRY(input_peek(self->input, *position, bytes, &span));
+    int64_t at = 0;
+    while (at + header <= span.count &&
+           !(*found = stream->decode(self, (byte_span){span.bytes + at, header}, &label)))
+      at++;
+    *position += span.count < header ? span.count : at;
+    if (*found || span.count < header) break;
+  }
   return RYLE_OK;
 }
 
@@ -26,7 +38,9 @@ static ryle_status frame_end(source *self, int64_t position, int64_t *end) {
   *end = position + self->frames->frame_bytes;
   int64_t file_end = input_file_end(self->input, position);
   bool cut = false;
-  if (file_end < *end) TRY(header_at(self, file_end, &cut));
+  byte_span span;
+  frame_label label;
+  if (file_end < *end) TRY(frame_at(self, file_end, &span, &label, &cut));
   if (cut) *end = file_end;
   return RYLE_OK;
 }
@@ -35,14 +49,9 @@ ryle_status find_frame(source *self, int64_t *position, bool release, found_fram
                        int64_t *junk) {
   const frame_stream *stream = self->frames;
   int64_t from = *position, end;
-  bool found = false;
+  bool found;
   *frame = (found_frame){0};
-  for (; *position < input_end(self->input); ++*position) {
-    if (release) input_release(self->input, *position);
-    TRY(header_at(self, *position, &found));
-    if (found) break;
-  }
-  *position = min64(*position, max64(from, input_end(self->input)));
+  TRY(find_header(self, position, release, &found));
   int64_t skipped = *position - from;
   /* Recorders put a pattern in the place of whole frames that they lost. */
   bool filled = found && skipped % stream->frame_bytes == 0;
@@ -162,7 +171,10 @@ static ryle_status first_piece_from(source *self, int64_t position, piece *first
 static ryle_status survey_tail(source *self, int64_t start, int64_t end) {
   const frame_stream *stream = self->frames;
   int64_t before = self->cursor.end_time, from = end;
-  for (int64_t bytes = stream->depth * stream->frame_bytes; from > start; bytes *= 4) {
+  /* The recording's last time may lie a whole depth before its end; elsewhere a glance will do. */
+  int64_t bytes = stream->depth * stream->frame_bytes;
+  if (end + bytes < input_end(self->input)) bytes = 2 * self->threads * stream->frame_bytes;
+  for (; from > start; bytes *= 4) {
     from = max64(start, end - bytes);
     piece next;
     TRY(first_piece_from(self, from, &next));

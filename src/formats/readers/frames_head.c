@@ -21,7 +21,7 @@ typedef struct {
 } head;
 
 static ryle_status read_head(source *self, head *seen) {
-  int64_t junk = 0, most_junk = input_is_pipe(self->input) ? 4 * REORDER_BYTES : ENDLESS;
+  int64_t junk = 0, most_junk = input_is_pipe(self->input) ? REORDER_BYTES : ENDLESS;
   seen->end = self->cursor.position;
   while (seen->count < self->frames->depth && junk < most_junk) {
     found_frame frame;

@@ -1,10 +1,9 @@
 /* GUPPI RAW: blocks of [antenna][channel][time][pol], each behind a header of 80-byte cards. */
-#include "formats/readers/keywords.h"
+#include "formats/readers/guppi_blocks.h"
 
 #include <math.h>
 
-enum { DIRECT_IO_BYTES = 512, KEY_BYTES = 8, STUDIED_BLOCKS = 4 };
-static const int64_t MOST_BLOCK_BYTES = INT64_C(1) << 36, MOST_INDEX = INT64_C(1) << 60;
+enum { STUDIED_BLOCKS = 4 };
 
 /* The keys that all blocks must agree in. */
 static const char *const shared_keys[] = {"NBITS", "NPOL",    "OBSNCHAN", "NANTS",
@@ -14,81 +13,11 @@ typedef struct {
   double shared[COUNT_OF(shared_keys)];
   int64_t overlap;
   double times_per_index; /* of PKTIDX; 0 if it tells nothing */
-  ryle_time epoch;        /* of PKTIDX 0; all zeros if unknown */
+
 } guppi_state;
 
-typedef struct {
-  keywords header; /* valid until the next read */
-  int64_t data_offset, bytes;
-  int64_t index; /* PKTIDX, or -1 */
-} guppi_block;
-
-static bool is_card(const uint8_t *card) {
-  bool printable = true;
-  for (int i = 0; i < KEY_BYTES; i++) printable &= card[i] >= ' ' && card[i] <= '~';
-  return printable && (card[KEY_BYTES] == '=' || card[KEY_BYTES] == ' ');
-}
-
-static ryle_status is_header(source *self, int64_t offset, bool *found) {
-  byte_span span;
-  TRY(input_peek(self->input, offset, 3 * CARD_BYTES, &span));
-  *found = span.count == 3 * CARD_BYTES && !memchr(span.bytes, '\n', span.count) &&
-           memcmp(span.bytes, "SIMPLE  =", KEY_BYTES + 1) != 0; /* that is FITS */
-  int values = 0;
-  for (int64_t at = 0; *found && at < span.count; at += CARD_BYTES) {
-    *found = is_card(span.bytes + at);
-    values += span.bytes[at + KEY_BYTES] == '=';
-  }
-  *found &= values > 0;
-  return RYLE_OK;
-}
-
 static ryle_status recognise_guppi(source *self, bool *recognised) {
-  return is_header(self, 0, recognised);
-}
-
-/* `found` is false if there is no header, or if it stops before its END card. */
-static ryle_status read_cards(source *self, int64_t offset, keywords *header, bool *found) {
-  TRY(is_header(self, offset, found));
-  int64_t room = input_file_end(self->input, offset) - offset;
-  byte_span span = {0};
-  for (int64_t at = 0; *found; at += CARD_BYTES) {
-    if (at >= RYLE_READER_MAX_HEADER_BYTES)
-      return FAIL(RYLE_BAD_DATA, "a header has no END card in %d bytes, which is the limit",
-                  RYLE_READER_MAX_HEADER_BYTES);
-    if (at + CARD_BYTES > span.count)
-      TRY(input_peek(self->input, offset, min64(room, max64(2 * at, 100 * CARD_BYTES)), &span));
-    *found = at + CARD_BYTES <= span.count;
-    if (*found && !memcmp(span.bytes + at, "END", 3) && span.bytes[at + 3] <= ' ') {
-      *header = (keywords){.text = {span.bytes, at + CARD_BYTES}, .cards = true};
-      break;
-    }
-    *found = *found && is_card(span.bytes + at);
-  }
-  return RYLE_OK;
-}
-
-static ryle_status read_block(source *self, int64_t offset, guppi_block *block, bool *found) {
-  *block = (guppi_block){.index = -1};
-  TRY(read_cards(self, offset, &block->header, found));
-  if (!*found) return RYLE_OK;
-  double direct_io = 0;
-  keyword_real(block->header, "DIRECTIO", &direct_io);
-  block->data_offset = offset + round_up(block->header.text.count, direct_io ? DIRECT_IO_BYTES : 1);
-  TRY(keyword_integer(block->header, "BLOCSIZE", 1, MOST_BLOCK_BYTES, &block->bytes));
-  if (!block->bytes) return FAIL(RYLE_BAD_DATA, "a header lacks BLOCSIZE, the size of its block");
-  return keyword_integer(block->header, "PKTIDX", -1, MOST_INDEX, &block->index);
-}
-
-/* Direct I/O pads a block's data too, but most writers that set DIRECTIO never need to. */
-static ryle_status skip_padding(source *self, const segment *previous) {
-  int64_t position = self->cursor.position;
-  int64_t padded = previous->offset + round_up(position - previous->offset, DIRECT_IO_BYTES);
-  bool here = true, there = false;
-  if (padded != position) TRY(is_header(self, position, &here));
-  if (!here) TRY(is_header(self, padded, &there));
-  if (there) self->cursor.position = padded;
-  return RYLE_OK;
+  return is_guppi_header(self, 0, recognised);
 }
 
 /* NPOL 4 is two complex polarisations. NPOL 2 is the same to Breakthrough Listen and the ATA, but
@@ -236,7 +165,7 @@ static ryle_status find_index_unit(source *self, guppi_block block, int64_t step
       return RYLE_OK;
     int64_t previous = block.index;
     if (block.data_offset + block.bytes > INT64_C(1) << 30 && input_is_pipe(self->input)) break;
-    TRY(read_block(self, block.data_offset + block.bytes, &block, &found));
+    TRY(read_guppi_block(self, block.data_offset + block.bytes, &block, &found));
     found = found && block.index > previous;
     if (found) least = min64(least, block.index - previous);
     steps += found;
@@ -252,7 +181,7 @@ static ryle_status open_guppi(source *self) {
   guppi_state *state = self->state;
   guppi_block block;
   bool found;
-  TRY(read_block(self, 0, &block, &found));
+  TRY(read_guppi_block(self, 0, &block, &found));
   if (!found)
     return FAIL(RYLE_BAD_DATA, "it does not start with a GUPPI RAW header, up to an END card");
   keywords header = block.header;
@@ -265,55 +194,52 @@ static ryle_status open_guppi(source *self) {
     keyword_real(header, shared_keys[i], &state->shared[i]);
   keyword_text(header, "TELESCOP", self->telescope);
   keyword_text(header, "SRC_NAME", self->target);
-  ryle_status status = read_epoch(header, &state->epoch);
-  if (status != RYLE_OK) set_start(self, status, state->epoch);
+  ryle_time epoch;
+  ryle_status status = read_epoch(header, &epoch);
+  if (status != RYLE_OK) set_start(self, status, epoch);
 
   int64_t step = granules * self->granule_times - state->overlap;
   self->grain = common_divisor(step, state->overlap);
   TRY(find_index_unit(self, block, step));
   double elapsed = (double)max64(0, block.index) * state->times_per_index;
-  if (status != RYLE_OK || !ryle_time_is_known(state->epoch) || elapsed > (double)MOST_TIMES)
+  if (status != RYLE_OK || !ryle_time_is_known(epoch) || elapsed > (double)MOST_TIMES)
     return RYLE_OK;
-  ryle_time start = ryle_time_add_samples(state->epoch, (int64_t)elapsed, self->rate);
+  ryle_time start = ryle_time_add_samples(epoch, (int64_t)elapsed, self->rate);
   set_start(self, RYLE_OK, ryle_time_add(start, (elapsed - floor(elapsed)) / self->rate));
   if (block.index > 0 && !state->times_per_index) self->assumed |= RYLE_FACT_START;
   return RYLE_OK;
 }
 
 /* A PKTIDX that stays the same tells nothing. One that is rounded may be off by a packet. */
-static ryle_status place_in_time(const source *self, const guppi_block *block,
-                                 const segment *previous, int64_t *time) {
+static ryle_status place_in_time(const source *self, const segment *previous, segment *next) {
   const guppi_state *state = self->state;
-  int64_t step = previous->granules * self->granule_times - state->overlap;
-  double advance = (double)(block->index - previous->label) * state->times_per_index;
-  ryle_time epoch;
-  if (read_epoch(block->header, &epoch) == RYLE_OK && ryle_time_is_known(epoch) &&
-      ryle_time_is_known(state->epoch) && ryle_time_difference(epoch, state->epoch))
-    return FAIL(RYLE_BAD_DATA,
-                "it is of another scan: its start time differs from the first block's");
-  if (block->index < 0 || !advance || fabs(advance - (double)step) < state->times_per_index)
-    advance = (double)step;
-  TRY(time_of_seconds((double)previous->time + advance, 1, time));
-  return RYLE_OK;
+  double step = (double)(previous->granules * self->granule_times - state->overlap);
+  double advance = (double)(next->label - previous->label) * state->times_per_index;
+  if (next->label < 0 || previous->label < 0) advance = 0;
+  if (ryle_time_is_known(next->epoch) && ryle_time_is_known(previous->epoch))
+    advance += ryle_time_difference(next->epoch, previous->epoch) * self->rate;
+  if (!advance || fabs(advance - step) < state->times_per_index) advance = step;
+  return time_of_seconds((double)previous->time + advance, 1, &next->time);
 }
 
 static ryle_status next_guppi_segment(source *self, segment *next, bool *found) {
   const guppi_state *state = self->state;
-  if (!at_file_start(self)) TRY(skip_padding(self, next));
-  int64_t position = self->cursor.position, granules, time = 0;
+  if (!at_file_start(self)) TRY(skip_guppi_padding(self, next));
+  int64_t position = self->cursor.position, granules;
   guppi_block block;
-  TRY(read_block(self, position, &block, found));
+  TRY(read_guppi_block(self, position, &block, found));
   if (!*found) return expect_junk(self, "GUPPI RAW");
   TRY(check_unchanged(block.header, shared_keys, COUNT_OF(shared_keys), state->shared));
   TRY(count_granules(self, &block, &granules));
-  if (position) TRY(place_in_time(self, &block, next, &time));
+  segment previous = *next;
   int64_t file_end = input_file_end(self->input, position);
   *next = (segment){.offset = min64(file_end, block.data_offset),
                     .end = min64(file_end, block.data_offset + block.bytes),
-                    .time = time,
+
                     .granules = granules,
                     .label = block.index};
-  return RYLE_OK;
+  if (read_epoch(block.header, &next->epoch) != RYLE_OK) next->epoch = (ryle_time){0};
+  return position ? place_in_time(self, &previous, next) : RYLE_OK;
 }
 
 const source_format guppi_source = {

@@ -31,7 +31,8 @@ typedef struct {
   int64_t offset, end; /* bytes; the input may stop short of the end */
   int64_t time;
   int64_t granules; /* in each row; 0: as many as there are bytes for, with a single row */
-  int64_t label;    /* for the format to remember the segment by */
+  int64_t label;    /* this and the epoch are for the format to remember the segment by */
+  ryle_time epoch;
 } segment;
 
 /* Consecutive times of one thread. */

@@ -53,8 +53,11 @@ static bool decode_vdif(source *self, byte_span frame, frame_label *label) {
 }
 
 /* VDIF has no signature: a header counts if it is sensible, and if a frame's length further on the
- * input ends or has one that differs only in its time and thread. */
+ * input ends or has one that differs only in its time and thread. Bytes that may well be samples
+ * are held to more: frames of a usual length, valid, and of about the same time. */
 static ryle_status is_header(source *self, int64_t offset, bool *found) {
+  enum { USUAL_FRAME_BYTES = 1 << 17 };
+  bool may_be_raw = self->config->type && !self->config->format;
   uint8_t first[LEGACY_BYTES];
   byte_span span;
   *found = false;
@@ -62,21 +65,20 @@ static ryle_status is_header(source *self, int64_t offset, bool *found) {
   if (span.count < LEGACY_BYTES) return RYLE_OK;
   memcpy(first, span.bytes, sizeof first);
   int64_t bytes = frame_bytes(first);
-  if (header_word(first, 2) >> 29 > 1 ||
+  if (header_word(first, 2) >> 29 > 1 || ((may_be_raw || offset) && bytes > USUAL_FRAME_BYTES) ||
       8 * (bytes - header_bytes(first)) < channels(first) * sample_bits(first))
     return RYLE_OK;
   TRY(input_peek(self->input, offset + bytes, LEGACY_BYTES, &span));
   if (span.count < LEGACY_BYTES) {
-    *found = !offset && input_end(self->input) >= bytes;
+    *found = !offset && !may_be_raw && input_end(self->input) >= bytes;
     return RYLE_OK;
   }
   const uint32_t words[] = {header_word(first, 0), 0, header_word(first, 2), header_word(first, 3)};
-  bool either_invalid = (words[0] | header_word(span.bytes, 0)) & INVALID_BIT;
   *found =
       words[0] & INVALID_BIT ? frame_bytes(span.bytes) == bytes : same_stream(words, span.bytes);
-  /* Raw samples that repeat would pass so far. */
-  if (self->config->type && !self->config->format)
-    *found &= !either_invalid && memcmp(first, span.bytes, sizeof first) != 0;
+  if (may_be_raw)
+    *found &= !(words[0] & INVALID_BIT) && header_word(span.bytes, 0) - words[0] <= 1 &&
+              memcmp(first, span.bytes, sizeof first) != 0;
   return RYLE_OK;
 }
 
