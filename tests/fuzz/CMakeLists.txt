@@ -1,0 +1,24 @@
+# The fuzzers are a project of their own, because they need clang. tests/fuzz/run builds it.
+cmake_minimum_required(VERSION 3.18)
+project(ryle-fuzz LANGUAGES C)
+
+set(root ${PROJECT_SOURCE_DIR}/../..)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(NEEDED REQUIRED IMPORTED_TARGET jansson erfa)
+add_compile_options(-O1 -g -fsanitize=fuzzer-no-link,address,undefined,float-cast-overflow
+                    -fno-sanitize-recover=all)
+
+file(GLOB sources CONFIGURE_DEPENDS ${root}/src/formats/readers/*.c ${root}/src/sky/time*.c)
+add_library(readers OBJECT ${sources} ${root}/src/core/error.c ${root}/src/core/format.c
+                           ${root}/src/core/layout.c)
+target_include_directories(readers PUBLIC ${root}/include ${root}/src)
+target_compile_definitions(readers PUBLIC _GNU_SOURCE RYLE_VERSION="0" RYLE_HAVE_JANSSON
+                                          RYLE_HAVE_ERFA)
+target_link_libraries(readers PUBLIC PkgConfig::NEEDED m)
+
+foreach(format raw npy vdif mark5b dada guppi sigmf)
+  add_executable(fuzz-${format} reader.c)
+  target_compile_definitions(fuzz-${format} PRIVATE FORMAT="${format}")
+  target_link_libraries(fuzz-${format} PRIVATE readers)
+  target_link_options(fuzz-${format} PRIVATE -fsanitize=fuzzer,address,undefined)
+endforeach()

@@ -1,0 +1,74 @@
+"""Writes small, sound recordings for the fuzzers to start from: seeds.py FOLDER."""
+
+import struct
+import sys
+from pathlib import Path
+
+import numpy as np
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+import recordings as r
+
+DATA = np.random.default_rng(1).bytes(10000)
+PIPE, RUN, SIDE_BY_SIDE, RATE = 1, 2, 4, 8  # as in reader.c
+
+
+def vdif(threads, numbers, **fields):
+    frames = [
+        r.vdif_frame(DATA[:32], 100 + n // 5, n % 5, thread, **fields)
+        for n in numbers
+        for thread in threads
+    ]
+    return [b"".join(frames[:3]), b"".join(frames[3:])]
+
+
+def guppi(step, **keys):
+    return [r.guppi_block(DATA[:256], PKTIDX=i, **keys) for i in (0, step)]
+
+
+def recordings():
+    """For each format, pairs of files that make a run."""
+    edv1 = (1 << 24 | 4, 0xACABFEED, 0, 0)
+    captures = [{"global_index": 5}, {"sample_start": 8, "global_index": 20, "header_bytes": 4}]
+    dated = [{}, {"sample_start": 8, "datetime": "2024-03-01T12:00:00.0001Z"}]
+    return {
+        "raw": [[DATA[:300], DATA[:300]]],
+        "npy": [
+            [r.npy(np.ones((9, 2), "<c16")), r.npy(np.ones((3, 2), "<c16"))],
+            [r.npy(np.ones((4, 3, 2, 5), ">i2", order="F"))] * 2,
+        ],
+        "vdif": [
+            vdif([0], range(8)),
+            vdif([3, 1], [0, 2, 1, 4, 5], bits=2, log2_channels=2, legacy=1),
+            vdif([0, 1], range(4), bits=4, complex=1, extension=edv1),
+        ],
+        "mark5b": [[r.mark5b_frame(DATA, 999, 86399, 0), r.mark5b_frame(DATA[:64], 0, 0, 0)]],
+        "dada": [
+            [r.dada(DATA[:64], 256, FILE_SIZE=64), r.dada(DATA[:64], 256, OBS_OFFSET=96)],
+            [r.dada(DATA[:512], 256, INSTRUMENT="MKBF", NPOL=1, NCHAN=1, PICOSECONDS=5), b""],
+            [r.dada(DATA[:64], 256, ORDER="TFAP", NANT=2, NBIT=2, MJD_START=60370.5), b""],
+        ],
+        "guppi": [
+            guppi(3, OVERLAP=4),
+            guppi(32, DIRECTIO=1, NANTS=2, NBITS=4, PIPERBLK=16, SYNCTIME=1700000000, CHAN_BW=2),
+            guppi(4, PKTFMT="'SIMPLE'", NPOL=2),
+        ],
+        "sigmf": [
+            [r.sigmf_meta(captures, num_channels=2, trailing_bytes=2, offset=0), DATA[:200]],
+            [r.sigmf_meta(dated, datatype="rf64_be", dataset="b"), DATA[:200]],
+            [r.sigmf_archive(r.sigmf_meta(), DATA[:64])[:3072], b""],
+        ],
+    }
+
+
+def main(folder):
+    for name, pairs in recordings().items():
+        (folder / name).mkdir(parents=True, exist_ok=True)
+        for i, (first, second) in enumerate(pairs):
+            for mode in (0, PIPE, RUN, SIDE_BY_SIDE, RATE, RUN | RATE):
+                choices = struct.pack("<6BH", mode, 0, 0, 0, 0, 0, len(first))
+                (folder / name / f"seed-{i}-{mode}").write_bytes(choices + first + second)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
