@@ -37,6 +37,11 @@ include(cmake/library.cmake)
 include(cmake/io.cmake)
 include(cmake/install.cmake)
 
+add_executable(read-file bench/read_file.c)
+set_target_properties(read-file PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
+target_include_directories(read-file PRIVATE src)
+target_link_libraries(read-file PRIVATE ryle-io)
+
 if(RYLE_TESTS)
   include(cmake/tests.cmake)
 endif()
