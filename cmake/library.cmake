@@ -27,5 +27,7 @@ endif()
 
 ryle_optional(ryle FFTW fftw3f)
 # Loops that select between floats are vectorised only if no trap has to be kept.
-set_source_files_properties(src/filter/cpu/avx2.c src/filter/cpu/portable.c
-                            PROPERTIES COMPILE_OPTIONS "-fno-trapping-math;-ffp-contract=off")
+set_property(SOURCE src/filter/cpu/avx2.c
+             PROPERTY COMPILE_OPTIONS -fno-trapping-math -ffp-contract=fast)
+set_property(SOURCE src/filter/cpu/portable.c
+             PROPERTY COMPILE_OPTIONS -fno-trapping-math -ffp-contract=off)

@@ -4,7 +4,6 @@
 #ifdef __x86_64__
 #include <immintrin.h>
 
-/* GCC fuses complex products wherever FMA is allowed, whatever -ffp-contract says. */
 #define LOOP __attribute__((target("avx2,f16c"))) static inline
 #define FUSED_LOOP __attribute__((target("avx2,f16c,fma"))) static inline
 

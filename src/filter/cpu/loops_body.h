@@ -1,6 +1,6 @@
-/* The loops of loops.h, written for the compiler to vectorise. Only the FIR fuses multiplications
- * and additions: elsewhere a loop's vector part and its remainder must round alike, or the result
- * would depend on how the stream is cut.
+/* The loops of loops.h, written for the compiler to vectorise. A loop's vector part and its
+ * remainder may fuse different multiplications and additions. So only loops along channels may fuse
+ * any, or the result would depend on how the stream is cut.
  *
  * The includer defines LOOP and FUSED_LOOP, the functions' attributes; the type `lanes` of LANES
  * floats; and multiply_add, decode_halves and encode_halves. */
@@ -45,6 +45,8 @@ FUSED_LOOP void fir_block(const fir_shape *shape, const float *weights, const fl
                           float *folded) {
   enum { VECTORS = FIR_COLUMNS / LANES };
   int64_t pitch = shape->sample_pitch;
+  for (int row = 0; row < FIR_ROWS; row++) /* the next strip: no processor guesses this order */
+    __builtin_prefetch(samples + (shape->taps - 1 + row) * pitch + FIR_COLUMNS, 0, 2);
   lanes sums[FIR_ROWS][VECTORS] = {0};
   for (int tap = 0; tap < shape->taps; tap++, weights += FIR_COLUMNS, samples += pitch)
     for (int row = 0; row < FIR_ROWS; row++)
@@ -75,8 +77,8 @@ LOOP void multiply(float *value, float real, float imag) {
   value[0] = product;
 }
 
-LOOP void weigh(float *restrict values, int64_t count, const float *restrict gains,
-                const phase_ramp *ramp, const float *restrict bins) {
+FUSED_LOOP void weigh(float *restrict values, int64_t count, const float *restrict gains,
+                      const phase_ramp *ramp, const float *restrict bins) {
   if (!ramp) {
     for (int64_t i = 0; i < count; i++) multiply(values + 2 * i, gains[2 * i], gains[2 * i + 1]);
     return;

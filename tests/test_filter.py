@@ -1,0 +1,260 @@
+"""Every variant of the filter against a filter bank in float64 NumPy."""
+
+import types
+from ctypes import c_int64
+
+import libryle
+import numpy as np
+import pytest
+from libryle import call
+
+RATE, FREQUENCY = 2e6, 150e6
+
+# The bounds of docs/filter.md: arithmetic errs by this share of the output's rms, and rounding by
+# (relative, absolute) more.
+ARITHMETIC = 2e-5
+ROUNDING = {
+    "cf32": (0, 0),
+    "cf16": (2**-11, 2**-25),
+    "ce4m3": (2**-4, 2**-10),
+    "ce5m2": (2**-3, 2**-17),
+    "ci8": (0, 0.5),
+    "ci4": (0, 0.5),
+}
+LARGEST = {"cf32": np.inf, "cf16": 65504, "ce4m3": 448, "ce5m2": 57344, "ci8": 127, "ci4": 7}
+WINDOWS = [lambda n: np.kaiser(n, 9.0695), np.hanning, np.hamming, np.blackman]
+
+
+def prototype(taps, step, window=0, cutoff=1):
+    n = np.arange(taps * step) - (taps * step - 1) / 2
+    weights = WINDOWS[window](n.size) * np.sinc(cutoff * n / step) if taps > 1 else np.ones(n.size)
+    return weights / np.linalg.norm(weights)
+
+
+def channelise(x, weights, step):
+    """[..., time] to [..., spectrum, bin], in FFT order."""
+    windows = np.lib.stride_tricks.sliding_window_view(x, weights.size, axis=-1)[..., ::step, :]
+    return np.fft.fft((windows * weights).reshape(*windows.shape[:-1], -1, step).sum(-2))
+
+
+def noise(seed, shape, real=False):
+    """The codes of 8-bit samples, and their values."""
+    codes = np.random.default_rng(seed).integers(-128, 128, (*shape, 1 if real else 2), np.int8)
+    return codes, codes[..., 0].astype(float) if real else codes @ np.array([1, 1j])
+
+
+def run_filter(device, samples, *, delays=(), gains=(), flags=None, out="cf32", **config):
+    """Samples are [receiver][coarse][time][part]; the output is [receiver][time][channel]."""
+    receivers, coarse, times, parts = samples.shape
+    name = "c" * (parts - 1) + ("i8" if samples.dtype == np.int8 else "f32")
+    bank = device.create(
+        "filter",
+        libryle.FilterConfig(
+            type=libryle.type_named(name),
+            receivers=receivers,
+            input_channels=coarse,
+            times=times,
+            rate=RATE,
+            frequency=FREQUENCY,
+            output_type=libryle.type_named(out),
+            output_layout=libryle.layout_named("receiver,time,channel"),
+            **config,
+        ),
+    )
+    info = libryle.FilterInfo()
+    call("filter_describe", bank, info)
+    for update in delays:
+        call("filter_set_delays", bank, None, update)
+    for update in gains:
+        call("filter_set_gains", bank, None, update)
+    args = libryle.FilterArgs(
+        samples=device.upload(samples),
+        flags=None if flags is None else device.upload(flags),
+        output=device.upload(np.zeros(info.output_bytes, np.uint8)),
+        output_flags=device.upload(np.zeros(info.output_flag_bytes, np.uint8)),
+    )
+    made = libryle.library.ryle_filter_output_count(bank, c_int64(times))
+    call("filter_run", bank, None, args)
+    args.first_output = made
+    call("filter_flush", bank, None, args, None)
+
+    result = types.SimpleNamespace(
+        clipped=np.zeros(receivers, np.int64),
+        power=np.zeros(receivers),
+        frequencies=np.zeros(info.output_channels),
+    )
+    counters = libryle.FilterCounters(clipped=result.clipped, power=result.power)
+    call("filter_read_counters", bank, None, counters)
+    call("filter_frequencies", bank, result.frequencies)
+    codes = device.download(libryle.c_void_p(args.output), info.output_bytes)
+    values = libryle.decode(out, codes, 2 * receivers * info.output_times * info.output_channels)
+    shape = (receivers, info.output_times, -1)
+    result.output = values.view(np.complex64).reshape(shape)[:, : counters.spectra]
+    output_flags = device.download(libryle.c_void_p(args.output_flags), info.output_flag_bytes)
+    result.flags = output_flags.reshape(coarse, receivers, -1)[..., : counters.spectra]
+    return result
+
+
+@pytest.fixture
+def each_variant(device):
+    """Runs a problem on every variant that takes it, of which there must be one."""
+
+    def run(samples, **config):
+        results = []
+        with libryle.Device(device) as opened:
+            for variant in opened.variants("filter"):
+                try:
+                    results.append(run_filter(opened, samples, variant=variant, **config))
+                except libryle.Declined:
+                    continue
+                results[-1].variant = variant
+        assert any(result.variant != b"reference" for result in results)
+        return results
+
+    return run
+
+
+def side_by_side(spectra):
+    """[receiver][coarse][time][channel] in the output's order."""
+    return spectra.transpose(0, 2, 1, 3).reshape(spectra.shape[0], spectra.shape[2], -1)
+
+
+def assert_matches(result, expected, out="cf32"):
+    assert result.output.shape == expected.shape
+    relative, absolute = ROUNDING[out]
+    slack = ARITHMETIC * np.sqrt(np.mean(abs(expected) ** 2) / 2)
+    for got, exact in ((result.output.real, expected.real), (result.output.imag, expected.imag)):
+        wanted = exact.clip(-LARGEST[out], LARGEST[out])
+        excess = abs(got - wanted) - relative * abs(wanted) - absolute
+        assert excess.max() <= slack, result.variant
+
+
+@pytest.mark.parametrize("real", [False, True])
+@pytest.mark.parametrize(
+    ("channels", "taps", "window"),
+    [(4, 32, 1), (64, 16, 0), (75, 3, 2), (1024, 4, 3), (4096, 1, 0)],
+)
+def test_the_bank_matches_numpy(each_variant, real, channels, taps, window):
+    step = 2 * channels if real else channels
+    codes, x = noise(1, (2, 2, (taps + 9) * step + 3), real)
+    spectra = channelise(x, prototype(taps, step, window, 0.9), step)
+    spectra = spectra[..., :channels] if real else np.fft.fftshift(spectra, -1)
+    for result in each_variant(codes, channels=channels, taps=taps, window=window, cutoff=0.9):
+        assert_matches(result, side_by_side(spectra))
+
+
+@pytest.mark.parametrize("out", ROUNDING)
+def test_each_output_type_rounds_clips_and_counts(each_variant, out):
+    codes, x = noise(2, (3, 1, 256 * 40))
+    scale = min(LARGEST[out], 1e5) / 74 / 2.5
+    exact = scale * side_by_side(np.fft.fftshift(channelise(x, prototype(16, 256), 256), -1))
+    limit = LARGEST[out] + (0.5 if out.startswith("ci") else 0)
+    clipped = ((abs(exact.real) > limit).astype(int) + (abs(exact.imag) > limit)).sum((1, 2))
+    for result in each_variant(codes, channels=256, out=out, scale=scale, measure_power=True):
+        assert_matches(result, exact, out)
+        np.testing.assert_allclose(result.clipped, clipped, atol=1)
+        np.testing.assert_allclose(result.power, (abs(exact) ** 2).sum((1, 2)), rtol=1e-5)
+
+
+@pytest.mark.parametrize("channels", [32, 15])
+def test_own_weights_and_the_order_of_channels(each_variant, channels):
+    codes, x = noise(3, (1, 1, channels * 20))
+    weights = np.random.default_rng(3).normal(size=5 * channels).astype(np.float32)
+    spectra = side_by_side(channelise(x, weights, channels))[..., ::-1][..., 2:11]
+    options = {"unshifted": True, "mirrored": True, "first_kept": 2, "kept": 9}
+    for result in each_variant(codes, channels=channels, taps=5, weights=weights, **options):
+        assert_matches(result, spectra)
+        offsets = np.fft.fftfreq(channels, 1 / RATE)[::-1][2:11]
+        np.testing.assert_allclose(result.frequencies, FREQUENCY + offsets, rtol=1e-15)
+
+
+@pytest.mark.parametrize("sideband", [0, 1])
+@pytest.mark.parametrize("real", [False, True])
+def test_delays_gains_dc_and_flags(each_variant, real, sideband):
+    receivers, coarse, channels, taps, reach = 3, 2, 64, 4, 150
+    step, sign = channels * (1 + real), 1 - 2 * sideband
+    random = np.random.default_rng(4)
+    codes, x = noise(4, (receivers, coarse, 30 * step), real)
+    flags = (random.random((coarse, receivers, 30 * step // 32)) < 0.01).astype(np.uint8)
+    dc = random.normal(size=(receivers, coarse, 2)).astype(np.float32)
+    gains = random.normal(size=(receivers, 1, coarse * channels, 2)).astype(np.float32)
+    bandpass = random.uniform(0.5, 2, channels).astype(np.float32)
+    models = random.uniform(-1, 1, (2, receivers, 3)) * [(reach - 9) / RATE, 1e-3, 0.1]
+    starts, epoch = [0, 11 * step - 5], 1000
+
+    lost = np.repeat(flags.transpose(1, 0, 2), 32, -1) > 0
+    x = np.where(lost, 0, x - (dc[..., :1] if real else dc.view(np.complex64)))
+    padding = ((0, 0), (0, 0), (reach, reach))
+    x, lost = np.pad(x.conj() if sideband else x, padding), np.pad(lost, padding, constant_values=1)
+    bins = sign * np.arange(channels) if real else np.arange(channels) - channels // 2
+    zeros = FREQUENCY + sign * RATE * (np.array([-0.5, 0]) if real else np.array([-0.5, 0.5]))
+    sky = zeros[:, None] + bins * RATE / step
+    expected = np.zeros((receivers, coarse, 30 - taps + 1, channels), complex)
+    expected_flags = np.zeros(expected.shape[:-1], bool)
+    for r, s in np.ndindex(receivers, expected.shape[2]):
+        update = int(s * step >= starts[1])
+        delay = np.polynomial.Polynomial(models[update, r])
+        whole = round(delay((starts[update] - epoch) / RATE) * RATE)
+        window = slice(reach + s * step - whole, reach + (s + taps) * step - whole)
+        tau = delay((s * step + (taps * step - 1) / 2 - epoch) / RATE)
+        spectrum = channelise(x[r, :, window], prototype(taps, step), step)[:, 0, bins]
+        expected[r, :, s] = spectrum * np.exp(2j * np.pi * (bins / step * whole - sky * tau))
+        expected_flags[r, :, s] = lost[r, :, window].any(-1)
+    expected = 0.5 * side_by_side(expected * bandpass) * gains.view(np.complex64)[..., 0]
+
+    delays = [
+        libryle.FilterDelays(start=start, epoch=epoch, terms=3, coefficients=model)
+        for start, model in zip(starts, models, strict=True)
+    ]
+    for result in each_variant(
+        codes,
+        channels=channels,
+        taps=taps,
+        sideband=sideband,
+        max_delay=reach,
+        scale=0.5,
+        flag_times=32,
+        flags=flags,
+        delays=delays,
+        gains=[libryle.FilterGains(gains=gains, bandpass=bandpass, dc=dc)],
+    ):
+        assert_matches(result, expected)
+        np.testing.assert_array_equal(result.flags, expected_flags.transpose(1, 0, 2))
+        np.testing.assert_allclose(result.frequencies, sky.ravel(), rtol=1e-15)
+
+
+@pytest.mark.parametrize("real", [False, True])
+def test_without_channels_the_samples_pass_unchanged(each_variant, real):
+    codes, x = noise(5, (2, 3, 5001), real)
+    for result in each_variant(codes):
+        np.testing.assert_array_equal(result.output, x.transpose(0, 2, 1))
+
+
+def test_dither_removes_the_bias_of_rounding_and_does_not_correlate(each_variant):
+    samples = np.zeros((4, 1, 64 * 1024, 2), np.float32)
+    samples[..., ::64, :] = 8 * 0.3, 8 * -0.4  # a pulse gives each channel the same value
+    config = {"channels": 64, "taps": 1, "out": "ci8", "dither": True}
+    wholes = each_variant(samples, seed=1, **config)
+    parts = each_variant(samples[2:], seed=1, first_receiver=2, **config)
+    for whole, part, other in zip(wholes, parts, each_variant(samples, **config), strict=True):
+        assert abs(whole.output.mean() - (0.3 - 0.4j)) < 0.005
+        np.testing.assert_array_equal(part.output, whole.output[2:])
+        y = whole.output.real
+        others = (whole.output.imag, other.output.real, *(np.roll(y, 1, a) for a in range(3)))
+        for neighbour in others:
+            assert abs(np.corrcoef(y.ravel(), neighbour.ravel())[0, 1]) < 0.01
+
+
+def test_the_bandpass_flattens_noise_from_a_preceding_bank(each_variant):
+    random = np.random.default_rng(6)
+    coarse = channelise(random.normal(size=(8 * 2**15, 2)) @ [1, 1j], prototype(8, 8), 8).T
+    samples = np.ascontiguousarray(coarse, np.complex64).view(np.float32).reshape(1, 8, -1, 2)
+    bandpass = np.zeros(32, np.float32)
+    preceding = libryle.FilterConfig(channels=8, taps=8)
+    config = libryle.FilterConfig(type=libryle.type_named("cf32"), channels=32)
+    call("filter_bandpass", preceding, config, bandpass)
+    assert bandpass[0] > 1.3 * bandpass[16]
+    gains = [libryle.FilterGains(bandpass=bandpass)]
+    for result in each_variant(samples, channels=32, gains=gains):
+        power = (abs(result.output.reshape(-1, 32)) ** 2).mean(0)
+        np.testing.assert_allclose(power, 2, rtol=0.045)  # four standard deviations
