@@ -1,7 +1,8 @@
 """Every variant of the filter against a filter bank in float64 NumPy."""
 
+import ctypes
 import types
-from ctypes import c_int64
+from ctypes import byref, c_int64, c_void_p
 
 import libryle
 import numpy as np
@@ -43,7 +44,7 @@ def noise(seed, shape, real=False):
     return codes, codes[..., 0].astype(float) if real else codes @ np.array([1, 1j])
 
 
-def run_filter(device, samples, *, delays=(), gains=(), flags=None, out="cf32", **config):
+def create_filter(device, samples, out, **config):
     """Samples are [receiver][coarse][time][part]; the output is [receiver][time][channel]."""
     receivers, coarse, times, parts = samples.shape
     name = "c" * (parts - 1) + ("i8" if samples.dtype == np.int8 else "f32")
@@ -63,6 +64,12 @@ def run_filter(device, samples, *, delays=(), gains=(), flags=None, out="cf32", 
     )
     info = libryle.FilterInfo()
     call("filter_describe", bank, info)
+    return bank, info
+
+
+def run_filter(device, samples, *, delays=(), gains=(), flags=None, out="cf32", **config):
+    receivers, coarse, times, _ = samples.shape
+    bank, info = create_filter(device, samples, out, **config)
     for update in delays:
         call("filter_set_delays", bank, None, update)
     for update in gains:
@@ -86,11 +93,11 @@ def run_filter(device, samples, *, delays=(), gains=(), flags=None, out="cf32", 
     counters = libryle.FilterCounters(clipped=result.clipped, power=result.power)
     call("filter_read_counters", bank, None, counters)
     call("filter_frequencies", bank, result.frequencies)
-    codes = device.download(libryle.c_void_p(args.output), info.output_bytes)
+    codes = device.download(c_void_p(args.output), info.output_bytes)
     values = libryle.decode(out, codes, 2 * receivers * info.output_times * info.output_channels)
     shape = (receivers, info.output_times, -1)
     result.output = values.view(np.complex64).reshape(shape)[:, : counters.spectra]
-    output_flags = device.download(libryle.c_void_p(args.output_flags), info.output_flag_bytes)
+    output_flags = device.download(c_void_p(args.output_flags), info.output_flag_bytes)
     result.flags = output_flags.reshape(coarse, receivers, -1)[..., : counters.spectra]
     return result
 
@@ -258,3 +265,39 @@ def test_the_bandpass_flattens_noise_from_a_preceding_bank(each_variant):
     for result in each_variant(samples, channels=32, gains=gains):
         power = (abs(result.output.reshape(-1, 32)) ** 2).mean(0)
         np.testing.assert_allclose(power, 2, rtol=0.045)  # four standard deviations
+
+
+def test_a_captured_call_can_be_replayed(device):
+    if device != "cuda":
+        pytest.skip("graphs are CUDA's")
+    channels, spectra, calls = 64, 24, 5
+    codes, _ = noise(7, (2, 1, channels * spectra))
+    config = {"channels": channels, "max_delay": 9}
+    model = np.array([[4.3 / RATE, 1e-7], [-8.1 / RATE, -3e-7]])
+    delays = libryle.FilterDelays(terms=2, coefficients=model)
+    driver = ctypes.CDLL("libcuda.so.1")
+    context, stream, graph, replay = (c_void_p() for _ in range(4))
+    with libryle.Device("cuda:0") as opened:
+        whole = run_filter(opened, np.tile(codes, (1, 1, calls, 1)), delays=[delays], **config)
+        bank, info = create_filter(opened, codes, "cf32", **config)
+        args = libryle.FilterArgs(
+            samples=opened.upload(codes), output=opened.upload(np.zeros(info.output_bytes, "u1"))
+        )
+        call("stream_create", opened.handle, byref(stream))
+        call("filter_set_delays", bank, stream, delays)
+        call("filter_run", bank, stream, args)
+        assert driver.cuDevicePrimaryCtxRetain(byref(context), 0) == 0
+        assert driver.cuCtxPushCurrent_v2(context) == 0
+        assert driver.cuStreamBeginCapture_v2(stream, 0) == 0
+        call("filter_run", bank, stream, args)
+        assert driver.cuStreamEndCapture(stream, byref(graph)) == 0
+        assert driver.cuGraphInstantiateWithFlags(byref(replay), graph, c_int64(0)) == 0
+        for _ in range(calls - 1):
+            assert driver.cuGraphLaunch(replay, stream) == 0
+        counters = libryle.FilterCounters()
+        call("filter_read_counters", bank, stream, counters)
+        last = opened.download(c_void_p(args.output), info.output_bytes).view(np.complex64)
+        assert driver.cuCtxPopCurrent_v2(byref(context)) == 0
+    assert counters.spectra == calls * spectra - 16
+    expected = whole.output[:, counters.spectra - spectra : counters.spectra]
+    np.testing.assert_allclose(last.reshape(expected.shape), expected, atol=74 * ARITHMETIC)

@@ -15,7 +15,7 @@ static const char *const thorough[] = {
     "type=i2:channels=65536:taps=2:spectra=2:pols=1:terms=1:max-delay=9:first=40000:kept=999",
     "channels=65536:taps=3:spectra=3:pols=1:out=ci8:flag-times=8192",
     "type=ci4:channels=8192:taps=4:spectra=5:gains=all:mirrored=yes:out=cf32",
-    "channels=16:receivers=130:coarse=3:spectra=36:taps=4:out=ci8:dither=yes:power=yes",
+    "channels=32:receivers=130:coarse=3:spectra=35:taps=4:power=yes",
     /* Complex powers of two. */
     TRACKED "channels=4096:spectra=20:pols=1:flag-times=1000",
     "type=cf16:channels=2048:taps=8:spectra=18:sideband=lower:gains=all:out=ce4m3:power=yes",

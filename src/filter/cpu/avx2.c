@@ -3,6 +3,7 @@
 
 #ifdef __x86_64__
 #include <immintrin.h>
+#include <string.h>
 
 #define LOOP __attribute__((target("avx2,f16c"))) static inline
 #define FUSED_LOOP __attribute__((target("avx2,f16c,fma"))) static inline
@@ -11,6 +12,17 @@ enum { LANES = 8 };
 typedef __m256 lanes;
 
 FUSED_LOOP lanes multiply_add(lanes a, lanes b, lanes sum) { return _mm256_fmadd_ps(a, b, sum); }
+
+FUSED_LOOP lanes multiply_pairs(lanes a, lanes b) {
+  return _mm256_fmaddsub_ps(a, _mm256_moveldup_ps(b),
+                            _mm256_permute_ps(a, 0xb1) * _mm256_movehdup_ps(b));
+}
+
+LOOP lanes repeat_pair(const float *pair) {
+  double both;
+  memcpy(&both, pair, sizeof both);
+  return _mm256_castpd_ps(_mm256_set1_pd(both));
+}
 
 LOOP void decode_halves(const uint16_t *codes, int64_t count, float *values) {
   int64_t i = 0;

@@ -21,9 +21,8 @@ typedef struct {
    * no loop here. */
   bool (*decode)(const sample_format *format, const uint8_t *codes, int64_t count, float *values);
   void (*fir)(const fir_shape *shape, const float *samples, int64_t rows, float *folded);
-  /* Multiplies each value by its gain and, unless `ramp` is NULL, by the phase of its bin. */
-  void (*weigh)(float *values, int64_t count, const float *gains, const phase_ramp *ramp,
-                const float *bins);
+  /* Multiplies each value by its gain, and by the ramp's phase at its index. */
+  void (*weigh)(float *values, int64_t count, const float *gains, phase_ramp ramp);
   void (*scale)(float *values, int64_t count, const float gain[2]);
   double (*power)(const float *values, int64_t count);
   void (*dither)(float *values, int64_t count, unsigned key, int first_channel);

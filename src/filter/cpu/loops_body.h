@@ -3,7 +3,8 @@
  * any, or the result would depend on how the stream is cut.
  *
  * The includer defines LOOP and FUSED_LOOP, the functions' attributes; the type `lanes` of LANES
- * floats; and multiply_add, decode_halves and encode_halves. */
+ * floats; and multiply_add, multiply_pairs (as complex values), repeat_pair, decode_halves and
+ * encode_halves. */
 #include "core/integers.h"
 #include "filter/quantise_abi.h"
 
@@ -77,26 +78,41 @@ LOOP void multiply(float *value, float real, float imag) {
   value[0] = product;
 }
 
-FUSED_LOOP void weigh(float *restrict values, int64_t count, const float *restrict gains,
-                      const phase_ramp *ramp, const float *restrict bins) {
-  if (!ramp) {
-    for (int64_t i = 0; i < count; i++) multiply(values + 2 * i, gains[2 * i], gains[2 * i + 1]);
-    return;
-  }
-  float offset = ramp->offset, slope = ramp->slope;
-  for (int64_t i = 0; i < count; i++) {
-    /* Taylor's series of half the angle, which is at most a quarter turn, err by under 1e-7. */
-    float turns = offset + slope * bins[i], x = (float)M_PI * (turns - nearest_whole(turns));
+/* Taylor's series of half the angle, which is at most a quarter turn, err by under 1e-7. */
+FUSED_LOOP void make_phasors(float offset, float slope, int count, float *phasors) {
+  for (int i = 0; i < count; i++) {
+    float turns = offset + slope * (float)i, x = (float)M_PI * (turns - nearest_whole(turns));
     float q = -x * x, q2 = q * q;
-    float s =
-        x * (1 + q * (1.f / 6) +
-             q2 * (1.f / 120 + q * (1.f / 5040) + q2 * (1.f / 362880 + q * (1.f / 39916800))));
-    float c = 1 + q * (1.f / 2) +
-              q2 * (1.f / 24 + q * (1.f / 720) +
-                    q2 * (1.f / 40320 + q * (1.f / 3628800) + q2 * (1.f / 479001600)));
-    float factor[2] = {c * c - s * s, 2 * s * c};
-    multiply(factor, gains[2 * i], gains[2 * i + 1]);
-    multiply(values + 2 * i, factor[0], factor[1]);
+    float s_tail = 1.f / 120 + q * (1.f / 5040) + q2 * (1.f / 362880 + q * (1.f / 39916800));
+    float c_tail = 1.f / 40320 + q * (1.f / 3628800) + q2 * (1.f / 479001600);
+    float s = x * (1 + q * (1.f / 6) + q2 * s_tail);
+    float c = 1 + q * (1.f / 2) + q2 * (1.f / 24 + q * (1.f / 720) + q2 * c_tail);
+    phasors[2 * i] = c * c - s * s;
+    phasors[2 * i + 1] = 2 * s * c;
+  }
+}
+
+/* The phasor of a value is that of its block, times that of its place in the block. */
+FUSED_LOOP void weigh(float *values, int64_t count, const float *gains, phase_ramp ramp) {
+  enum { BLOCK = 8, BLOCKS = 8 };
+  float within[2 * BLOCK], starts[2 * BLOCKS];
+  make_phasors(0, ramp.slope, BLOCK, within);
+  for (int64_t first = 0; first < count; first += BLOCK, values += 2 * BLOCK, gains += 2 * BLOCK) {
+    const float *start = starts + 2 * (first / BLOCK % BLOCKS);
+    if (start == starts)
+      make_phasors(ramp.offset + ramp.slope * (float)first, ramp.slope * BLOCK, BLOCKS, starts);
+    if (count - first < BLOCK)
+      for (int64_t i = 0; i < 2 * (count - first); i += 2) {
+        multiply(values + i, gains[i], gains[i + 1]);
+        multiply(values + i, within[i], within[i + 1]);
+        multiply(values + i, start[0], start[1]);
+      }
+    else
+      for (int i = 0; i < 2 * BLOCK; i += LANES) {
+        lanes x = multiply_pairs(load_lanes(values + i), load_lanes(gains + i));
+        x = multiply_pairs(x, multiply_pairs(repeat_pair(start), load_lanes(within + i)));
+        memcpy(values + i, &x, sizeof x);
+      }
   }
 }
 
@@ -129,10 +145,9 @@ LOOP int64_t saturate(const sample_format *format, float *values, int64_t count)
   float limit = output_limit(format->bits, format->coding);
   float threshold = clip_threshold(format->bits, format->coding);
   int clipped = 0;
-  for (int64_t i = 0; i < count; i++) {
-    clipped += fabsf(values[i]) > threshold;
-    values[i] = saturate_at(values[i], limit);
-  }
+  for (int64_t i = 0; i < count; i++) clipped += fabsf(values[i]) > threshold;
+  if (clipped || threshold > limit)
+    for (int64_t i = 0; i < count; i++) values[i] = saturate_at(values[i], limit);
   return clipped;
 }
 

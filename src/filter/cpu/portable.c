@@ -10,6 +10,13 @@ typedef float lanes __attribute__((vector_size(LANES * sizeof(float))));
 
 LOOP lanes multiply_add(lanes a, lanes b, lanes sum) { return a * b + sum; }
 
+LOOP lanes multiply_pairs(lanes a, lanes b) {
+  return a * (lanes){b[0], b[0], b[2], b[2]} +
+         (lanes){a[1], a[0], a[3], a[2]} * (lanes){b[1], b[1], b[3], b[3]} * (lanes){-1, 1, -1, 1};
+}
+
+LOOP lanes repeat_pair(const float *pair) { return (lanes){pair[0], pair[1], pair[0], pair[1]}; }
+
 LOOP void decode_halves(const uint16_t *codes, int64_t count, float *values) {
   for (int64_t i = 0; i < count; i++) values[i] = half_value(codes[i]);
 }

@@ -3,6 +3,9 @@
 #include "filter/cpu/tile.h"
 
 #include <string.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 /* The rows of so many spectra of each series stay in the first-level cache. */
 enum { BLOCK_SPECTRA = 16, PREFETCH_CHANNELS = 4 };
@@ -45,6 +48,35 @@ static void scatter_words(const cpu_filter *filter, const tile *work, const seri
   }
 }
 
+/* The usual large output, blocked cf16, goes round the cache: neighbouring inputs fill whole lines
+ * between them, so nothing need be read first. It returns false for a tile that it cannot write. */
+static bool stream_rows(const cpu_filter *filter, const tile *work, const series_target *targets,
+                        const int64_t *time_offsets) {
+#ifdef __SSE2__
+  enum { ROW_TIMES = 8, LEAST_BYTES = 8 << 20 };
+  const sample_buffer *output = &filter->problem->output;
+  if (output->format.type != RYLE_CF16 || output->bytes < LEAST_BYTES || work->series % 2 ||
+      work->spectra % ROW_TIMES || (work->span->first_output + work->first_spectrum) % ROW_TIMES ||
+      !is_blocked(output))
+    return false;
+  int64_t pitch = filter->code_pitch / (int64_t)sizeof(int32_t);
+  for (int64_t first = 0; first < work->spectra; first += BLOCK_SPECTRA)
+    for (int64_t index = 0; index < filter->problem->bank.kept; index++)
+      for (int64_t t = first; t < min64(first + BLOCK_SPECTRA, work->spectra); t += ROW_TIMES)
+        for (const series_target *target = targets; target < targets + work->series; target++) {
+          __m128i *to = (void *)(target->output + target->channel_offsets[index] + time_offsets[t]);
+          const int32_t *from = (const int32_t *)target->codes + t * pitch + index;
+          for (int half = 0; half < 2; half++, from += 4 * pitch)
+            _mm_stream_si128(
+                to + half, _mm_setr_epi32(from[0], from[pitch], from[2 * pitch], from[3 * pitch]));
+        }
+  _mm_sfence();
+  return true;
+#else
+  return false;
+#endif
+}
+
 void store_tile(const cpu_filter *filter, const tile *work, const workspace *memory) {
   const sample_buffer *output = &filter->problem->output;
   int64_t kept = filter->problem->bank.kept, word = output_bytes(filter, 2);
@@ -74,7 +106,7 @@ void store_tile(const cpu_filter *filter, const tile *work, const workspace *mem
       for (int64_t i = 0; i < work->series; i++)
         memcpy(targets[i].output + targets[i].channel_offsets[0] + time_offsets[t],
                targets[i].codes + t * filter->code_pitch, (size_t)(kept * word));
-  } else {
+  } else if (!stream_rows(filter, work, targets, time_offsets)) {
     scatter_words(filter, work, targets, time_offsets, word, word);
   }
 }

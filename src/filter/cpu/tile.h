@@ -24,14 +24,14 @@ typedef struct {
   unpacker unpack;
   fir_shape fir;
   cpu_transform *transform;
-  int64_t tile_spectra, tile_series; /* at most */
-  int64_t batch_spectra;             /* that are rounded together, so that the loops are long */
-  int64_t series_floats;             /* of one series in a workspace's samples */
-  int64_t code_pitch;                /* in bytes */
-  bool interleaved;                  /* other series lie between a series' samples */
-  bool channels_adjoin;              /* neighbours are input channels rather than inputs */
-  float *signed_bins;                /* [kept] */
-  int64_t *channel_offsets;          /* [output channel]: in the output, in bytes */
+  int64_t tile_spectra, tile_series;     /* at most */
+  int64_t batch_spectra;                 /* that are rounded together, so that the loops are long */
+  int64_t series_floats;                 /* of one series in a workspace's samples */
+  int64_t code_pitch, series_code_pitch; /* in bytes */
+  bool interleaved;                      /* other series lie between a series' samples */
+  bool channels_adjoin;                  /* neighbours are input channels rather than inputs */
+  int before_wrap;          /* the kept channels before their signed bins jump, or all */
+  int64_t *channel_offsets; /* [output channel]: in the output, in bytes */
   int threads;
   workspace *workspaces;
 } cpu_filter;
@@ -51,7 +51,7 @@ void store_tile(const cpu_filter *filter, const tile *work, const workspace *mem
 
 static inline uint8_t *tile_codes(const cpu_filter *filter, const workspace *memory, int64_t series,
                                   int64_t spectrum) {
-  return memory->codes + (series * filter->tile_spectra + spectrum) * filter->code_pitch;
+  return memory->codes + series * filter->series_code_pitch + spectrum * filter->code_pitch;
 }
 
 /* An offset in the output, in values, as bytes. */

@@ -9,6 +9,7 @@
 
 enum {
   LINE_BYTES = 64,
+  CACHE_WAY_BYTES = 4096,
   LINE_FLOATS = LINE_BYTES / sizeof(float),
   TILE_SAMPLES = 16384,        /* of one series: its rows and their FIR fit a second-level cache */
   GROUP_SAMPLES = 262144,      /* of all the series of a tile */
@@ -37,6 +38,9 @@ static void choose_shapes(cpu_filter *filter) {
   filter->batch_spectra = max64(BATCH_VALUES / bank->kept, 1);
   filter->code_pitch =
       output_bytes(filter, 2 * (int64_t)bank->kept) + (filter->batch_spectra == 1 ? LINE_BYTES : 0);
+  /* The transpose reads the same rows of every series, which must not share sets of the cache. */
+  filter->series_code_pitch =
+      round_up(filter->tile_spectra * filter->code_pitch, CACHE_WAY_BYTES) + CACHE_WAY_BYTES / 4;
 
   filter->interleaved = filter->unpack.stride > samples->format.parts;
   const sample_buffer *leading = filter->interleaved ? samples : &problem->output;
@@ -62,8 +66,7 @@ static ryle_status allocate_workspace(filter_plan *plan, workspace *memory) {
   TRY(allocate(plan, filter->tile_spectra * filter->fir.columns, sizeof(float), &memory->folded));
   TRY(allocate(plan, 2 * ((int64_t)bank->channels + 1), sizeof(float), &memory->bins));
   TRY(allocate(plan, 2 * filter->batch_spectra * bank->kept, sizeof(float), &memory->values));
-  TRY(allocate(plan, filter->tile_series * filter->tile_spectra * filter->code_pitch, 1,
-               &memory->codes));
+  TRY(allocate(plan, filter->tile_series * filter->series_code_pitch, 1, &memory->codes));
   return allocate(plan, filter->tile_spectra, sizeof(int64_t), &memory->time_offsets);
 }
 
@@ -73,15 +76,16 @@ static ryle_status make_tables(filter_plan *plan) {
   const sample_buffer *output = &plan->problem.output;
   int64_t parts = plan->problem.samples.format.parts;
   TRY(allocate(plan, bank->taps * filter->fir.columns, sizeof(float), &filter->fir.weights));
-  TRY(allocate(plan, bank->kept, sizeof(float), &filter->signed_bins));
   TRY(allocate(plan, output->shape.channels, sizeof(int64_t), &filter->channel_offsets));
   float *weights = (float *)filter->fir.weights;
   for (int64_t tap = 0; tap < bank->taps; tap++)
     for (int64_t column = 0; column < bank->step * parts; column++)
       weights[(column / FIR_COLUMNS * bank->taps + tap) * FIR_COLUMNS + column % FIR_COLUMNS] =
           plan->weights[tap * bank->step + column / parts];
-  for (int index = 0; index < bank->kept; index++)
-    filter->signed_bins[index] = (float)bank_bin(bank, index);
+  int index = 1;
+  while (index < bank->kept && bank_bin(bank, index) == bank_bin(bank, index - 1) + bank->bin_step)
+    index++;
+  filter->before_wrap = index;
   for (int64_t channel = 0; channel < output->shape.channels; channel++)
     filter->channel_offsets[channel] =
         output_bytes(filter, axis_offset(output, RYLE_CHANNEL, channel));
@@ -118,7 +122,6 @@ static void destroy(filter_plan *plan) {
   }
   ryle_free(plan->device, filter->workspaces);
   ryle_free(plan->device, (void *)filter->fir.weights);
-  ryle_free(plan->device, filter->signed_bins);
   ryle_free(plan->device, filter->channel_offsets);
   free(filter);
 }
