@@ -1,6 +1,7 @@
 /* Arithmetic on times, and the leap seconds between TAI and UTC. */
 #include "core/arguments.h"
 #include "sky/calendar.h"
+#include "sky/needs_erfa.h"
 
 #include <math.h>
 #include <ryle/time.h>
@@ -25,9 +26,7 @@ static ryle_status tai_minus_utc(int64_t day, double *seconds) {
   return RYLE_OK;
 #else
   *seconds = 37; /* since MJD 57754 */
-  if (day >= 57754) return RYLE_OK;
-  return FAIL(RYLE_UNSUPPORTED, "times before 2017 need the leap seconds of ERFA, which this build "
-                                "lacks; install liberfa-dev and build again");
+  return day >= 57754 ? RYLE_OK : NEEDS_ERFA();
 #endif
 }
 

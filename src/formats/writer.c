@@ -1,0 +1,106 @@
+/* The recording writer's public functions, and the table of formats that it writes. */
+#include "formats/writer.h"
+#include "core/arguments.h"
+#include "core/integers.h"
+
+#include <ryle/reader.h>
+#include <stdlib.h>
+#include <strings.h>
+
+static const writer_format *const formats[] = {
+    &raw_writer,
+    &npy_writer,
+};
+
+struct ryle_writer {
+  const writer_format *format;
+  writer_context context;
+};
+
+static bool is_called_for(const writer_format *format, const char *path, const char *name) {
+  if (name) return !strcasecmp(name, format->name);
+  for (int i = 0; i < COUNT_OF(format->extensions) && format->extensions[i]; i++)
+    if (ryle_path_has_extension(path, format->extensions[i])) return true;
+  return format == &raw_writer && (!strcmp(path, "-") || !strncmp(path, "/dev/", 5));
+}
+
+static ryle_status find_format(const char *path, const char *name, const writer_format **found) {
+  for (int i = 0; i < COUNT_OF(formats); i++) {
+    *found = formats[i];
+    if (is_called_for(formats[i], path, name)) return RYLE_OK;
+  }
+  if (name)
+    ryle_set_error("the format is \"%s\"; it must be one of", name);
+  else
+    ryle_set_error("the name %s tells no format; end it in one of", path);
+  for (int i = 0; i < COUNT_OF(formats); i++)
+    ryle_set_error("%s %s", ryle_error(), name ? formats[i]->name : formats[i]->extensions[0]);
+  return RYLE_INVALID;
+}
+
+static ryle_status complete_config(writer_context *context) {
+  ryle_writer_config *config = &context->config;
+  config->polarizations += !config->polarizations;
+  config->channels += !config->channels;
+  TRY(check_range("receivers", config->receivers, 1, RYLE_READER_MAX_RECEIVERS));
+  TRY(check_range("polarizations", config->polarizations, 1, 2));
+  TRY(check_range("channels", config->channels, 1, RYLE_READER_MAX_CHANNELS));
+  TRY(check_range("times", config->times, 0, INT64_MAX));
+  TRY(check_range("sideband", config->sideband, RYLE_UPPER_SIDEBAND, RYLE_LOWER_SIDEBAND));
+  context->format = (ryle_format){config->type, config->encoding, config->order};
+  TRY(ryle_format_resolve(&context->format));
+  int parts = config->type & RYLE_COMPLEX ? 2 : 1;
+  context->values_per_time = config->receivers * config->polarizations * config->channels * parts;
+  if (config->channel_spacing == 0)
+    config->channel_spacing = config->rate * parts / (config->sideband ? -2 : 2);
+  return RYLE_OK;
+}
+
+static ryle_status start(ryle_writer *writer) {
+  writer_context *context = &writer->context;
+  TRY(complete_config(context));
+  TRY(find_format(context->path, context->config.file_format, &writer->format));
+  if (!writer->format->own_file)
+    TRY(ryle_output_create(context->path, context->config.replace, &context->output));
+  context->state = calloc(1, writer->format->state_bytes + 1);
+  return context->state ? writer->format->create(context) : OUT_OF_MEMORY();
+}
+
+ryle_status ryle_writer_create(const char *path, const ryle_writer_config *config,
+                               ryle_writer **writer) {
+  TRY(check_given("writer", writer));
+  *writer = NULL;
+  TRY(check_given("path", path));
+  ryle_writer_config ours;
+  TRY(take_struct("config", config, &ours, sizeof ours));
+  ryle_writer *made = calloc(1, sizeof *made);
+  if (!made) return OUT_OF_MEMORY();
+  made->context = (writer_context){.path = path, .config = ours};
+  ryle_status status = start(made);
+  if (status != RYLE_OK) return ryle_writer_close(made, status);
+  *writer = made;
+  return RYLE_OK;
+}
+
+ryle_status ryle_writer_describe(const ryle_writer *writer, ryle_writer_info *info) {
+  TRY(check_given("writer", writer));
+  ryle_writer_info ours = {.file_format = writer->format->name, .format = writer->context.format};
+  return give_struct("info", info, &ours, sizeof ours);
+}
+
+ryle_status ryle_writer_write(ryle_writer *writer, const float *values, int64_t times) {
+  TRY(check_given("writer", writer));
+  TRY(check_range("times", times, 0, INT64_MAX / 128 / writer->context.values_per_time));
+  if (times == 0) return RYLE_OK;
+  TRY(check_given("values", values));
+  return writer->format->write(&writer->context, values, times);
+}
+
+ryle_status ryle_writer_close(ryle_writer *writer, ryle_status status) {
+  if (!writer) return status;
+  if (writer->context.state) status = writer->format->close(&writer->context, status);
+  status = ryle_output_close(writer->context.output, status);
+  free(writer->context.state);
+  free(writer);
+  return status;
+}
