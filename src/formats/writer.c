@@ -3,13 +3,14 @@
 #include "core/arguments.h"
 #include "core/integers.h"
 
+#include <math.h>
 #include <ryle/reader.h>
 #include <stdlib.h>
 #include <strings.h>
 
 static const writer_format *const formats[] = {
-    &raw_writer,
-    &npy_writer,
+    &guppi_writer, /* before raw, since both end in .raw */
+    &raw_writer,   &npy_writer, &vdif_writer, &dada_writer,
 };
 
 struct ryle_writer {
@@ -53,6 +54,30 @@ static ryle_status complete_config(writer_context *context) {
   context->values_per_time = config->receivers * config->polarizations * config->channels * parts;
   if (config->channel_spacing == 0)
     config->channel_spacing = config->rate * parts / (config->sideband ? -2 : 2);
+  return RYLE_OK;
+}
+
+ryle_status check_timed(const writer_context *writer) {
+  const ryle_writer_config *config = &writer->config;
+  if (!(config->rate > 0 && config->rate <= 1e12))
+    return FAIL(RYLE_INVALID, "rate is %g; this format needs one above 0, up to 1e12",
+                config->rate);
+  if (!ryle_time_is_known(config->start))
+    return FAIL(RYLE_INVALID, "start is not given; this format needs it");
+  if (!isfinite(config->frequency + config->channel_spacing))
+    return FAIL(RYLE_INVALID, "frequency and channel_spacing must be finite");
+  return RYLE_OK;
+}
+
+ryle_status use_coding(writer_context *writer, ryle_format coding) {
+  const ryle_writer_config *config = &writer->config;
+  if (config->encoding && config->encoding != coding.encoding)
+    return FAIL(RYLE_INVALID, "encoding is %s, but this format stores %s as %s",
+                ryle_encoding_name(config->encoding), ryle_type_name(config->type),
+                ryle_encoding_name(coding.encoding));
+  if (config->order && config->order != coding.order)
+    return FAIL(RYLE_INVALID, "this format has its own order of bits, bytes and parts");
+  writer->format = coding;
   return RYLE_OK;
 }
 

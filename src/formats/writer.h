@@ -26,6 +26,12 @@ typedef struct {
   ryle_status (*close)(writer_context *writer, ryle_status status);
 } writer_format;
 
-extern const writer_format raw_writer, npy_writer;
+/* For formats whose headers state the rate and the start. */
+ryle_status check_timed(const writer_context *writer);
+
+/* Sets a format's only coding of the type, and refuses a config that asks for another. */
+ryle_status use_coding(writer_context *writer, ryle_format coding);
+
+extern const writer_format raw_writer, npy_writer, vdif_writer, dada_writer, guppi_writer;
 
 #endif

@@ -139,9 +139,10 @@ static ryle_status read_epoch(keywords header, ryle_time *epoch) {
   if (status != RYLE_OK) *epoch = (ryle_time){0};
   double picoseconds = 0, later = ryle_time_difference(precise, *epoch);
   bool has_fraction = strlen(mjd) >= strlen("60000.123456789012") && later > 1e-6 && later < 1;
-  if (!ryle_time_is_known(*epoch) || (!epoch->fraction && has_fraction))
+  keyword_real(header, "PICOSECONDS", &picoseconds);
+  if (!ryle_time_is_known(*epoch) || (!epoch->fraction && !picoseconds && has_fraction))
     *epoch = precise;
-  else if (keyword_real(header, "PICOSECONDS", &picoseconds) && fabs(picoseconds) < 1e12)
+  else if (fabs(picoseconds) < 1e12)
     *epoch = ryle_time_add(*epoch, 1e-12 * picoseconds);
   return ryle_time_is_known(*epoch) ? RYLE_OK : status;
 }

@@ -21,11 +21,13 @@ static ryle_status recognise_guppi(source *self, bool *recognised) {
 }
 
 /* NPOL 4 is two complex polarisations. NPOL 2 is the same to Breakthrough Listen and the ATA, but
- * one to the `baseband` package, whose headers have PKTSIZE and none of the others' keys. */
+ * one to the `baseband` package, whose headers have PKTSIZE and none of the others' keys, and to
+ * our writer. */
 static ryle_status count_pols(source *self, keywords header, bool is_real, int64_t *pols) {
   int64_t given = axis_length(self->config->axes, RYLE_POL);
   TRY(needed_integer(header, "NPOL", 4, given, "--axes pol=N", pols));
   if (given || is_real) return RYLE_OK;
+  if (keyword_is(header, "BACKEND", "RYLE") && *pols == 2) *pols = 1;
   if (*pols == 2 && !has_keyword(header, "NANTS") && !has_keyword(header, "PIPERBLK")) {
     *pols = has_keyword(header, "PKTSIZE") && !has_keyword(header, "CHAN_BW") ? 1 : 2;
     self->assumed |= RYLE_FACT_AXES;

@@ -35,15 +35,6 @@ byte_span without_byte_order_mark(byte_span text) {
   return marked ? (byte_span){text.bytes + 3, text.count - 3} : text;
 }
 
-int64_t common_divisor(int64_t a, int64_t b) {
-  while (b) {
-    int64_t rest = a % b;
-    a = b;
-    b = rest;
-  }
-  return llabs(a);
-}
-
 static ryle_status format_by_name(const char *name, const source_format **format) {
   for (int i = 0; i < COUNT_OF(formats); i++)
     if (!strcasecmp(name, formats[i]->name)) {

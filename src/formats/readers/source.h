@@ -113,7 +113,6 @@ void warn_of_losses(const source *self);
 /* Refuses a gap past the limit. */
 ryle_status check_gap(const source *self, int64_t times);
 ryle_status out_of_order(void);
-int64_t common_divisor(int64_t a, int64_t b);
 
 /* For formats. */
 

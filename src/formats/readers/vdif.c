@@ -1,18 +1,13 @@
-/* VDIF, the VLBI Data Interchange Format. A header is 8 little-endian words, or 4 if it is legacy:
- *
- *   0: invalid (bit 31), legacy (30), seconds since the epoch (29-0)
- *   1: epoch, in half years since 2000 (29-24), frame number in the second (23-0)
- *   2: version (31-29), log2 channels (28-24), frame length in 8 bytes (23-0)
- *   3: complex (31), bits - 1 (30-26), thread (25-16), station (15-0)
- *   4: extended data version, EDV (31-24); in EDV 1, 3 and 4, the unit (23) and the rate (22-0) */
+/* Reads VDIF. */
+#include "formats/vdif.h"
 #include "formats/readers/frames.h"
 
 #include <ctype.h>
 #include <stdio.h>
 
-enum { LEGACY_BYTES = 16, HEADER_BYTES = 32, EPOCHS = 64, MARK5B_EDV = 0xab };
+enum { MARK5B_EDV = 0xab };
 static const uint32_t INVALID_BIT = 1u << 31, LEGACY_BIT = 1u << 30, THREAD_BITS = 0x3ffu << 16;
-static const uint32_t STATION_BITS = 0xffff, EDV_SYNC = 0xacabfeed;
+static const uint32_t STATION_BITS = 0xffff;
 
 typedef struct {
   uint32_t words[4]; /* of the first header */
@@ -133,7 +128,7 @@ static ryle_status open_vdif(source *self) {
   for (int i = 0; i < COUNT_OF(state->words); i++) state->words[i] = header_word(header, i);
   for (int epoch = 0; epoch < EPOCHS; epoch++) {
     ryle_time time;
-    TRY(ryle_time_from_date(2000 + epoch / 2, 1 + 6 * (epoch % 2), 1, 0, &time));
+    TRY(vdif_epoch(epoch, &time));
     state->epochs[epoch] = time.seconds;
   }
   uint32_t extension = header_bytes(header) == HEADER_BYTES ? header_word(header, 4) : 0;

@@ -1,0 +1,37 @@
+/* For formats made of equal blocks: gathers the values that a writer is given into whole blocks,
+ * in the format's order of axes and in its codes. */
+#ifndef RYLE_FORMATS_BLOCK_WRITER_H
+#define RYLE_FORMATS_BLOCK_WRITER_H
+
+#include "formats/writer.h"
+
+typedef struct {
+  /* Set by the format. */
+  int64_t times; /* in a block */
+  ryle_status (*emit)(writer_context *writer);
+
+  int64_t index; /* of the block that is being gathered or emitted */
+  uint8_t *codes;
+  int64_t bytes;
+
+  int64_t held, time_stride;
+  int64_t *places; /* in `values`, of each value of a block's first time */
+  float *values;
+} block_writer;
+
+/* The most times that a block should have, so that it is small in memory and can be filled. */
+int64_t block_times_limit(const writer_context *writer);
+
+/* Of the multiples of `step` from `least` to `most` that divide `period`, the one that leaves the
+ * fewest of the config's times over, and then the longest; 0 if there is none. */
+int64_t choose_block_times(const writer_context *writer, int64_t least, int64_t most, int64_t step,
+                           int64_t period);
+
+/* The format's state starts with a block_writer. `axes` is as ryle_layout_parse takes it. */
+ryle_status block_writer_start(writer_context *writer, const char *axes);
+
+/* For a writer_format. Times that do not fill the last block are left out, with a warning. */
+ryle_status block_writer_write(writer_context *writer, const float *values, int64_t times);
+ryle_status block_writer_close(writer_context *writer, ryle_status status);
+
+#endif

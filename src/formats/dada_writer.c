@@ -1,0 +1,109 @@
+/* Writes PSRDADA: a text header, and then raw samples as [time][receiver][pol][channel]. */
+#include "core/arguments.h"
+#include "core/integers.h"
+#include "formats/writer.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* Lines have one length, so that the padding is known and FILE_SIZE can be written again. */
+enum { HEADER_BYTES = 4096, KEY_BYTES = 16, LINE_BYTES = 48, FILE_SIZE_LINE = 1 };
+enum { VALUE_BYTES = LINE_BYTES - KEY_BYTES - 1 };
+
+typedef struct {
+  writer_context samples; /* the raw writer's */
+  int64_t times;          /* written so far */
+} dada_writer_state;
+
+static int64_t file_size(const writer_context *writer, int64_t times) {
+  return divide_up(times * writer->values_per_time * ryle_type_bits(writer->config.type), 8);
+}
+
+/* UTC_START has whole seconds, as most readers need. Some take the rest from PICOSECONDS, and some
+ * from MJD_START. */
+static ryle_status write_header(writer_context *writer) {
+  const ryle_writer_config *config = &writer->config;
+  char utc[RYLE_TIME_TEXT_BYTES], mjd[RYLE_TIME_TEXT_BYTES];
+  double jd[2];
+  TRY(ryle_time_format((ryle_time){.seconds = config->start.seconds}, 0, utc));
+  TRY(ryle_time_to_jd(config->start, jd));
+  *strchr(utc, 'T') = '-';
+  snprintf(mjd, sizeof mjd, "%d.%018" PRId64, (int)(jd[0] - 2400000.5), (int64_t)(1e18 * jd[1]));
+  const struct {
+    const char *key, *text;
+    double number;
+  } lines[] = {
+      {"HEADER", .text = "DADA"},
+      [FILE_SIZE_LINE] = {"FILE_SIZE", .number = (double)file_size(writer, config->times)},
+      {"HDR_VERSION", .text = "1.0"},
+      {"HDR_SIZE", .number = HEADER_BYTES},
+      {"DADA_VERSION", .text = "1.0"},
+      {"INSTRUMENT", .text = "RYLE"},
+      {"UTC_START", .text = utc},
+      {"PICOSECONDS", .number = fmin(rint(1e12 * config->start.fraction), 1e12 - 1)},
+      {"MJD_START", .text = mjd},
+      {"OBS_OFFSET", .number = 0},
+      {"FREQ", .number = config->frequency / 1e6},
+      {"BW", .number = config->channel_spacing * (double)config->channels / 1e6},
+      {"TSAMP", .number = 1e6 / config->rate},
+      {"NBIT", .number = ryle_type_bits(config->type)},
+      {"NDIM", .number = config->type & RYLE_COMPLEX ? 2 : 1},
+      {"ENCODING",
+       .text = writer->format.encoding == RYLE_OFFSET ? "OFFSETBINARY" : "TWOSCOMPLEMENT"},
+      {"NANT", .number = (double)config->receivers},
+      {"NPOL", .number = (double)config->polarizations},
+      {"NCHAN", .number = (double)config->channels},
+  };
+  for (int i = 0; i < COUNT_OF(lines); i++) {
+    TRY(ryle_output_print(writer->output, "%-*s", KEY_BYTES, lines[i].key));
+    TRY(lines[i].text
+            ? ryle_output_print(writer->output, "%-*s\n", VALUE_BYTES, lines[i].text)
+            : ryle_output_print(writer->output, "%-*.17g\n", VALUE_BYTES, lines[i].number));
+  }
+  static const char rest[HEADER_BYTES] = "# end of header\n";
+  return ryle_output_write(writer->output, rest, HEADER_BYTES - COUNT_OF(lines) * LINE_BYTES);
+}
+
+static ryle_status create_dada(writer_context *writer) {
+  dada_writer_state *state = writer->state;
+  ryle_type type = writer->config.type, real = type & ~RYLE_COMPLEX;
+  if (real > RYLE_I8 && real != RYLE_I16 && real != RYLE_F32)
+    return FAIL(RYLE_INVALID, "type is %s; DADA holds i1, i2, i4, i8, i16 or f32, real or complex",
+                ryle_type_name(type));
+  TRY(check_timed(writer));
+  ryle_format coding = {.type = type};
+  TRY(ryle_format_resolve(&coding));
+  TRY(use_coding(writer, coding));
+  TRY(write_header(writer));
+  state->samples = *writer;
+  state->samples.state = calloc(1, raw_writer.state_bytes);
+  return state->samples.state ? raw_writer.create(&state->samples) : OUT_OF_MEMORY();
+}
+
+static ryle_status write_dada(writer_context *writer, const float *values, int64_t times) {
+  dada_writer_state *state = writer->state;
+  state->times += times;
+  return raw_writer.write(&state->samples, values, times);
+}
+
+/* A file may be shorter than its FILE_SIZE, but not longer. */
+static ryle_status close_dada(writer_context *writer, ryle_status status) {
+  dada_writer_state *state = writer->state;
+  if (state->samples.state) status = raw_writer.close(&state->samples, status);
+  free(state->samples.state);
+  if (status != RYLE_OK || state->times <= writer->config.times) return status;
+  char size[VALUE_BYTES];
+  int length = snprintf(size, sizeof size, "%" PRId64, file_size(writer, state->times));
+  return ryle_output_write_at(writer->output, FILE_SIZE_LINE * LINE_BYTES + KEY_BYTES, size,
+                              length);
+}
+
+const writer_format dada_writer = {
+    .name = "dada",
+    .extensions = {".dada"},
+    .state_bytes = sizeof(dada_writer_state),
+    .create = create_dada,
+    .write = write_dada,
+    .close = close_dada,
+};

@@ -1,0 +1,74 @@
+/* Writes GUPPI RAW: blocks of [receiver][channel][time][pol], each after a header of FITS cards. */
+#include "core/arguments.h"
+#include "core/integers.h"
+#include "formats/block_writer.h"
+
+/* A card has 80 bytes. */
+static ryle_status put_text(writer_context *writer, const char *key, const char *text) {
+  return ryle_output_print(writer->output, "%-8s= '%-8s'%60s", key, text, "");
+}
+
+static ryle_status put_number(writer_context *writer, const char *key, double number) {
+  return ryle_output_print(writer->output, "%-8s= %24.17G%46s", key, number, "");
+}
+
+/* One block counts as one packet, so PKTIDX is the block's number. */
+static ryle_status emit_block(writer_context *writer) {
+  const block_writer *block = writer->state;
+  const ryle_writer_config *config = &writer->config;
+  int64_t day;
+  double seconds;
+  TRY(ryle_time_to_mjd((ryle_time){.seconds = config->start.seconds}, &day, &seconds));
+  const struct {
+    const char *key;
+    double number;
+  } cards[] = {
+      {"BLOCSIZE", (double)block->bytes},
+      {"NANTS", (double)config->receivers},
+      {"OBSNCHAN", (double)(config->receivers * config->channels)},
+      {"NPOL", 2 * (double)config->polarizations},
+      {"NBITS", ryle_type_bits(config->type)},
+      {"OBSFREQ", config->frequency / 1e6},
+      {"OBSBW", config->channel_spacing * (double)config->channels / 1e6},
+      {"CHAN_BW", config->channel_spacing / 1e6},
+      {"TBIN", 1 / config->rate},
+      {"STT_IMJD", (double)day},
+      {"STT_SMJD", seconds},
+      {"STT_OFFS", config->start.fraction},
+      {"OVERLAP", 0},
+      {"PKTSIZE", (double)block->bytes},
+      {"PKTIDX", (double)block->index},
+  };
+  TRY(put_text(writer, "BACKEND", "RYLE"));
+  TRY(put_text(writer, "OBS_MODE", "RAW"));
+  TRY(put_text(writer, "PKTFMT", "1SFA"));
+  for (int i = 0; i < COUNT_OF(cards); i++) TRY(put_number(writer, cards[i].key, cards[i].number));
+  TRY(ryle_output_print(writer->output, "%-80s", "END"));
+  return ryle_output_write(writer->output, block->codes, block->bytes);
+}
+
+static ryle_status create_guppi(writer_context *writer) {
+  block_writer *block = writer->state;
+  ryle_type type = writer->config.type;
+  if (type != RYLE_CI4 && type != RYLE_CI8 && type != RYLE_CI16)
+    return FAIL(RYLE_INVALID, "type is %s; GUPPI RAW is written as ci4, ci8 or ci16",
+                ryle_type_name(type));
+  TRY(check_timed(writer));
+  TRY(use_coding(writer,
+                 (ryle_format){type, RYLE_TWOS_COMPLEMENT, type == RYLE_CI4 ? RYLE_MSB_FIRST : 0}));
+  if (writer->config.polarizations == 1)
+    ryle_warn("one complex polarisation is written as NPOL 2, which some readers take for two");
+  int64_t most = block_times_limit(writer);
+  block->times = choose_block_times(writer, most / 16, most, 1, 0);
+  block->emit = emit_block;
+  return block_writer_start(writer, "receiver,channel,time,pol");
+}
+
+const writer_format guppi_writer = {
+    .name = "guppi",
+    .extensions = {".guppi", ".0000.raw"},
+    .state_bytes = sizeof(block_writer),
+    .create = create_guppi,
+    .write = block_writer_write,
+    .close = block_writer_close,
+};

@@ -1,0 +1,21 @@
+/* VDIF, the VLBI Data Interchange Format. A header is 8 little-endian words, or 4 if it is legacy:
+ *
+ *   0: invalid (bit 31), legacy (30), seconds since the epoch (29-0)
+ *   1: epoch, in half years since 2000 (29-24), frame number in the second (23-0)
+ *   2: version (31-29), log2 channels (28-24), frame length in 8 bytes (23-0)
+ *   3: complex (31), bits - 1 (30-26), thread (25-16), station (15-0)
+ *   4: extended data version, EDV (31-24); in EDV 1, 3 and 4, the unit (23) and the rate (22-0)
+ *   5: in those EDVs, a sync word */
+#ifndef RYLE_FORMATS_VDIF_H
+#define RYLE_FORMATS_VDIF_H
+
+#include <ryle/time.h>
+
+enum { LEGACY_BYTES = 16, HEADER_BYTES = 32, EPOCHS = 64 };
+static const uint32_t EDV_SYNC = 0xacabfeed;
+
+static inline ryle_status vdif_epoch(int epoch, ryle_time *time) {
+  return ryle_time_from_date(2000 + epoch / 2, 1 + 6 * (epoch % 2), 1, 0, time);
+}
+
+#endif

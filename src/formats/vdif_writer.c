@@ -1,0 +1,122 @@
+/* Writes VDIF, with one thread for each polarisation of each receiver. */
+#include "core/arguments.h"
+#include "core/integers.h"
+#include "formats/block_writer.h"
+#include "formats/vdif.h"
+
+#include <endian.h>
+#include <math.h>
+
+enum { MOST_THREADS = 1 << 10, MOST_FRAMES_A_SECOND = 1 << 24, MOST_SECONDS = 1 << 30 };
+enum { USUAL_PAYLOAD_BYTES = 8192, RATE_FIELD = 1 << 23 };
+
+typedef struct {
+  block_writer block; /* one frame of each thread */
+  uint32_t words[8];  /* of a header, less the time and the thread */
+  int64_t threads, frames_a_second;
+  int64_t first_frame; /* since the epoch */
+} vdif_writer_state;
+
+static ryle_status emit_frames(writer_context *writer) {
+  const vdif_writer_state *state = writer->state;
+  int64_t frame = state->first_frame + state->block.index;
+  int64_t payload = state->block.bytes / state->threads;
+  for (int64_t thread = 0; thread < state->threads; thread++) {
+    uint32_t words[8] = {[0] = (uint32_t)(frame / state->frames_a_second),
+                         [1] = (uint32_t)(frame % state->frames_a_second),
+                         [3] = (uint32_t)thread << 16};
+    for (int i = 0; i < COUNT_OF(words); i++) words[i] = htole32(words[i] | state->words[i]);
+    TRY(ryle_output_write(writer->output, words, sizeof words));
+    TRY(ryle_output_write(writer->output, state->block.codes + thread * payload, payload));
+  }
+  return RYLE_OK;
+}
+
+static ryle_status choose_coding(writer_context *writer) {
+  ryle_type type = writer->config.type, real = type & ~RYLE_COMPLEX;
+  if (real > RYLE_U8 && real != RYLE_I16)
+    return FAIL(RYLE_INVALID, "type is %s; VDIF holds integers of 1, 2, 4, 8 or 16 bits",
+                ryle_type_name(type));
+  if (real == RYLE_U8) return use_coding(writer, (ryle_format){.type = type});
+  return use_coding(writer,
+                    (ryle_format){type, real == RYLE_I8 ? RYLE_HALF_OFFSET : RYLE_OFFSET, 0});
+}
+
+/* A second holds whole frames, a frame holds whole 8-byte words, and the start begins a frame. */
+static ryle_status choose_frames(writer_context *writer, int64_t rate, int64_t first_sample) {
+  vdif_writer_state *state = writer->state;
+  int64_t time_bits =
+      writer->values_per_time / state->threads * ryle_type_bits(writer->config.type);
+  int64_t most = min64(block_times_limit(writer), max64(1, 8 * USUAL_PAYLOAD_BYTES / time_bits));
+  int64_t step = divide_up(64, time_bits);
+  state->block.times = choose_block_times(writer, divide_up(rate, MOST_FRAMES_A_SECOND), most, step,
+                                          common_divisor(rate, first_sample));
+  if (!state->block.times)
+    return FAIL(RYLE_INVALID,
+                "no VDIF frame fits: its times must be a multiple of %" PRId64 ", at most %" PRId64
+                ", and divide both the rate, %" PRId64 ", and the %" PRId64
+                " samples from a whole second to the start",
+                step, most, rate, first_sample);
+  state->frames_a_second = rate / state->block.times;
+  state->first_frame = first_sample / state->block.times;
+  state->words[2] |= (uint32_t)(HEADER_BYTES / 8 + state->block.times * time_bits / 64);
+  return RYLE_OK;
+}
+
+static ryle_status choose_epoch(vdif_writer_state *state, ryle_time start) {
+  for (int epoch = EPOCHS - 1; epoch >= 0; epoch--) {
+    ryle_time origin;
+    TRY(vdif_epoch(epoch, &origin));
+    int64_t seconds = start.seconds - origin.seconds;
+    if (seconds < 0 || seconds >= MOST_SECONDS) continue;
+    state->words[1] = (uint32_t)epoch << 24;
+    state->first_frame += seconds * state->frames_a_second;
+    return RYLE_OK;
+  }
+  return FAIL(RYLE_INVALID, "VDIF needs a start from the year 2000 to the middle of 2065");
+}
+
+/* EDV 1 has the rate of complex samples, in MHz or kHz. Any other rate gets EDV 0, without one. */
+static void state_rate(vdif_writer_state *state, int64_t rate, bool is_complex) {
+  int64_t kilohertz = is_complex ? 1000 : 2000;
+  bool in_megahertz = rate % (1000 * kilohertz) == 0;
+  int64_t field = rate / kilohertz / (in_megahertz ? 1000 : 1);
+  if (rate % kilohertz || field >= RATE_FIELD) {
+    ryle_warn("a VDIF header cannot state this rate, so readers must be told it");
+    return;
+  }
+  state->words[4] = 1u << 24 | (uint32_t)in_megahertz << 23 | (uint32_t)field;
+  state->words[5] = EDV_SYNC;
+}
+
+static ryle_status create_vdif(writer_context *writer) {
+  vdif_writer_state *state = writer->state;
+  const ryle_writer_config *config = &writer->config;
+  bool is_complex = config->type & RYLE_COMPLEX;
+  state->threads = config->receivers * config->polarizations;
+  TRY(check_range("the count of VDIF threads", state->threads, 1, MOST_THREADS));
+  TRY(check_timed(writer));
+  TRY(choose_coding(writer));
+  if (config->channels & (config->channels - 1))
+    return FAIL(RYLE_INVALID, "channels is %" PRId64 "; VDIF needs a power of 2", config->channels);
+  double rate = rint(config->rate), first_sample = config->start.fraction * rate;
+  if (fabs(rate - config->rate) > 1e-14 * rate || fabs(first_sample - rint(first_sample)) > 1e-3)
+    return FAIL(RYLE_INVALID, "VDIF needs a whole number of samples in a second, and from a whole "
+                              "second to the start");
+  state->words[2] = (uint32_t)__builtin_ctzll(config->channels) << 24;
+  state->words[3] = (uint32_t)is_complex << 31 | (ryle_type_bits(config->type) - 1u) << 26;
+  TRY(choose_frames(writer, llrint(rate), llrint(first_sample)));
+  TRY(choose_epoch(state, config->start));
+  state_rate(state, llrint(rate), is_complex);
+  state->block.emit = emit_frames;
+  return block_writer_start(writer, "receiver,pol,time,channel");
+}
+
+const writer_format vdif_writer = {
+    .name = "vdif",
+    .extensions = {".vdif", ".vdf"},
+    .state_bytes = sizeof(vdif_writer_state),
+    .create = create_vdif,
+    .write = block_writer_write,
+    .close = block_writer_close,
+};
