@@ -20,7 +20,6 @@ target_compile_definitions(ryle PRIVATE RYLE_VERSION="${PROJECT_VERSION}")
 
 find_package(Threads REQUIRED)
 target_link_libraries(ryle PRIVATE Threads::Threads m ${CMAKE_DL_LIBS})
-find_package(OpenMP COMPONENTS C)
 if(OpenMP_C_FOUND)
   target_link_libraries(ryle PRIVATE OpenMP::OpenMP_C)
 endif()
