@@ -15,7 +15,7 @@ static ryle_status read_all(ryle_reader *reader, int64_t buffer_samples, ryle_re
   TRY(ryle_reader_describe(reader, &info));
   int64_t per_time = info.shape.receivers * info.shape.polarizations * info.shape.channels;
   TRY(ryle_reader_plan(reader, divide_up(buffer_samples, per_time), &plan));
-  block->samples = malloc(plan.sample_bytes);
+  block->samples = aligned_alloc(64, round_up(plan.sample_bytes, 64));
   block->flags = malloc(plan.flag_bytes);
   int64_t times = 0;
   do {

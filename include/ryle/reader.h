@@ -99,7 +99,8 @@ typedef struct {
 
 typedef struct {
   size_t size;
-  /* Set by the caller, in host memory. Each read may have other buffers. */
+  /* Set by the caller, in host memory. Each read may have other buffers. Align the samples to 64
+   * bytes: some AMD processors copy four times more slowly to what malloc returns. */
   void *samples;
   uint8_t *flags; /* [channel][receiver][pol][time / flag_times], for the whole buffer */
   /* Set by the read. Each block goes on where the one before it ended, and gaps are flagged. */
