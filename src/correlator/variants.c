@@ -2,9 +2,14 @@
 #include "core/integers.h"
 #include "correlator/problem.h"
 
+extern const correlator_variant correlator_opencl_mma, correlator_opencl_packed,
+    correlator_opencl_plain;
 extern const correlator_variant correlator_reference;
 
 static const variant_traits *const variants[] = {
+    &correlator_opencl_mma.traits,
+    &correlator_opencl_packed.traits,
+    &correlator_opencl_plain.traits,
     &correlator_reference.traits,
 };
 
