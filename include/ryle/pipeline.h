@@ -1,0 +1,114 @@
+/* Whole jobs, from a reader to a file. Part of libryle-io.
+ *
+ * Reading, copies, kernels and writing overlap, in memory that does not grow with the input. Each
+ * job takes a reader that has not been planned yet, and uses it up. */
+#ifndef RYLE_PIPELINE_H
+#define RYLE_PIPELINE_H
+
+#include <ryle/reader.h>
+#include <ryle/tables.h>
+
+/* Called on the caller's thread after each read, with the times read so far and in all (0 if that
+ * is unknown). Returning false ends the job early, with a valid file of what was read. */
+typedef bool ryle_progress(void *context, int64_t done, int64_t total);
+
+/* What every job takes. */
+typedef struct {
+  size_t size;
+  ryle_reader *reader;
+  ryle_device *device; /* with OpenCL, the filter and the flagger run on the CPU */
+  const char *path;    /* the output, which is complete or absent */
+  bool replace;
+  int64_t block_times; /* read at once; the default suits the shape */
+  ryle_progress *progress;
+  void *context;
+} ryle_job;
+
+/* What is done to the voltages first. */
+typedef struct {
+  size_t size;
+  int64_t channels; /* made of each input channel; 0 for no filter bank */
+  int64_t taps;     /* this and the next five as in ryle_filter_config */
+  ryle_window window;
+  double kaiser_beta, cutoff;
+  int64_t first_kept, kept;
+  const ryle_filter_config *preceding; /* made the input's channels; its passband is divided out */
+  bool remove_dc;                      /* subtracts each input channel's running mean */
+
+  const ryle_antennas *antennas; /* one for each receiver; their cable delays are removed */
+  const double *delays;          /* [receiver][pol]: seconds by which each is later still */
+  const ryle_direction *phase_centre; /* tracked; needs the antennas and their site */
+  double ut1_utc, polar_x, polar_y;   /* as in ryle_observer */
+} ryle_channelizer_config;
+
+typedef struct {
+  size_t size;
+  const ryle_channelizer_config *channelizer; /* optional, but UVH5 needs its antennas */
+  ryle_type precision; /* between filter and correlator: ryle_filter_config's output_type */
+  int64_t kurtosis_times; /* spectra that the flagger tests together; 0 for no flagger */
+  double kurtosis_sigma;
+  /* The length of an integration: at most one of these. Default: all, up to 1 s. */
+  double integration_seconds; /* to the nearest spectrum */
+  int64_t integration_spectra;
+  const float *gains; /* the instrument's, divided out: complex [receiver][pol][channel] */
+  int64_t average;    /* channels summed into one, after the gains */
+  const char *feeds;  /* for UVH5, a letter for each polarisation: "xy" (the default), "rl", ... */
+  const char *telescope, *source, *history; /* for UVH5; default: what the reader tells */
+  const char *filter_variant, *correlator_variant;
+} ryle_correlate_config;
+
+typedef struct {
+  size_t size;
+  const ryle_channelizer_config *channelizer; /* optional */
+  const char *file_format;                    /* as in ryle_writer_config */
+  ryle_type type; /* as stored; default: floats in .npy or from a filter, else the input's */
+  double scale;   /* multiplies the values; default 1 */
+} ryle_convert_config;
+
+/* A stage that did not run has a NULL variant. The strings are static. */
+typedef struct {
+  ryle_device_kind device;
+  const char *variant;
+} ryle_stage;
+
+typedef struct {
+  size_t size;
+  bool stopped;  /* by the progress function */
+  int64_t times; /* read */
+  int64_t spectra, channels;
+  double spectrum_seconds; /* 0 if the rate is unknown */
+  double first_frequency, last_frequency;
+  ryle_stage filter, flagger, correlator;
+  ryle_type type;  /* that the correlator took, or that was stored */
+  int64_t clipped; /* real values that the filter saturated */
+  int64_t integrations, integration_spectra;
+  double flagged; /* the share of all products that were left out */
+} ryle_job_result;
+
+/* Writes visibilities to a path that ends in .uvh5, or else to a .npy array. */
+RYLE_API ryle_status ryle_correlate(const ryle_job *job, const ryle_correlate_config *config,
+                                    ryle_job_result *result);
+
+/* Writes voltages, as [time][receiver][pol][channel] in .npy. Missing samples become zeros. */
+RYLE_API ryle_status ryle_convert(const ryle_job *job, const ryle_convert_config *config,
+                                  ryle_job_result *result);
+
+typedef struct {
+  size_t size;
+  int64_t reference;    /* a receiver */
+  int64_t window_times; /* that are compared; default 2^18, or half of a shorter input */
+  int64_t max_lag;      /* in samples; default: whatever the input holds */
+} ryle_lags_config;
+
+typedef struct {
+  double samples;    /* by which the receiver is later than the reference */
+  double snr;        /* the correlation's peak over its rms */
+  double confidence; /* the chance that noise alone would have stayed below that peak */
+} ryle_lag;
+
+/* Finds the lag of each receiver, in the first polarisation and channel. It runs on the CPU, and
+ * uses neither the job's device nor its path. */
+RYLE_API ryle_status ryle_find_lags(const ryle_job *job, const ryle_lags_config *config,
+                                    ryle_lag *lags);
+
+#endif

@@ -1,0 +1,203 @@
+/* The optional lst_array is left out: readers check it against the IERS tables to 5 ms, which
+ * needs UT1 - UTC, and compute it themselves when it is absent. */
+#include "formats/uvh5_output.h"
+
+#include "core/error.h"
+#include "core/integers.h"
+#include "formats/hdf5_output.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* Rows are gathered, and written as one chunk of each array. */
+enum { CHUNK_BYTES = 1 << 20, MOST_CHUNK_ROWS = 8192 };
+
+typedef enum { TIME, SECONDS, APPARENT_RA, APPARENT_DEC, POSITION_ANGLE, NUMBERS } number_column;
+typedef enum { ANTENNA_1, ANTENNA_2, CENTRE_ID, INDICES } index_column;
+
+static const char *const number_names[NUMBERS] = {
+    "Header/time_array", "Header/integration_time", "Header/phase_center_app_ra",
+    "Header/phase_center_app_dec", "Header/phase_center_frame_pa"};
+static const char *const index_names[INDICES] = {"Header/ant_1_array", "Header/ant_2_array",
+                                                 "Header/phase_center_id_array"};
+
+struct uvh5_output {
+  hdf5_output *hdf5;
+  uvh5_header header;
+  int64_t integrations;
+  double now[NUMBERS]; /* of the present integration, as is the pointing */
+  ryle_pointing pointing;
+
+  int64_t rows, chunk_rows, row_values;
+  double numbers[NUMBERS][MOST_CHUNK_ROWS], uvw[MOST_CHUNK_ROWS][3];
+  int32_t indices[INDICES][MOST_CHUNK_ROWS];
+  float _Complex *visibilities;
+  float *nsamples;
+  bool *flags;
+};
+
+static ryle_status put_telescope(hdf5_output *hdf5, const uvh5_header *header) {
+  const ryle_antennas *antennas = header->antennas;
+  ryle_site site = header->observer.site;
+  hdf5_put_text(hdf5, "Header/telescope_name", header->telescope);
+  hdf5_put_text(hdf5, "Header/instrument", header->telescope);
+  hdf5_put_text(hdf5, "Header/telescope_frame", "itrs");
+  hdf5_put_number(hdf5, "Header/latitude", site.latitude * 180 / M_PI);
+  hdf5_put_number(hdf5, "Header/longitude", site.longitude * 180 / M_PI);
+  hdf5_put_number(hdf5, "Header/altitude", site.height);
+  hdf5_put_integer(hdf5, "Header/Nants_telescope", antennas->count);
+  hdf5_put_integer(hdf5, "Header/Nants_data", antennas->count);
+  hdf5_put_texts(hdf5, "Header/antenna_names", antennas->names, antennas->count);
+
+  int32_t *numbers = calloc((size_t)antennas->count, sizeof *numbers);
+  double *offsets = calloc((size_t)antennas->count, 3 * sizeof *offsets);
+  ryle_status status = numbers && offsets ? RYLE_OK : OUT_OF_MEMORY();
+  if (status == RYLE_OK) {
+    for (int32_t i = 0; i < antennas->count; i++) {
+      numbers[i] = i;
+      ryle_enu_to_itrf(site, antennas->positions + 3 * i, offsets + 3 * i);
+    }
+    hdf5_put(hdf5, "Header/antenna_numbers", HDF5_I32, (hdf5_shape){1, {antennas->count}}, numbers);
+    hdf5_put(hdf5, "Header/antenna_positions", HDF5_F64, (hdf5_shape){2, {antennas->count, 3}},
+             offsets);
+  }
+  free(numbers);
+  free(offsets);
+  return status;
+}
+
+static ryle_status put_spectrum(hdf5_output *hdf5, const uvh5_header *header) {
+  hdf5_shape channels = {1, {header->channels}};
+  hdf5_put_integer(hdf5, "Header/Nfreqs", header->channels);
+  hdf5_put(hdf5, "Header/freq_array", HDF5_F64, channels, header->frequencies);
+  hdf5_put_integer(hdf5, "Header/Nspws", 1);
+  hdf5_put(hdf5, "Header/spw_array", HDF5_I32, (hdf5_shape){1, {1}}, &(int32_t){0});
+  hdf5_put_integer(hdf5, "Header/Npols", header->products);
+  hdf5_put(hdf5, "Header/polarization_array", HDF5_I32, (hdf5_shape){1, {header->products}},
+           header->product_codes);
+
+  double *values = calloc((size_t)header->channels, sizeof *values);
+  if (!values) return OUT_OF_MEMORY();
+  hdf5_put(hdf5, "Header/flex_spw_id_array", HDF5_I64, channels, values); /* all zeros */
+  for (int64_t i = 0; i < header->channels; i++) values[i] = header->channel_width;
+  hdf5_put(hdf5, "Header/channel_width", HDF5_F64, channels, values);
+  free(values);
+  return RYLE_OK;
+}
+
+#define CENTRE "Header/phase_center_catalog/0/"
+
+static void put_phase_centre(hdf5_output *hdf5, const uvh5_header *header) {
+  const ryle_direction *centre = header->phase_centre;
+  hdf5_put_integer(hdf5, "Header/Nphase", 1);
+  hdf5_put_text(hdf5, CENTRE "cat_name", header->source);
+  hdf5_put_text(hdf5, CENTRE "cat_type", centre ? "sidereal" : "unprojected");
+  hdf5_put_text(hdf5, CENTRE "cat_frame", centre ? "icrs" : "altaz");
+  hdf5_put_number(hdf5, CENTRE "cat_lon", centre ? centre->ra : 0);
+  hdf5_put_number(hdf5, CENTRE "cat_lat", centre ? centre->dec : M_PI / 2);
+  if (centre) hdf5_put_number(hdf5, CENTRE "cat_epoch", 2000);
+}
+
+ryle_status uvh5_output_create(const char *path, bool replace, const uvh5_header *header,
+                               uvh5_output **file) {
+  uvh5_output *made = *file = calloc(1, sizeof *made);
+  if (!made) return OUT_OF_MEMORY();
+  made->header = *header;
+  made->row_values = header->channels * header->products;
+  int64_t row_bytes = made->row_values * (int64_t)sizeof *made->visibilities;
+  made->chunk_rows = min64(divide_up(CHUNK_BYTES, row_bytes), MOST_CHUNK_ROWS);
+  size_t values = (size_t)(made->chunk_rows * made->row_values);
+  made->visibilities = calloc(values, sizeof *made->visibilities);
+  made->nsamples = calloc(values, sizeof *made->nsamples);
+  made->flags = calloc(values, sizeof *made->flags);
+  if (!made->visibilities || !made->nsamples || !made->flags) return OUT_OF_MEMORY();
+
+  TRY(hdf5_output_create(path, replace, &made->hdf5));
+  hdf5_put_text(made->hdf5, "Header/version", "1.2");
+  hdf5_put_text(made->hdf5, "Header/history", header->history);
+  hdf5_put_text(made->hdf5, "Header/vis_units", "uncalib");
+  hdf5_put_text(made->hdf5, "Header/timesys", "UTC");
+  if (header->observer.ut1_utc != 0)
+    hdf5_put_number(made->hdf5, "Header/dut1", header->observer.ut1_utc);
+  hdf5_put(made->hdf5, "Header/blts_are_rectangular", HDF5_BOOL, (hdf5_shape){0}, &(bool){true});
+  hdf5_put(made->hdf5, "Header/time_axis_faster_than_bls", HDF5_BOOL, (hdf5_shape){0},
+           &(bool){false});
+  TRY(put_telescope(made->hdf5, header));
+  TRY(put_spectrum(made->hdf5, header));
+  put_phase_centre(made->hdf5, header);
+  return hdf5_output_status(made->hdf5);
+}
+
+static ryle_status write_rows(uvh5_output *file) {
+  hdf5_shape column = {1, {file->rows}};
+  hdf5_shape data = {3, {file->rows, file->header.channels, file->header.products}};
+  for (int i = 0; i < NUMBERS; i++)
+    hdf5_append(file->hdf5, number_names[i], HDF5_F64, column, file->numbers[i]);
+  for (int i = 0; i < INDICES; i++)
+    hdf5_append(file->hdf5, index_names[i], HDF5_I32, column, file->indices[i]);
+  hdf5_append(file->hdf5, "Header/uvw_array", HDF5_F64, (hdf5_shape){2, {file->rows, 3}},
+              file->uvw);
+  for (int64_t i = 0; i < file->rows * file->row_values; i++)
+    file->flags[i] = file->nsamples[i] == 0;
+  hdf5_append(file->hdf5, "Data/visdata", HDF5_CF32, data, file->visibilities);
+  hdf5_append(file->hdf5, "Data/nsamples", HDF5_F32, data, file->nsamples);
+  hdf5_append(file->hdf5, "Data/flags", HDF5_BOOL, data, file->flags);
+  file->rows = 0;
+  return hdf5_output_status(file->hdf5);
+}
+
+ryle_status uvh5_begin_integration(uvh5_output *file, ryle_time midpoint, double seconds) {
+  double jd[2];
+  TRY(ryle_time_to_jd(midpoint, jd));
+  if (jd[0] + jd[1] == file->now[TIME])
+    return FAIL(RYLE_INVALID,
+                "integrations of %g s are too short for UVH5, whose Julian dates have steps of "
+                "40 us; integrate for longer, or write a .npy file",
+                seconds);
+  file->pointing.size = sizeof file->pointing;
+  TRY(ryle_observe(&file->header.observer, file->header.phase_centre, midpoint, &file->pointing));
+  file->now[TIME] = jd[0] + jd[1];
+  file->now[SECONDS] = seconds;
+  file->now[APPARENT_RA] = file->pointing.apparent_ra;
+  file->now[APPARENT_DEC] = file->pointing.apparent_dec;
+  file->now[POSITION_ANGLE] = file->pointing.position_angle;
+  file->integrations++;
+  return RYLE_OK;
+}
+
+ryle_status uvh5_add_row(uvh5_output *file, int64_t antenna_1, int64_t antenna_2, uvh5_row *row) {
+  if (file->rows == file->chunk_rows) TRY(write_rows(file));
+  int64_t index = file->rows++;
+  for (int i = 0; i < NUMBERS; i++) file->numbers[i][index] = file->now[i];
+  file->indices[ANTENNA_1][index] = (int32_t)antenna_1;
+  file->indices[ANTENNA_2][index] = (int32_t)antenna_2;
+  const double *from = file->header.antennas->positions + 3 * antenna_1;
+  const double *to = file->header.antennas->positions + 3 * antenna_2;
+  for (int i = 0; i < 3; i++) {
+    const double *axis = file->pointing.axes[i];
+    file->uvw[index][i] =
+        (to[0] - from[0]) * axis[0] + (to[1] - from[1]) * axis[1] + (to[2] - from[2]) * axis[2];
+  }
+  *row = (uvh5_row){file->visibilities + index * file->row_values,
+                    file->nsamples + index * file->row_values};
+  return RYLE_OK;
+}
+
+static void put_totals(uvh5_output *file) {
+  int64_t antennas = file->header.antennas->count, baselines = antennas * (antennas + 1) / 2;
+  hdf5_put_integer(file->hdf5, "Header/Nbls", baselines);
+  hdf5_put_integer(file->hdf5, "Header/Ntimes", file->integrations);
+  hdf5_put_integer(file->hdf5, "Header/Nblts", baselines * file->integrations);
+}
+
+ryle_status uvh5_output_close(uvh5_output *file, ryle_status status) {
+  if (!file) return status;
+  if (status == RYLE_OK && file->rows) status = write_rows(file);
+  if (status == RYLE_OK) put_totals(file);
+  status = hdf5_output_close(file->hdf5, status);
+  free(file->visibilities);
+  free(file->nsamples);
+  free(file->flags);
+  free(file);
+  return status;
+}

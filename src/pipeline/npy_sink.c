@@ -1,0 +1,48 @@
+/* Visibilities as plain sums: [integration][channel][baseline][pol][pol]. */
+#include "pipeline/visibility_sink.h"
+
+#include <ryle/output.h>
+
+typedef struct {
+  ryle_npy *npy;
+  bool exact; /* sums of the input's own integers, which single precision would round */
+  void *row;
+} npy_state;
+
+static ryle_status create(sink_context *sink) {
+  npy_state *state = sink->state;
+  const front_end *front = sink->front;
+  const visibilities *view = &sink->view;
+  state->exact = !front->channelizer.bank.filter && ryle_format_is_integer(front->output.format);
+  int64_t pols = front->output.shape.polarizations;
+  int64_t values = view->channels * view->baselines * view->products;
+  TRY(ryle_alloc(front->cpu, values * (state->exact ? 16 : 8), &state->row));
+  return ryle_npy_create(front->job.path, front->job.replace, state->exact ? RYLE_CF64 : RYLE_CF32,
+                         4, (int64_t[]){view->channels, view->baselines, pols, pols}, &state->npy);
+}
+
+static ryle_status write_integration(sink_context *sink) {
+  npy_state *state = sink->state;
+  visibilities *view = &sink->view;
+  double complex *wide = state->row;
+  float complex *narrow = state->row;
+  for (int64_t channel = 0; channel < view->channels; channel++)
+    for (int64_t hi = 0; hi < view->input->shape.receivers; hi++)
+      for (int64_t lo = 0; lo <= hi; lo++) {
+        baseline_sums baseline = visibilities_at(view, channel, lo, hi);
+        for (int64_t product = 0; product < view->products; product++)
+          if (state->exact)
+            *wide++ = baseline.sums[product];
+          else
+            *narrow++ = (float complex)baseline.sums[product];
+      }
+  return ryle_npy_append(state->npy, state->row, 1);
+}
+
+static ryle_status close_file(sink_context *sink, ryle_status status) {
+  npy_state *state = sink->state;
+  ryle_free(sink->front->cpu, state->row);
+  return ryle_npy_close(state->npy, status);
+}
+
+const visibility_sink npy_sink = {".npy", sizeof(npy_state), create, write_integration, close_file};

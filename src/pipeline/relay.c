@@ -1,0 +1,88 @@
+#include "pipeline/relay.h"
+
+#include "core/error.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct relay {
+  relay_work *work;
+  void *context;
+  int slots;
+  pthread_t thread;
+  pthread_mutex_t lock; /* guards the rest */
+  pthread_cond_t changed;
+  int64_t sent, done;
+  bool closed, abandoned;
+  ryle_status status;
+  char message[2048]; /* ryle_error() belongs to the thread that failed */
+};
+
+static void *work_through(void *argument) {
+  relay *ring = argument;
+  pthread_mutex_lock(&ring->lock);
+  while (ring->status == RYLE_OK) {
+    while (ring->done == ring->sent && !ring->closed)
+      pthread_cond_wait(&ring->changed, &ring->lock);
+    if (ring->done == ring->sent || ring->abandoned) break;
+    int slot = (int)(ring->done % ring->slots);
+    pthread_mutex_unlock(&ring->lock);
+    ryle_status status = ring->work(ring->context, slot);
+    pthread_mutex_lock(&ring->lock);
+    if (status) snprintf(ring->message, sizeof ring->message, "%s", ryle_error());
+    ring->status = status;
+    ring->done++;
+    pthread_cond_broadcast(&ring->changed);
+  }
+  pthread_mutex_unlock(&ring->lock);
+  return NULL;
+}
+
+ryle_status relay_start(int slots, relay_work *work, void *context, relay **made) {
+  relay *ring = malloc(sizeof *ring);
+  if (!ring) return OUT_OF_MEMORY();
+  *ring = (relay){.work = work,
+                  .context = context,
+                  .slots = slots,
+                  .lock = PTHREAD_MUTEX_INITIALIZER,
+                  .changed = PTHREAD_COND_INITIALIZER};
+  int error = pthread_create(&ring->thread, NULL, work_through, ring);
+  if (error) {
+    free(ring);
+    return FAIL(RYLE_NO_MEMORY, "out of memory, or of threads: %s", strerror(error));
+  }
+  *made = ring;
+  return RYLE_OK;
+}
+
+ryle_status relay_reserve(relay *ring, int *slot) {
+  pthread_mutex_lock(&ring->lock);
+  while (ring->status == RYLE_OK && ring->sent - ring->done == ring->slots)
+    pthread_cond_wait(&ring->changed, &ring->lock);
+  *slot = (int)(ring->sent % ring->slots);
+  ryle_status status = ring->status ? FAIL(ring->status, "%s", ring->message) : RYLE_OK;
+  pthread_mutex_unlock(&ring->lock);
+  return status;
+}
+
+void relay_send(relay *ring) {
+  pthread_mutex_lock(&ring->lock);
+  ring->sent++;
+  pthread_cond_broadcast(&ring->changed);
+  pthread_mutex_unlock(&ring->lock);
+}
+
+ryle_status relay_finish(relay *ring, ryle_status status) {
+  if (!ring) return status;
+  pthread_mutex_lock(&ring->lock);
+  ring->closed = true;
+  ring->abandoned = status != RYLE_OK;
+  pthread_cond_broadcast(&ring->changed);
+  pthread_mutex_unlock(&ring->lock);
+  pthread_join(ring->thread, NULL);
+  if (status == RYLE_OK && ring->status) status = FAIL(ring->status, "%s", ring->message);
+  free(ring);
+  return status;
+}

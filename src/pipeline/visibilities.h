@@ -1,0 +1,35 @@
+/* From a correlator's sums to visibilities: undoes scales and gains, conjugates the lower sideband
+ * and sums channels, all in double precision. */
+#ifndef RYLE_PIPELINE_VISIBILITIES_H
+#define RYLE_PIPELINE_VISIBILITIES_H
+
+#include "pipeline/integrator.h"
+
+#include <complex.h>
+
+typedef struct {
+  const flow_format *input;
+  const float *gains;
+  int64_t average, channels; /* input channels in each channel, and the channels that result */
+  int64_t baselines, products;
+  const integration *sums;
+  double complex *factors; /* [input channel][receiver][pol]; 0 for a dead input */
+  double valid, offered;   /* products of samples, in all that was read */
+  int64_t not_finite;
+} visibilities;
+
+/* The products [pol lo][pol hi] of one baseline and channel. */
+typedef struct {
+  double complex sums[4]; /* of x[lo] conj(x[hi]) */
+  int64_t counts[4];      /* of the terms in each */
+} baseline_sums;
+
+ryle_status visibilities_init(visibilities *view, const flow_format *input, const float *gains,
+                              int64_t average);
+void visibilities_free(visibilities *view);
+
+/* Turns to another integration. */
+void visibilities_show(visibilities *view, const integration *sums);
+baseline_sums visibilities_at(visibilities *view, int64_t channel, int64_t lo, int64_t hi);
+
+#endif
