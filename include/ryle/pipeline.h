@@ -96,8 +96,8 @@ RYLE_API ryle_status ryle_convert(const ryle_job *job, const ryle_convert_config
 typedef struct {
   size_t size;
   int64_t reference;    /* a receiver */
-  int64_t window_times; /* that are compared; default 2^18, or half of a shorter input */
-  int64_t max_lag;      /* in samples; default: whatever the input holds */
+  int64_t window_times; /* that are compared; default 2^18, or less for a short input */
+  int64_t max_lag;      /* in samples; default 2^25 */
 } ryle_lags_config;
 
 typedef struct {

@@ -44,17 +44,17 @@ static ryle_status choose_type(conversion *job) {
   const front_end *front = &job->front;
   const char *format = job->config.file_format;
   ryle_type recorded = front->input.sample_format.type;
-  bool complex = front->config.channels || is_complex(recorded);
+  bool pairs = front->config.channels || is_complex(recorded);
   bool npy = format ? !strcmp(format, "npy") : ryle_path_has_extension(front->job.path, ".npy");
   bool floats = npy || is_processed(&front->config) || front->config.remove_dc;
   job->type = job->config.type ? job->config.type
               : !floats        ? recorded
-              : complex        ? RYLE_CF32
+              : pairs ? RYLE_CF32
                                : RYLE_F32;
-  if (is_complex(job->type) == complex) return RYLE_OK;
+  if (is_complex(job->type) == pairs) return RYLE_OK;
   return FAIL(RYLE_INVALID, "the output's type is %s, but its values are %s",
               ryle_type_name(job->type) ? ryle_type_name(job->type) : "unknown",
-              complex ? "complex" : "real");
+              pairs ? "complex" : "real");
 }
 
 /* A recording stays in its own codes, which its format may scale; other types get its levels. */

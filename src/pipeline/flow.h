@@ -35,6 +35,10 @@ typedef struct {
   bool lower;
 } flow_format;
 
+/* For stages on the host, which read one series at a time. */
+static const ryle_layout series_major = {
+    4, {{.axis = RYLE_RECEIVER}, {.axis = RYLE_POL}, {.axis = RYLE_CHANNEL}, {.axis = RYLE_TIME}}};
+
 typedef struct {
   const void *samples;  /* device memory */
   const uint8_t *flags; /* NULL if nothing is flagged */

@@ -37,9 +37,6 @@ static ryle_status add_block(void *context, const flow_block *block) {
 
 ryle_status survey_init(survey *look, ryle_device *cpu, const flow_format *input,
                         const ryle_filter_config *config) {
-  static const ryle_layout series_major = {
-      4,
-      {{.axis = RYLE_RECEIVER}, {.axis = RYLE_POL}, {.axis = RYLE_CHANNEL}, {.axis = RYLE_TIME}}};
   ryle_filter_config ours = *config;
   int64_t values = input_count(input->shape) * input->shape.channels * max64(config->channels, 1);
   ours.output_type = RYLE_CF32;

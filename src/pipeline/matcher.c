@@ -1,0 +1,130 @@
+#include "pipeline/matcher.h"
+
+#include "core/error.h"
+
+#ifdef RYLE_HAVE_FFTW
+
+#include "core/integers.h"
+
+#include <fftw3.h>
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+  NEAR = 64,   /* lags that belong to a peak */
+  FAR = 4096,  /* lags that tell the noise round it */
+  STEPS = 256, /* in a sample, when a peak is interpolated */
+};
+
+struct matcher {
+  int64_t length; /* 2 W */
+  bool real;
+  float complex *work;
+  fftwf_plan forward;
+};
+
+ryle_status matcher_create(int64_t window, bool real, matcher **made) {
+  matcher *finder = *made = calloc(1, sizeof *finder);
+  if (!finder) return OUT_OF_MEMORY();
+  *finder = (matcher){.length = 2 * window, .real = real};
+  finder->work = fftwf_alloc_complex((size_t)finder->length);
+  if (!finder->work) return OUT_OF_MEMORY();
+  finder->forward = fftwf_plan_dft_1d((int)finder->length, finder->work, finder->work, FFTW_FORWARD,
+                                      FFTW_ESTIMATE);
+  return finder->forward ? RYLE_OK : OUT_OF_MEMORY();
+}
+
+void matcher_destroy(matcher *finder) {
+  if (!finder) return;
+  if (finder->forward) fftwf_destroy_plan(finder->forward);
+  fftwf_free(finder->work);
+  free(finder);
+}
+
+static double power_of(double complex x) { return creal(x) * creal(x) + cimag(x) * cimag(x); }
+
+/* Sharp ends would spread a tone over all bins, with a phase that peaks where the ends meet. */
+static void taper(float complex *samples, int64_t count) {
+  int64_t ramp = count / 16;
+  for (int64_t n = 0; n < ramp; n++) {
+    float weight = (float)(0.5 - 0.5 * cos(M_PI * ((double)n + 0.5) / (double)ramp));
+    samples[n] *= weight;
+    samples[count - 1 - n] *= weight;
+  }
+}
+
+void matcher_transform(matcher *finder, const float complex *samples, int64_t count, bool pattern,
+                       float complex *bins) {
+  double complex mean = 0;
+  for (int64_t n = 0; n < count; n++) mean += samples[n];
+  mean /= (double)count;
+  for (int64_t n = 0; n < finder->length; n++)
+    finder->work[n] = n < count ? samples[n] - (float complex)mean : 0;
+  if (pattern) taper(finder->work, count);
+  fftwf_execute(finder->forward);
+  /* Without the negative frequencies of real samples, the correlation is its own envelope. */
+  int64_t used = finder->real ? finder->length / 2 : finder->length;
+  for (int64_t k = 0; k < finder->length; k++) {
+    double magnitude = k < used ? sqrt(power_of(finder->work[k])) : 0;
+    bins[k] = magnitude > 0 ? finder->work[k] * (float)(1 / magnitude) : 0;
+  }
+}
+
+static float complex at_lag(const matcher *finder, int64_t lag) {
+  return finder->work[(lag % finder->length + finder->length) % finder->length];
+}
+
+/* Where, within a sample of `peak`, the band-limited correlation is greatest. */
+static double interpolate(const matcher *finder, int64_t peak) {
+  double best = 0, most = power_of(at_lag(finder, peak));
+  for (int step = 1 - STEPS; step < STEPS; step++) {
+    double offset = (double)step / STEPS;
+    double complex value = 0;
+    for (int n = -NEAR; step && n <= NEAR; n++)
+      value += at_lag(finder, peak + n) * sin(M_PI * (offset - n)) / (M_PI * (offset - n));
+    if (power_of(value) > most) {
+      most = power_of(value);
+      best = offset;
+    }
+  }
+  return (double)peak + best;
+}
+
+/* Gaps and the end of the input gather the noise into fewer lags, so it is measured nearby. */
+static double noise_near(const matcher *finder, int64_t peak) {
+  int64_t far = min64(FAR, finder->length / 2), near = min64(NEAR, far / 2);
+  double power = 0;
+  for (int64_t n = near; n < far; n++)
+    power += power_of(at_lag(finder, peak + n)) + power_of(at_lag(finder, peak - n));
+  double everywhere = (double)(finder->real ? finder->length / 2 : finder->length); /* Parseval */
+  return fmax(power / (double)(2 * (far - near)), everywhere);
+}
+
+match matcher_find(matcher *finder, const float complex *pattern, const float complex *chunk,
+                   int64_t lags) {
+  /* The forward transform of the conjugate is the conjugate of the inverse transform. */
+  for (int64_t k = 0; k < finder->length; k++) finder->work[k] = pattern[k] * conjf(chunk[k]);
+  fftwf_execute(finder->forward);
+  int64_t peak = 0;
+  for (int64_t lag = 1; lag < lags; lag++)
+    if (power_of(finder->work[lag]) > power_of(finder->work[peak])) peak = lag;
+  return (match){.lag = interpolate(finder, peak),
+                 .snr = sqrt(power_of(finder->work[peak]) / noise_near(finder, peak))};
+}
+
+#else
+
+ryle_status matcher_create(int64_t window, bool real, matcher **made) {
+  *made = NULL;
+  return FAIL(RYLE_UNSUPPORTED, "the lag search needs FFTW (libfftw3-dev), which this build lacks");
+}
+
+void matcher_destroy(matcher *finder) {}
+void matcher_transform(matcher *finder, const float complex *samples, int64_t count, bool pattern,
+                       float complex *bins) {}
+match matcher_find(matcher *finder, const float complex *pattern, const float complex *chunk,
+                   int64_t lags) {
+  return (match){0};
+}
+
+#endif

@@ -1,0 +1,31 @@
+/* Finds where a pattern of W samples lies in a chunk of 2 W, by cross-correlation.
+ *
+ * Spectra are whitened, so that a tone or a DC offset that two receivers share, and which
+ * correlates at every lag, counts for no more than its few bins. */
+#ifndef RYLE_PIPELINE_MATCHER_H
+#define RYLE_PIPELINE_MATCHER_H
+
+#include <ryle/status.h>
+
+#include <complex.h>
+
+typedef struct matcher matcher;
+
+typedef struct {
+  double lag; /* at which the pattern starts in the chunk */
+  double snr;
+} match;
+
+/* Call matcher_destroy even if this fails. */
+ryle_status matcher_create(int64_t window, bool real, matcher **made);
+void matcher_destroy(matcher *finder);
+
+/* Makes the 2 W bins of `count` samples, which are followed by zeros. A pattern is tapered. */
+void matcher_transform(matcher *finder, const float complex *samples, int64_t count, bool pattern,
+                       float complex *bins);
+
+/* The best of the first `lags` lags, at most W. */
+match matcher_find(matcher *finder, const float complex *pattern, const float complex *chunk,
+                   int64_t lags);
+
+#endif
