@@ -1,0 +1,173 @@
+#include "job.h"
+
+#include "core/integers.h"
+#include "machine.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const double ARCSECOND = M_PI / (180 * 3600);
+
+static ryle_status check_options(const invocation *call, const job_options *options) {
+  static const char *const needs[][2] = {
+      {"taps", "channels"},         {"window", "channels"}, {"kaiser-beta", "channels"},
+      {"cutoff", "channels"},       {"keep", "channels"},   {"bandpass", "channels"},
+      {"phase-centre", "antennas"},
+  };
+  for (int i = 0; i < COUNT_OF(needs); i++)
+    if (option_given(call, needs[i][0]) && !option_given(call, needs[i][1]))
+      return FAIL(RYLE_INVALID, "--%s needs --%s", needs[i][0], needs[i][1]);
+  if (fabs(options->channelizer.ut1_utc) > 1)
+    return FAIL(RYLE_INVALID, "--ut1-utc is %g s, but UT1 stays within 0.9 s of UTC",
+                options->channelizer.ut1_utc);
+  if (hypot(options->polar_motion[0], options->polar_motion[1]) > 2)
+    return FAIL(RYLE_INVALID, "--polar-motion is in arcseconds, and stays below 1");
+  return RYLE_OK;
+}
+
+/* A table lists either the selected receivers or the recording's. */
+static ryle_status read_antennas(const invocation *call, const job_options *options,
+                                 open_job *opened) {
+  TRY(ryle_antennas_read(options->antennas, option_given(call, "site") ? &options->site : NULL,
+                         &opened->table));
+  const ryle_antennas *table = opened->table;
+  int64_t receivers = opened->input.shape.receivers, first = 0;
+  if (table->count != receivers) {
+    first = options->input.receivers.first;
+    if (!option_given(call, "select-receivers") || first + receivers > table->count)
+      return FAIL(RYLE_BAD_DATA,
+                  "%s lists %" PRId64 " antennas, but the input has %" PRId64 " receivers",
+                  options->antennas, table->count, receivers);
+  }
+  opened->antennas = *table;
+  opened->antennas.count = receivers;
+  opened->antennas.names += first;
+  opened->antennas.positions += 3 * first;
+  if (table->delays) opened->antennas.delays += 2 * first;
+  opened->channelizer.antennas = &opened->antennas;
+  opened->table_names = table->names;
+  opened->table_shape.receivers = table->count;
+  opened->first_row = first;
+  return RYLE_OK;
+}
+
+static ryle_status read_delays(const char *path, open_job *opened) {
+  ryle_shape shape = opened->table_shape;
+  TRY(input_require(&opened->input, RYLE_FACT_RATE, "--delays"));
+  opened->delays = calloc((size_t)(shape.receivers * shape.polarizations), sizeof(double));
+  if (!opened->delays) return OUT_OF_MEMORY();
+  opened->channelizer.delays = opened->delays + opened->first_row * shape.polarizations;
+  return ryle_delays_read(path, opened->table_names, shape, opened->delays);
+}
+
+static bool go_on(void *context, int64_t done, int64_t total) {
+  show_progress(context, (double)done, (double)total, "samples");
+  return !interrupted();
+}
+
+ryle_status job_open(const invocation *call, const job_options *options, open_job *opened) {
+  *opened = (open_job){.job = {.size = sizeof opened->job,
+                               .path = call->output,
+                               .replace = call->force,
+                               .block_times = options->block_times,
+                               .progress = go_on,
+                               .context = call->argv[1]},
+                       .input.size = sizeof opened->input,
+                       .channelizer = options->channelizer};
+  TRY(check_options(call, options));
+  ryle_channelizer_config *config = &opened->channelizer;
+  config->size = sizeof *config;
+  config->first_kept = options->keep.first;
+  config->kept = options->keep.count;
+  config->polar_x = options->polar_motion[0] * ARCSECOND;
+  config->polar_y = options->polar_motion[1] * ARCSECOND;
+  if (options->preceding.size) config->preceding = &options->preceding;
+
+  TRY(input_open(&options->input, call->arguments, call->argument_count, &opened->job.reader));
+  TRY(ryle_reader_describe(opened->job.reader, &opened->input));
+  opened->table_shape = opened->input.shape;
+  if (options->antennas) TRY(read_antennas(call, options, opened));
+  if (options->delays) TRY(read_delays(options->delays, opened));
+  if (!option_given(call, "phase-centre")) return RYLE_OK;
+  config->phase_centre = &options->phase_centre;
+  if (!opened->antennas.site) return FAIL(RYLE_INVALID, "--phase-centre needs --site");
+  return input_require(&opened->input, RYLE_FACT_RATE | RYLE_FACT_FREQUENCY | RYLE_FACT_START,
+                       "--phase-centre");
+}
+
+ryle_status job_ready(const invocation *call, open_job *opened) {
+  TRY(ryle_device_open(call->device, &opened->job.device));
+  catch_interrupts();
+  return RYLE_OK;
+}
+
+void job_close(open_job *opened) {
+  ryle_device_close(opened->job.device);
+  ryle_reader_close(opened->job.reader);
+  ryle_antennas_free(opened->table);
+  free(opened->delays);
+}
+
+typedef struct {
+  const char *name, *device, *variant;
+} named_stage;
+
+static int list_stages(const open_job *opened, const ryle_job_result *result,
+                       named_stage stages[static 3]) {
+  static const char *const names[] = {"filter", "flagger", "correlator"};
+  const ryle_stage all[] = {result->filter, result->flagger, result->correlator};
+  ryle_device_info device = {.size = sizeof device};
+  ryle_device_describe(opened->job.device, &device);
+  int count = 0;
+  for (int i = 0; i < COUNT_OF(all); i++)
+    if (all[i].variant)
+      stages[count++] = (named_stage){
+          names[i], all[i].device == device.kind ? device.name : device_kind_name(all[i].device),
+          all[i].variant};
+  return count;
+}
+
+static json_t *result_json(const open_job *opened, const ryle_job_result *result) {
+  named_stage stages[3];
+  json_t *where = json_object();
+  for (int i = 0, count = list_stages(opened, result, stages); i < count; i++)
+    json_object_set_new(
+        where, stages[i].name,
+        json_pack("{s:s,s:s}", "device", stages[i].device, "variant", stages[i].variant));
+  bool on_sky = !(opened->input.unknown & (RYLE_FACT_RATE | RYLE_FACT_FREQUENCY));
+  ryle_shape shape = opened->input.shape;
+  return json_pack("{s:o,s:b,s:I,s:I,s:I,s:I,s:I,s:o,s:o,s:o,s:s,s:I,s:o}", "output",
+                   json_text(opened->job.path), "interrupted", result->stopped, "samples",
+                   (json_int_t)result->times, "receivers", (json_int_t)shape.receivers,
+                   "polarizations", (json_int_t)shape.polarizations, "channels",
+                   (json_int_t)result->channels, "spectra", (json_int_t)result->spectra,
+                   "spectrum_seconds",
+                   json_number(result->spectrum_seconds > 0 ? result->spectrum_seconds : NAN),
+                   "first_frequency", json_number(on_sky ? result->first_frequency : NAN),
+                   "last_frequency", json_number(on_sky ? result->last_frequency : NAN), "type",
+                   ryle_type_name(result->type), "clipped", (json_int_t)result->clipped, "stages",
+                   where);
+}
+
+ryle_status job_report(const invocation *call, const open_job *opened,
+                       const ryle_job_result *result, const char *summary, json_t *more) {
+  end_progress();
+  if (result->stopped)
+    ryle_warn("interrupted: %s holds the first %" PRId64 " samples", call->output, result->times);
+  if (call->json) {
+    json_t *all = result_json(opened, result);
+    json_object_update_new(all, more);
+    return print_json(all);
+  }
+  json_decref(more);
+  FILE *stream = strcmp(call->output, "-") ? stdout : stderr;
+  print_safe(stream, call->output);
+  fprintf(stream, ": %s\n", summary);
+  named_stage stages[3];
+  for (int i = 0, count = list_stages(opened, result, stages); i < count; i++)
+    fprintf(stream, "  %-10s ran on %s (%s)\n", stages[i].name, stages[i].device,
+            stages[i].variant);
+  return RYLE_OK;
+}

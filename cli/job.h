@@ -1,0 +1,54 @@
+/* What the commands that run a pipeline share: options for the filter bank and the array, and the
+ * job that is made of them. */
+#ifndef RYLE_CLI_JOB_H
+#define RYLE_CLI_JOB_H
+
+#include "input.h"
+#include "terminal.h"
+#include "values.h"
+
+#include <ryle/pipeline.h>
+
+typedef struct {
+  input_options input;
+  ryle_channelizer_config channelizer;
+  index_range keep;
+  ryle_filter_config preceding;
+  int64_t block_times;
+  const char *antennas, *delays;
+  ryle_site site;
+  ryle_direction phase_centre;
+  double polar_motion[2]; /* arcseconds */
+} job_options;
+
+/* Their offsets are into job_options. */
+extern const option filter_options[], array_options[];
+
+typedef struct {
+  ryle_job job;
+  ryle_reader_info input;
+  ryle_channelizer_config channelizer;
+  ryle_antennas *table;   /* as it was read; NULL without --antennas */
+  ryle_antennas antennas; /* the selected ones */
+  /* Tables may list receivers that were not selected. These are for reading them. */
+  const char *const *table_names;
+  ryle_shape table_shape;
+  int64_t first_row;
+  double *delays;
+} open_job;
+
+/* Opens the input and the tables. Call job_close whatever the outcome. */
+ryle_status job_open(const invocation *call, const job_options *options, open_job *opened);
+
+/* Opens the device, and from then on lets Ctrl-C end the job with a valid file. */
+ryle_status job_ready(const invocation *call, open_job *opened);
+void job_close(open_job *opened);
+
+/* Prints what a job did. It takes over `more`, an object with the command's own members, and
+ * `summary` says what was written. */
+ryle_status job_report(const invocation *call, const open_job *opened,
+                       const ryle_job_result *result, const char *summary, json_t *more);
+
+static inline const char *plural(int64_t count) { return count == 1 ? "" : "s"; }
+
+#endif
