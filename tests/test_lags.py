@@ -1,0 +1,63 @@
+"""ryle lags, on SDRs that start seconds apart."""
+
+import numpy as np
+import pytest
+from voltages import correlate, noise, norms, save
+
+RATE = 100000
+
+
+def delayed(signal, samples):
+    shifted = np.fft.fft(signal) * np.exp(-2j * np.pi * np.fft.fftfreq(len(signal)) * samples)
+    return np.fft.ifft(shifted) if np.iscomplexobj(signal) else np.fft.ifft(shifted).real
+
+
+def record(folder, lags, strength, times=400000):
+    """RTL-SDR files, each with a DC offset, a spur that all share, and noise."""
+    signal = noise(1, 2**20)
+    spur = 1.5 * np.exp(2j * np.pi * 0.1234 * np.arange(times))
+    for i, lag in enumerate(lags):
+        x = noise(10 + i, times) + spur + noise(20 + i, 1)
+        if lag is not None:
+            x += strength * delayed(signal, lag)[:times]
+        codes = np.round(127.5 + 15 * np.stack([x.real, x.imag], -1))
+        codes.clip(0, 255).astype(np.uint8).tofile(folder / f"sdr{i}.cu8")
+    names = [f"sdr{i}.cu8" for i in range(len(lags))]
+    return *names, "--side-by-side", "--type", "cu8", "--rate", RATE
+
+
+def test_the_table_of_lags_makes_sdrs_coherent(ryle, device):
+    lags = [0, 213456.3, -98765.75, 0.4]
+    sdrs = record(ryle.folder, lags, strength=1)
+    found = ryle.json("lags", *sdrs, "--compare", "32Ki", "-o", "delays.csv")["lags"]
+    assert all(lag["found"] and lag["confidence"] > 0.9999 for lag in found)
+    np.testing.assert_allclose([lag["samples"] for lag in found], lags, atol=0.03)
+    np.testing.assert_allclose([lag["delay"] * RATE for lag in found], lags, atol=0.03)
+
+    bank = ("--remove-dc", "--channels", 16, "--integrate", "1s", "--device", device)
+    sums = correlate(ryle, *sdrs, "--delays", "delays.csv", *bank)[1:2]
+    away_from_spur = [k for k in range(1, 16) if k != 10]
+    coherence = (sums / norms(sums))[0, away_from_spur][:, [1, 3, 4, 6, 7, 8]]
+    np.testing.assert_allclose(coherence, 0.5, atol=0.06)
+
+
+def test_a_faint_signal_is_found_and_a_deaf_receiver_is_not(ryle):
+    sdrs = record(ryle.folder, [0, -54321, None], strength=0.2)
+    done = ryle("lags", *sdrs, "-o", "delays.csv")
+    rows = [line.split() for line in done.stdout.splitlines()[1:]]
+    assert float(rows[1][1]) == pytest.approx(-54321, abs=0.2)
+    assert rows[2][-2:] == ["not", "found"] and "receiver 2" in done.stderr
+
+
+def test_no_table_is_written_if_the_lag_is_out_of_reach(ryle):
+    sdrs = record(ryle.folder, [0, 30000], strength=1, times=100000)
+    done = ryle("lags", *sdrs, "--max-lag", "0.2s", "-o", "delays.csv", status=1)
+    assert "--max-lag" in done.stderr and not (ryle.folder / "delays.csv").exists()
+
+
+def test_real_samples_and_another_reference(ryle):
+    signal = noise(2, 2**15, real=True)
+    x = np.stack([delayed(signal, lag) for lag in (0, 100.5, -3000.25)], 1)
+    raw, _ = save(ryle.folder / "x", (x + noise(3, *x.shape, real=True))[:20000, :, None, None])
+    found = ryle.json("lags", *raw, "--reference", 1)["lags"]
+    np.testing.assert_allclose([lag["samples"] for lag in found], [-100.5, 0, -3100.75], atol=0.1)

@@ -1,0 +1,144 @@
+"""What goes wrong in ryle correlate and convert gives one message, and no half-written file."""
+
+import contextlib
+import os
+import resource
+import signal
+import subprocess
+import time
+
+import numpy as np
+import pytest
+from conftest import judge
+from voltages import ON_SKY, START, correlated, integrate, save, write_antennas
+
+FACTS = {"--rate": "1MHz", "--frequency": "150MHz", "--start": START, "--site": ON_SKY[1]}
+ALL_FACTS = (*(word for pair in FACTS.items() for word in pair), "--antennas", "antennas.csv")
+
+
+@pytest.fixture
+def raw(ryle):
+    write_antennas(ryle.folder, np.eye(3))
+    return save(ryle.folder / "x", 20 * correlated(1, 40000), "i8")[0]
+
+
+def fails(ryle, *arguments, words, status, **options):
+    before = set(ryle.folder.iterdir())
+    done = ryle(*arguments, status=status, **options)
+    assert len(done.stderr.splitlines()) == 1 and words in done.stderr, done.stderr
+    assert not done.stdout and set(ryle.folder.iterdir()) == before
+
+
+@pytest.mark.parametrize("left_out", [*FACTS, "--antennas"])
+def test_a_fact_that_uvh5_lacks_is_named(ryle, raw, left_out):
+    index = ALL_FACTS.index(left_out)
+    facts = ALL_FACTS[:index] + ALL_FACTS[index + 2 :]
+    fails(ryle, "correlate", *raw, *facts, "-o", "s.uvh5", words=left_out, status=2)
+
+
+@pytest.mark.parametrize(
+    ("options", "words", "status"),
+    [
+        ("-o s.fits", ".uvh5 or .npy", 2),
+        ("--taps 4", "--taps needs --channels", 2),
+        ("--channels 8 --taps 33", "taps is 33", 2),
+        ("--channels 1e12", "channels is 1000000000000", 2),
+        ("--channels 4096", "one spectrum takes 65536", 1),
+        ("--channels 8 --keep 6:12", "kept channels", 2),
+        ("--channels 8 --average 3", "must divide the 8 channels", 2),
+        ("--channels 8 --precision i2", "cf16", 2),
+        ("--channels 8 --integrate 1us", "shorter than one spectrum", 2),
+        ("--integrate 5us", "too short for UVH5", 2),
+        ("--integrate 1ms --integrate-spectra 5", "not both", 2),
+        ("--kurtosis 8", "kurtosis", 2),
+        ("--feeds xr", "xy, yx, rl or lr", 2),
+        ("--variant none", "none", 2),
+        ("--ut1-utc 37", "--ut1-utc", 2),
+        ("--axes time,receiver=6", "lists 3 antennas, but the input has 6", 1),
+        ("-o x", "is an input too", 2),
+    ],
+)
+def test_bad_options(ryle, raw, options, words, status):
+    arguments = (*raw, *ALL_FACTS, "-o", "s.uvh5", *options.split())
+    fails(ryle, "correlate", *arguments, words=words, status=status)
+
+
+def limited(kind, most):
+    return {"preexec_fn": lambda: resource.setrlimit(kind, (most, most))}
+
+
+@pytest.mark.parametrize("most", [100, 5000, 300000, 3000000])
+@pytest.mark.parametrize("output", ["s.uvh5", "s.npy"])
+def test_a_full_disk(ryle, raw, output, most):
+    options = ("--channels", 64, "--integrate-spectra", 2, "--device", "cpu", "-o", output)
+    limit = limited(resource.RLIMIT_FSIZE, most)
+    fails(ryle, "correlate", *raw, *ALL_FACTS, *options, words=output, status=1, **limit)
+
+
+def test_a_disk_that_fills_as_the_file_is_closed_keeps_the_old_one(ryle, raw):
+    arguments = ("correlate", *raw, *ALL_FACTS, "--device", "cpu", "-o", "s.uvh5", "--force")
+    ryle(*arguments)
+    old = (ryle.folder / "s.uvh5").read_bytes()
+    fails(ryle, *arguments, words="s.uvh5", status=1, **limited(resource.RLIMIT_FSIZE, len(old) - 1))
+    assert (ryle.folder / "s.uvh5").read_bytes() == old
+
+
+def test_convert_on_a_full_disk(ryle, raw):
+    options = ("--block", 1000, "--device", "cpu", "-o", "s.npy")
+    limit = limited(resource.RLIMIT_FSIZE, 100000)
+    fails(ryle, "convert", *raw, *options, words="s.npy", status=1, **limit)
+
+
+@pytest.mark.parametrize(("receivers", "most"), [(2000, 1 << 30), (16000, resource.RLIM_INFINITY)])
+def test_a_lack_of_memory(ryle, receivers, most):
+    (ryle.folder / "x").touch()
+    os.truncate(ryle.folder / "x", receivers * 2 * 2 * 4096)
+    raw = ("x", "--type", "ci8", "--axes", f"time,receiver={receivers},pol=2,channel=4096")
+    arguments = ("correlate", *raw, "--device", "cpu", "-o", "s.npy")
+    fails(ryle, *arguments, words="out of memory", status=1, **limited(resource.RLIMIT_AS, most))
+
+
+def start(ryle, *arguments, **options):
+    command = [str(word) for word in (ryle.path, *arguments)]
+    return subprocess.Popen(command, cwd=ryle.folder, stdout=subprocess.DEVNULL, **options)
+
+
+@pytest.mark.parametrize("output", ["s.uvh5", "s.npy"])
+def test_ctrl_c_on_a_stalled_pipe_closes_a_valid_file(ryle, device, output):
+    write_antennas(ryle.folder, np.eye(3))
+    raw, x = save(ryle.folder / "x", 20 * correlated(2, 102400), "i8")
+    options = ("--block", 1024, "--integrate", "40ms", "--device", device, "-o", output)
+    pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with start(ryle, "correlate", "-", *raw[1:], *ALL_FACTS, *options, **pipes) as job:
+        job.stdin.write(raw[0].read_bytes())  # far more than a pipe holds
+        job.stdin.flush()
+        time.sleep(0.3)
+        job.send_signal(signal.SIGINT)
+        assert job.wait(60) == 0
+        done = int(job.stderr.read().split(b"holds the first")[1].split()[0])
+    assert done > 80000
+    expected = integrate(x[:done], 40000)
+    if output == "s.npy":
+        np.testing.assert_array_equal(np.load(ryle.folder / output), expected)
+    else:
+        with judge("h5py").File(ryle.folder / output) as file:
+            assert file["Header/Ntimes"][()] == 3 and len(file["Data/visdata"]) == 18
+            assert file["Data/nsamples"][-1, 0, 0] == np.float32((done - 80000) / 40000)
+
+
+def test_memory_does_not_grow_with_the_input(ryle):
+    def peak_memory(times):
+        (ryle.folder / "x").touch()
+        os.truncate(ryle.folder / "x", times * 4)
+        raw = ("x", "--type", "ci8", "--axes", "time,receiver=2", "--block", 65536)
+        options = ("--channels", 16, "--taps", 2, "--device", "cpu", "-o", "s.npy", "--force")
+        job = start(ryle, "correlate", *raw, *options)
+        peak = 0
+        while job.poll() is None:  # the child's own rusage would count this process's memory
+            with contextlib.suppress(OSError), open(f"/proc/{job.pid}/status") as status:
+                peak = max([peak] + [int(row.split()[1]) for row in status if "VmHWM" in row])
+            time.sleep(0.002)
+        assert job.returncode == 0
+        return peak
+
+    assert peak_memory(20_000_000) < peak_memory(2_000_000) + 2048
