@@ -61,7 +61,7 @@ const command convert_command = {
     .groups = (const option_group[]){{"Conversion", options, 0},
                                      {"Filter bank", filter_options, AT(job)},
                                      {"Array", array_options, AT(job)},
-                                     INPUT_GROUPS(AT(job.input)),
+                                     INPUT_OPTION_GROUP(settings, job.input),
                                      {0}},
     .settings_bytes = sizeof(settings),
     .run = run,

@@ -18,9 +18,9 @@ static ryle_status parse_precision(const char *text, void *value) {
   static const char *const names[] = {"f16",  "f32",  "i8",  "i4",  "e4m3",  "e5m2",
                                       "cf16", "cf32", "ci8", "ci4", "ce4m3", "ce5m2",
                                       "fp16", "fp32", "fp8", NULL};
-  static const ryle_type types[] = {RYLE_CF16,  RYLE_CF32,  RYLE_CI8,   RYLE_CI4,  RYLE_CE4M3,
-                                    RYLE_CE5M2, RYLE_CF16,  RYLE_CF32,  RYLE_CI8,  RYLE_CI4,
-                                    RYLE_CE4M3, RYLE_CE5M2, RYLE_CF16,  RYLE_CF32, RYLE_CE4M3};
+  static const ryle_type types[] = {RYLE_CF16,  RYLE_CF32,  RYLE_CI8,  RYLE_CI4,  RYLE_CE4M3,
+                                    RYLE_CE5M2, RYLE_CF16,  RYLE_CF32, RYLE_CI8,  RYLE_CI4,
+                                    RYLE_CE4M3, RYLE_CE5M2, RYLE_CF16, RYLE_CF32, RYLE_CE4M3};
   int index;
   if (parse_choice(text, names, &index))
     return FAIL(RYLE_INVALID, "it is \"%s\", but must be cf16, cf32, ci8, ci4, ce4m3 or ce5m2",
@@ -104,12 +104,12 @@ static ryle_status report(const invocation *call, const open_job *opened,
            result->integrations, plural(result->integrations), seconds > 0 ? " of " : "",
            seconds > 0 ? QUANTITY(seconds, "s") : "", result->channels, plural(result->channels),
            baselines, plural(baselines), 100 * result->flagged);
-  return job_report(
-      call, opened, result, summary,
-      json_pack("{s:I,s:I,s:I,s:o,s:f}", "baselines", (json_int_t)baselines, "integrations",
-                (json_int_t)result->integrations, "integration_spectra",
-                (json_int_t)result->integration_spectra, "integration_seconds",
-                json_number(seconds > 0 ? seconds : NAN), "flagged", result->flagged));
+  return job_report(call, opened, result, summary,
+                    json_pack("{s:I,s:I,s:I,s:o,s:f}", "baselines", (json_int_t)baselines,
+                              "integrations", (json_int_t)result->integrations,
+                              "integration_spectra", (json_int_t)result->integration_spectra,
+                              "integration_seconds", json_number(seconds > 0 ? seconds : NAN),
+                              "flagged", result->flagged));
 }
 
 static ryle_status correlate(const invocation *call, settings *chosen, open_job *opened,
@@ -163,7 +163,7 @@ const command correlate_command = {
     .groups = (const option_group[]){{"Correlation", options, 0},
                                      {"Filter bank", filter_options, AT(job)},
                                      {"Array", array_options, AT(job)},
-                                     INPUT_GROUPS(AT(job.input)),
+                                     INPUT_OPTION_GROUP(settings, job.input),
                                      {0}},
     .settings_bytes = sizeof(settings),
     .run = run,

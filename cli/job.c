@@ -85,7 +85,7 @@ ryle_status job_open(const invocation *call, const job_options *options, open_jo
   config->polar_y = options->polar_motion[1] * ARCSECOND;
   if (options->preceding.size) config->preceding = &options->preceding;
 
-  TRY(input_open(&options->input, call->arguments, call->argument_count, &opened->job.reader));
+  TRY(open_input(&options->input, call, &opened->job.reader));
   TRY(ryle_reader_describe(opened->job.reader, &opened->input));
   opened->table_shape = opened->input.shape;
   if (options->antennas) TRY(read_antennas(call, options, opened));
@@ -138,17 +138,16 @@ static json_t *result_json(const open_job *opened, const ryle_job_result *result
         json_pack("{s:s,s:s}", "device", stages[i].device, "variant", stages[i].variant));
   bool on_sky = !(opened->input.unknown & (RYLE_FACT_RATE | RYLE_FACT_FREQUENCY));
   ryle_shape shape = opened->input.shape;
-  return json_pack("{s:o,s:b,s:I,s:I,s:I,s:I,s:I,s:o,s:o,s:o,s:s,s:I,s:o}", "output",
-                   json_text(opened->job.path), "interrupted", result->stopped, "samples",
-                   (json_int_t)result->times, "receivers", (json_int_t)shape.receivers,
-                   "polarizations", (json_int_t)shape.polarizations, "channels",
-                   (json_int_t)result->channels, "spectra", (json_int_t)result->spectra,
-                   "spectrum_seconds",
-                   json_number(result->spectrum_seconds > 0 ? result->spectrum_seconds : NAN),
-                   "first_frequency", json_number(on_sky ? result->first_frequency : NAN),
-                   "last_frequency", json_number(on_sky ? result->last_frequency : NAN), "type",
-                   ryle_type_name(result->type), "clipped", (json_int_t)result->clipped, "stages",
-                   where);
+  return json_pack(
+      "{s:o,s:b,s:I,s:I,s:I,s:I,s:I,s:o,s:o,s:o,s:s,s:I,s:o}", "output",
+      json_text(opened->job.path), "interrupted", result->stopped, "samples",
+      (json_int_t)result->times, "receivers", (json_int_t)shape.receivers, "polarizations",
+      (json_int_t)shape.polarizations, "channels", (json_int_t)result->channels, "spectra",
+      (json_int_t)result->spectra, "spectrum_seconds",
+      json_number(result->spectrum_seconds > 0 ? result->spectrum_seconds : NAN), "first_frequency",
+      json_number(on_sky ? result->first_frequency : NAN), "last_frequency",
+      json_number(on_sky ? result->last_frequency : NAN), "type", ryle_type_name(result->type),
+      "clipped", (json_int_t)result->clipped, "stages", where);
 }
 
 ryle_status job_report(const invocation *call, const open_job *opened,

@@ -17,7 +17,8 @@ typedef struct {
 #define AT(member) offsetof(settings, member)
 
 static const option options[] = {
-    {"reference", "N", parse_index, AT(config.reference), "the receiver whose lag is 0 (default 0)"},
+    {"reference", "N", parse_index, AT(config.reference),
+     "the receiver whose lag is 0 (default 0)"},
     {"max-lag", "TIME", parse_duration, AT(max_seconds),
      "the largest lag of either sign (default: 2^25 samples)"},
     {"compare", "SAMPLES", parse_count, AT(config.window_times),
@@ -33,11 +34,11 @@ static ryle_status print_lags(const ryle_lag *lags, int64_t count, double rate, 
   if (as_json) {
     json_t *list = json_array();
     for (const ryle_lag *lag = lags; lag < lags + count; lag++)
-      json_array_append_new(
-          list, json_pack("{s:I,s:b,s:f,s:o,s:o,s:f}", "receiver", (json_int_t)(lag - lags),
-                          "found", lag->confidence >= FOUND, "samples", lag->samples, "delay",
-                          json_number(seconds_of(lag, rate)), "snr", json_number(lag->snr),
-                          "confidence", lag->confidence));
+      json_array_append_new(list, json_pack("{s:I,s:b,s:f,s:o,s:o,s:f}", "receiver",
+                                            (json_int_t)(lag - lags), "found",
+                                            lag->confidence >= FOUND, "samples", lag->samples,
+                                            "delay", json_number(seconds_of(lag, rate)), "snr",
+                                            json_number(lag->snr), "confidence", lag->confidence));
     return print_json(json_pack("{s:o}", "lags", list));
   }
   printf("%8s %16s %16s %8s %11s\n", "receiver", "samples", "seconds", "snr", "confidence");
@@ -118,7 +119,9 @@ const command lags_command = {
     .least_arguments = 1,
     .most_arguments = ANY_NUMBER,
     .common = TAKES_OUTPUT | TAKES_JSON,
-    .groups = (const option_group[]){{"Search", options, 0}, INPUT_GROUPS(AT(job.input)), {0}},
+    .groups = (const option_group[]){{"Search", options, 0},
+                                     INPUT_OPTION_GROUP(settings, job.input),
+                                     {0}},
     .settings_bytes = sizeof(settings),
     .run = run,
 };

@@ -9,12 +9,13 @@
 #include <string.h>
 
 __attribute__((weak)) extern const command devices_command, inspect_command, convert_command,
-    simulate_command, correlate_command, image_command, selftest_command, bench_command;
+    simulate_command, correlate_command, lags_command, image_command, selftest_command,
+    bench_command;
 
 /* In the order of `ryle --help`. */
-static const command *commands[] = {&devices_command,  &inspect_command,   &convert_command,
-                                    &simulate_command, &correlate_command, &image_command,
-                                    &selftest_command, &bench_command,     NULL};
+static const command *commands[] = {
+    &devices_command, &inspect_command, &convert_command,  &simulate_command, &correlate_command,
+    &lags_command,    &image_command,   &selftest_command, &bench_command,    NULL};
 
 static ryle_status find_command(const char *name, const command **found) {
   suggestion nearest = {.typed = name};
@@ -74,7 +75,7 @@ int main(int argc, char **argv) {
   signal(SIGPIPE, SIG_IGN);
   ryle_on_warning(print_warning, NULL);
 
-  for (int from = 0, to = 0; from < 8; from++) { /* drops those that are not linked in */
+  for (int from = 0, to = 0; from < 9; from++) { /* drops those that are not linked in */
     const command *each = commands[from];
     commands[from] = NULL;
     if (each) commands[to++] = each;

@@ -256,7 +256,7 @@ def test_one_signal_gives_the_same_visibilities_in_each_format(ryle, device, ext
     facts = ("--rate", "1MHz", "--frequency", "150MHz", "--start", START)
     stored = ("--output-format", name, "--output-type", "cf32" if name == "npy" else "ci8")
     ryle("convert", *raw, *facts, *stored, "-o", f"x.{extension}")
-    threads = ("--threads-are", "pol", "--rate", "1MHz") if name == "vdif" else ()
+    threads = ("--threads-are", "pols", "--rate", "1MHz") if name == "vdif" else ()
     sums = correlate(ryle, f"x.{extension}", *threads, "--channels", 8, "--device", device)
     expected = integrate(channelise(x, 8))
     assert error(sums * norms(expected).sum() / norms(sums).sum(), expected) < 3e-3

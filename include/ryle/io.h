@@ -3,6 +3,7 @@
 #define RYLE_IO_H
 
 #include <ryle/output.h>
+#include <ryle/pipeline.h>
 #include <ryle/reader.h>
 #include <ryle/ryle.h>
 #include <ryle/sky.h>

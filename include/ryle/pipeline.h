@@ -35,8 +35,8 @@ typedef struct {
   const ryle_filter_config *preceding; /* made the input's channels; its passband is divided out */
   bool remove_dc;                      /* subtracts each input channel's running mean */
 
-  const ryle_antennas *antennas; /* one for each receiver; their cable delays are removed */
-  const double *delays;          /* [receiver][pol]: seconds by which each is later still */
+  const ryle_antennas *antennas;      /* one for each receiver; their cable delays are removed */
+  const double *delays;               /* [receiver][pol]: seconds by which each is later still */
   const ryle_direction *phase_centre; /* tracked; needs the antennas and their site */
   double ut1_utc, polar_x, polar_y;   /* as in ryle_observer */
 } ryle_channelizer_config;
@@ -44,7 +44,7 @@ typedef struct {
 typedef struct {
   size_t size;
   const ryle_channelizer_config *channelizer; /* optional, but UVH5 needs its antennas */
-  ryle_type precision; /* between filter and correlator: ryle_filter_config's output_type */
+  ryle_type precision;    /* between filter and correlator: ryle_filter_config's output_type */
   int64_t kurtosis_times; /* spectra that the flagger tests together; 0 for no flagger */
   double kurtosis_sigma;
   /* The length of an integration: at most one of these. Default: all, up to 1 s. */

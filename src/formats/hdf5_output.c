@@ -162,7 +162,8 @@ static ryle_status open_file(hdf5_output *file, const char *path, bool replace) 
   if (!file->path) return OUT_OF_MEMORY();
   TRY(ryle_output_create(path, replace, &file->output));
   const char *temporary = ryle_output_temporary_path(file->output);
-  if (!strcmp(temporary, path)) return FAIL(RYLE_INVALID, "%s is a pipe or a device; HDF5 needs a file", path);
+  if (!strcmp(temporary, path))
+    return FAIL(RYLE_INVALID, "%s is a pipe or a device; HDF5 needs a file", path);
   /* HDF5 1.10 frees a file that it fails to close, as on a full disk, but keeps it on its list,
    * and crashes when it closes that list at exit. */
   H5dont_atexit();

@@ -49,7 +49,7 @@ static ryle_status choose_type(conversion *job) {
   bool floats = npy || is_processed(&front->config) || front->config.remove_dc;
   job->type = job->config.type ? job->config.type
               : !floats        ? recorded
-              : pairs ? RYLE_CF32
+              : pairs          ? RYLE_CF32
                                : RYLE_F32;
   if (is_complex(job->type) == pairs) return RYLE_OK;
   return FAIL(RYLE_INVALID, "the output's type is %s, but its values are %s",

@@ -39,11 +39,10 @@ static int64_t output_times(const front_end *front, const front_request *request
   ryle_shape shape = front->input.shape;
   int64_t step = filter_step(front), kept = config->kept ? config->kept : config->channels;
   double samples = (double)(input_count(shape) * shape.channels) * (double)max64(kept, 1);
-  int64_t times =
-      front->job.block_times
-          ? divide_up(front->job.block_times, step)
-          : block_length(samples, samples * ryle_type_bits(request->spectra.type) / 4,
-                         request->unpack ? 1 : EFFICIENT_SPECTRA);
+  int64_t times = front->job.block_times
+                      ? divide_up(front->job.block_times, step)
+                      : block_length(samples, samples * ryle_type_bits(request->spectra.type) / 4,
+                                     request->unpack ? 1 : EFFICIENT_SPECTRA);
   if (shape.times) times = min64(times, round_up(divide_up(shape.times, step), TILE_TIMES));
   return round_up(times, max64(request->kurtosis_times, 1));
 }
