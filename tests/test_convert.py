@@ -27,13 +27,15 @@ def test_channels_gives_the_filter_banks_voltages(ryle, device, real):
 
 
 def test_delays_and_dc_removal_line_samples_up(ryle):
-    raw, x = save(ryle.folder / "x", 20 * correlated(3, 3000, 2, 1) + 7, "i8")
-    (ryle.folder / "d.csv").write_text("receiver,delay\n0,0\n1,1.5\n")
+    raw, x = save(ryle.folder / "x", 20 * correlated(3, 3000, 3, 1) + 7, "i8")
+    (ryle.folder / "d.csv").write_text("receiver,delay\n0,0\n1,1.5\n2,-0.2\n")
     samples = convert(ryle, *raw, "--rate", 1000, "--delays", "d.csv", "--remove-dc")
     x -= x.mean(0)
-    np.testing.assert_allclose(samples[:, 0], x[:, 0], atol=1e-4)
-    np.testing.assert_allclose(samples[:1500, 1], x[1500:, 1], atol=1e-4)
-    np.testing.assert_array_equal(samples[1500:, 1], 0)
+    np.testing.assert_allclose(samples[:, 0], x[200:1500, 0], atol=1e-4)
+    np.testing.assert_allclose(samples[:, 1], x[1700:, 1], atol=1e-4)
+    np.testing.assert_allclose(samples[:, 2], x[:1300, 2], atol=1e-4)
+    done = ryle("convert", *raw, "--rate", 2000, "--delays", "d.csv", "-o", "no.npy", status=1)
+    assert "do not overlap" in done.stderr
 
 
 def test_a_recording_of_spectra_states_their_band_and_start(ryle):

@@ -99,7 +99,14 @@ def uneven(seed):
 
 @pytest.mark.parametrize(
     ("precision", "bound"),
-    [("cf32", 2e-5), ("cf16", 1e-4), ("ci8", 2e-3), ("ce4m3", 7e-3), ("ce5m2", 0.02), ("ci4", 0.04)],
+    [
+        ("cf32", 2e-5),
+        ("cf16", 1e-4),
+        ("ci8", 2e-3),
+        ("ce4m3", 7e-3),
+        ("ce5m2", 0.02),
+        ("ci4", 0.04),
+    ],
 )
 def test_scaling_is_undone_at_each_precision(ryle, device, precision, bound):
     raw, x = save(ryle.folder / "x", 100 * uneven(4), "i16")

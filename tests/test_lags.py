@@ -35,7 +35,7 @@ def test_the_table_of_lags_makes_sdrs_coherent(ryle, device):
     np.testing.assert_allclose([lag["delay"] * RATE for lag in found], lags, atol=0.03)
 
     bank = ("--remove-dc", "--channels", 16, "--integrate", "1s", "--device", device)
-    sums = correlate(ryle, *sdrs, "--delays", "delays.csv", *bank)[1:2]
+    sums = correlate(ryle, *sdrs, "--delays", "delays.csv", *bank)
     away_from_spur = [k for k in range(1, 16) if k != 10]
     coherence = (sums / norms(sums))[0, away_from_spur][:, [1, 3, 4, 6, 7, 8]]
     np.testing.assert_allclose(coherence, 0.5, atol=0.06)

@@ -79,7 +79,9 @@ def test_a_disk_that_fills_as_the_file_is_closed_keeps_the_old_one(ryle, raw):
     arguments = ("correlate", *raw, *ALL_FACTS, "--device", "cpu", "-o", "s.uvh5", "--force")
     ryle(*arguments)
     old = (ryle.folder / "s.uvh5").read_bytes()
-    fails(ryle, *arguments, words="s.uvh5", status=1, **limited(resource.RLIMIT_FSIZE, len(old) - 1))
+    fails(
+        ryle, *arguments, words="s.uvh5", status=1, **limited(resource.RLIMIT_FSIZE, len(old) - 1)
+    )
     assert (ryle.folder / "s.uvh5").read_bytes() == old
 
 

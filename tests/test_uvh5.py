@@ -101,6 +101,15 @@ def test_times_are_midpoints_and_the_last_integration_is_kept(ryle):
     np.testing.assert_array_equal(data.channel_width, 200)
 
 
+def test_times_start_where_the_delayed_inputs_overlap(ryle):
+    write_antennas(ryle.folder, POSITIONS[:3], [0, -1, 0.5])
+    raw, _ = save(ryle.folder / "x", correlated(2, 350))
+    data = observe(ryle, *raw, *FACTS, "--rate", 100, "--block", 32)
+    seconds = (np.unique(data.time_array) - judge("astropy.time").Time(START).jd) * 86400
+    np.testing.assert_allclose(seconds, [1.495, 2.495], atol=5e-5)
+    np.testing.assert_array_equal(data.nsample_array, 1)
+
+
 @pytest.mark.parametrize("feeds", ["rl", "yx"])
 def test_values_are_conjugated_means_under_the_feeds_names(ryle, feeds):
     write_antennas(ryle.folder, POSITIONS[:3])

@@ -59,6 +59,8 @@ ryle_status bank_take(void *context, const flow_block *block) {
   if (block->flags) stage->flagged_until = stage->taken + block->times;
   for (int64_t done = 0; done < block->times;) {
     int64_t room = stage->info.output_times - stage->waiting;
+    bool skipping = stage->made < stage->skipped;
+    if (skipping) room = min64(room, stage->skipped - stage->made);
     ryle_filter_args args = {
         .size = sizeof args,
         .samples = block->samples,
@@ -74,7 +76,7 @@ ryle_status bank_take(void *context, const flow_block *block) {
     done += args.times;
     stage->taken += args.times;
     stage->made += spectra;
-    stage->waiting += spectra;
+    if (!skipping) stage->waiting += spectra;
     if (spectra == room) TRY(bank_flush(stage));
   }
   return RYLE_OK;

@@ -56,6 +56,16 @@ static ryle_status find_bandpass(channelizer *stage, const ryle_filter_config *p
   return RYLE_OK;
 }
 
+/* Only the spectra that all delayed inputs cover are handed on, so that their sums compare. */
+static ryle_status start_delays(channelizer *stage) {
+  lane on = stage->bank.on;
+  int64_t times;
+  TRY(tracker_steer(&stage->delays, &stage->bank, &times));
+  stage->bank.skipped = divide_up(stage->delays.most, stage->bank.info.step);
+  TRY(ryle_alloc(on.device, stage->input->flag_bytes, (void **)&stage->all_flagged));
+  return ryle_fill(on.device, on.stream, stage->all_flagged, 1, stage->input->flag_bytes);
+}
+
 ryle_status channelizer_init(channelizer *stage, lane on, ryle_device *cpu,
                              const ryle_reader_info *facts, const flow_format *input,
                              const ryle_channelizer_config *config, spectra_request request) {
@@ -77,9 +87,7 @@ ryle_status channelizer_init(channelizer *stage, lane on, ryle_device *cpu,
     stage->dc = calloc((size_t)stage->dc_survey.count, 2 * sizeof *stage->dc);
     if (!stage->dc) return OUT_OF_MEMORY();
   }
-  if (!filter.max_delay) return RYLE_OK;
-  TRY(ryle_alloc(on.device, input->flag_bytes, (void **)&stage->all_flagged));
-  return ryle_fill(on.device, on.stream, stage->all_flagged, 1, input->flag_bytes);
+  return filter.max_delay ? start_delays(stage) : RYLE_OK;
 }
 
 void channelizer_free(channelizer *stage) {
@@ -142,11 +150,16 @@ ryle_status channelizer_finish(channelizer *stage, int64_t *clipped) {
   /* Flagged samples push out what the delays held back. That can be seconds of spectra, which
    * ryle_filter_flush would need in one buffer. */
   flow_block padding = {.samples = stage->latest_samples, .flags = stage->all_flagged};
-  for (int64_t left = stage->delays.max_delay; padding.samples && left; left -= padding.times) {
+  for (int64_t left = stage->delays.max_delay + stage->delays.least; left; left -= padding.times) {
     padding.times = min64(left, stage->input->shape.times);
     TRY(track(stage, padding));
   }
   TRY(bank_flush(&stage->bank));
+  if (stage->bank.made <= stage->bank.skipped)
+    return FAIL(RYLE_BAD_DATA,
+                "the delays span %" PRId64
+                " samples, so the inputs do not overlap by a whole spectrum",
+                stage->delays.most - stage->delays.least);
 
   ryle_filter_counters counters = {
       .size = sizeof counters,

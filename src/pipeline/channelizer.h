@@ -34,7 +34,8 @@ ryle_status channelizer_init(channelizer *stage, lane on, ryle_device *cpu,
 void channelizer_free(channelizer *stage);
 ryle_status channelizer_take(void *stage, const flow_block *block);
 
-/* Hands on what was held back, and warns of clipping. The feed must still exist. */
+/* Hands on what was held back, and warns of clipping. The feed must have given a block, and still
+ * exist. */
 ryle_status channelizer_finish(channelizer *stage, int64_t *clipped);
 
 #endif

@@ -88,8 +88,8 @@ static ryle_status create_writer(conversion *job) {
     double first = front->frequencies[0], last = front->frequencies[shape.channels - 1];
     if (!(input->unknown & RYLE_FACT_FREQUENCY)) config.frequency = (first + last) / 2;
     config.channel_spacing = last < first ? -front->rate : front->rate;
-    if (ryle_time_is_known(input->start)) config.start = front_time_of(front, 0);
   }
+  if (front->rate > 0 && ryle_time_is_known(input->start)) config.start = front_time_of(front, 0);
   return ryle_writer_create(front->job.path, &config, &job->writer);
 }
 

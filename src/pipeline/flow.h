@@ -27,7 +27,7 @@ typedef struct {
   ryle_layout layout;
   int64_t flag_times, flag_channels; /* as the correlator takes them */
   int64_t sample_bytes, flag_bytes;
-  int64_t total_times; /* 0 if unknown */
+  int64_t total_times; /* at most; 0 if unknown */
 
   /* The voltage is a sample times `level`, divided by its scale, and conjugated if `lower`. */
   double level;

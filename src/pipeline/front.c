@@ -160,7 +160,7 @@ ryle_status front_run(front_end *front, consumer next, ryle_job_result *result) 
   if (filter->filter) TRY(channelizer_finish(&front->channelizer, &result->clipped));
   result->stopped = front->source.stopped;
   result->times = front->source.times;
-  result->spectra = filter->filter ? filter->made : front->source.times;
+  result->spectra = filter->filter ? filter->made - filter->skipped : front->source.times;
   result->channels = front->output.shape.channels;
   result->spectrum_seconds = front->rate > 0 ? 1 / front->rate : 0;
   result->first_frequency = front->frequencies[0];
@@ -169,7 +169,9 @@ ryle_status front_run(front_end *front, consumer next, ryle_job_result *result) 
 }
 
 ryle_time front_time_of(const front_end *front, double spectrum) {
-  double sample = spectrum * (double)filter_step(front) + front->channelizer.bank.info.centre;
+  const bank *filter = &front->channelizer.bank;
+  double sample =
+      (spectrum + (double)filter->skipped) * (double)filter_step(front) + filter->info.centre;
   ryle_time whole = ryle_time_add_samples(front->input.start, (int64_t)sample, front->input.rate);
   return ryle_time_add(whole, (sample - trunc(sample)) / front->input.rate);
 }

@@ -112,8 +112,13 @@ static ryle_status renew(tracker *model, const bank *stage) {
                                .coefficients = model->coefficients};
   model->renewal = INT64_MAX;
   if (model->config->phase_centre) TRY(fit_geometry(model, stage));
-  for (int64_t i = 0; i < input_count(model->input->shape); i++)
-    model->coefficients[i * delays.terms] -= model->late[i];
+  model->least = model->most = 0;
+  for (int64_t i = 0; i < input_count(model->input->shape); i++) {
+    double *delay = &model->coefficients[i * delays.terms];
+    *delay -= model->late[i];
+    model->least = min64(model->least, llrint(*delay * model->input->rate));
+    model->most = max64(model->most, llrint(*delay * model->input->rate));
+  }
   return ryle_filter_set_delays(stage->filter, stage->on.stream, &delays);
 }
 

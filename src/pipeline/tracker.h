@@ -12,6 +12,7 @@ typedef struct {
   double *late;         /* [receiver][pol], in seconds */
   double *coefficients; /* of the present polynomials */
   int64_t max_delay;    /* in samples; 0 if there are no delays */
+  int64_t least, most;  /* the whole samples of the present delays, and 0, lie between these */
   double seconds;       /* for which polynomials serve */
   int64_t renewal;      /* the spectrum that needs new ones */
 } tracker;
