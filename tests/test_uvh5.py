@@ -1,5 +1,7 @@
 """UVH5 files and tracking, as pyuvdata and astropy judge them."""
 
+import os
+
 import numpy as np
 import pytest
 from conftest import judge
@@ -114,9 +116,10 @@ def test_times_start_where_the_delayed_inputs_overlap(ryle):
 def test_values_are_conjugated_means_under_the_feeds_names(ryle, feeds):
     write_antennas(ryle.folder, POSITIONS[:3])
     raw, x = save(ryle.folder / "x", correlated(3, 1000, channels=2))
-    names = ("--feeds", feeds, "--telescope", "Töne & Co")
+    names = ("--feeds", feeds, "--telescope", "Töne & Co", "--target", os.fsdecode(b"M\xe987"))
     data = observe(ryle, *raw, *FACTS, *names)
     assert data.telescope.name == "Töne & Co"
+    assert data.phase_center_catalog[0]["cat_name"] == "M?87"
     for p, q in np.ndindex(2, 2):
         expected = integrate(x)[0, :, 4, p, q].conj() / 1000
         np.testing.assert_allclose(data.get_data(1, 2, feeds[p] + feeds[q])[0], expected, atol=1e-5)

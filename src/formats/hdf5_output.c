@@ -8,8 +8,10 @@
 
 #include <errno.h>
 #include <hdf5.h>
+#include <locale.h>
 #include <stdlib.h>
 #include <string.h>
+#include <wchar.h>
 
 struct hdf5_output {
   ryle_output *output;
@@ -93,6 +95,20 @@ void hdf5_put(hdf5_output *file, const char *name, hdf5_type type, hdf5_shape sh
   restore(handler);
 }
 
+/* Readers decode text as UTF-8, and fail on a stray byte, which a recording's header may hold. */
+static void copy_as_utf8(char *to, const char *text) {
+  locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0), previous = uselocale(utf8);
+  for (size_t length; *text; text += length, to += length) {
+    wchar_t letter = 0;
+    length = mbrtowc(&letter, text, strnlen(text, 4), &(mbstate_t){0});
+    bool stray = length > 4 || letter > 0x10ffff;
+    if (stray) length = 1;
+    memcpy(to, stray ? "?" : text, length);
+  }
+  uselocale(previous);
+  if (utf8) freelocale(utf8);
+}
+
 /* NumPy's fixed-length bytes, which is the only kind of string that UVH5 allows. */
 static void put_texts(hdf5_output *file, const char *name, const char *const *texts,
                       hdf5_shape shape) {
@@ -100,12 +116,12 @@ static void put_texts(hdf5_output *file, const char *name, const char *const *te
   size_t count = shape.rank ? (size_t)shape.lengths[0] : 1, width = 1;
   for (size_t i = 0; i < count; i++)
     if (strlen(texts[i]) > width) width = strlen(texts[i]);
-  char *packed = calloc(count + 1, width);
+  char *packed = calloc(count, width);
   if (!packed) {
     checked(file, -1);
     return;
   }
-  for (size_t i = 0; i < count; i++) memcpy(packed + i * width, texts[i], strlen(texts[i]) + 1);
+  for (size_t i = 0; i < count; i++) copy_as_utf8(packed + i * width, texts[i]);
   error_handler handler = silence();
   hid_t type = H5Tcopy(H5T_C_S1);
   H5Tset_size(type, width);
