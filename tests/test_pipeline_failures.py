@@ -63,6 +63,11 @@ def test_bad_options(ryle, raw, options, words, status):
     fails(ryle, "correlate", *arguments, words=words, status=status)
 
 
+def test_a_phase_centre_below_the_horizon_gets_a_warning(ryle, raw):
+    done = ryle("correlate", *raw, *ALL_FACTS, "--phase-centre", "10,-80", "-o", "s.npy")
+    assert "below the horizon" in done.stderr
+
+
 def limited(kind, most):
     return {"preexec_fn": lambda: resource.setrlimit(kind, (most, most))}
 

@@ -116,7 +116,7 @@ static void put_texts(hdf5_output *file, const char *name, const char *const *te
   size_t count = shape.rank ? (size_t)shape.lengths[0] : 1, width = 1;
   for (size_t i = 0; i < count; i++)
     if (strlen(texts[i]) > width) width = strlen(texts[i]);
-  char *packed = calloc(count, width);
+  char *packed = calloc(count * width + 1, 1);
   if (!packed) {
     checked(file, -1);
     return;

@@ -53,6 +53,18 @@ static double array_seconds(const ryle_antennas *antennas) {
   return radius / RYLE_SPEED_OF_LIGHT;
 }
 
+/* The likely cause is a wrong start, or hours given as degrees. */
+static ryle_status warn_if_set(const ryle_channelizer_config *config, ryle_time start) {
+  ryle_observer observer = observer_of(config);
+  ryle_pointing pointing = {.size = sizeof pointing};
+  TRY(ryle_observe(&observer, config->phase_centre, start, &pointing));
+  double up = pointing.axes[2][2];
+  if (up < 0)
+    ryle_warn("the phase centre is %.1f degrees below the horizon at the start",
+              asin(-up) * 180 / M_PI);
+  return RYLE_OK;
+}
+
 ryle_status tracker_init(tracker *model, const ryle_channelizer_config *config,
                          const ryle_reader_info *input) {
   *model = (tracker){.config = config, .input = input, .renewal = INT64_MAX};
@@ -78,7 +90,7 @@ ryle_status tracker_init(tracker *model, const ryle_channelizer_config *config,
   double drift = geometric * EARTH_RADIANS_PER_SECOND * input->rate;
   model->seconds = drift * LONGEST_FIT > MOST_DRIFT ? MOST_DRIFT / drift : LONGEST_FIT;
   model->renewal = 0;
-  return RYLE_OK;
+  return config->phase_centre ? warn_if_set(config, input->start) : RYLE_OK;
 }
 
 void tracker_free(tracker *model) {

@@ -28,18 +28,20 @@ void visibilities_show(visibilities *view, const integration *sums) {
   view->sums = sums;
   int64_t inputs = input_count(view->input->shape), channels = view->input->shape.channels;
   for (int64_t i = 0; !unchanged && i < inputs * channels; i++) {
-    double complex gain = view->gains ? CMPLX(view->gains[2 * i], view->gains[2 * i + 1]) : 1;
+    double complex gain = view->gains ? view->gains[2 * i] + view->gains[2 * i + 1] * I : 1;
     double level = view->input->level / (sums->scales ? sums->scales[i] : 1);
     view->factors[i % channels * inputs + i / channels] = gain != 0 ? level / gain : 0;
   }
 }
 
-static double load_part(const integration *sums, int64_t index) {
+static double complex load_sum(const integration *sums, int64_t index) {
+  const int32_t *int32 = sums->sums;
+  const int64_t *int64 = sums->sums;
   switch (sums->sum_type) {
-  case RYLE_CI32: return ((const int32_t *)sums->sums)[index];
-  case RYLE_CI64: return (double)((const int64_t *)sums->sums)[index];
-  case RYLE_CF32: return ((const float *)sums->sums)[index];
-  default: return ((const double *)sums->sums)[index];
+  case RYLE_CI32: return (double)int32[2 * index] + (double)int32[2 * index + 1] * I;
+  case RYLE_CI64: return (double)int64[2 * index] + (double)int64[2 * index + 1] * I;
+  case RYLE_CF32: return ((const float complex *)sums->sums)[index];
+  default: return ((const double complex *)sums->sums)[index];
   }
 }
 
@@ -56,8 +58,7 @@ static void add_channel(const visibilities *view, int64_t channel, int64_t lo, i
     for (int64_t q = 0; q < pols; q++, product++) {
       double complex factor = factors[lo * pols + p] * conj(factors[hi * pols + q]);
       if (factor == 0) continue;
-      double complex sum =
-          CMPLX(load_part(sums, 2 * (first + product)), load_part(sums, 2 * (first + product) + 1));
+      double complex sum = load_sum(sums, first + product);
       /* Conjugating both voltages conjugates each product where it is: xy stays xy. */
       sum = factor * (view->input->lower ? conj(sum) : sum);
       total->sums[product] += lo == hi && p == q ? creal(sum) : sum;
