@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-enum { TIMES = 20000, LAG = 37, BLOCK = 1024 };
+enum { TIMES = 20000, LAG = 37, BLOCK = 4096 };
 
 static char folder[] = "/tmp/ryle-test-XXXXXX";
 static int8_t samples[TIMES][2][2]; /* receiver 1 has the signal of receiver 0, LAG times later */
@@ -37,19 +37,19 @@ static void take_tail(const char *path, void *tail, size_t bytes) {
   unlink(path);
 }
 
-static bool five_blocks(void *context, int64_t done, int64_t total) { return done < 5 * BLOCK; }
+static bool two_blocks(void *context, int64_t done, int64_t total) { return done < 2 * BLOCK; }
 
 static void test_a_stopped_job_keeps_what_it_read(void **state) {
   ryle_job job = open_job(*state, "sums.npy");
-  job.progress = five_blocks;
+  job.progress = two_blocks;
   ryle_job_result result = {.size = sizeof result};
   assert_ok(ryle_correlate(&job, &(ryle_correlate_config){.size = sizeof(ryle_correlate_config)},
                            &result));
   ryle_reader_close(job.reader);
   assert_true(result.stopped);
-  assert_int_equal(result.times, 5 * BLOCK);
+  assert_int_equal(result.times, 2 * BLOCK);
   int64_t power = 0;
-  for (int t = 0; t < 5 * BLOCK; t++)
+  for (int t = 0; t < 2 * BLOCK; t++)
     power += samples[t][0][0] * samples[t][0][0] + samples[t][0][1] * samples[t][0][1];
   double sums[3][2];
   take_tail("sums.npy", sums, sizeof sums);
