@@ -12,7 +12,7 @@ def convert(ryle, *arguments):
 
 @pytest.mark.parametrize("real", [False, True])
 def test_samples_come_out_as_recorded_in_either_sideband(ryle, real):
-    raw, x = save(ryle.folder / "x", 900 * correlated(1, 1000, channels=5, real=real), "i16")
+    raw, x = save(ryle.folder / "x", 900 * correlated(1, 10000, channels=5, real=real), "i16")
     for sideband in ("upper", "lower"):
         samples = convert(ryle, *raw, "--block", 64, "--sideband", sideband)
         assert samples.dtype == (np.float32 if real else np.complex64)

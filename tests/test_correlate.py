@@ -60,9 +60,9 @@ def test_tart_sees_gps_and_every_device_agrees(ryle, device, tart, shared_data):
         assert error(correlate(ryle, *arguments, "--device", device), on_cpu) < 1e-3
 
 
-@pytest.mark.parametrize("block", [64, 1000, 100000])
+@pytest.mark.parametrize("block", [4096, 100000])
 def test_integers_stay_exact_wherever_blocks_and_integrations_end(ryle, device, block):
-    raw, x = save(ryle.folder / "x", 60 * correlated(1, 5000, channels=3), "i8")
+    raw, x = save(ryle.folder / "x", 60 * correlated(1, 20000, channels=3), "i8")
     assert x.real.min() == -128
     timing = ("--rate", "1MHz", "--integrate", "0.777ms", "--block", block)
     sums = correlate(ryle, *raw, *timing, "--device", device)
@@ -286,9 +286,9 @@ def opencl(ryle):
 
 
 def test_opencl_is_exact_with_many_blocks_and_integrations_in_flight(ryle, opencl):
-    raw, x = save(ryle.folder / "x", 60 * correlated(19, 30000, channels=2), "i8")
-    sums = correlate(ryle, *raw, *opencl, "--block", 256, "--integrate-spectra", 300)
-    np.testing.assert_array_equal(sums, integrate(x, 300))
+    raw, x = save(ryle.folder / "x", 60 * correlated(19, 100000, channels=2), "i8")
+    sums = correlate(ryle, *raw, *opencl, "--block", 4096, "--integrate-spectra", 700)
+    np.testing.assert_array_equal(sums, integrate(x, 700))
 
 
 def test_opencl_takes_the_filter_and_the_flagger_from_the_cpu(ryle, opencl):

@@ -46,7 +46,7 @@ def write_antennas(folder, positions, delays=None):
     rows = [[f"A{i}", *position] for i, position in enumerate(positions)]
     header = ["name", "east", "north", "up"]
     if delays is not None:
-        header.append("delay")
+        header.append("delay_s")
         rows = [[*row, delay] for row, delay in zip(rows, delays, strict=True)]
     text = "".join(",".join(map(str, row)) + "\n" for row in [header, *rows])
     (folder / "antennas.csv").write_text(text)
