@@ -22,7 +22,7 @@ static const bench_case cases[] = {
      RYLE_CUDA},
     {"corr-i8-576-timemajor", USUAL "receivers=576:layout=time-major", RYLE_CUDA},
     {"corr-i8-256-onechannel", "receivers=256:times=1474560:sum=ci64", RYLE_CUDA},
-    {"corr-i4-256-opencl", USUAL "receivers=256:type=ci4", RYLE_OPENCL},
+    {"corr-i4-256-opencl", USUAL "receivers=256:type=ci4:variant=opencl-packed", RYLE_OPENCL},
     {"cpu-corr-i8", "receivers=256:channels=16:times=3072", RYLE_CPU},
 };
 
@@ -136,7 +136,8 @@ static ryle_status alloc_flags(benchmark *b) {
 static ryle_status measure(benchmark *b) {
   bench_job *job = b->job;
   TRY(read_correlation(job->settings, &b->problem));
-  b->problem.config.variant = job->variant;
+  b->problem.config.variant =
+      job->variant || !*b->problem.variant ? job->variant : b->problem.variant;
   double start = wall_seconds();
   TRY(ryle_correlator_create(job->device, &b->problem.config, &b->correlator));
   job->create_seconds = wall_seconds() - start;

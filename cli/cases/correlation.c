@@ -24,6 +24,7 @@ static ryle_status read_config(const char *text, correlation *problem, int64_t *
       {"conjugate", SETTING_CHOICE, &config->conjugation, conjugations},
       {"flag-times", SETTING_COUNT, &config->flag_times, NULL},
       {"flag-channels", SETTING_COUNT, &config->flag_channels, NULL},
+      {"variant", SETTING_NAME, problem->variant, NULL},
   };
   return read_settings(text, settings, COUNT_OF(settings));
 }

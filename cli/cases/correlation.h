@@ -2,6 +2,8 @@
 #ifndef RYLE_CLI_CASES_CORRELATION_H
 #define RYLE_CLI_CASES_CORRELATION_H
 
+#include "cases/settings.h"
+
 #include <ryle/correlator.h>
 
 /* The config has its defaults filled in, and points at `layout`: do not copy the struct. */
@@ -10,7 +12,8 @@ typedef struct {
   ryle_layout layout; /* resolved */
   ryle_format format;
   int64_t inputs;
-  int64_t visibilities; /* in one channel */
+  int64_t visibilities;             /* in one channel */
+  char variant[SETTING_NAME_BYTES]; /* the one that a benchmark is about, or "" */
 } correlation;
 
 ryle_status read_correlation(const char *settings, correlation *problem);

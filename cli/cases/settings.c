@@ -49,6 +49,7 @@ static ryle_status read_value(const setting *to, char *text) {
   case SETTING_TYPE: return ryle_type_parse(text, to->value);
   case SETTING_ENCODING: return ryle_encoding_parse(text, to->value);
   case SETTING_ORDER: return read_order(to->name, text, to->value);
+  case SETTING_NAME: snprintf(to->value, SETTING_NAME_BYTES, "%s", text); return RYLE_OK;
   default: return ryle_layout_parse(text, to->value);
   }
 }

@@ -12,7 +12,10 @@ typedef enum {
   SETTING_ENCODING, /* ryle_encoding */
   SETTING_ORDER,    /* uint32_t: "msb-first+imag-first" and the like */
   SETTING_LAYOUT,   /* ryle_layout */
+  SETTING_NAME,     /* char[SETTING_NAME_BYTES] */
 } setting_kind;
+
+enum { SETTING_NAME_BYTES = 64 };
 
 typedef struct {
   const char *name;

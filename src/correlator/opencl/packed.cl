@@ -32,10 +32,10 @@ FUNCTION uint4 pack(const float2 *samples) {
   return (uint4)(words[0], words[1], words[2], words[3]);
 }
 
-FUNCTION int2 halves(uint word) { return (int2)(word & 0xffff, word >> 16); }
+FUNCTION uint2 halves(uint word) { return (uint2)(word & 0xffff, word >> 16); }
 
 /* Spreads one input's step over the rows of the stage, and gives the sum of its samples. */
-FUNCTION int2 stage_step(local stage_row *stage, uint4 early, uint4 late) {
+FUNCTION uint2 stage_step(local stage_row *stage, uint4 early, uint4 late) {
   uint words[] = {early.x, early.y, early.z, early.w, late.x, late.y, late.z, late.w}, sum = 0;
   UNROLLED for (int t = 0; t < STEP_TIMES; t++) {
     uint sample = words[t / 4] >> t % 4 * 4 & 0x000f000f;
@@ -79,31 +79,28 @@ KERNEL correlate(PARAMETERS) {
   global const uint4 *next =
       first_vectors(&call, &work, (item < TILE ? work.first_i : work.first_j) + item % TILE);
 
-  uint by_real[PAIRS] = {0}, by_imag[PAIRS] = {0}, real[PAIRS] = {0}, imag[PAIRS] = {0};
-  int2 input_sum = 0;
+  uint by_real[PAIRS] = {0}, by_imag[PAIRS] = {0};
+  /* Volatile keeps these seldom-used sums out of registers, so that more groups run at once and
+   * hide each other's loads. */
+  volatile uint2 products[PAIRS];
+  UNROLLED for (int pair = 0; pair < PAIRS; pair++) products[pair] = 0;
+  uint2 input_sum = 0;
   uint steps = steps_in(work.end - work.begin);
-  uint4 early = next[0], late = next[1];
-  for (uint done = 1; done <= steps; done++) {
-    input_sum += stage_step(stage, early, late);
+  for (uint done = 1; done <= steps; done++, next += STEP_STRIDE) {
+    input_sum += stage_step(stage, next[0], next[1]);
     barrier(CLK_LOCAL_MEM_FENCE);
-    if (done < steps) next += STEP_STRIDE;
-    early = next[0], late = next[1];
     if (has_pairs(i, j, j + COLUMNS)) multiply_step(stage, row, column, by_real, by_imag);
     if (done % (ROUND_TIMES / STEP_TIMES) == 0 || done == steps)
       UNROLLED for (int pair = 0; pair < PAIRS; pair++) {
-        real[pair] += halves(by_real[pair]).x + halves(by_imag[pair]).y;
-        imag[pair] += halves(by_real[pair]).y - halves(by_imag[pair]).x;
+        uint2 r = halves(by_real[pair]), m = halves(by_imag[pair]);
+        products[pair] += (uint2)(r.x + m.y, r.y - m.x);
         by_real[pair] = by_imag[pair] = 0;
       }
     barrier(CLK_LOCAL_MEM_FENCE);
   }
 
-  input_sums[item] = as_uint2(input_sum);
+  input_sums[item] = input_sum;
   barrier(CLK_LOCAL_MEM_FENCE);
-  /* A copy, since indexing by a variable would keep the sums out of registers all along. */
-  uint2 products[PAIRS];
-  UNROLLED for (int pair = 0; pair < PAIRS; pair++) products[pair] =
-      (uint2)(real[pair], imag[pair]);
   UNROLL_BY(1) for (int pair = 0; pair < PAIRS; pair++)
     emit(&call, &work, i + pair % ROWS, j + pair / ROWS,
          remove_offsets(products[pair], input_sums[row + pair % ROWS],
