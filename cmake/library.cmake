@@ -30,3 +30,7 @@ set_property(SOURCE src/filter/cpu/avx2.c
              PROPERTY COMPILE_OPTIONS -fno-trapping-math -ffp-contract=fast)
 set_property(SOURCE src/filter/cpu/portable.c
              PROPERTY COMPILE_OPTIONS -fno-trapping-math -ffp-contract=off)
+
+# ISO C forbids fusing a * b + c, which would halve these kernels' speed.
+file(GLOB ryle_float_kernels src/correlator/cpu/float_*.c src/correlator/cpu/double_*.c)
+set_source_files_properties(${ryle_float_kernels} PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)

@@ -130,7 +130,7 @@ static ryle_status create(correlator_plan *plan) {
 static void destroy(correlator_plan *plan) { ryle_free(plan->device, plan->state); }
 
 const correlator_variant correlator_reference = {
-    .traits = {.name = "reference", .kind = RYLE_CPU},
+    .traits = {.name = "reference", .kind = RYLE_CPU, .only_by_name = true},
     .create = create,
     .destroy = destroy,
     .run = run,

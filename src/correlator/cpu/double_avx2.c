@@ -1,0 +1,11 @@
+#include "correlator/cpu/kernel.h"
+
+#ifdef __x86_64__
+#include "correlator/cpu/x86.h"
+
+typedef double real;
+enum { VECTOR_BYTES = 32, ROWS = 3 };
+#define TARGET AVX2
+#define KERNEL double_avx2_kernel
+#include "correlator/cpu/real_kernel.inc"
+#endif

@@ -1,0 +1,7 @@
+#include "correlator/cpu/kernel.h"
+
+typedef double real;
+enum { VECTOR_BYTES = 16, ROWS = 3 };
+#define TARGET
+#define KERNEL double_portable_kernel
+#include "correlator/cpu/real_kernel.inc"

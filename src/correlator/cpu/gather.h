@@ -1,0 +1,43 @@
+/* From samples of any format and layout to the series that kernels take. */
+#ifndef RYLE_CORRELATOR_CPU_GATHER_H
+#define RYLE_CORRELATOR_CPU_GATHER_H
+
+#include "correlator/problem.h"
+
+/* `count` inputs of one channel, `step` apart. */
+typedef struct {
+  int64_t channel, first, step, count;
+} input_run;
+
+enum { MOST_RUN_INPUTS = 256 };
+
+typedef struct gatherer gatherer;
+
+/* Converts `times` samples, at `offsets` from a series' start. Positions are in real values. */
+typedef void converter(const gatherer *how, const uint8_t *samples, int64_t start,
+                       const int64_t *offsets, int64_t times, char *to);
+
+struct gatherer {
+  const correlator_problem *problem;
+  bool to_floats;    /* else to int8_t */
+  bool time_is_fast; /* a series' samples are closer to each other than to the next receiver's */
+  converter *convert;
+  void *table; /* the converter's */
+};
+
+ryle_status gatherer_create(const correlator_problem *problem, bool to_floats, gatherer *how);
+void gatherer_destroy(gatherer *how);
+
+/* Writes one series an input. Flagged samples are zero, as is the padding up to TIME_GRAIN. */
+void gather(const gatherer *how, const ryle_correlator_args *args, input_run inputs,
+            int64_t first_time, int64_t times, char *series);
+
+/* The flags of input `index` of a run. */
+static inline const uint8_t *flag_row(const correlator_problem *problem, const uint8_t *flags,
+                                      input_run inputs, int64_t index) {
+  int64_t group = inputs.channel / problem->flag_channels;
+  return flags +
+         (group * problem->inputs + inputs.first + index * inputs.step) * problem->flag_blocks;
+}
+
+#endif

@@ -1,0 +1,103 @@
+/* From a block's sums to the caller's array, for each arrangement of products and each type. */
+#include "correlator/cpu/block.h"
+
+/* Sums that are evenly spaced in the block, and in the output. */
+typedef struct {
+  const complex_sum *from;
+  int64_t from_step, to, to_step, count;
+  bool conjugate;
+} sum_run;
+
+static inline bool store_value(void *values, ryle_type type, bool add, int64_t index, double sum) {
+  int32_t *int32 = values;
+  int64_t *int64 = values;
+  float *float32 = values;
+  double *float64 = values;
+  switch (type) {
+  case RYLE_CI32:
+    return __builtin_add_overflow(add ? int32[index] : 0, (int32_t)sum, &int32[index]);
+  case RYLE_CF32: float32[index] = (add ? float32[index] : 0) + (float)sum; return false;
+  case RYLE_CF64: float64[index] = (add ? float64[index] : 0) + sum; return false;
+  default: return __builtin_add_overflow(add ? int64[index] : 0, (int64_t)sum, &int64[index]);
+  }
+}
+
+/* The type is a constant in each call, which keeps the switch out of the loop. */
+static inline __attribute__((always_inline)) bool store_as(ryle_type type, channel_output output,
+                                                           sum_run run) {
+  double sign = run.conjugate ? -1 : 1;
+  bool wrapped = false;
+  for (int64_t k = 0; k < run.count; k++) {
+    complex_sum sum = run.from[k * run.from_step];
+    int64_t index = (run.to + k * run.to_step) * (type & RYLE_COMPLEX ? 2 : 1);
+    wrapped |= store_value(output.values, type, output.add, index, sum.real);
+    if (type & RYLE_COMPLEX)
+      wrapped |= store_value(output.values, type, output.add, index + 1, sign * sum.imag);
+  }
+  return wrapped;
+}
+
+static bool store_run(channel_output output, sum_run run) {
+  switch (output.type) {
+  case RYLE_CI32: return store_as(RYLE_CI32, output, run);
+  case RYLE_CI64: return store_as(RYLE_CI64, output, run);
+  case RYLE_CF32: return store_as(RYLE_CF32, output, run);
+  case RYLE_CF64: return store_as(RYLE_CF64, output, run);
+  default: return store_as(RYLE_I64, output, run);
+  }
+}
+
+/* RYLE_TRIANGLE and RYLE_PARALLEL: a run for each row and each polarisation among the columns. */
+static bool store_baselines(const correlator_problem *problem, const product_block *block,
+                            channel_output output) {
+  bool swapped = problem->conjugation == RYLE_CONJUGATE_LO, wrapped = false;
+  int64_t pols = problem->polarizations, column_pols = pols / block->columns.step;
+  int64_t products = pols * column_pols, first_lo = block->columns.first / pols;
+  for (int64_t j = 0; j < block->rows.count; j++) {
+    int64_t input = block->rows.first + j * block->rows.step, hi = input / pols, q = input % pols;
+    for (int64_t p = 0; p < column_pols; p++) {
+      int64_t product = swapped ? q * column_pols + p : p * pols + q;
+      sum_run run = {.from = &block->sums[j * block->stride + p],
+                     .from_step = column_pols,
+                     .to = (hi * (hi + 1) / 2 + first_lo) * products + product,
+                     .to_step = products,
+                     .count = min64(block->columns.count / column_pols, hi + 1 - first_lo),
+                     .conjugate = swapped};
+      wrapped |= store_run(output, run);
+    }
+  }
+  return wrapped;
+}
+
+/* Each sum goes below the diagonal, and its conjugate above. Both write along the output's rows. */
+static bool store_matrix(const correlator_problem *problem, const product_block *block,
+                         channel_output output) {
+  bool swapped = problem->conjugation == RYLE_CONJUGATE_LO, wrapped = false;
+  input_run rows = block->rows, columns = block->columns;
+  for (int64_t j = 0; j < rows.count; j++) {
+    sum_run run = {.from = &block->sums[j * block->stride],
+                   .from_step = 1,
+                   .to = (rows.first + j) * problem->inputs + columns.first,
+                   .to_step = 1,
+                   .count = is_diagonal(block) ? j + 1 : columns.count,
+                   .conjugate = !swapped};
+    wrapped |= store_run(output, run);
+  }
+  for (int64_t i = 0; i < columns.count; i++) {
+    int64_t j = is_diagonal(block) ? i + 1 : 0;
+    sum_run run = {.from = &block->sums[j * block->stride + i],
+                   .from_step = block->stride,
+                   .to = (columns.first + i) * problem->inputs + rows.first + j,
+                   .to_step = 1,
+                   .count = rows.count - j,
+                   .conjugate = swapped};
+    wrapped |= store_run(output, run);
+  }
+  return wrapped;
+}
+
+bool store_block(const correlator_problem *problem, const product_block *block,
+                 channel_output output) {
+  return problem->products == RYLE_MATRIX ? store_matrix(problem, block, output)
+                                          : store_baselines(problem, block, output);
+}
