@@ -13,6 +13,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from reading import Reading
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = (ROOT / os.environ.get("RYLE_BUILD", "build")).resolve()
@@ -76,6 +77,11 @@ class Ryle:
 def ryle(tmp_path):
     assert Ryle.path.exists(), f"{Ryle.path} is not built; run make"
     return Ryle(tmp_path)
+
+
+@pytest.fixture
+def read(ryle):
+    return Reading(ryle)
 
 
 @pytest.fixture(scope="session")

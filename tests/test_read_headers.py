@@ -1,0 +1,264 @@
+"""PSRDADA, GUPPI RAW and SigMF, with their headers as they really come."""
+
+import numpy as np
+import pytest
+from reading import assert_same
+from recordings import dada, guppi_block, interleave, noise, pack, sigmf_archive, sigmf_meta
+
+SAMPLES = noise(5, (512, 2, 4))  # [time][pol][channel]
+PAYLOAD = interleave(SAMPLES)
+NOON = "2024-03-01T12:00:00"
+
+
+def with_gap(first, end, samples=SAMPLES):
+    result = samples.copy()
+    result[first:end] = 0
+    return result
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"size": 512},
+        {"size": 16384, "NOTE": "x" * 5000 + "\nNBIT_OLD 2"},
+        {"HEADER": None, "HDR_SIZE": None},
+        {"NCHAN": "4e0 # channels", "TSAMP": "'1.0'\r", "BW": '"4"', "ODD": "\xff", "RA": "unset"},
+        {"UTC_START": None, "MJD_START": "60370.5"},
+        {"UTC_START": "2024-03-01-11:59:58", "OBS_OFFSET": "3.2e7"},
+        {"TSAMP": None},
+        {"FILE_SIZE": 1024},
+        {"FILE_SIZE": 2**40},
+    ],
+    ids=lambda keys: "-".join(keys),
+)
+def test_dada_headers(read, keys):
+    facts = {"format": "dada", "start": NOON, "rate": 1e6, "frequency": 1.4e9, "leftover_bytes": 0}
+    read.check(SAMPLES, dada(PAYLOAD, **keys), **facts)
+
+
+def test_dada_without_an_end_marker(read):
+    header = dada(b"", 256).replace(b"\0", b" ")
+    read.check(SAMPLES, header + PAYLOAD)
+
+
+def test_dada_sample_formats(read):
+    read.check(SAMPLES, dada(interleave(SAMPLES, ">i2"), NBIT=16, ENDIAN="BIG"))
+    read.check(SAMPLES, dada(interleave(SAMPLES, "<f4"), NBIT=32))
+    read.check(SAMPLES, dada(interleave(SAMPLES.transpose(0, 2, 1)), ORDER="TFP"))
+    read.check(SAMPLES, dada(PAYLOAD, NANT=2, NPOL=1), receivers=2)
+    heaps = SAMPLES.reshape(2, 256, 2, 4).transpose(0, 2, 3, 1)
+    read.check(SAMPLES, dada(interleave(heaps), INSTRUMENT="MKBF"))
+
+
+def test_real_samples_in_the_lower_sideband(read):
+    content = dada(interleave(SAMPLES.real), NDIM=1, BW=-4, TSAMP=0.5)
+    read.check(SAMPLES.real, content, sideband="lower", channel_width=-1e6, rate=2e6)
+    assert read.info("recording", "--sideband", "upper")["channel_width"] == 1e6
+
+
+def test_dada_cut_junk_overlap_and_gap(read):
+    read.check(SAMPLES[:-1], dada(PAYLOAD[:-3], FILE_SIZE=len(PAYLOAD)), leftover_bytes=13)
+    read.check(SAMPLES, dada(PAYLOAD, FILE_SIZE=len(PAYLOAD)) + b"x" * 100, leftover_bytes=100)
+    parts = [
+        dada(interleave(SAMPLES[a:b]), OBS_OFFSET=16 * a, FILE_SIZE=16 * (b - a))
+        for a, b in [(0, 100), (90, 201), (300, 512)]
+    ]
+    paths = [read.file(str(i), part) for i, part in enumerate(parts)]
+    assert_same(read.samples(*paths), with_gap(201, 300))
+    read.check(SAMPLES[:201], b"".join(parts[:2]))
+    read.refuses(["order of time"], paths[1], paths[0])
+    read.refuses(["FREQ is 1500"], paths[0], read.file("x", dada(PAYLOAD, FREQ=1500)))
+
+
+@pytest.mark.parametrize(
+    ("keys", "words", "options"),
+    [
+        ({"NCHAN": None}, ["NCHAN", "--axes channel="], ["--axes", "channel=4"]),
+        ({"NCHAN": 2**40}, ["NCHAN", "4194304", "--axes"], ["--axes", "channel=4"]),
+        ({"NBIT": 7}, ["NBIT", "--type"], ["--type", "ci8"]),
+        ({"TSAMP": None, "BW": None}, ["TSAMP", "--rate"], ["--rate", "1MHz"]),
+        ({"TSAMP": "fast"}, ["TSAMP", "--rate"], ["--rate", "1MHz"]),
+        ({"HDR_SIZE": 2**40}, ["HDR_SIZE", "16777216"], None),
+        ({"OBS_OFFSET": -16}, ["OBS_OFFSET"], None),
+    ],
+)
+def test_dada_facts_that_are_missing_or_absurd(read, keys, words, options):
+    path = read.file("x", dada(PAYLOAD, **keys))
+    read.refuses(words, path)
+    if options:
+        assert_same(read.samples(path, *options), SAMPLES)
+
+
+def test_header_text_stays_text(read):
+    path = read.file("x", dada(PAYLOAD, SOURCE='a"\x1b[2J\\%s\xff', TELESCOPE="Nan\xc3\xa7ay"))
+    info = read.info(path)
+    assert info["telescope"] == "Nançay" and info["source"].startswith('a"')
+    assert b"\x1b" not in read.run("inspect", path).stdout
+    read.refuses(["NBIT"], read.file("y", dada(PAYLOAD, NBIT="\x1b[2J")))
+    assert "\x1b" not in read.warnings
+
+
+def blocks(starts, times=128, first_index=0, **keys):
+    """A packet holds 4 times."""
+    return [
+        guppi_block(
+            interleave(SAMPLES[start : start + times].transpose(2, 0, 1)),
+            **{"PKTIDX": first_index + start // 4} | keys,
+        )
+        for start in starts
+    ]
+
+
+EVERY = range(0, 512, 128)
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"DIRECTIO": "'1       '"},
+        {"DIRECTIO": 1, **{f"PAD{i}": i for i in range(15)}},  # 32 cards are aligned already
+        {"TBIN": "'1e-06 '", "OBSNCHAN": "'4  '", "NPOL": "4 / two complex", "OBSBW": "4D0"},
+        {"NPOL": 2, "CHAN_BW": 1},
+        {"PKTIDX": 0},
+        {"PKTIDX": None, "PKTFMT": None},
+        {"PKTSIZE": None},
+        {"PKTSIZE": 256},
+    ],
+    ids=lambda keys: "-".join(list(keys)[:2]),
+)
+def test_guppi_headers(read, keys):
+    read.check(
+        SAMPLES, b"".join(blocks(EVERY, **keys)), format="guppi", start=NOON, rate=1e6, gaps=0
+    )
+
+
+def test_guppi_overlap_is_emitted_once(read):
+    read.check(SAMPLES, b"".join(blocks(range(0, 480, 120), 152, OVERLAP=32)), gaps=0)
+    content = b"".join(blocks([0, 120, 360], 152, OVERLAP=32))
+    read.check(with_gap(272, 360), content, gaps=1)
+
+
+def test_guppi_start_and_gaps(read):
+    content = b"".join(blocks([0, 256, 384], first_index=500000, STT_OFFS=0.25))
+    read.check(with_gap(128, 256), content, start="2024-03-01T12:00:02.25", missing_samples=1024)
+    content = b"".join(blocks([0, 384], first_index=250000, PIPERBLK=32, SYNCTIME=1709294400))
+    read.check(with_gap(128, 384), content, start="2024-03-01T12:00:01")
+
+
+def test_guppi_cut_junk_and_runs(read):
+    parts = blocks(EVERY)
+    read.check(SAMPLES[:128], parts[0])
+    read.check(SAMPLES[:-3], b"".join(parts)[:-10], leftover_bytes=38)
+    read.check(SAMPLES[:384], b"".join(parts)[:-1000], leftover_bytes=1048)
+    read.check(SAMPLES, b"".join(parts) + bytes(333), leftover_bytes=333)
+    paths = [read.file("a", *parts[:3]), read.file("b", parts[3])]
+    assert_same(read.samples(*paths), SAMPLES)
+    read.refuses(["order of time"], *paths[::-1])
+
+
+def test_guppi_antennas_and_packet_formats(read):
+    samples = noise(6, (32, 3, 2, 4))
+    payload = interleave(samples.transpose(1, 3, 0, 2))
+    content = guppi_block(payload, NANTS=3, OBSNCHAN=12, NPOL=2, OBSBW=-4, PKTFMT="'ATASNAPV'")
+    read.check(samples, content, receivers=3, sideband="lower", channel_width=-1e6)
+    assert "ATASNAPV" in read.warnings
+    read.check(SAMPLES, guppi_block(interleave(SAMPLES.transpose(0, 2, 1)), PKTFMT="'SIMPLE'"))
+
+
+@pytest.mark.parametrize("bits", [2, 4, 16])
+def test_guppi_bit_depths(read, bits):
+    codes = np.random.default_rng(bits).integers(0, 2**bits, (4, 32, 2, 2))
+    signed = (codes ^ 2 ** (bits - 1)) - 2 ** (bits - 1)
+    parts = np.array([3.316505, 1, -1, -3.316505])[codes] if bits == 2 else signed
+    content = guppi_block(pack(codes, bits, msb_first=bits < 8), NBITS=bits)
+    read.check((parts @ [1, 1j]).transpose(1, 2, 0), content)
+
+
+@pytest.mark.parametrize(
+    ("keys", "words"),
+    [
+        ({"OBSNCHAN": None}, ["OBSNCHAN", "--axes channel="]),
+        ({"TBIN": 0}, ["TBIN", "--rate"]),
+        ({"NANTS": 10**6}, ["NANTS", "16384"]),
+        ({"NANTS": 3}, ["OBSNCHAN", "NANTS"]),
+        ({"BLOCSIZE": 2**60}, ["BLOCSIZE"]),
+        ({"OVERLAP": 512}, ["OVERLAP"]),
+    ],
+)
+def test_guppi_facts_that_are_missing_or_absurd(read, keys, words):
+    read.refuses(words, read.file("x", guppi_block(PAYLOAD, **keys)))
+
+
+STREAM = SAMPLES[:, :, 0]
+
+
+def sigmf(read, meta, data, name="x"):
+    return read.file(f"{name}.sigmf-meta", meta), read.file(f"{name}.sigmf-data", data)
+
+
+@pytest.mark.parametrize(
+    ("datatype", "dtype", "bias"),
+    [
+        ("ci8", "i1", 0),
+        ("cu8", "u1", 128),
+        ("ci16_le", "<i2", 0),
+        ("cu16_be", ">u2", 2**15),
+        ("ri32_be", ">i4", 0),
+        ("cu32_le", "<u4", 2**31),
+        ("rf32_le", "<f4", 0),
+        ("cf64_be", ">f8", 0),
+    ],
+)
+def test_sigmf_datatypes(read, datatype, dtype, bias):
+    samples, unit = (STREAM, 1 + 1j) if datatype[0] == "c" else (STREAM.real, 1)
+    meta = sigmf_meta(datatype=datatype, num_channels=2)
+    paths = sigmf(read, meta, interleave(samples + bias * unit, dtype))
+    assert_same(read.samples(paths[0]), samples + (0.5 * unit if bias else 0))
+
+
+def test_sigmf_by_any_of_its_names(read):
+    meta, data = sigmf_meta(num_channels=2, sample_rate="4e6"), interleave(STREAM)
+    paths = sigmf(read, b"\xef\xbb\xbf" + meta, data)
+    read.file("capture.iq", b"head", data, b"end")
+    other = sigmf_meta(
+        [{"header_bytes": 4}],
+        num_channels=2,
+        sample_rate=4e6,
+        dataset="capture.iq",
+        trailing_bytes=3,
+    )
+    for path in [*paths, read.file("x.sigmf", sigmf_archive(meta, data)), read.file("y", other)]:
+        assert_same(read.samples(path), STREAM)
+        info = read.info(path)
+        assert (info["rate"], info["frequency"], info["start"]) == (4e6, 1.4e9, NOON)
+        assert not read.warnings
+    read.refuses(["one recording"], *paths[::-1])
+
+
+def test_sigmf_gaps(read):
+    data = interleave(np.delete(STREAM, slice(100, 130), 0))
+    late = {"datetime": NOON + ".000130Z"}
+    for second in ({"global_index": 1130}, late):
+        meta = sigmf_meta([{"global_index": 1000}, {"sample_start": 100} | second], num_channels=2)
+        assert_same(read.samples(sigmf(read, meta, data)[0]), with_gap(100, 130, STREAM))
+    first, _ = sigmf(read, sigmf_meta(num_channels=2), data[:400], "a")
+    second, _ = sigmf(read, sigmf_meta([late], num_channels=2), data[400:], "b")
+    assert_same(read.samples(first, second), with_gap(100, 130, STREAM))
+    read.refuses(["order of time"], second, first)
+
+
+@pytest.mark.parametrize(
+    ("meta", "words"),
+    [
+        (sigmf_meta(datatype=None), ["core:datatype", "--type"]),
+        (sigmf_meta(datatype="cf24_le"), ["cf24_le"]),
+        (sigmf_meta(num_channels=10**9), ["core:num_channels", "16384"]),
+        (sigmf_meta(sample_rate=-1), ["core:sample_rate", "--rate"]),
+        (sigmf_meta(dataset="../x"), ["core:dataset"]),
+        (sigmf_meta([{}, {"sample_start": 4, "frequency": 1e9}]), ["core:frequency"]),
+        (sigmf_meta()[:-9], ["JSON", "line 1"]),
+    ],
+    ids=lambda value: "" if isinstance(value, bytes) else value[0],
+)
+def test_sigmf_refusals(read, meta, words):
+    read.refuses(words, sigmf(read, meta, PAYLOAD)[0])
