@@ -39,11 +39,11 @@ static json_t *levels_json(const ryle_reader_info *info, const scan *found) {
   json_t *list = json_array();
   for (int64_t i = 0; i < info->shape.receivers * info->shape.polarizations; i++) {
     input_level level = level_of(found, i);
-    json_array_append_new(
-        list, json_pack("{sI sI so s[oo]}", "receiver",
-                        (json_int_t)(found->first_receiver + i / info->shape.polarizations), "pol",
-                        (json_int_t)(i % info->shape.polarizations), "rms", json_number(level.rms),
-                        "mean", json_number(level.mean[0]), json_number(level.mean[1])));
+    json_int_t receiver = found->first_receiver + i / info->shape.polarizations;
+    json_int_t pol = i % info->shape.polarizations;
+    json_array_append_new(list, json_pack("{sI sI so s[oo]}", "receiver", receiver, "pol", pol,
+                                          "rms", json_number(level.rms), "mean",
+                                          json_number(level.mean[0]), json_number(level.mean[1])));
   }
   return list;
 }

@@ -81,7 +81,8 @@ def test_vdif_from_baseband(read, seed):
     payload = {2: 8000, 3: 5000, 0xAB: 10000}.get(edv, 512)
     times = payload * 8 // (bits * channels * (1 + is_complex))
     rate = 2000 * times
-    header = {"edv": edv, "bps": bits, "nchan": channels, "complex_data": is_complex}
+    header = {"edv": edv, "bps": bits, "nchan": channels}
+    header |= {} if edv == 0xAB else {"complex_data": is_complex}
     header |= {"nthread": int(rng.integers(1, 6)), "samples_per_frame": times}
     header |= {"sample_rate": rate * hertz, "time": random_start(rng, 2000)}
     options = [] if edv in (1, 3) else ["--rate", rate]

@@ -28,7 +28,7 @@ bool keyword_text(keywords header, const char *key, char *value) {
   const char *text = (const char *)header.text.bytes, *text_end = text + header.text.count;
   ptrdiff_t letters = (ptrdiff_t)strlen(key);
   *value = 0;
-  while (text < text_end) {
+  while (text && text < text_end) {
     const char *line = text, *end = header.cards ? text + min64(CARD_BYTES, text_end - text)
                                                  : memchr(text, '\n', text_end - text);
     if (!end) end = text_end;
