@@ -41,7 +41,7 @@ def test_the_rate_is_counted_at_a_new_second(read):
     assert "rate" in read.info("recording")["assumed"]
     read.refuses(["--rate"], read.file("short", join(ALL[:9])))
     read.refuses(["--rate", "whole number"], "recording", "--rate", 4001)
-    read.refuses(["--rate", "number 95"], "recording", "--rate", 2000)
+    read.refuses(["--rate", "number 99"], "recording", "--rate", 2000)
 
 
 @pytest.mark.parametrize("fields", [{"legacy": 1}, {"extension": (0x1234, 1, 2, 3)}])
@@ -83,6 +83,13 @@ def test_junk_and_fill_patterns(read):
     content = join(ALL[:5]) + b"junk!" + join(ALL[5:9]) + filler + join(ALL[10:]) + b"\xff" * 99
     read.check(levels([ALL[9]]), content, *RATE, leftover_bytes=104, invalid_frames=1)
     read.check(levels([ALL[0]]), join(ALL)[50:], *RATE, "--format", "vdif", leftover_bytes=22)
+
+
+def test_a_frame_that_lost_its_end_does_not_take_the_next_one_along(read):
+    content = join(ALL[:8])[:-15] + join(ALL[8:])
+    expected = levels()
+    expected[3 * TIMES - 15 : 3 * TIMES, 1] = 0
+    assert_same(read.samples(read.file("x", content), *RATE), expected)
 
 
 def test_every_whole_sample_of_a_cut_frame_is_used(read):

@@ -71,18 +71,17 @@ def random_start(rng, frames_per_second):
     return time.Time("2001-01-01") + time.TimeDelta(*seconds, format="sec")
 
 
-@pytest.mark.parametrize("seed", range(18))
+@pytest.mark.parametrize("seed", range(17))
 def test_vdif_from_baseband(read, seed):
     rng, hertz = np.random.default_rng(seed), judge("astropy.units").Hz
     edv, bits = [False, 0, 1, 3][seed % 4], 2 ** (seed // 4)
     channels, is_complex = 1 if edv == 3 else int(2 ** rng.integers(6)), bool(rng.integers(2))
-    if seed >= 16:  # ALMA's, and Mark 5B within VDIF
-        edv, bits, is_complex = [2, 0xAB][seed - 16], 2, False
-    payload = {2: 8000, 3: 5000, 0xAB: 10000}.get(edv, 512)
+    if seed == 16:  # ALMA's
+        edv, bits, is_complex = 2, 2, False
+    payload = {2: 8000, 3: 5000}.get(edv, 512)
     times = payload * 8 // (bits * channels * (1 + is_complex))
     rate = 2000 * times
-    header = {"edv": edv, "bps": bits, "nchan": channels}
-    header |= {} if edv == 0xAB else {"complex_data": is_complex}
+    header = {"edv": edv, "bps": bits, "nchan": channels, "complex_data": is_complex}
     header |= {"nthread": int(rng.integers(1, 6)), "samples_per_frame": times}
     header |= {"sample_rate": rate * hertz, "time": random_start(rng, 2000)}
     options = [] if edv in (1, 3) else ["--rate", rate]

@@ -33,22 +33,25 @@ static ryle_status find_header(source *self, int64_t *position, bool release, bo
   return RYLE_OK;
 }
 
-/* A run may be split inside a frame; but if the next file starts with one, this one was cut. */
-static ryle_status frame_end(source *self, int64_t position, int64_t *end) {
-  *end = position + self->frames->frame_bytes;
-  int64_t file_end = input_file_end(self->input, position);
-  bool cut = false;
-  byte_span span;
+/* `span` starts with a frame. If no header follows it, one within it shows where it was cut. */
+static int64_t frame_length(source *self, byte_span span) {
+  const frame_stream *stream = self->frames;
+  int64_t header = stream->header_bytes, whole = stream->frame_bytes;
   frame_label label;
-  if (file_end < *end) TRY(frame_at(self, file_end, &span, &label, &cut));
-  if (cut) *end = file_end;
-  return RYLE_OK;
+  if (span.count == whole ||
+      (span.count == whole + header &&
+       stream->decode(self, (byte_span){span.bytes + whole, header}, &label)))
+    return whole;
+  for (int64_t at = 1; at < whole && at + header <= span.count; at++)
+    if (stream->decode(self, (byte_span){span.bytes + at, header}, &label) && label.valid)
+      return at;
+  return min64(whole, span.count);
 }
 
 ryle_status find_frame(source *self, int64_t *position, bool release, found_frame *frame,
                        int64_t *junk) {
   const frame_stream *stream = self->frames;
-  int64_t from = *position, end;
+  int64_t from = *position;
   bool found;
   *frame = (found_frame){0};
   TRY(find_header(self, position, release, &found));
@@ -58,11 +61,11 @@ ryle_status find_frame(source *self, int64_t *position, bool release, found_fram
   frame->fillers = filled ? skipped / stream->frame_bytes : 0;
   *junk += filled ? 0 : skipped;
   if (!found) return RYLE_OK;
-  TRY(frame_end(self, *position, &end));
   byte_span span;
-  TRY(input_peek(self->input, *position, max64(stream->header_bytes, end - *position), &span));
-  stream->decode(self, span, &frame->label);
-  span.count = min64(span.count, end - *position);
+  TRY(input_peek(self->input, *position, stream->frame_bytes + stream->header_bytes, &span));
+  span.count = frame_length(self, span);
+  stream->decode(self, (byte_span){span.bytes, max64(span.count, stream->header_bytes)},
+                 &frame->label);
   frame->payload =
       (byte_span){span.bytes + stream->header_bytes, span.count - stream->header_bytes};
   if (frame->payload.count < 0) *junk += span.count;
@@ -220,7 +223,10 @@ ryle_status seek_frames(source *self, int64_t time) {
     int64_t middle = low + (high - low) / 2;
     piece first;
     TRY(first_piece_from(self, middle, &first));
-    *(first.times && first.time + first.times <= time ? &low : &high) = middle;
+    if (first.times && first.time + first.times <= time)
+      low = middle;
+    else
+      high = middle;
   }
   self->cursor = start;
   if (low <= margin) return RYLE_OK;

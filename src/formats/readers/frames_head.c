@@ -20,33 +20,31 @@ typedef struct {
   int64_t first[MOST_THREADS]; /* by id: the thread's first sound label, or -1 */
 } head;
 
+/* Reading will start at the first valid frame, so that a pipe need not keep what came before. */
 static ryle_status read_head(source *self, head *seen) {
-  int64_t junk = 0, most_junk = input_is_pipe(self->input) ? REORDER_BYTES : ENDLESS;
-  seen->end = self->cursor.position;
-  while (seen->count < self->frames->depth && junk < most_junk) {
+  const frame_stream *stream = self->frames;
+  source_cursor *cursor = &self->cursor;
+  int64_t junk = seen->end = cursor->position;
+  int64_t most_junk = input_is_pipe(self->input) ? REORDER_BYTES : ENDLESS;
+  while (seen->count < stream->depth && junk < most_junk) {
     found_frame frame;
     TRY(find_frame(self, &seen->end, !seen->count, &frame, &junk));
     if (!frame.payload.bytes) break;
     if (frame.payload.count < 0) continue;
-    if (seen->count || frame.label.valid) {
-      seen->labels[seen->count++] = frame.label;
-      if (seen->count > 1) continue;
-      /* Reading starts here, so that a pipe need not keep what came before. */
-      self->cursor.position = seen->end - frame.payload.count - self->frames->header_bytes;
-      self->cursor.counters.leftover_bytes =
-          self->cursor.position - seen->leading_invalid * self->frames->frame_bytes;
-      self->cursor.counters.invalid_frames = seen->leading_invalid;
-    } else {
-      seen->leading_invalid++;
+    if (!seen->count) {
+      seen->leading_invalid += frame.fillers + !frame.label.valid;
+      cursor->position = seen->end - frame.payload.count - stream->header_bytes;
+      cursor->counters =
+          (ryle_reader_counters){.invalid_frames = seen->leading_invalid, .leftover_bytes = junk};
     }
+    if (seen->count || frame.label.valid) seen->labels[seen->count++] = frame.label;
   }
   if (seen->count) return RYLE_OK;
   return FAIL(RYLE_BAD_DATA, "it holds no data: %s",
               seen->leading_invalid ? "every frame is marked invalid" : "no frame was found");
 }
 
-/* A thread's first frame may have a damaged time, so this takes the first that the next confirms.
- */
+/* A thread's first frame may have a damaged time, so the next one must confirm it. */
 static void find_first_frames(head *seen) {
   int64_t previous[MOST_THREADS];
   bool confirmed[MOST_THREADS] = {0};
@@ -101,20 +99,32 @@ static ryle_status count_frames_per_second(source *self, const head *seen, int r
   return RYLE_OK;
 }
 
+/* One damaged number proves nothing, so this is the highest but one. */
+static int64_t high_number(const head *seen) {
+  int64_t highest = 0, next = 0;
+  for (int64_t i = 0; i < seen->count; i++) {
+    if (!seen->labels[i].valid) continue;
+    next = max64(next, min64(highest, seen->labels[i].number));
+    highest = max64(highest, seen->labels[i].number);
+  }
+  return next;
+}
+
 static ryle_status find_rate(source *self, const head *seen, int reference) {
   frame_stream *stream = self->frames;
   bool given = self->config->given & RYLE_FACT_RATE;
   double rate = given ? self->config->rate : stream->header_rate;
   double frames = rate / (double)stream->frame_times;
-  int64_t number = seen->labels[seen->first[reference]].number;
+  int64_t number = max64(high_number(seen), seen->labels[seen->first[reference]].number);
   if (rate && (frames > MOST_NUMBERS || fabs(frames - round(frames)) > 1e-6 * frames ||
                round(frames) <= (double)number))
-    return FAIL(given ? RYLE_INVALID : RYLE_BAD_DATA,
-                "%s of %.10g a second makes %.10g frames of %" PRId64
-                " samples, but a second holds "
-                "a whole number of frames, and one has the number %" PRId64 "%s",
-                given ? "a --rate" : "the header's rate", rate, frames, stream->frame_times, number,
-                given ? "" : "; --rate replaces it");
+    return FAIL(
+        given ? RYLE_INVALID : RYLE_BAD_DATA,
+        "%s of %.10g a second makes %.10g frames of %" PRId64
+        " samples, but a second holds a whole number of frames, and one has the number %" PRId64
+        "%s",
+        given ? "a --rate" : "the header's rate", rate, frames, stream->frame_times, number,
+        given ? "" : "; --rate replaces it");
   stream->frames_per_second = llround(frames);
   if (!rate) TRY(count_frames_per_second(self, seen, reference));
   self->rate = (double)(stream->frames_per_second * stream->frame_times);
