@@ -91,7 +91,7 @@ class Format(ctypes.Structure):
     _fields_ = (("type", c_int), ("encoding", c_int), ("order", c_int))
 
 
-class Declined(Exception):  # noqa: N818
+class Declined(Exception):
     """The variant does not take this problem."""
 
 

@@ -15,8 +15,7 @@
 static const char *const problems[] = {
     "receivers=5:channels=7:times=1100:flag-times=1:flag-channels=3:out-flag-times=1:first=3",
     "type=ci8:receivers=3:channels=9:times=700:block=64:layout=time-major",
-    "type=ci4:receivers=33:pols=1:channels=2:times=333:block=48:flag-times=7:out-flag-times=16:"
-    "first=32",
+    "type=ci4:receivers=33:pols=1:times=333:block=48:flag-times=7:out-flag-times=16:first=32",
     "type=cf32:channels=3:times=40000:block=8192:flag-times=1000:layout=part,channel,pol,time",
     "type=ce4m3:receivers=2:channels=40:times=95:block=32:flag-times=32:layout=receiver-major",
     "type=ci12:order=msb-first:channels=5:times=2000:block=1000:out-flag-times=10:flag-times=25",

@@ -14,6 +14,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+static double complex pair(const float parts[2]) {
+  float complex x;
+  memcpy(&x, parts, sizeof x);
+  return x;
+}
+
 static double complex turn(double turns) { return cexp(2 * M_PI * I * (turns - rint(turns))); }
 
 static float *history_slot(const filter_problem *problem, const filter_span *span, int64_t series,
@@ -50,8 +56,8 @@ static double complex sample(const filter_problem *problem, const filter_span *s
                              int64_t relative) {
   float parts[2] = {0};
   if (!recorded(problem, span, series, relative, parts)) return 0;
-  double complex x = CMPLX(parts[0], parts[1]);
-  if (span->dc) x -= CMPLX(span->dc[2 * series], span->dc[2 * series + 1]);
+  double complex x = pair(parts);
+  if (span->dc) x -= pair(span->dc + 2 * series);
   if (problem->bank.real) return creal(x);
   return problem->bank.lower_sideband ? conj(x) : x;
 }
@@ -82,9 +88,9 @@ static double complex delay_phasor(const filter_problem *problem, const filter_s
   const double *model = span->delays + series / problem->input_channels * (span->terms + 1);
   double middle =
       (double)(spectrum * bank->step - span->epoch) + (bank->taps * bank->step - 1) / 2.;
-  double tau = 0, power = 1;
-  for (int64_t k = 0; k < span->terms; k++, power *= middle / span->rate)
-    tau += model[1 + k] * power;
+  double tau = 0;
+  for (int64_t k = 0; k < span->terms; k++)
+    tau += model[1 + k] * pow(middle / span->rate, (double)k);
   double f0 =
       span->dc_frequency + (double)(series % problem->input_channels) * span->channel_spacing;
   return turn(-f0 * tau - (double)bin / bank->step * (tau * span->rate - model[0]));
@@ -131,7 +137,7 @@ static void filter_series(const filter_plan *plan, const filter_span *span, int6
       const float *gain = span->gains + 2 * (series * span->gain_stride + index);
       store(problem, span, input, series % problem->input_channels * bank->kept + index, spectrum,
             span->first_output + s,
-            CMPLX(gain[0], gain[1]) * bins[(bin + step) % step] *
+            pair(gain) * bins[(bin + step) % step] *
                 delay_phasor(problem, span, series, spectrum, bin));
     }
   }

@@ -83,8 +83,8 @@ FUSED_LOOP void make_phasors(float offset, float slope, int count, float *phasor
   for (int i = 0; i < count; i++) {
     float turns = offset + slope * (float)i, x = (float)M_PI * (turns - nearest_whole(turns));
     float q = -x * x, q2 = q * q;
-    float s_tail = 1.f / 120 + q * (1.f / 5040) + q2 * (1.f / 362880 + q * (1.f / 39916800));
-    float c_tail = 1.f / 40320 + q * (1.f / 3628800) + q2 * (1.f / 479001600);
+    float s_tail = 1.f / 120 + q * (1.f / 5040) + q2 * (1.f / 362880 + q * (1.f / 39916800.f));
+    float c_tail = 1.f / 40320 + q * (1.f / 3628800) + q2 * (1.f / 479001600.f);
     float s = x * (1 + q * (1.f / 6) + q2 * s_tail);
     float c = 1 + q * (1.f / 2) + q2 * (1.f / 24 + q * (1.f / 720) + q2 * c_tail);
     phasors[2 * i] = c * c - s * s;
