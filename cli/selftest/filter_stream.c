@@ -46,7 +46,7 @@ static ryle_status make_buffers(filtering *problem, uint64_t *random, test_strea
       values[i] = random_between(random, -most, most);
       power += (double)values[i] * values[i];
     }
-    if (stream->flag_bytes) make_flags(problem, random, stream->flags[b], values);
+    if (problem->config.flag_times) make_flags(problem, random, stream->flags[b], values);
     TRY(ryle_encode(problem->format, values, 0, count, stream->samples[b]));
   }
   scale_for(problem, sqrt(power / (double)(STREAM_BUFFERS * count)));

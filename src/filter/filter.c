@@ -5,19 +5,19 @@
 #include <math.h>
 #include <stdlib.h>
 
-static ryle_status allocate(filter_plan *plan, int64_t bytes, uint8_t fill, void *pointer) {
+ryle_status filter_allocate(filter_plan *plan, int64_t count, size_t size, void *pointer) {
   void *memory;
+  int64_t bytes = count * (int64_t)size;
   TRY(ryle_alloc(plan->device, bytes, &memory));
   memcpy(pointer, &memory, sizeof memory);
   plan->scratch_bytes += bytes;
-  return ryle_fill(plan->device, NULL, memory, fill, bytes);
+  return ryle_fill(plan->device, NULL, memory, 0, bytes);
 }
 
 static ryle_status upload(filter_plan *plan, const float *values, int64_t count,
                           const float **copy) {
-  int64_t bytes = count * (int64_t)sizeof *values;
-  TRY(allocate(plan, bytes, 0, copy));
-  TRY(ryle_upload(plan->device, NULL, (void *)*copy, values, bytes));
+  TRY(filter_allocate(plan, count, sizeof *values, copy));
+  TRY(ryle_upload(plan->device, NULL, (void *)*copy, values, count * (int64_t)sizeof *values));
   return ryle_stream_finish(plan->device, NULL);
 }
 
@@ -60,10 +60,11 @@ static ryle_status prepare(ryle_filter *filter, const ryle_filter_config *config
   span->seed = config->seed;
   span->first_input = config->first_receiver * problem->samples.shape.polarizations;
   place_on_sky(config, problem, span);
-  TRY(allocate(plan, history_bytes(problem), FILTER_LOST & 0xff, &span->history));
-  TRY(allocate(plan, sizeof *span->position, 0, &span->position));
-  TRY(allocate(plan, problem->inputs * (int64_t)sizeof *span->clipped, 0, &span->clipped));
-  TRY(allocate(plan, problem->inputs * (int64_t)sizeof *span->power, 0, &span->power));
+  TRY(filter_allocate(plan, history_bytes(problem), 1, &span->history));
+  TRY(filter_allocate(plan, 1, sizeof *span->position, &span->position));
+  TRY(filter_allocate(plan, problem->inputs, sizeof *span->clipped, &span->clipped));
+  TRY(filter_allocate(plan, problem->inputs, sizeof *span->power, &span->power));
+  TRY(ryle_filter_reset(filter, NULL));
 
   float *staging = calloc(2 * (size_t)window_length(&problem->bank), sizeof *staging);
   if (!staging) return OUT_OF_MEMORY();

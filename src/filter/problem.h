@@ -62,6 +62,10 @@ extern const variant_table filter_variants;
 ryle_status filter_bank_from(const ryle_filter_config *config, filter_bank *bank);
 ryle_status filter_problem_from(const ryle_filter_config *config, filter_problem *problem);
 
+/* Stores the address of `count` zeroed items of device memory at `pointer`, and counts them as
+ * scratch. */
+ryle_status filter_allocate(filter_plan *plan, int64_t count, size_t size, void *pointer);
+
 /* Writes the taps * step weights. */
 ryle_status filter_weights(const ryle_filter_config *config, const filter_bank *bank,
                            float *weights);

@@ -5,7 +5,6 @@
 
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum {
   LINE_BYTES = 64,
@@ -49,25 +48,18 @@ static void choose_shapes(cpu_filter *filter) {
                             series_offset(leading, next_channel, 0) < series_offset(leading, 0, 1);
 }
 
-static ryle_status allocate(filter_plan *plan, int64_t count, size_t size, void *pointer) {
-  void *memory;
-  int64_t bytes = count * (int64_t)size;
-  TRY(ryle_alloc(plan->device, bytes, &memory));
-  memcpy(pointer, &memory, sizeof memory);
-  plan->scratch_bytes += bytes;
-  return ryle_fill(plan->device, NULL, memory, 0, bytes);
-}
-
 static ryle_status allocate_workspace(filter_plan *plan, workspace *memory) {
   const cpu_filter *filter = plan->state;
   const filter_bank *bank = &plan->problem.bank;
   int64_t held_series = filter->interleaved ? filter->tile_series : 1;
-  TRY(allocate(plan, held_series * filter->series_floats, sizeof(float), &memory->samples));
-  TRY(allocate(plan, filter->tile_spectra * filter->fir.columns, sizeof(float), &memory->folded));
-  TRY(allocate(plan, 2 * ((int64_t)bank->channels + 1), sizeof(float), &memory->bins));
-  TRY(allocate(plan, 2 * filter->batch_spectra * bank->kept, sizeof(float), &memory->values));
-  TRY(allocate(plan, filter->tile_series * filter->series_code_pitch, 1, &memory->codes));
-  return allocate(plan, filter->tile_spectra, sizeof(int64_t), &memory->time_offsets);
+  TRY(filter_allocate(plan, held_series * filter->series_floats, sizeof(float), &memory->samples));
+  TRY(filter_allocate(plan, filter->tile_spectra * filter->fir.columns, sizeof(float),
+                      &memory->folded));
+  TRY(filter_allocate(plan, 2 * ((int64_t)bank->channels + 1), sizeof(float), &memory->bins));
+  TRY(filter_allocate(plan, 2 * filter->batch_spectra * bank->kept, sizeof(float),
+                      &memory->values));
+  TRY(filter_allocate(plan, filter->tile_series * filter->series_code_pitch, 1, &memory->codes));
+  return filter_allocate(plan, filter->tile_spectra, sizeof(int64_t), &memory->time_offsets);
 }
 
 static ryle_status make_tables(filter_plan *plan) {
@@ -75,8 +67,8 @@ static ryle_status make_tables(filter_plan *plan) {
   const filter_bank *bank = &plan->problem.bank;
   const sample_buffer *output = &plan->problem.output;
   int64_t parts = plan->problem.samples.format.parts;
-  TRY(allocate(plan, bank->taps * filter->fir.columns, sizeof(float), &filter->fir.weights));
-  TRY(allocate(plan, output->shape.channels, sizeof(int64_t), &filter->channel_offsets));
+  TRY(filter_allocate(plan, bank->taps * filter->fir.columns, sizeof(float), &filter->fir.weights));
+  TRY(filter_allocate(plan, output->shape.channels, sizeof(int64_t), &filter->channel_offsets));
   float *weights = (float *)filter->fir.weights;
   for (int64_t tap = 0; tap < bank->taps; tap++)
     for (int64_t column = 0; column < bank->step * parts; column++)
@@ -103,7 +95,7 @@ static ryle_status create(filter_plan *plan, const filter_loops *loops) {
   TRY(make_tables(plan));
   int64_t most_tiles = problem->series * divide_up(problem->most_spectra, filter->tile_spectra);
   int threads = (int)min64(plan->device->compute_units, most_tiles);
-  TRY(allocate(plan, threads, sizeof *filter->workspaces, &filter->workspaces));
+  TRY(filter_allocate(plan, threads, sizeof *filter->workspaces, &filter->workspaces));
   filter->threads = threads;
   for (int i = 0; i < threads; i++) TRY(allocate_workspace(plan, &filter->workspaces[i]));
   if (problem->bank.passes_through) return RYLE_OK;

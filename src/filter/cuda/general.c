@@ -43,12 +43,11 @@ static ryle_status create(filter_plan *plan) {
   state->chunk_tiles = min64(divide_up(CHUNK_BYTES, tile_bytes),
                              count_tiles(problem, problem->most_spectra, tile_spectra));
   int64_t bytes = state->chunk_tiles * tile_bytes, work_bytes = 0;
-  TRY(ryle_alloc(plan->device, bytes, &state->folded));
-  TRY(ryle_alloc(plan->device, bytes, &state->bins));
-  TRY(ryle_fill(plan->device, NULL, state->folded, 0, bytes)); /* unused rows are transformed too */
+  TRY(filter_allocate(plan, bytes, 1, &state->folded));
+  TRY(filter_allocate(plan, bytes, 1, &state->bins));
   TRY(cufft_create(plan->device, bank->step, bank->real, state->chunk_tiles * tile_spectra,
                    &state->transform, &work_bytes));
-  plan->scratch_bytes += 2 * bytes + work_bytes;
+  plan->scratch_bytes += work_bytes;
   return RYLE_OK;
 }
 
