@@ -2,6 +2,8 @@
 #ifndef RYLE_CLI_CASES_RANDOM_H
 #define RYLE_CLI_CASES_RANDOM_H
 
+#include "core/integers.h"
+
 #include <stdint.h>
 
 static inline uint64_t random_bits(uint64_t *state) {
@@ -15,6 +17,8 @@ static inline uint64_t random_bits(uint64_t *state) {
 static inline int64_t random_below(uint64_t *state, int64_t count) {
   return (int64_t)(random_bits(state) % (uint64_t)count);
 }
+
+#define PICK(state, array) ((array)[random_below(state, COUNT_OF(array))])
 
 static inline float random_between(uint64_t *state, float least, float most) {
   return least + (most - least) * 0x1p-24f * (float)(random_bits(state) >> 40);

@@ -93,8 +93,6 @@ static const char *const brief[] = {
 
 enum { RANDOM_PROBLEMS = 12 };
 
-#define PICK(random, array) ((array)[random_below(random, COUNT_OF(array))])
-
 static void random_problem(uint64_t *random, char text[SELFTEST_PROBLEM_BYTES]) {
   static const char *const integers[] = {
       "ci8", "ci8", "ci8:encoding=offset", "ci4", "ci4:encoding=offset", "i4", "ci1"};

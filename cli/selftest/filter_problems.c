@@ -85,8 +85,6 @@ static const char *const brief[] = {
 
 enum { RANDOM_PROBLEMS = 4 };
 
-#define PICK(random, array) ((array)[random_below(random, COUNT_OF(array))])
-
 static void random_problem(uint64_t *random, char text[SELFTEST_PROBLEM_BYTES]) {
   static const char *const choices[][6] = {
       {"type=ci8", "type=i8", "type=ci4", "type=i2", "type=cf16", "type=ci10"},
