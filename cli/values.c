@@ -207,3 +207,7 @@ ryle_status parse_list(const char *text, value_parser *parse, size_t item_bytes,
   if (count) *count = found;
   return status;
 }
+
+ryle_status parse_pair(const char *text, void *value) {
+  return parse_list(text, parse_number, sizeof(double), 2, 2, value, NULL);
+}

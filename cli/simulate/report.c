@@ -1,0 +1,96 @@
+/* What `ryle simulate` prints: the recording, and the command that correlates it. */
+#include "simulate/settings.h"
+#include "terminal.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void print_raw_options(FILE *stream, const simulate_settings *settings, ryle_format format) {
+  const ryle_writer_config *recording = &settings->recording;
+  fprintf(stream, " --type %s", ryle_type_name(format.type));
+  if (recording->encoding) fprintf(stream, " --encoding %s", ryle_encoding_name(format.encoding));
+  fprintf(stream, "%s%s%s", settings->msb_first ? " --msb-first" : "",
+          settings->big_endian ? " --big-endian" : "", settings->imag_first ? " --imag-first" : "");
+  fprintf(stream, " --axes time,receiver=%" PRId64, recording->receivers);
+  if (recording->polarizations > 1) fprintf(stream, ",pol=2");
+  if (recording->channels > 1) fprintf(stream, ",channel=%" PRId64, recording->channels);
+}
+
+static void print_band_options(FILE *stream, const ryle_writer_config *recording) {
+  char start[RYLE_TIME_TEXT_BYTES] = "";
+  ryle_time_format(recording->start, -1, start);
+  fprintf(stream, " --rate %.15gMHz --frequency %.15gMHz%s --start %s", recording->rate / 1e6,
+          recording->frequency / 1e6,
+          recording->sideband == RYLE_LOWER_SIDEBAND ? " --sideband lower" : "", start);
+}
+
+static void print_array_options(FILE *stream, const simulate_settings *settings,
+                                const char *table) {
+  const ryle_site *site = &settings->observer.site;
+  fprintf(stream, " --site=%.13g,%.13g,%.10g --antennas ", site->latitude * 180 / M_PI,
+          site->longitude * 180 / M_PI, site->height);
+  print_shell_word(stream, table);
+  if (!settings->sources.count || !settings->sources.items[0].sidereal) return;
+  const ryle_direction *centre = &settings->sources.items[0].direction;
+  fprintf(stream, " --phase-centre %.13g,%.13g", centre->ra * 180 / M_PI, centre->dec * 180 / M_PI);
+  if (settings->observer.ut1_utc != 0)
+    fprintf(stream, " --ut1-utc %.10g", settings->observer.ut1_utc);
+  if (settings->polar_motion[0] != 0 || settings->polar_motion[1] != 0)
+    fprintf(stream, " --polar-motion %.10g,%.10g", settings->polar_motion[0],
+            settings->polar_motion[1]);
+}
+
+static void print_correlate(FILE *stream, const char *path, const simulate_settings *settings,
+                            const ryle_writer_info *written) {
+  const ryle_writer_config *recording = &settings->recording;
+  const char *table = settings->antennas ? settings->antennas : settings->write_antennas;
+  bool raw = !strcmp(written->file_format, "raw");
+  fprintf(stream, "ryle correlate %s", path[0] == '-' && path[1] ? "./" : "");
+  print_shell_word(stream, path);
+  if (raw) print_raw_options(stream, settings, written->format);
+  if (!strcmp(written->file_format, "vdif") && recording->polarizations > 1)
+    fprintf(stream, " --axes receiver=%" PRId64 ",pol=2", recording->receivers);
+  if (strcmp(written->file_format, "dada") != 0 && strcmp(written->file_format, "guppi") != 0)
+    print_band_options(stream, recording);
+  if (table) print_array_options(stream, settings, table);
+  if (recording->channels == 1 && recording->times >= 4096) fprintf(stream, " --channels 32");
+  fprintf(stream, " -o visibilities.%s", table ? "uvh5" : "npy");
+}
+
+static void print_summary(FILE *stream, const char *path, const simulate_settings *settings) {
+  const ryle_writer_config *recording = &settings->recording;
+  fprintf(stream, "Wrote ");
+  print_safe(stream, path);
+  fprintf(stream,
+          ": %s of %s samples from %" PRId64 " receivers, with %d source%s. To correlate it:\n  ",
+          QUANTITY((double)recording->times / recording->rate, "s"),
+          ryle_type_name(recording->type), recording->receivers, settings->sources.count,
+          settings->sources.count == 1 ? "" : "s");
+}
+
+ryle_status report_simulation(const invocation *call, const simulate_settings *settings,
+                              const ryle_writer_info *written) {
+  if (!call->json) {
+    FILE *stream = strcmp(call->output, "-") ? stdout : stderr;
+    print_summary(stream, call->output, settings);
+    print_correlate(stream, call->output, settings, written);
+    fputc('\n', stream);
+    return RYLE_OK;
+  }
+  char *line = NULL;
+  size_t length = 0;
+  FILE *stream = open_memstream(&line, &length);
+  if (!stream) return OUT_OF_MEMORY();
+  print_correlate(stream, call->output, settings, written);
+  json_t *correlate = fclose(stream) ? NULL : json_text(line);
+  free(line);
+  const ryle_writer_config *recording = &settings->recording;
+  return print_json(json_pack(
+      "{so ss ss sI sI sI sI sf sf so}", "output", json_text(call->output), "format",
+      written->file_format, "type", ryle_type_name(recording->type), "times",
+      (json_int_t)recording->times, "receivers", (json_int_t)recording->receivers, "polarizations",
+      (json_int_t)recording->polarizations, "channels", (json_int_t)recording->channels, "rate",
+      recording->rate, "frequency", recording->frequency, "correlate", correlate));
+}

@@ -1,0 +1,48 @@
+/* Makes the voltages that an array would record from point sources and its own noise.
+ *
+ * Sources emit white Gaussian noise. Each receiver gets it with its true delay, whole samples
+ * included, and with the phase that this delay has at the sky frequency. */
+#ifndef RYLE_SIMULATOR_H
+#define RYLE_SIMULATOR_H
+
+#include <ryle/filter.h>
+#include <ryle/tables.h>
+
+typedef struct ryle_simulator ryle_simulator;
+
+typedef struct {
+  bool sidereal; /* it lies at `direction`, and moves with the sky */
+  ryle_direction direction;
+  double l, m; /* otherwise it stands still, at these cosines to the east and north */
+  /* I, Q, U and V. The mean of x conj(x) is I + Q, of y conj(y) I - Q, and of x conj(y) U + iV. */
+  double stokes[4];
+} ryle_point_source;
+
+typedef struct {
+  size_t size;
+  const ryle_antennas *antennas; /* their cable delays apply */
+  const ryle_point_source *sources;
+  int64_t source_count;
+  double noise; /* the power of each input's own noise */
+  uint64_t seed;
+  int64_t polarizations; /* 1, the default, or 2 */
+  int64_t channels;      /* default 1; they adjoin, and fall in frequency in the lower sideband */
+  bool real;             /* real samples, instead of complex ones */
+  double rate;           /* samples a second, in one channel */
+  double frequency;      /* sky frequency at the centre of the whole band, in Hz */
+  ryle_sideband sideband;
+  double rms; /* scales the output so that real values have this rms; default: no scaling */
+  const ryle_observer *observer; /* with `start`, for sidereal sources */
+  ryle_time start;
+} ryle_simulator_config;
+
+/* It copies what the config points to. */
+RYLE_API ryle_status ryle_simulator_create(const ryle_simulator_config *config,
+                                           ryle_simulator **simulator);
+RYLE_API void ryle_simulator_destroy(ryle_simulator *simulator);
+
+/* Writes any stretch of the recording as [time][receiver][pol][channel], with pairs if complex. */
+RYLE_API ryle_status ryle_simulator_run(ryle_simulator *simulator, int64_t first_time,
+                                        int64_t times, float *values);
+
+#endif
