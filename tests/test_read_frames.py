@@ -109,6 +109,7 @@ def test_a_run_of_files(read):
     expected[6 * TIMES - 10 : 6 * TIMES, 2] = 0
     assert_same(read.samples(first, second, *RATE), expected)
     read.refuses(["order of time"], second, first, *RATE)
+    read.refuses(["c:", "no frames"], first, read.file("c", join(ALL[18:], bits=4)), *RATE)
     read.refuses(["gap"], first, read.file("c", join(ALL[18:], ahead=4000)), *RATE)
 
 

@@ -69,6 +69,10 @@ def test_a_cut_sample_is_counted(read):
     assert "43 bytes" in read.warnings
 
 
+def test_a_pipe_that_ends_before_the_selection(read):
+    read.refuses(["pipe ended"], "-", *AXES, "--skip", "48samples", pipe=interleave(SAMPLES))
+
+
 def test_a_run_may_be_split_anywhere(read):
     data = interleave(SAMPLES)
     paths = [

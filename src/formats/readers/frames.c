@@ -198,8 +198,15 @@ ryle_status survey_frames(source *self) {
     end = input_file_end(self->input, start);
     int64_t before = cursor->end_time;
     piece first;
-    TRY(first_piece_from(self, start, &first));
+    found_frame frame;
+    int64_t junk = 0, position = start;
     cursor->position = start; /* a failure names the file at this position */
+    TRY(find_frame(self, &position, false, &frame, &junk));
+    junk += frame.fillers * self->frames->frame_bytes;
+    if (junk >= end - start && end - start > self->frames->frame_bytes)
+      return FAIL(RYLE_BAD_DATA, "it holds no frames like those of the first file");
+    TRY(first_piece_from(self, start, &first));
+    cursor->position = start;
     if (start && first.times) TRY(check_gap(self, first.time - before));
     cursor->end_time = before;
     cursor->counters = (ryle_reader_counters){0};

@@ -50,7 +50,10 @@ ryle_status placement_select(placement *self, const source *first, int64_t sourc
   self->time_span = ROW_SPANS + first->time_dimension;
   self->shape = (ryle_shape){.receivers = config->receivers, .channels = config->channels};
   self->shape.polarizations = spans_product(self, 0, self->rank, RYLE_POL, false);
-  TRY(check_range("the number of polarisations", self->shape.polarizations, 1, 2));
+  if (self->shape.polarizations > 2)
+    return FAIL(RYLE_INVALID,
+                "the threads would make %" PRId64 " polarisations, and there can be 2",
+                self->shape.polarizations);
   TRY(check_range("the number of receivers",
                   spans_product(self, 0, self->rank, RYLE_RECEIVER, false), 1,
                   RYLE_READER_MAX_RECEIVERS));

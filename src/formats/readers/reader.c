@@ -18,7 +18,7 @@ struct ryle_reader {
   /* Times of the stream, which starts when every source has started. */
   int64_t position, end;
   int64_t origin; /* of the next buffer */
-  bool finished;
+  bool started, finished;
 };
 
 /* Sets the stream's first time and its end. */
@@ -206,7 +206,10 @@ static ryle_status fill_block(ryle_reader *reader, ryle_reader_block *block) {
     TRY(sorter_fill(&reader->sorters[i], origin + leads[i], &reached, block));
     if (reached < wanted) reader->end = end = min64(end, reached - leads[i]);
   }
+  if (end <= reader->position && !reader->started && !reader->finished)
+    return FAIL(RYLE_BAD_DATA, "the pipe ended before the time at which reading was to start");
   if (end <= reader->position) return reader->finished ? RYLE_OK : finish(reader);
+  reader->started = true;
   block->first_time = reader->position - origin;
   block->times = end - reader->position;
   reader->origin = reader->position = end;
