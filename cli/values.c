@@ -71,6 +71,12 @@ static const dimension SECONDS = {"a time such as 0.5s, 10ms or 2min",
                                    {"h", 3600}}};
 static const dimension METRES = {"a length such as 300m or 50km",
                                  {{"", 1}, {"m", 1}, {"cm", 1e-2L}, {"km", 1e3L}}};
+static const dimension ANGLE = {"a direction cosine, or an angle such as 2deg or 30arcmin",
+                                {{"rad", 1},
+                                 {"deg", M_PI / 180},
+                                 {"arcmin", M_PI / 10800},
+                                 {"arcsec", M_PI / 648000},
+                                 {"mas", M_PI / 648e6}}};
 
 /* Letter case does not matter: nobody means millihertz by 1420mhz. */
 static ryle_status read_quantity(const char *text, const dimension *kind, long double *value) {
@@ -148,6 +154,14 @@ ryle_status parse_time(const char *text, void *value) { return ryle_time_parse(t
 ryle_status parse_site(const char *text, void *value) { return ryle_site_parse(text, value); }
 ryle_status parse_direction(const char *text, void *value) {
   return ryle_direction_parse(text, value);
+}
+
+ryle_status parse_cosine(const char *text, void *value) {
+  double angle;
+  if (parse_number(text, &angle) == RYLE_OK) return parse_positive(text, value);
+  TRY(read_positive(text, &ANGLE, &angle));
+  *(double *)value = sin(fmin(angle, M_PI_2));
+  return RYLE_OK;
 }
 
 /* Moves past the digits at the cursor, if there are any. */

@@ -2,6 +2,7 @@
 #ifndef RYLE_IO_H
 #define RYLE_IO_H
 
+#include <ryle/image.h>
 #include <ryle/output.h>
 #include <ryle/pipeline.h>
 #include <ryle/reader.h>

@@ -1,0 +1,97 @@
+#include "formats/image/canvas.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+static const double PEN_RADIUS = 0.75, GRID = 1.55; /* in pixels */
+static const double ADVANCE = 7.5 * GRID;
+
+/* Pen strokes through points "xy" of a grid 5 wide and 9 high, from the top left. */
+static const char *const GLYPHS[128] = {
+    ['0'] = "103041473818070110",
+    ['1'] = "122028",
+    ['2'] = "01103041430848",
+    ['3'] = "01103041433424 344547381807",
+    ['4'] = "38300646",
+    ['5'] = "400003334447381807",
+    ['6'] = "30200207183847443303",
+    ['7'] = "004018",
+    ['8'] = "14030110304143341405071838474534",
+    ['9'] = "18284641301001041545",
+    ['.'] = "2728",
+    [':'] = "2223 2627",
+    ['-'] = "0444",
+    ['+'] = "0444 2226",
+    ['C'] = "4130100107183847",
+    ['E'] = "40000848 0434",
+    ['H'] = "0008 4048 0444",
+    ['M'] = "0800254048",
+    ['N'] = "08004840",
+    ['S'] = "413010010314344547381807",
+    ['T'] = "0040 2028",
+    ['U'] = "000718384740",
+    ['W'] = "0018233840",
+    ['e'] = "05454433130407183848",
+    ['l'] = "10202738",
+    ['m'] = "0803 04132428 24334448",
+    ['z'] = "03430848",
+};
+
+colour mix_colours(colour from, colour to, double share) {
+  return (colour){(uint8_t)lround(from.red + share * (to.red - from.red)),
+                  (uint8_t)lround(from.green + share * (to.green - from.green)),
+                  (uint8_t)lround(from.blue + share * (to.blue - from.blue))};
+}
+
+/* Inks the pixels that lie `radius` from a segment, which makes both lines and circles. */
+static void draw_contour(canvas *picture, point from, point to, double radius, double opacity) {
+  double dx = to.x - from.x, dy = to.y - from.y, reach = radius + PEN_RADIUS + 1;
+  int left = (int)fmax(fmin(from.x, to.x) - reach, 0),
+      right = (int)fmin(fmax(from.x, to.x) + reach, CANVAS_WIDTH - 1);
+  int top = (int)fmax(fmin(from.y, to.y) - reach, 0),
+      bottom = (int)fmin(fmax(from.y, to.y) + reach, CANVAS_HEIGHT - 1);
+  for (int y = top; y <= bottom; y++)
+    for (int x = left; x <= right; x++) {
+      double along = ((x - from.x) * dx + (y - from.y) * dy) / (dx * dx + dy * dy + 1e-12);
+      along = along < 0 ? 0 : along > 1 ? 1 : along;
+      double off_x = x - from.x - along * dx, off_y = y - from.y - along * dy;
+      double cover = PEN_RADIUS + 0.5 - fabs(sqrt(off_x * off_x + off_y * off_y) - radius);
+      colour *pixel = &picture->pixels[y][x];
+      if (cover > 0)
+        *pixel = mix_colours(*pixel, (colour){255, 255, 255}, opacity * fmin(cover, 1));
+    }
+}
+
+void draw_line(canvas *picture, point from, point to, double opacity) {
+  draw_contour(picture, from, to, 0, opacity);
+}
+
+void draw_circle(canvas *picture, point centre, double radius, double opacity) {
+  draw_contour(picture, centre, centre, radius, opacity);
+}
+
+static point grid_point(point corner, const char *digits) {
+  return (point){corner.x + GRID * 1.2 * (digits[0] - '0'), corner.y + GRID * (digits[1] - '0')};
+}
+
+static void draw_glyph(canvas *picture, point corner, const char *strokes) {
+  for (; strokes && strokes[2]; strokes += strokes[2] == ' ' ? 3 : 2)
+    if (strokes[2] != ' ')
+      draw_line(picture, grid_point(corner, strokes), grid_point(corner, strokes + 2), 0.85);
+}
+
+void draw_text(canvas *picture, point at, alignment align, const char *format, ...) {
+  char text[96];
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(text, sizeof text, format, arguments);
+  va_end(arguments);
+  double width = ADVANCE * (double)strlen(text) - 2.7 * GRID;
+  point corner = {at.x - width * align / 2, at.y - 4 * GRID};
+  for (const char *letter = text; *letter; letter++) {
+    draw_glyph(picture, corner, GLYPHS[*letter & 127]);
+    corner.x += ADVANCE;
+  }
+}

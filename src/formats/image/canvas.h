@@ -1,0 +1,33 @@
+/* Smooth lines, circles and lettering on an RGB picture. x runs right and y down, in pixels. */
+#ifndef RYLE_FORMATS_IMAGE_CANVAS_H
+#define RYLE_FORMATS_IMAGE_CANVAS_H
+
+#include <stdint.h>
+
+enum { CANVAS_WIDTH = 1100, CANVAS_HEIGHT = 960 };
+
+typedef struct {
+  uint8_t red, green, blue;
+} colour;
+
+typedef struct {
+  colour pixels[CANVAS_HEIGHT][CANVAS_WIDTH];
+} canvas;
+
+typedef struct {
+  double x, y;
+} point;
+
+typedef enum { ALIGN_LEFT, ALIGN_CENTRE, ALIGN_RIGHT } alignment;
+
+colour mix_colours(colour from, colour to, double share);
+
+/* These draw in white, with an opacity from 0 to 1. */
+void draw_line(canvas *picture, point from, point to, double opacity);
+void draw_circle(canvas *picture, point centre, double radius, double opacity);
+
+/* `at` is halfway up a digit. The lettering has only the characters that the picture needs. */
+void draw_text(canvas *picture, point at, alignment align, const char *format, ...)
+    __attribute__((format(printf, 4, 5)));
+
+#endif

@@ -1,0 +1,235 @@
+/* From a UVH5 file to an image: one pass sizes the grid, and a second sums the visibilities. */
+#include "core/arguments.h"
+#include "core/integers.h"
+#include "formats/uvh5_reader.h"
+#include "pipeline/image/baselines.h"
+
+#include <math.h>
+#include <ryle/image.h>
+#include <stdlib.h>
+
+enum { LEAST_DEFAULT_PIXELS = 256, MOST_DEFAULT_PIXELS = 1024 };
+
+/* Pixels in a fringe of the longest baseline. */
+static const double FINE_SAMPLING = 5, COARSE_SAMPLING = 2.5;
+
+typedef struct {
+  ryle_image view; /* first, so that the caller's pointer is this struct's */
+  char telescope[sizeof((uvh5_reader){0}.telescope)];
+  float values[];
+} image_store;
+
+typedef struct {
+  const char *path;
+  ryle_image_config config;
+  uvh5_reader reader;
+  bool wanted[UVH5_MOST_PRODUCTS];
+  double longest;          /* baseline in the u-v plane, in wavelengths */
+  double earliest, latest; /* Julian dates */
+  baseline_sums baselines;
+  double weight;
+  ryle_image image;
+} imaging;
+
+static ryle_status choose_products(imaging *job) {
+  const uvh5_reader *reader = &job->reader;
+  bool any = false;
+  for (int64_t i = 0; i < reader->products; i++) {
+    double code = reader->product_codes[i];
+    bool parallel =
+        code == 1 || code == -1 || code == -2 || code == -5 || code == -6; /* I RR LL XX YY */
+    any |= job->wanted[i] = job->config.product ? code == job->config.product : parallel;
+  }
+  if (any) return RYLE_OK;
+  return FAIL(RYLE_INVALID, "%s does not hold %s", job->path,
+              job->config.product ? "that polarisation" : "I, XX, YY, RR or LL");
+}
+
+/* Returns the highest frequency. */
+static double describe_band(imaging *job) {
+  double lowest = INFINITY, highest = -INFINITY;
+  for (int64_t i = job->config.first_channel; i < job->config.first_channel + job->config.channels;
+       i++) {
+    lowest = fmin(lowest, job->reader.frequencies[i] - job->reader.widths[i] / 2);
+    highest = fmax(highest, job->reader.frequencies[i] + job->reader.widths[i] / 2);
+  }
+  job->image.frequency = (lowest + highest) / 2;
+  job->image.bandwidth = highest - lowest;
+  return highest;
+}
+
+static bool is_usable(const uvh5_reader *reader, int64_t row) {
+  const double *uvw = reader->uvw + 3 * row;
+  return reader->antennas[0][row] != reader->antennas[1][row] &&
+         reader->centre_ids[row] == reader->centre_id && isfinite(uvw[0] + uvw[1] + uvw[2]);
+}
+
+static ryle_status survey(imaging *job) {
+  uvh5_reader *reader = &job->reader;
+  double waves = describe_band(job) / RYLE_SPEED_OF_LIGHT;
+  int64_t elsewhere = 0;
+  job->earliest = job->latest = NAN;
+  for (int64_t first = 0; first < reader->rows; first += reader->batch_rows) {
+    int64_t rows = min64(reader->batch_rows, reader->rows - first);
+    TRY(uvh5_read_rows(reader, first, rows));
+    for (int64_t row = 0; row < rows; row++) {
+      elsewhere += reader->centre_ids[row] != reader->centre_id;
+      if (!is_usable(reader, row)) continue;
+      job->longest =
+          fmax(job->longest, waves * hypot(reader->uvw[3 * row], reader->uvw[3 * row + 1]));
+      job->earliest = fmin(job->earliest, reader->times[row]);
+      job->latest = fmax(job->latest, reader->times[row]);
+    }
+  }
+  if (elsewhere) ryle_warn("%s has several phase centres; only the first is imaged", job->path);
+  if (job->longest > 0 && job->longest < 1e15) return RYLE_OK;
+  return FAIL(RYLE_BAD_DATA, "%s has no baseline between two antennas at different places",
+              job->path);
+}
+
+static void choose_grid(imaging *job) {
+  bool phased = job->reader.centre.phased;
+  double field = job->config.field, pixels = (double)job->config.pixels;
+  if (pixels == 0) {
+    double needed = 2 * (field > 0 ? field : !phased) * FINE_SAMPLING * job->longest;
+    pixels = fmin(fmax(64 * ceil(needed / 64), LEAST_DEFAULT_PIXELS), MOST_DEFAULT_PIXELS);
+  }
+  double resolved = pixels / 2 / job->longest; /* the field at one pixel a fringe */
+  if (field == 0) {
+    field = fmin(1, resolved / (phased ? FINE_SAMPLING : COARSE_SAMPLING));
+    if (field < 1 && !phased)
+      ryle_warn("the image reaches only %.3g from the zenith; the whole sky needs --size %.0f",
+                field, ceil(pixels / field));
+  }
+  if (field > resolved / 2)
+    ryle_warn(
+        "the pixels are wider than the beam, and may miss sources; this field needs --size %.0f",
+        ceil(COARSE_SAMPLING * pixels * field / resolved));
+  double drift = 2 * M_PI * (job->latest - job->earliest) * cos(job->reader.observer.site.latitude);
+  if (!phased && drift * job->longest > 1)
+    ryle_warn(
+        "the sky drifts by %.1f beams in this file, which smears it; correlate with --phase-centre",
+        drift * job->longest);
+  job->image.pixels = (int64_t)pixels;
+  job->image.step = 2 * field / pixels;
+}
+
+/* A drift scan is placed on the sky as it stood halfway. Without a site, a time or ERFA it is not.
+ */
+static void place_on_sky(imaging *job) {
+  const uvh5_reader *reader = &job->reader;
+  ryle_image *image = &job->image;
+  ryle_time_from_jd((double[]){job->earliest, (job->latest - job->earliest) / 2}, &image->time);
+  image->phased = reader->centre.phased;
+  ryle_pointing zenith = {.size = sizeof zenith};
+  if (image->phased) {
+    image->frame = reader->centre.frame;
+    image->equinox = reader->centre.equinox;
+    image->centre = reader->centre.direction;
+  } else if (ryle_direction_at(&reader->observer, (double[]){0, 0, 1}, image->time,
+                               &image->centre) == RYLE_OK &&
+             ryle_observe(&reader->observer, &image->centre, image->time, &zenith) == RYLE_OK) {
+    image->frame = "ICRS";
+    image->rotation = atan2(zenith.axes[0][1], zenith.axes[1][1]);
+  }
+}
+
+static void add_row(imaging *job, int64_t row) {
+  const uvh5_reader *reader = &job->reader;
+  double *spectrum = baselines_find(&job->baselines, reader->uvw + 3 * row);
+  int64_t index = (row * reader->channels + job->config.first_channel) * reader->products;
+  for (int64_t channel = 0; channel < job->config.channels; channel++)
+    for (int64_t product = 0; product < reader->products; product++, index++) {
+      double weight = reader->weights[index], real = reader->visibilities[2 * index],
+             imag = reader->visibilities[2 * index + 1];
+      if (!job->wanted[product] || reader->flags[index] || weight <= 0 ||
+          !isfinite(weight + real + imag))
+        continue;
+      spectrum[2 * channel] += weight * real;
+      spectrum[2 * channel + 1] += weight * imag;
+      job->weight += weight;
+      job->image.visibilities++;
+    }
+}
+
+static ryle_status sum_rows(imaging *job) {
+  uvh5_reader *reader = &job->reader;
+  const ryle_image_config *config = &job->config;
+  job->baselines = (baseline_sums){.frequencies = reader->frequencies + config->first_channel,
+                                   .channels = config->channels,
+                                   .phased = reader->centre.phased};
+  TRY(fourier_sum_create(job->image.pixels, job->image.step, &job->baselines.sum));
+  TRY(baselines_allocate(&job->baselines, reader->rows));
+  for (int64_t row = 0; row < reader->rows; row++) {
+    if (row % reader->batch_rows == 0) {
+      TRY(uvh5_read_rows(reader, row, min64(reader->batch_rows, reader->rows - row)));
+      TRY(uvh5_read_data(reader, row, min64(reader->batch_rows, reader->rows - row)));
+    }
+    if (is_usable(reader, row % reader->batch_rows)) add_row(job, row % reader->batch_rows);
+    /* Rows cannot merge if uvw change or come once; passing them on then keeps progress true. */
+    if ((reader->centre.phased || job->earliest == job->latest) &&
+        job->baselines.count * config->channels > 4096)
+      baselines_flush(&job->baselines);
+    if (config->progress && !config->progress(config->context, row + 1, reader->rows) &&
+        job->weight > 0)
+      break;
+  }
+  baselines_flush(&job->baselines);
+  if (job->weight > 0) return RYLE_OK;
+  return FAIL(RYLE_BAD_DATA, "%s: every chosen visibility is flagged or empty", job->path);
+}
+
+static ryle_status finish(imaging *job, ryle_image **image) {
+  int64_t count = job->image.pixels * job->image.pixels, on_sky = 0;
+  image_store *store = malloc(sizeof *store + (size_t)count * sizeof(float));
+  if (!store) return OUT_OF_MEMORY();
+  fourier_sum_finish(job->baselines.sum, 1 / job->weight, store->values);
+  double squares = 0;
+  for (int64_t i = 0; i < count; i++) {
+    if (isnan(store->values[i])) continue;
+    squares += (double)store->values[i] * store->values[i];
+    on_sky++;
+  }
+  memcpy(store->telescope, job->reader.telescope, sizeof store->telescope);
+  store->view = job->image;
+  store->view.rms = sqrt(squares / (double)on_sky);
+  store->view.values = store->values;
+  store->view.telescope = store->telescope;
+  *image = &store->view;
+  return RYLE_OK;
+}
+
+static ryle_status make_image(imaging *job, ryle_image **image) {
+  ryle_image_config *config = &job->config;
+  if (config->pixels) TRY(check_range("the size", config->pixels, 4, RYLE_IMAGE_MAX_PIXELS));
+  if (!(config->field >= 0 && config->field <= 1))
+    return FAIL(RYLE_INVALID, "the field is %g; it must be above 0 and at most 1, the horizon",
+                config->field);
+  TRY(uvh5_reader_open(job->path, &job->reader));
+  TRY(check_range("the first channel", config->first_channel, 0, job->reader.channels - 1));
+  TRY(check_range("the number of channels", config->channels, 0,
+                  job->reader.channels - config->first_channel));
+  if (!config->channels) config->channels = job->reader.channels - config->first_channel;
+  TRY(choose_products(job));
+  TRY(survey(job));
+  choose_grid(job);
+  place_on_sky(job);
+  TRY(sum_rows(job));
+  return finish(job, image);
+}
+
+ryle_status ryle_image_from_uvh5(const char *path, const ryle_image_config *config,
+                                 ryle_image **image) {
+  TRY(check_given("image", image));
+  *image = NULL;
+  TRY(check_given("path", path));
+  imaging job = {.path = path, .image.size = sizeof job.image};
+  TRY(take_struct("config", config, &job.config, sizeof job.config));
+  ryle_status status = make_image(&job, image);
+  fourier_sum_destroy(job.baselines.sum);
+  baselines_free(&job.baselines);
+  uvh5_reader_close(&job.reader);
+  return status;
+}
+
+void ryle_image_free(ryle_image *image) { free(image); }
