@@ -23,10 +23,6 @@ static ryle_status parse_filter_bank(const char *text, void *value) {
   return count > 3 ? parse_positive(words[3], &bank->cutoff) : RYLE_OK;
 }
 
-static ryle_status parse_pair(const char *text, void *value) {
-  return parse_list(text, parse_number, sizeof(double), 2, 2, value, NULL);
-}
-
 #define AT(member) offsetof(job_options, member)
 
 const option filter_options[] = {

@@ -8,12 +8,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-__attribute__((weak)) extern const command devices_command, inspect_command, convert_command,
-    simulate_command, correlate_command, lags_command, image_command, selftest_command,
-    bench_command;
+extern const command devices_command, inspect_command, convert_command, simulate_command,
+    correlate_command, lags_command, image_command, selftest_command, bench_command;
 
 /* In the order of `ryle --help`. */
-static const command *commands[] = {
+static const command *const commands[] = {
     &devices_command, &inspect_command, &convert_command,  &simulate_command, &correlate_command,
     &lags_command,    &image_command,   &selftest_command, &bench_command,    NULL};
 
@@ -75,11 +74,6 @@ int main(int argc, char **argv) {
   signal(SIGPIPE, SIG_IGN);
   ryle_on_warning(print_warning, NULL);
 
-  for (int from = 0, to = 0; from < 9; from++) { /* drops those that are not linked in */
-    const command *each = commands[from];
-    commands[from] = NULL;
-    if (each) commands[to++] = each;
-  }
   ryle_status status = dispatch(argc, argv);
   end_progress();
   /* A reader that has seen enough, such as head, is no failure. */

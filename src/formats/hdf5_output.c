@@ -3,11 +3,11 @@
 #include "core/error.h"
 
 #ifdef RYLE_HAVE_HDF5
+#include "formats/hdf5_quiet.h"
 
 #include <ryle/output.h>
 
 #include <errno.h>
-#include <hdf5.h>
 #include <locale.h>
 #include <stdlib.h>
 #include <string.h>
@@ -28,25 +28,6 @@ static int64_t checked(hdf5_output *file, int64_t result) {
     file->reason = errno;
   }
   return result;
-}
-
-/* HDF5 prints its error stack unless this thread's handler is taken away. */
-typedef struct {
-  H5E_auto2_t print;
-  void *context;
-} error_handler;
-
-static error_handler silence(void) {
-  error_handler handler = {0};
-  H5Eget_auto2(H5E_DEFAULT, &handler.print, &handler.context);
-  H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
-  errno = 0;
-  return handler;
-}
-
-static void restore(error_handler handler) {
-  H5Eclear2(H5E_DEFAULT);
-  H5Eset_auto2(H5E_DEFAULT, handler.print, handler.context);
 }
 
 static hid_t make_type(hdf5_type type) {
