@@ -51,7 +51,7 @@ static void print_correlate(FILE *stream, const char *path, const simulate_setti
   print_shell_word(stream, path);
   if (raw) print_raw_options(stream, settings, written->format);
   if (!strcmp(written->file_format, "vdif") && recording->polarizations > 1)
-    fprintf(stream, " --axes receiver=%" PRId64 ",pol=2", recording->receivers);
+    fprintf(stream, " --axes pol=2,channel=%" PRId64, recording->channels);
   if (strcmp(written->file_format, "dada") != 0 && strcmp(written->file_format, "guppi") != 0)
     print_band_options(stream, recording);
   if (table) print_array_options(stream, settings, table);

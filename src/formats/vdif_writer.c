@@ -1,4 +1,4 @@
-/* Writes VDIF, with one thread for each polarisation of each receiver. */
+/* Writes VDIF, with a thread for each receiver. VDIF's channels are [pol][channel]. */
 #include "core/arguments.h"
 #include "core/integers.h"
 #include "formats/block_writer.h"
@@ -13,15 +13,15 @@ enum { USUAL_PAYLOAD_BYTES = 8192, RATE_FIELD = 1 << 23 };
 typedef struct {
   block_writer block; /* one frame of each thread */
   uint32_t words[8];  /* of a header, less the time and the thread */
-  int64_t threads, frames_a_second;
+  int64_t frames_a_second;
   int64_t first_frame; /* since the epoch */
 } vdif_writer_state;
 
 static ryle_status emit_frames(writer_context *writer) {
   const vdif_writer_state *state = writer->state;
   int64_t frame = state->first_frame + state->block.index;
-  int64_t payload = state->block.bytes / state->threads;
-  for (int64_t thread = 0; thread < state->threads; thread++) {
+  int64_t threads = writer->config.receivers, payload = state->block.bytes / threads;
+  for (int64_t thread = 0; thread < threads; thread++) {
     uint32_t words[8] = {[0] = (uint32_t)(frame / state->frames_a_second),
                          [1] = (uint32_t)(frame % state->frames_a_second),
                          [3] = (uint32_t)thread << 16};
@@ -46,7 +46,7 @@ static ryle_status choose_coding(writer_context *writer) {
 static ryle_status choose_frames(writer_context *writer, int64_t rate, int64_t first_sample) {
   vdif_writer_state *state = writer->state;
   int64_t time_bits =
-      writer->values_per_time / state->threads * ryle_type_bits(writer->config.type);
+      writer->values_per_time / writer->config.receivers * ryle_type_bits(writer->config.type);
   int64_t most = min64(block_times_limit(writer), max64(1, 8 * USUAL_PAYLOAD_BYTES / time_bits));
   int64_t step = divide_up(64, time_bits);
   state->block.times = choose_block_times(writer, divide_up(rate, MOST_FRAMES_A_SECOND), most, step,
@@ -93,8 +93,7 @@ static ryle_status create_vdif(writer_context *writer) {
   vdif_writer_state *state = writer->state;
   const ryle_writer_config *config = &writer->config;
   bool is_complex = config->type & RYLE_COMPLEX;
-  state->threads = config->receivers * config->polarizations;
-  TRY(check_range("the count of VDIF threads", state->threads, 1, MOST_THREADS));
+  TRY(check_range("in VDIF, receivers", config->receivers, 1, MOST_THREADS));
   TRY(check_timed(writer));
   TRY(choose_coding(writer));
   if (config->channels & (config->channels - 1))
@@ -103,13 +102,13 @@ static ryle_status create_vdif(writer_context *writer) {
   if (fabs(rate - config->rate) > 1e-14 * rate || fabs(first_sample - rint(first_sample)) > 1e-3)
     return FAIL(RYLE_INVALID, "VDIF needs a whole number of samples in a second, and from a whole "
                               "second to the start");
-  state->words[2] = (uint32_t)__builtin_ctzll(config->channels) << 24;
+  state->words[2] = (uint32_t)__builtin_ctzll(config->polarizations * config->channels) << 24;
   state->words[3] = (uint32_t)is_complex << 31 | (ryle_type_bits(config->type) - 1u) << 26;
   TRY(choose_frames(writer, llrint(rate), llrint(first_sample)));
   TRY(choose_epoch(state, config->start));
   state_rate(state, llrint(rate), is_complex);
   state->block.emit = emit_frames;
-  return block_writer_start(writer, "receiver,pol,time,channel");
+  return block_writer_start(writer, "receiver,time,pol,channel");
 }
 
 const writer_format vdif_writer = {

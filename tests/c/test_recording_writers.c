@@ -75,6 +75,10 @@ static void check_round_trip(const ryle_writer_config *config, int64_t written, 
   float *levels = write_levels(config, written);
   ryle_reader_config reading = {
       .size = sizeof reading, .paths = (const char *[]){path}, .path_count = 1};
+  bool is_vdif = !strcmp(config->file_format, "vdif");
+  ryle_layout axes = {2,
+                      {{RYLE_POL, config->polarizations, 0}, {RYLE_CHANNEL, config->channels, 0}}};
+  if (is_vdif) reading.axes = &axes;
   ryle_reader *reader;
   ryle_reader_info info = {.size = sizeof info};
   ryle_reader_buffer buffer = {.size = sizeof buffer};
@@ -85,8 +89,8 @@ static void check_round_trip(const ryle_writer_config *config, int64_t written, 
   assert_int_equal(info.shape.channels, config->channels);
   assert_true(fabs(info.rate / config->rate - 1) < 1e-15);
   assert_true(fabs(ryle_time_difference(info.start, config->start)) < 1e-12);
-  if (strcmp(info.format, "vdif") != 0) {
-    assert_int_equal(info.shape.polarizations, config->polarizations);
+  assert_int_equal(info.shape.polarizations, config->polarizations);
+  if (!is_vdif) {
     assert_int_equal(info.sideband, config->sideband);
     assert_true(fabs(info.frequency - config->frequency) < 1e-6);
     assert_true(fabs(info.channel_spacing + 32000.0 * (double)parts_of(config->type)) < 1e-9);
@@ -137,7 +141,7 @@ static void the_length_may_differ_from_the_plan(void **state) {
   ryle_writer_config vdif = config_for("vdif", RYLE_CI8);
   vdif.times = 1921;
   check_round_trip(&vdif, 1921, 1921);
-  vdif.type = RYLE_I2; /* 8 times make a word */
+  vdif.type = RYLE_I2; /* 4 times make a word */
   check_round_trip(&vdif, 1921, 1920);
   assert_non_null(strstr(warning, "1 of its 640 times"));
 }
@@ -154,7 +158,7 @@ static void what_a_format_cannot_hold_is_refused(void **state) {
   unlink(path);
   check_refused("vdif", config.type = RYLE_CF32, "type is cf32");
   check_refused("vdif", config.channels = 3, "power of 2");
-  check_refused("vdif", config.receivers = 513, "threads is 1026");
+  check_refused("vdif", config.receivers = 1025, "receivers is 1025");
   check_refused("vdif", config.rate = 1e6 / 3, "whole number of samples");
   check_refused("vdif", config.start.fraction = 1e-6, "whole number of samples");
   check_refused("vdif", (config.type = RYLE_I1, config.rate = 100), "no VDIF frame fits");
