@@ -84,6 +84,14 @@ def test_a_run_may_be_split_anywhere(read):
     assert_same(read.samples(*paths, *AXES, "--offset", 4), SAMPLES)
 
 
+@pytest.mark.parametrize("axes", ["time,receiver=5", "receiver=5,time"])
+def test_large_reads_on_several_threads(read, axes):
+    samples = np.random.default_rng(8).integers(-128, 128, (300001, 5), "i1")
+    path = read.file("x", b"odd", (samples if axes[0] == "t" else samples.T).tobytes())
+    options = ["--type", "i8", "--axes", axes, "--offset", 3]
+    assert_same(read.samples(path, *options, env={"OMP_NUM_THREADS": 8}), samples)
+
+
 def test_more_than_2_to_the_32_samples(read):
     path = read.file("sparse")
     with path.open("r+b") as file:

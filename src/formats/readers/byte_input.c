@@ -11,6 +11,10 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#ifdef _OPENMP
+#include <omp.h>
+#endif
+
 enum {
   WINDOW_BYTES = 128 << 10, /* few system calls, yet the window stays in the level 2 cache */
   SMALL_READ = 4 << 10,     /* below this, a system call costs more than a second copy */
@@ -248,4 +252,39 @@ ryle_status input_copy(byte_input *input, int64_t offset, int64_t count, void *t
   }
   input->last_end = count < SMALL_READ ? offset + count : ENDLESS;
   return read_files(input, offset, count, target);
+}
+
+/* One core copies from the page cache far more slowly than a GPU takes samples in. This only
+ * tries: the plain way then finds the cause of any failure. */
+static bool copy_in_parallel(byte_input *input, byte_rows rows) {
+  bool complete = false;
+#ifdef _OPENMP
+  enum { PART_BYTES = 256 << 10, MOST_THREADS = 4 };
+  int threads = (int)min64(MOST_THREADS, omp_get_max_threads() / 2);
+  const input_file *file = file_at(input, rows.offset);
+  if (threads < 2 || input->is_pipe || input->framing.payload || rows.bytes < SMALL_READ ||
+      rows.count * rows.bytes < threads * PART_BYTES ||
+      rows.offset + (rows.count - 1) * rows.stride + rows.bytes > file->framed_end ||
+      switch_to(input, file) != RYLE_OK)
+    return false;
+  int64_t first = rows.offset - file->framed_start + input->framing.offset;
+  int64_t parts = divide_up(rows.bytes, PART_BYTES);
+  complete = true;
+#pragma omp parallel for num_threads(threads) reduction(&& : complete)
+  for (int64_t i = 0; i < rows.count * parts; i++) {
+    int64_t row = i / parts, at = i % parts * PART_BYTES,
+            bytes = min64(PART_BYTES, rows.bytes - at);
+    complete = complete && pread(input->descriptor, rows.target + row * rows.target_stride + at,
+                                 bytes, first + row * rows.stride + at) == bytes;
+  }
+#endif
+  return complete;
+}
+
+ryle_status input_copy_rows(byte_input *input, byte_rows rows) {
+  if (copy_in_parallel(input, rows)) return RYLE_OK;
+  for (int64_t row = 0; row < rows.count; row++)
+    TRY(input_copy(input, rows.offset + row * rows.stride, rows.bytes,
+                   rows.target + row * rows.target_stride));
+  return RYLE_OK;
 }

@@ -38,6 +38,16 @@ ryle_status input_available(byte_input *input, int64_t offset, int64_t count, in
 /* Copies bytes that are known to be available. */
 ryle_status input_copy(byte_input *input, int64_t offset, int64_t count, void *target);
 
+/* Rows of equal size, in the input and in memory. */
+typedef struct {
+  int64_t count, bytes;
+  int64_t offset, stride;
+  uint8_t *target;
+  int64_t target_stride;
+} byte_rows;
+
+ryle_status input_copy_rows(byte_input *input, byte_rows rows);
+
 /* Promises that nothing before `offset` is needed again. Until then a pipe's bytes are kept. */
 void input_release(byte_input *input, int64_t offset);
 

@@ -91,14 +91,6 @@ static ryle_status copy_row(copy *job, int64_t from_bit, int64_t granules) {
   const placement *plan = job->placement;
   byte_input *input = job->source->input;
   int64_t granule_bits = job->source->granule_bits;
-  if (plan->cut_spans == plan->time_span && !job->source->wide && !((from_bit | job->to_bit) & 7)) {
-    int64_t direct = granules - granules % (8 / common_divisor(8, granule_bits));
-    int64_t bits = direct * granule_bits;
-    if (bits) TRY(input_copy(input, from_bit / 8, bits / 8, job->to + job->to_bit / 8));
-    from_bit += bits;
-    job->to_bit += bits;
-    granules -= direct;
-  }
   job->from = plan->scratch;
   while (granules) {
     int64_t count = min64(granules, max64(1, 8 * SCRATCH_BYTES / granule_bits));
@@ -124,17 +116,39 @@ static int64_t stored_row(const placement *self, int64_t selected_row) {
 
 ryle_status place_samples(const placement *self, const source *from, const piece *samples,
                           int64_t skipped, stretch to, ryle_reader_block *block) {
-  int64_t granule = from->granule_times, granules = to.times / granule;
-  int64_t to_bits = self->granule_values * ryle_type_bits(from->coding.type);
+  int64_t granules = to.times, first_granule = to.lane * self->rows * self->times + to.first_time;
+  int64_t row_granules = self->times;
+  if (from->granule_times > 1) { /* small frames would feel these divisions */
+    granules /= from->granule_times;
+    first_granule /= from->granule_times;
+    row_granules /= from->granule_times;
+    skipped /= from->granule_times;
+  }
+  int64_t from_bit = samples->first_bit + skipped * from->granule_bits;
+  int64_t to_bit = first_granule * self->granule_bits, bits = granules * self->granule_bits;
+  copy job = {.placement = self,
+              .source = from,
+              .from = samples->bytes,
+              .to = block->samples,
+              .to_bit = to_bit};
+  if (samples->bytes) {
+    copy_selected(&job, self->time_span + 1, from_bit, granules, from->granule_bits);
+    return RYLE_OK;
+  }
+  int64_t first_row = stored_row(self, 0);
+  if (self->cut_spans == self->time_span && !from->wide &&
+      stored_row(self, self->rows - 1) == first_row + self->rows - 1 &&
+      !((from_bit | to_bit | bits | (from->rows > 1 ? samples->row_bits : 0)) & 7))
+    return input_copy_rows(from->input,
+                           (byte_rows){.count = self->rows,
+                                       .bytes = bits / 8,
+                                       .offset = (from_bit + first_row * samples->row_bits) / 8,
+                                       .stride = samples->row_bits / 8,
+                                       .target = job.to + to_bit / 8,
+                                       .target_stride = row_granules * self->granule_bits / 8});
   for (int64_t row = 0; row < self->rows; row++) {
-    copy job = {.placement = self, .source = from, .from = samples->bytes, .to = block->samples};
-    job.to_bit = ((to.lane * self->rows + row) * self->times + to.first_time) / granule * to_bits;
-    int64_t from_bit = samples->first_bit + stored_row(self, row) * samples->row_bits +
-                       skipped / granule * from->granule_bits;
-    if (samples->bytes)
-      copy_selected(&job, self->time_span + 1, from_bit, granules, from->granule_bits);
-    else
-      TRY(copy_row(&job, from_bit, granules));
+    job.to_bit = to_bit + row * row_granules * self->granule_bits;
+    TRY(copy_row(&job, from_bit + stored_row(self, row) * samples->row_bits, granules));
   }
   return RYLE_OK;
 }

@@ -57,7 +57,7 @@ ryle_status find_frame(source *self, int64_t *position, bool release, found_fram
   TRY(find_header(self, position, release, &found));
   int64_t skipped = *position - from;
   /* Recorders put a pattern in the place of whole frames that they lost. */
-  bool filled = found && skipped % stream->frame_bytes == 0;
+  bool filled = found && skipped && skipped % stream->frame_bytes == 0;
   frame->fillers = filled ? skipped / stream->frame_bytes : 0;
   *junk += filled ? 0 : skipped;
   if (!found) return RYLE_OK;
@@ -78,11 +78,11 @@ static bool frame_index(const frame_stream *stream, frame_label label, int64_t *
   if (!label.valid || label.number >= stream->frames_per_second) return false;
   int64_t second = label.second - stream->wrong_seconds[label.thread_id] - stream->first_second;
   *index = second * stream->frames_per_second + label.number - stream->first_number;
-  return llabs(*index) < MOST_TIMES / stream->frame_times;
+  return (double)llabs(*index) * (double)stream->frame_times < (double)MOST_TIMES;
 }
 
 static bool is_near(const source *self, int64_t index, int64_t other) {
-  return llabs(index - other) <= self->frames->depth / self->threads;
+  return min64(llabs(index - other), INT32_MAX) * self->threads <= self->frames->depth;
 }
 
 /* One frame with a far-off time is damaged. A jump in time is believed if the frames go on from
@@ -151,12 +151,15 @@ ryle_status next_frame_piece(source *self, piece *next) {
     counters->unused_frames += thread < 0 || index < 0;
     if (thread < 0 || index < 0) continue;
 
-    int64_t granules = frame.payload.count * 8 / self->granule_bits;
-    if (frame.payload.count + stream->header_bytes < stream->frame_bytes)
+    int64_t times = stream->frame_times;
+    if (frame.payload.count + stream->header_bytes < stream->frame_bytes) {
+      int64_t granules = frame.payload.count * 8 / self->granule_bits;
       counters->leftover_bytes += frame.payload.count - divide_up(granules * self->granule_bits, 8);
+      times = granules * self->granule_times;
+    }
     *next = (piece){.thread = thread,
                     .time = index * stream->frame_times,
-                    .times = granules * self->granule_times,
+                    .times = times,
                     .bytes = frame.payload.bytes};
   }
   if (next->times) cursor->end_time = max64(cursor->end_time, next->time + next->times);

@@ -62,7 +62,8 @@ ryle_status placement_select(placement *self, const source *first, int64_t sourc
   TRY(select_range(self, RYLE_RECEIVER, config->first_receiver, &self->shape.receivers));
   TRY(select_range(self, RYLE_CHANNEL, config->first_channel, &self->shape.channels));
   self->rows = spans_product(self, ROW_SPANS, self->time_span, -1, true);
-  self->granule_values = spans_product(self, self->time_span, self->rank, -1, true);
+  self->granule_bits = spans_product(self, self->time_span, self->rank, -1, true) *
+                       ryle_type_bits(first->coding.type);
   self->cut_spans = self->time_span;
   for (int i = self->time_span; i < self->rank; i++)
     if (self->spans[i].count < self->spans[i].length) self->cut_spans = i + 1;
@@ -70,8 +71,8 @@ ryle_status placement_select(placement *self, const source *first, int64_t sourc
 }
 
 int64_t placement_step(const placement *self, const source *first) {
-  int64_t bits = self->granule_values * ryle_type_bits(first->coding.type);
-  int64_t aligned = first->granule_times * (128 / common_divisor(128, bits));
+
+  int64_t aligned = first->granule_times * (128 / common_divisor(128, self->granule_bits));
   return aligned / common_divisor(aligned, self->flag_times) * self->flag_times;
 }
 

@@ -18,11 +18,11 @@ enum { SCRATCH_BYTES = 64 << 10 };
 typedef struct {
   int rank, time_span;
   span_of_axis spans[ROW_SPANS + RYLE_MAX_RANK];
-  ryle_shape shape;       /* selected; without times */
-  int64_t rows;           /* selected, in a lane */
-  int64_t granule_values; /* selected */
-  int cut_spans;          /* the spans from this one on are whole */
-  int64_t times;          /* in a buffer */
+  ryle_shape shape;     /* selected; without times */
+  int64_t rows;         /* selected, in a lane */
+  int64_t granule_bits; /* selected */
+  int cut_spans;        /* the spans from this one on are whole */
+  int64_t times;        /* in a buffer */
   int64_t flag_times;
   uint8_t *scratch;
 } placement;
