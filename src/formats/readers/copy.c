@@ -133,6 +133,10 @@ ryle_status place_samples(const placement *self, const source *from, const piece
               .to_bit = to_bit};
   if (samples->bytes) {
     copy_selected(&job, self->time_span + 1, from_bit, granules, from->granule_bits);
+    /* The thread's next frame goes here, and the processor is slow to see that. */
+    int64_t end =
+        min64(job.to_bit / 8 + 1024, (to.lane + 1) * row_granules * self->granule_bits / 8);
+    for (int64_t at = job.to_bit / 8; at < end; at += 64) __builtin_prefetch(job.to + at, 1);
     return RYLE_OK;
   }
   int64_t first_row = stored_row(self, 0);
