@@ -6,7 +6,7 @@
 #include "filter/filter_abi.h"
 
 /* The FIR works on blocks of this many floats and rows, and reads and writes whole ones. */
-enum { FIR_COLUMNS = 16, FIR_ROWS = 4 };
+enum { FIR_COLUMNS = 16, FIR_ROWS = 8 };
 
 typedef struct {
   const float *weights; /* [column / FIR_COLUMNS][tap][FIR_COLUMNS] */
@@ -21,8 +21,9 @@ typedef struct {
    * no loop here. */
   bool (*decode)(const sample_format *format, const uint8_t *codes, int64_t count, float *values);
   void (*fir)(const fir_shape *shape, const float *samples, int64_t rows, float *folded);
-  /* Multiplies each value by its gain, and by the ramp's phase at its index. */
-  void (*weigh)(float *values, int64_t count, const float *gains, phase_ramp ramp);
+  /* These multiply each value by its gain, and the second also by the ramp's phase at its index. */
+  void (*weigh)(float *values, int64_t count, const float *gains);
+  void (*weigh_and_turn)(float *values, int64_t count, const float *gains, phase_ramp ramp);
   void (*scale)(float *values, int64_t count, const float gain[2]);
   double (*power)(const float *values, int64_t count);
   void (*dither)(float *values, int64_t count, unsigned key, int first_channel);

@@ -42,32 +42,47 @@ LOOP lanes load_lanes(const float *from) {
   return loaded;
 }
 
-FUSED_LOOP void fir_block(const fir_shape *shape, const float *weights, const float *samples,
-                          float *folded) {
-  enum { VECTORS = FIR_COLUMNS / LANES };
-  int64_t pitch = shape->sample_pitch;
-  for (int row = 0; row < FIR_ROWS; row++) /* the next strip: no processor guesses this order */
-    __builtin_prefetch(samples + (shape->taps - 1 + row) * pitch + FIR_COLUMNS, 0, 2);
-  lanes sums[FIR_ROWS][VECTORS] = {0};
-  for (int tap = 0; tap < shape->taps; tap++, weights += FIR_COLUMNS, samples += pitch)
-    for (int row = 0; row < FIR_ROWS; row++)
-      for (int v = 0; v < VECTORS; v++)
-        sums[row][v] = multiply_add(load_lanes(weights + v * LANES),
-                                    load_lanes(samples + row * pitch + v * LANES), sums[row][v]);
-  for (int row = 0; row < FIR_ROWS; row++)
-    for (int v = 0; v < VECTORS; v++) {
-      lanes sum = sums[row][v];
-      memcpy(folded + row * shape->columns + v * LANES, &sum, sizeof sum);
-    }
+LOOP void store_lanes(float *to, lanes x) { memcpy(to, &x, sizeof x); }
+
+/* Adds `taps` taps, a constant, to the sums of a column of vectors. Each load serves several. */
+FUSED_LOOP void add_taps(const float *weights, const float *samples, int64_t pitch, int taps,
+                         lanes sums[FIR_ROWS]) {
+#pragma GCC unroll 16
+  for (int n = 0; n < FIR_ROWS + taps - 1; n++, samples += pitch) {
+    lanes x = load_lanes(samples);
+#pragma GCC unroll 16
+    for (int tap = 0; tap < taps; tap++)
+      if (n >= tap && n - tap < FIR_ROWS)
+        sums[n - tap] = multiply_add(load_lanes(weights + tap * FIR_COLUMNS), x, sums[n - tap]);
+  }
+}
+
+FUSED_LOOP void fir_column(const fir_shape *shape, const float *weights, const float *samples,
+                           float *folded) {
+  enum { TAPS_AT_ONCE = 4 };
+  int64_t pitch = shape->sample_pitch, columns = shape->columns, tap = 0;
+  lanes sums[FIR_ROWS] = {0};
+  for (; tap + TAPS_AT_ONCE <= shape->taps; tap += TAPS_AT_ONCE)
+    add_taps(weights + tap * FIR_COLUMNS, samples + tap * pitch, pitch, TAPS_AT_ONCE, sums);
+  for (; tap < shape->taps; tap++)
+    add_taps(weights + tap * FIR_COLUMNS, samples + tap * pitch, pitch, 1, sums);
+#pragma GCC unroll 16
+  for (int row = 0; row < FIR_ROWS; row++) store_lanes(folded + row * columns, sums[row]);
 }
 
 /* Going down a strip of columns, each sample comes into the first-level cache once. */
 FUSED_LOOP void fir(const fir_shape *shape, const float *samples, int64_t rows, float *folded) {
-  for (int64_t column = 0; column < shape->columns; column += FIR_COLUMNS)
-    for (int64_t row = 0; row < rows; row += FIR_ROWS)
-      fir_block(shape, shape->weights + column * shape->taps,
-                samples + row * shape->sample_pitch + column,
-                folded + row * shape->columns + column);
+  int64_t pitch = shape->sample_pitch, columns = shape->columns;
+  for (int64_t strip = 0; strip < columns; strip += FIR_COLUMNS)
+    for (int64_t row = 0; row < rows; row += FIR_ROWS) {
+      const float *from = samples + row * pitch + strip;
+      /* No processor guesses this order. */
+      for (int64_t n = row ? shape->taps - 1 : 0; n < shape->taps - 1 + FIR_ROWS; n++)
+        __builtin_prefetch(from + n * pitch + FIR_COLUMNS);
+      for (int i = 0; i < FIR_COLUMNS; i += LANES)
+        fir_column(shape, shape->weights + strip * shape->taps + i, from + i,
+                   folded + row * columns + strip + i);
+    }
 }
 
 LOOP float nearest_whole(float x) { return x + 0x1.8p23f - 0x1.8p23f; }
@@ -92,27 +107,34 @@ FUSED_LOOP void make_phasors(float offset, float slope, int count, float *phasor
   }
 }
 
+FUSED_LOOP void weigh(float *values, int64_t count, const float *gains) {
+  int64_t i = 0;
+  for (; i + LANES <= 2 * count; i += LANES)
+    store_lanes(values + i, multiply_pairs(load_lanes(values + i), load_lanes(gains + i)));
+  for (; i < 2 * count; i += 2) multiply(values + i, gains[i], gains[i + 1]);
+}
+
 /* The phasor of a value is that of its block, times that of its place in the block. */
-FUSED_LOOP void weigh(float *values, int64_t count, const float *gains, phase_ramp ramp) {
-  enum { BLOCK = 8, BLOCKS = 8 };
-  float within[2 * BLOCK], starts[2 * BLOCKS];
+FUSED_LOOP void weigh_and_turn(float *values, int64_t count, const float *gains, phase_ramp ramp) {
+  enum { BLOCK = 8, MOST_BLOCKS = 64 };
+  float within[2 * BLOCK], starts[2 * MOST_BLOCKS];
   make_phasors(0, ramp.slope, BLOCK, within);
-  for (int64_t first = 0; first < count; first += BLOCK, values += 2 * BLOCK, gains += 2 * BLOCK) {
-    const float *start = starts + 2 * (first / BLOCK % BLOCKS);
-    if (start == starts)
-      make_phasors(ramp.offset + ramp.slope * (float)first, ramp.slope * BLOCK, BLOCKS, starts);
-    if (count - first < BLOCK)
-      for (int64_t i = 0; i < 2 * (count - first); i += 2) {
-        multiply(values + i, gains[i], gains[i + 1]);
-        multiply(values + i, within[i], within[i + 1]);
-        multiply(values + i, start[0], start[1]);
+  for (int64_t first = 0; first < count; first += BLOCK * MOST_BLOCKS) {
+    int64_t left = min64(count - first, BLOCK * MOST_BLOCKS);
+    make_phasors(ramp.offset + ramp.slope * (float)first, ramp.slope * BLOCK,
+                 (int)divide_up(left, BLOCK), starts);
+    const float *start = starts;
+    for (; left >= BLOCK; left -= BLOCK, start += 2)
+      for (int i = 0; i < 2 * BLOCK; i += LANES, values += LANES, gains += LANES) {
+        lanes phasors = multiply_pairs(repeat_pair(start), load_lanes(within + i));
+        lanes weighed = multiply_pairs(load_lanes(values), load_lanes(gains));
+        store_lanes(values, multiply_pairs(weighed, phasors));
       }
-    else
-      for (int i = 0; i < 2 * BLOCK; i += LANES) {
-        lanes x = multiply_pairs(load_lanes(values + i), load_lanes(gains + i));
-        x = multiply_pairs(x, multiply_pairs(repeat_pair(start), load_lanes(within + i)));
-        memcpy(values + i, &x, sizeof x);
-      }
+    for (int64_t i = 0; i < 2 * left; i += 2) {
+      multiply(values + i, gains[i], gains[i + 1]);
+      multiply(values + i, within[i], within[i + 1]);
+      multiply(values + i, start[0], start[1]);
+    }
   }
 }
 
@@ -176,4 +198,4 @@ LOOP int64_t quantise(const sample_format *format, float *restrict values, int64
 }
 
 #define ALL_LOOPS                                                                                  \
-  { decode, fir, weigh, scale, power, dither, quantise }
+  { decode, fir, weigh, weigh_and_turn, scale, power, dither, quantise }

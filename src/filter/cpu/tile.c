@@ -75,15 +75,18 @@ static void weigh_values(const cpu_filter *filter, const series_reader *reader, 
   }
   const int edges[] = {0, filter->before_wrap, bank->kept};
   for (int64_t i = 0; i < count; i++, values += 2 * bank->kept) {
-    phase_ramp ramp = {0};
-    if (span->delays)
-      ramp = delay_ramp(span, (int)reader->input, (int)reader->channel, first + i, bank->step,
-                        bank->taps);
+    if (!span->delays) {
+      filter->loops->weigh(values, bank->kept, gains);
+      continue;
+    }
+    phase_ramp ramp = delay_ramp(span, (int)reader->input, (int)reader->channel, first + i,
+                                 bank->step, bank->taps);
     for (int run = 0; run < 2 && edges[run] < bank->kept; run++) {
       int index = edges[run];
       phase_ramp along = {ramp.offset + ramp.slope * (float)bank_bin(bank, index),
                           ramp.slope * (float)bank->bin_step};
-      filter->loops->weigh(values + 2 * index, edges[run + 1] - index, gains + 2 * index, along);
+      filter->loops->weigh_and_turn(values + 2 * index, edges[run + 1] - index, gains + 2 * index,
+                                    along);
     }
   }
 }
