@@ -2,8 +2,8 @@
 
     python bench/filter_scipy.py [--threads N] [--channels N...]
 
-Both take complex 8-bit samples through 16 taps, in single precision. Ryle also applies delays and
-a bandpass, rounds to fp16 and transposes; the baseline is spared all of that.
+Both take complex 8-bit samples through 16 taps, in single precision. Ryle is timed twice: on that
+same job, and on the whole one, with delays, a bandpass, and fp16 output in the correlator's layout.
 """
 
 import argparse
@@ -22,6 +22,7 @@ from numpy.typing import NDArray
 
 TAPS, TIMES, RUNS = 16, 2**20, 5
 PIECE = 2**16  # samples at a time, so that the baseline's arrays stay in the cache
+SAME_JOB = ":terms=0:gains=none:out=cf32:out-layout=receiver,pol,time,channel"
 Floats = NDArray[np.float32]
 Fir = Callable[[Floats, Floats], Floats]
 
@@ -78,18 +79,18 @@ def main() -> None:
     options = parser.parse_args()
     receivers = max(8, options.threads)
     print(f"{options.threads} threads, {2 * receivers} inputs, Gsample/s")
-    print("channels    Ryle  einsum  tap loop  ratio to the faster")
+    print("channels  einsum  tap loop  Ryle, same job  Ryle, whole job  (ratio to the faster)")
     for channels in options.channels:
-        ours = ryle_rate(
-            options.ryle, f"receivers={receivers}:channels={channels}", options.threads
-        )
-        theirs = [
+        einsum, loop = (
             baseline_rate(fir, 2 * receivers, channels, options.threads)
             for fir in (fir_by_einsum, fir_by_taps)
-        ]
-        print(
-            f"{channels:8} {ours:7.3f} {theirs[0]:7.3f} {theirs[1]:9.3f} {ours / max(theirs):6.1f}"
         )
+        row = f"{channels:8} {einsum:7.3f} {loop:9.3f}"
+        for job in (SAME_JOB, ""):
+            settings = f"receivers={receivers}:channels={channels}{job}"
+            rate = ryle_rate(options.ryle, settings, options.threads)
+            row += f" {rate:9.3f} ({rate / max(einsum, loop):.1f})"
+        print(row)
 
 
 if __name__ == "__main__":
