@@ -51,7 +51,8 @@ static const char *const thorough[] = {
     "type=bf16:channels=4:taps=2:times=501:flag-times=3:out=cf32:out-layout=part,pol,channel,time",
     /* Other sizes. */
     "channels=1000:taps=4:spectra=7:terms=2:max-delay=5:gains=bandpass:window=blackman",
-    "type=ci12:channels=75:taps=6:coarse=2:mirrored=yes:terms=2:out=ci8:out-layout=time-major",
+    "type=ci12:channels=75:taps=6:coarse=2:mirrored=yes:terms=2:out=ci8:out-layout=pol,time,"
+    "channel",
     "type=ce5m2:channels=17:unshifted=yes:terms=1:layout=channel,part,receiver,pol,time:pad=1:"
     "flag-times=9:out-layout=channel,pol,part,time",
     "type=e2m1:channels=45:taps=3:sideband=lower:gains=all:window=hamming:out=ce5m2",

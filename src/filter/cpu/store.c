@@ -101,11 +101,6 @@ void store_tile(const cpu_filter *filter, const tile *work, const workspace *mem
       targets[i].codes += word / 2;
     }
     scatter_words(filter, work, targets, time_offsets, word / 2, word);
-  } else if (kept >= BLOCK_SPECTRA && constant_stride(output, RYLE_CHANNEL) == 2) {
-    for (int64_t t = 0; t < work->spectra; t++)
-      for (int64_t i = 0; i < work->series; i++)
-        memcpy(targets[i].output + targets[i].channel_offsets[0] + time_offsets[t],
-               targets[i].codes + t * filter->code_pitch, (size_t)(kept * word));
   } else if (!stream_rows(filter, work, targets, time_offsets)) {
     scatter_words(filter, work, targets, time_offsets, word, word);
   }

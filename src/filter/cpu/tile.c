@@ -91,6 +91,13 @@ static void weigh_values(const cpu_filter *filter, const series_reader *reader, 
   }
 }
 
+static uint8_t *output_row(const cpu_filter *filter, const tile *work, int64_t series_start,
+                           int64_t spectrum) {
+  int64_t time = work->span->first_output + work->first_spectrum + spectrum;
+  int64_t offset = series_start + axis_offset(&filter->problem->output, RYLE_TIME, time);
+  return (uint8_t *)work->span->output + output_bytes(filter, offset);
+}
+
 static void compute_series(const cpu_filter *filter, const tile *work, const workspace *memory,
                            int64_t series, const float *samples) {
   const filter_problem *problem = filter->problem;
@@ -99,6 +106,7 @@ static void compute_series(const cpu_filter *filter, const tile *work, const wor
   const filter_span *span = work->span;
   int64_t kept = problem->bank.kept, clipped = 0;
   int64_t in_stream = (*span->position + span->start) / problem->bank.step + work->first_spectrum;
+  int64_t series_start = series_offset(&problem->output, reader->channel * kept, reader->input);
   double power = 0;
   if (!problem->bank.passes_through)
     loops->fir(&filter->fir, samples, work->spectra, memory->folded);
@@ -112,8 +120,10 @@ static void compute_series(const cpu_filter *filter, const tile *work, const wor
           memory->values + 2 * i * kept, kept,
           dither_key(span->seed, span->first_input + reader->input, in_stream + first + i),
           (int)(reader->channel * kept));
-    clipped += loops->quantise(&problem->output.format, memory->values, count * kept,
-                               tile_codes(filter, memory, series, first));
+    clipped +=
+        loops->quantise(&problem->output.format, memory->values, count * kept,
+                        filter->writes_directly ? output_row(filter, work, series_start, first)
+                                                : tile_codes(filter, memory, series, first));
   }
 #pragma omp atomic
   span->clipped[reader->input] += (unsigned long long)clipped;

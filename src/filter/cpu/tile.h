@@ -29,7 +29,8 @@ typedef struct {
   int64_t series_floats;                 /* of one series in a workspace's samples */
   int64_t code_pitch, series_code_pitch; /* in bytes */
   bool interleaved;                      /* other series lie between a series' samples */
-  bool channels_adjoin;                  /* neighbours are input channels rather than inputs */
+  bool writes_directly;     /* the output has channels fastest, so nothing is transposed */
+  bool channels_adjoin;     /* neighbours are input channels rather than inputs */
   int before_wrap;          /* the kept channels before their signed bins jump, or all */
   int64_t *channel_offsets; /* [output channel]: in the output, in bytes */
   int threads;
@@ -43,7 +44,7 @@ typedef struct {
   series_reader readers[MOST_TILE_SERIES];
 } tile;
 
-/* Makes the codes in the workspace, and adds to the counters. */
+/* Makes the codes, in the workspace unless it writes directly, and adds to the counters. */
 void compute_tile(const cpu_filter *filter, const tile *work, const workspace *memory);
 
 /* Moves them to their places in the output. */

@@ -13,6 +13,7 @@ enum {
   TILE_SAMPLES = 16384,        /* of one series: its rows and their FIR fit a second-level cache */
   GROUP_SAMPLES = 262144,      /* of all the series of a tile */
   BATCH_VALUES = 256,          /* enough to hide the cost of starting a loop */
+  LEAST_DIRECT_CHANNELS = 32,  /* fewer are better done in batches */
   CROWDED_ROW_FLOATS = 512,    /* rows this far apart would share a few sets of the cache */
   LEAST_PARALLEL_WORK = 32768, /* samples that are worth waking threads for */
 };
@@ -34,7 +35,9 @@ static void choose_shapes(cpu_filter *filter) {
   filter->series_floats =
       round_up((filter->tile_spectra + bank->taps - 1) * filter->fir.sample_pitch + FIR_COLUMNS,
                LINE_FLOATS);
-  filter->batch_spectra = max64(BATCH_VALUES / bank->kept, 1);
+  filter->writes_directly = problem->output_paired && bank->kept >= LEAST_DIRECT_CHANNELS &&
+                            constant_stride(&problem->output, RYLE_CHANNEL) == 2;
+  filter->batch_spectra = filter->writes_directly ? 1 : max64(BATCH_VALUES / bank->kept, 1);
   filter->code_pitch =
       output_bytes(filter, 2 * (int64_t)bank->kept) + (filter->batch_spectra == 1 ? LINE_BYTES : 0);
   /* The transpose reads the same rows of every series, which must not share sets of the cache. */
@@ -149,7 +152,7 @@ static ryle_status run(filter_plan *plan, ryle_stream stream, const filter_span 
       for (int64_t i = 0; i < work.series; i++)
         work.readers[i] = reader_at(filter, span, first_place + i);
       compute_tile(filter, &work, &filter->workspaces[thread]);
-      store_tile(filter, &work, &filter->workspaces[thread]);
+      if (!filter->writes_directly) store_tile(filter, &work, &filter->workspaces[thread]);
     }
   return RYLE_OK;
 }
