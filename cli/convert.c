@@ -24,7 +24,7 @@ static ryle_status convert(const invocation *call, settings *chosen, open_job *o
   TRY(job_open(call, &chosen->job, opened));
   chosen->config.size = sizeof chosen->config;
   chosen->config.channelizer = &opened->channelizer;
-  TRY(job_ready(call, opened));
+  TRY(job_ready(call->device || opened->channelizer.channels ? call->device : "cpu", opened));
   ryle_job_result result = {.size = sizeof result};
   TRY(ryle_convert(&opened->job, &chosen->config, &result));
 

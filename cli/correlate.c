@@ -43,6 +43,8 @@ static const option options[] = {
      "flag interference by the spectral kurtosis of each N spectra, such as 256"},
     {"kurtosis-sigma", "S", parse_positive, AT(config.kurtosis_sigma),
      "flag as much noise as lies beyond S sigma (default 3)"},
+    {"counts", "FILE", parse_text, AT(config.counts_path),
+     ".npy: also write how many samples went into each sum"},
     {"precision", "TYPE", parse_precision, AT(config.precision),
      "between filter and correlator: cf16 (the default), cf32, ci8, ci4, ce4m3 or ce5m2"},
     {"variant", "NAME", parse_text, AT(config.correlator_variant),
@@ -117,6 +119,8 @@ static ryle_status correlate(const invocation *call, settings *chosen, open_job 
   ryle_correlate_config *config = &chosen->config;
   if (option_given(call, "kurtosis-sigma") && !config->kurtosis_times)
     return FAIL(RYLE_INVALID, "--kurtosis-sigma needs --kurtosis");
+  if (config->counts_path)
+    TRY(ryle_output_check(config->counts_path, call->force, call->arguments, call->argument_count));
   TRY(job_open(call, &chosen->job, opened));
   TRY(check_output(call, opened));
   if (config->integration_seconds > 0)
@@ -124,7 +128,7 @@ static ryle_status correlate(const invocation *call, settings *chosen, open_job 
   if (chosen->gains) TRY(read_gains(chosen->gains, opened, gains, &config->gains));
   config->size = sizeof *config;
   config->channelizer = &opened->channelizer;
-  TRY(job_ready(call, opened));
+  TRY(job_ready(call->device, opened));
   ryle_job_result result = {.size = sizeof result};
   TRY(ryle_correlate(&opened->job, config, &result));
   if (config->precision && !result.filter.variant)

@@ -19,6 +19,8 @@ static ryle_status check_options(const invocation *call, const job_options *opti
   for (int i = 0; i < COUNT_OF(needs); i++)
     if (option_given(call, needs[i][0]) && !option_given(call, needs[i][1]))
       return FAIL(RYLE_INVALID, "--%s needs --%s", needs[i][0], needs[i][1]);
+  if (call->json && call->output && !strcmp(call->output, "-"))
+    return FAIL(RYLE_INVALID, "--json and -o - would share the standard output");
   if (fabs(options->channelizer.ut1_utc) > 1)
     return FAIL(RYLE_INVALID, "--ut1-utc is %g s, but UT1 stays within 0.9 s of UTC",
                 options->channelizer.ut1_utc);
@@ -97,8 +99,8 @@ ryle_status job_open(const invocation *call, const job_options *options, open_jo
                        "--phase-centre");
 }
 
-ryle_status job_ready(const invocation *call, open_job *opened) {
-  TRY(ryle_device_open(call->device, &opened->job.device));
+ryle_status job_ready(const char *device, open_job *opened) {
+  TRY(ryle_device_open(device, &opened->job.device));
   catch_interrupts();
   return RYLE_OK;
 }

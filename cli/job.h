@@ -41,7 +41,7 @@ typedef struct {
 ryle_status job_open(const invocation *call, const job_options *options, open_job *opened);
 
 /* Opens the device, and from then on lets Ctrl-C end the job with a valid file. */
-ryle_status job_ready(const invocation *call, open_job *opened);
+ryle_status job_ready(const char *device, open_job *opened);
 void job_close(open_job *opened);
 
 /* Prints what a job did. It takes over `more`, an object with the command's own members, and

@@ -239,6 +239,8 @@ def test_lost_frames_become_exact_nsamples(ryle, device, channels):
     assert counts.min() < 0.95 * length
     np.testing.assert_array_equal(data["nsamples"], (counts / length).astype(np.float32))
     np.testing.assert_array_equal(data["flags"], counts == 0)
+    correlate(ryle, "x.vdif", *bank, *timing, "--rate", "1MHz", "--counts", "n.npy")
+    np.testing.assert_array_equal(np.load(ryle.folder / "n.npy"), integrate(valid, length))
     expected = as_uvh5(integrate(x * valid, length)).conj()
     assert np.max(abs(data["visdata"] * counts - expected)) < 1e-4 * abs(expected).max()
 

@@ -50,9 +50,10 @@ typedef struct {
   /* The length of an integration: at most one of these. Default: all, up to 1 s. */
   double integration_seconds; /* to the nearest spectrum */
   int64_t integration_spectra;
-  const float *gains; /* the instrument's, divided out: complex [receiver][pol][channel] */
-  int64_t average;    /* channels summed into one, after the gains */
-  const char *feeds;  /* for UVH5, a letter for each polarisation: "xy" (the default), "rl", ... */
+  const float *gains;      /* the instrument's, divided out: complex [receiver][pol][channel] */
+  int64_t average;         /* channels summed into one, after the gains */
+  const char *counts_path; /* beside a .npy file: another, with the number of terms in each sum */
+  const char *feeds; /* for UVH5, a letter for each polarisation: "xy" (the default), "rl", ... */
   const char *telescope, *source, *history; /* for UVH5; default: what the reader tells */
   const char *filter_variant, *correlator_variant;
 } ryle_correlate_config;

@@ -116,7 +116,10 @@ static ryle_status run(conversion *job, const ryle_job *given, ryle_job_result *
   if (!is_complex(job->type)) TRY(ryle_alloc(front->cpu, bytes / 2, (void **)&job->real_parts));
   TRY(drain_init(&job->sink, front->on, bytes, sizeof(int64_t), write_block, job));
   result->type = job->type;
-  return front_run(front, (consumer){take_block, job}, result);
+  TRY(front_run(front, (consumer){take_block, job}, result));
+  if (request.spectra.as_recorded && !front->config.remove_dc)
+    result->filter = (ryle_stage){0}; /* it only unpacked */
+  return RYLE_OK;
 }
 
 ryle_status ryle_convert(const ryle_job *job, const ryle_convert_config *config,

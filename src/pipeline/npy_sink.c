@@ -3,10 +3,13 @@
 
 #include <ryle/output.h>
 
+#include <string.h>
+
 typedef struct {
-  ryle_npy *npy;
+  ryle_npy *npy, *counts_npy;
   bool exact; /* sums of the input's own integers, which single precision would round */
   void *row;
+  int64_t *counts;
 } npy_state;
 
 static ryle_status create(sink_context *sink) {
@@ -17,8 +20,15 @@ static ryle_status create(sink_context *sink) {
   int64_t pols = front->output.shape.polarizations;
   int64_t values = view->channels * view->baselines * view->products;
   TRY(ryle_alloc(front->cpu, values * (state->exact ? 16 : 8), &state->row));
-  return ryle_npy_create(front->job.path, front->job.replace, state->exact ? RYLE_CF64 : RYLE_CF32,
-                         4, (int64_t[]){view->channels, view->baselines, pols, pols}, &state->npy);
+  const int64_t shape[] = {view->channels, view->baselines, pols, pols};
+  TRY(ryle_npy_create(front->job.path, front->job.replace, state->exact ? RYLE_CF64 : RYLE_CF32, 4,
+                      shape, &state->npy));
+  const char *counts_path = sink->config->counts_path;
+  if (!counts_path) return RYLE_OK;
+  if (!strcmp(counts_path, front->job.path))
+    return FAIL(RYLE_INVALID, "%s is named for both the sums and the counts", counts_path);
+  TRY(ryle_alloc(front->cpu, values * 8, (void **)&state->counts));
+  return ryle_npy_create(counts_path, front->job.replace, RYLE_I64, 4, shape, &state->counts_npy);
 }
 
 static ryle_status write_integration(sink_context *sink) {
@@ -26,23 +36,28 @@ static ryle_status write_integration(sink_context *sink) {
   visibilities *view = &sink->view;
   double complex *wide = state->row;
   float complex *narrow = state->row;
+  int64_t *counts = state->counts;
   for (int64_t channel = 0; channel < view->channels; channel++)
     for (int64_t hi = 0; hi < view->input->shape.receivers; hi++)
       for (int64_t lo = 0; lo <= hi; lo++) {
         baseline_sums baseline = visibilities_at(view, channel, lo, hi);
-        for (int64_t product = 0; product < view->products; product++)
+        for (int64_t product = 0; product < view->products; product++) {
+          if (counts) *counts++ = baseline.counts[product];
           if (state->exact)
             *wide++ = baseline.sums[product];
           else
             *narrow++ = (float complex)baseline.sums[product];
+        }
       }
+  if (counts) TRY(ryle_npy_append(state->counts_npy, state->counts, 1));
   return ryle_npy_append(state->npy, state->row, 1);
 }
 
 static ryle_status close_file(sink_context *sink, ryle_status status) {
   npy_state *state = sink->state;
   ryle_free(sink->front->cpu, state->row);
-  return ryle_npy_close(state->npy, status);
+  ryle_free(sink->front->cpu, state->counts);
+  return ryle_npy_close(state->npy, ryle_npy_close(state->counts_npy, status));
 }
 
 const visibility_sink npy_sink = {".npy", sizeof(npy_state), create, write_integration, close_file};

@@ -71,6 +71,9 @@ static ryle_status create(sink_context *sink) {
     return FAIL(RYLE_INVALID, "a UVH5 file needs antennas and their site");
   if (front->input.unknown & (RYLE_FACT_RATE | RYLE_FACT_FREQUENCY | RYLE_FACT_START))
     return FAIL(RYLE_INVALID, "a UVH5 file needs the input's rate, frequency and start");
+  if (config->counts_path)
+    return FAIL(RYLE_INVALID,
+                "a UVH5 file has its counts in nsamples; only .npy takes a file of them");
   TRY(list_frequencies(sink, state));
   if (asprintf(&state->history, "Correlated by Ryle %s.%s%s", ryle_version(),
                config->history ? "\n" : "", config->history ? config->history : "") < 0) {
