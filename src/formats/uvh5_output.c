@@ -11,6 +11,7 @@
 
 /* Rows are gathered, and written as one chunk of each array. */
 enum { CHUNK_BYTES = 1 << 20, MOST_CHUNK_ROWS = 8192 };
+enum { THREADED_VALUES = 1 << 15 };
 
 typedef enum { TIME, SECONDS, APPARENT_RA, APPARENT_DEC, POSITION_ANGLE, NUMBERS } number_column;
 typedef enum { ANTENNA_1, ANTENNA_2, CENTRE_ID, INDICES } index_column;
@@ -137,8 +138,6 @@ static ryle_status write_rows(uvh5_output *file) {
     hdf5_append(file->hdf5, index_names[i], HDF5_I32, column, file->indices[i]);
   hdf5_append(file->hdf5, "Header/uvw_array", HDF5_F64, (hdf5_shape){2, {file->rows, 3}},
               file->uvw);
-  for (int64_t i = 0; i < file->rows * file->row_values; i++)
-    file->flags[i] = file->nsamples[i] == 0;
   hdf5_append(file->hdf5, "Data/visdata", HDF5_CF32, data, file->visibilities);
   hdf5_append(file->hdf5, "Data/nsamples", HDF5_F32, data, file->nsamples);
   hdf5_append(file->hdf5, "Data/flags", HDF5_BOOL, data, file->flags);
@@ -146,7 +145,7 @@ static ryle_status write_rows(uvh5_output *file) {
   return hdf5_output_status(file->hdf5);
 }
 
-ryle_status uvh5_begin_integration(uvh5_output *file, ryle_time midpoint, double seconds) {
+static ryle_status begin_integration(uvh5_output *file, ryle_time midpoint, double seconds) {
   double jd[2];
   TRY(ryle_time_to_jd(midpoint, jd));
   if (jd[0] + jd[1] == file->now[TIME])
@@ -165,8 +164,7 @@ ryle_status uvh5_begin_integration(uvh5_output *file, ryle_time midpoint, double
   return RYLE_OK;
 }
 
-ryle_status uvh5_add_row(uvh5_output *file, int64_t antenna_1, int64_t antenna_2, uvh5_row *row) {
-  if (file->rows == file->chunk_rows) TRY(write_rows(file));
+static void add_row(uvh5_output *file, int64_t antenna_1, int64_t antenna_2) {
   int64_t index = file->rows++;
   for (int i = 0; i < NUMBERS; i++) file->numbers[i][index] = file->now[i];
   file->indices[ANTENNA_1][index] = (int32_t)antenna_1;
@@ -178,8 +176,33 @@ ryle_status uvh5_add_row(uvh5_output *file, int64_t antenna_1, int64_t antenna_2
     file->uvw[index][i] =
         (to[0] - from[0]) * axis[0] + (to[1] - from[1]) * axis[1] + (to[2] - from[2]) * axis[2];
   }
-  *row = (uvh5_row){file->visibilities + index * file->row_values,
-                    file->nsamples + index * file->row_values};
+}
+
+/* Gets the data of the rows from `first` on. */
+static void fill_rows(uvh5_output *file, int64_t first, uvh5_row_filler *fill, void *context) {
+  int64_t values = file->row_values;
+#pragma omp parallel for if ((file->rows - first) * values >= THREADED_VALUES)
+  for (int64_t index = first; index < file->rows; index++) {
+    uvh5_row row = {file->visibilities + index * values, file->nsamples + index * values};
+    fill(context, file->indices[ANTENNA_1][index], file->indices[ANTENNA_2][index], row);
+    bool *flags = file->flags + index * values;
+    for (int64_t i = 0; i < values; i++) flags[i] = row.nsamples[i] == 0;
+  }
+}
+
+ryle_status uvh5_write_integration(uvh5_output *file, ryle_time midpoint, double seconds,
+                                   uvh5_row_filler *fill, void *context) {
+  TRY(begin_integration(file, midpoint, seconds));
+  int64_t antennas = file->header.antennas->count, filled = file->rows;
+  for (int64_t antenna_1 = 0; antenna_1 < antennas; antenna_1++)
+    for (int64_t antenna_2 = antenna_1; antenna_2 < antennas; antenna_2++) {
+      add_row(file, antenna_1, antenna_2);
+      if (file->rows < file->chunk_rows) continue;
+      fill_rows(file, filled, fill, context);
+      TRY(write_rows(file));
+      filled = 0;
+    }
+  fill_rows(file, filled, fill, context);
   return RYLE_OK;
 }
 

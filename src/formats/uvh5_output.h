@@ -1,4 +1,4 @@
-/* Writes UVH5 1.2, one baseline of one integration at a time. */
+/* Writes UVH5 1.2, one integration at a time. */
 #ifndef RYLE_FORMATS_UVH5_OUTPUT_H
 #define RYLE_FORMATS_UVH5_OUTPUT_H
 
@@ -19,7 +19,7 @@ typedef struct {
   int32_t product_codes[4]; /* AIPS's: -5 is xx */
 } uvh5_header;
 
-/* To be filled by the caller. Both are [channel][product]. */
+/* One baseline. Both are [channel][product]. */
 typedef struct {
   float _Complex *visibilities; /* conj(E1) E2 */
   float *nsamples;              /* the valid fraction of the integration; 0 sets the flag */
@@ -29,9 +29,11 @@ typedef struct {
 ryle_status uvh5_output_create(const char *path, bool replace, const uvh5_header *header,
                                uvh5_output **file);
 
-/* Each integration needs a row for every pair of antennas, always in the same order. */
-ryle_status uvh5_begin_integration(uvh5_output *file, ryle_time midpoint, double seconds);
-ryle_status uvh5_add_row(uvh5_output *file, int64_t antenna_1, int64_t antenna_2, uvh5_row *row);
+/* Several threads call it at once, for different baselines. antenna_1 <= antenna_2. */
+typedef void uvh5_row_filler(void *context, int64_t antenna_1, int64_t antenna_2, uvh5_row row);
+
+ryle_status uvh5_write_integration(uvh5_output *file, ryle_time midpoint, double seconds,
+                                   uvh5_row_filler *fill, void *context);
 
 ryle_status uvh5_output_close(uvh5_output *file, ryle_status status); /* as ryle_output_close */
 

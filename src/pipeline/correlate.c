@@ -94,11 +94,11 @@ static void report(const correlation *job, ryle_job_result *result) {
   result->type = job->front.output.format.type;
   result->integrations = job->integrator.integrations;
   result->integration_spectra = min64(job->integrator.length, result->spectra);
-  result->flagged = 1 - view->valid / view->offered;
-  if (view->not_finite)
+  result->flagged = 1 - view->total.valid / view->total.offered;
+  if (view->total.not_finite)
     ryle_warn("%" PRId64 " visibilities are not finite: the input holds NaNs, or values whose "
               "products overflow",
-              view->not_finite);
+              view->total.not_finite);
 }
 
 ryle_status ryle_correlate(const ryle_job *job, const ryle_correlate_config *config,

@@ -5,6 +5,8 @@
 
 #include <string.h>
 
+enum { THREADED_BASELINES = 256 };
+
 typedef struct {
   ryle_npy *npy, *counts_npy;
   bool exact; /* sums of the input's own integers, which single precision would round */
@@ -31,25 +33,31 @@ static ryle_status create(sink_context *sink) {
   return ryle_npy_create(counts_path, front->job.replace, RYLE_I64, 4, shape, &state->counts_npy);
 }
 
+static void fill_channel(const npy_state *state, visibilities *view, int64_t channel) {
+  double complex *wide = state->row;
+  float complex *narrow = state->row;
+  int64_t index = channel * view->baselines * view->products;
+  tally seen = {0};
+  for (int64_t hi = 0; hi < view->input->shape.receivers; hi++)
+    for (int64_t lo = 0; lo <= hi; lo++) {
+      baseline_sums baseline = visibilities_at(view, channel, lo, hi, &seen);
+      for (int64_t product = 0; product < view->products; product++, index++) {
+        if (state->counts) state->counts[index] = baseline.counts[product];
+        if (state->exact)
+          wide[index] = baseline.sums[product];
+        else
+          narrow[index] = (float complex)baseline.sums[product];
+      }
+    }
+  visibilities_add_tally(view, seen);
+}
+
 static ryle_status write_integration(sink_context *sink) {
   npy_state *state = sink->state;
   visibilities *view = &sink->view;
-  double complex *wide = state->row;
-  float complex *narrow = state->row;
-  int64_t *counts = state->counts;
-  for (int64_t channel = 0; channel < view->channels; channel++)
-    for (int64_t hi = 0; hi < view->input->shape.receivers; hi++)
-      for (int64_t lo = 0; lo <= hi; lo++) {
-        baseline_sums baseline = visibilities_at(view, channel, lo, hi);
-        for (int64_t product = 0; product < view->products; product++) {
-          if (counts) *counts++ = baseline.counts[product];
-          if (state->exact)
-            *wide++ = baseline.sums[product];
-          else
-            *narrow++ = (float complex)baseline.sums[product];
-        }
-      }
-  if (counts) TRY(ryle_npy_append(state->counts_npy, state->counts, 1));
+#pragma omp parallel for if (view->baselines >= THREADED_BASELINES)
+  for (int64_t channel = 0; channel < view->channels; channel++) fill_channel(state, view, channel);
+  if (state->counts) TRY(ryle_npy_append(state->counts_npy, state->counts, 1));
   return ryle_npy_append(state->npy, state->row, 1);
 }
 

@@ -97,13 +97,15 @@ static ryle_status create(sink_context *sink) {
   return uvh5_output_create(front->job.path, front->job.replace, &header, &state->file);
 }
 
-static void fill_row(sink_context *sink, int64_t lo, int64_t hi, uvh5_row row) {
+static void fill_row(void *context, int64_t lo, int64_t hi, uvh5_row row) {
+  sink_context *sink = context;
   const uvh5_state *state = sink->state;
   visibilities *view = &sink->view;
   double whole = (double)sink->length * (double)view->average;
+  tally seen = {0};
   for (int64_t k = 0; k < view->channels; k++) {
     baseline_sums baseline =
-        visibilities_at(view, state->falling ? view->channels - 1 - k : k, lo, hi);
+        visibilities_at(view, state->falling ? view->channels - 1 - k : k, lo, hi, &seen);
     for (int64_t product = 0; product < view->products; product++) {
       double count = (double)baseline.counts[state->sources[product]];
       float complex mean = (float complex)(conj(baseline.sums[state->sources[product]]) / count);
@@ -112,6 +114,7 @@ static void fill_row(sink_context *sink, int64_t lo, int64_t hi, uvh5_row row) {
       *row.nsamples++ = valid ? (float)(count / whole) : 0;
     }
   }
+  visibilities_add_tally(view, seen);
 }
 
 static ryle_status write_integration(sink_context *sink) {
@@ -119,15 +122,8 @@ static ryle_status write_integration(sink_context *sink) {
   const integration *sums = sink->view.sums;
   if (sums->first == 0) sink->length = sums->spectra; /* less if that is all there is */
   double middle = (double)sums->first + 0.5 * (double)(sums->spectra - 1);
-  TRY(uvh5_begin_integration(state->file, front_time_of(sink->front, middle),
-                             (double)sink->length / sink->front->rate));
-  for (int64_t lo = 0; lo < sink->front->input.shape.receivers; lo++)
-    for (int64_t hi = lo; hi < sink->front->input.shape.receivers; hi++) {
-      uvh5_row row;
-      TRY(uvh5_add_row(state->file, lo, hi, &row));
-      fill_row(sink, lo, hi, row);
-    }
-  return RYLE_OK;
+  return uvh5_write_integration(state->file, front_time_of(sink->front, middle),
+                                (double)sink->length / sink->front->rate, fill_row, sink);
 }
 
 static ryle_status close_file(sink_context *sink, ryle_status status) {

@@ -24,7 +24,7 @@ ryle_status visibilities_init(visibilities *view, const flow_format *input, cons
 void visibilities_free(visibilities *view) { free(view->factors); }
 
 void visibilities_show(visibilities *view, const integration *sums) {
-  bool unchanged = view->offered > 0 && !sums->scales;
+  bool unchanged = view->total.offered > 0 && !sums->scales;
   view->sums = sums;
   int64_t inputs = input_count(view->input->shape), channels = view->input->shape.channels;
   for (int64_t i = 0; !unchanged && i < inputs * channels; i++) {
@@ -66,14 +66,24 @@ static void add_channel(const visibilities *view, int64_t channel, int64_t lo, i
     }
 }
 
-baseline_sums visibilities_at(visibilities *view, int64_t channel, int64_t lo, int64_t hi) {
+baseline_sums visibilities_at(const visibilities *view, int64_t channel, int64_t lo, int64_t hi,
+                              tally *seen) {
   baseline_sums total = {0};
   for (int64_t k = 0; k < view->average; k++)
     add_channel(view, channel * view->average + k, lo, hi, &total);
   for (int64_t product = 0; product < view->products; product++) {
-    view->valid += (double)total.counts[product];
-    view->not_finite += !isfinite(creal(total.sums[product]) + cimag(total.sums[product]));
+    seen->valid += (double)total.counts[product];
+    seen->not_finite += !isfinite(creal(total.sums[product]) + cimag(total.sums[product]));
+    seen->offered += (double)view->average * (double)view->sums->spectra;
   }
-  view->offered += (double)(view->products * view->average * view->sums->spectra);
   return total;
+}
+
+void visibilities_add_tally(visibilities *view, tally seen) {
+#pragma omp critical
+  {
+    view->total.valid += seen.valid;
+    view->total.offered += seen.offered;
+    view->total.not_finite += seen.not_finite;
+  }
 }

@@ -8,14 +8,18 @@
 #include <complex.h>
 
 typedef struct {
+  double valid, offered; /* products of samples */
+  int64_t not_finite;    /* sums */
+} tally;
+
+typedef struct {
   const flow_format *input;
   const float *gains;
   int64_t average, channels; /* input channels in each channel, and the channels that result */
   int64_t baselines, products;
   const integration *sums;
   double complex *factors; /* [input channel][receiver][pol]; 0 for a dead input */
-  double valid, offered;   /* products of samples, in all that was read */
-  int64_t not_finite;
+  tally total;             /* of all that was read */
 } visibilities;
 
 /* The products [pol lo][pol hi] of one baseline and channel. */
@@ -30,6 +34,10 @@ void visibilities_free(visibilities *view);
 
 /* Turns to another integration. */
 void visibilities_show(visibilities *view, const integration *sums);
-baseline_sums visibilities_at(visibilities *view, int64_t channel, int64_t lo, int64_t hi);
+
+/* Threads may call these two at once, each with its own tally. */
+baseline_sums visibilities_at(const visibilities *view, int64_t channel, int64_t lo, int64_t hi,
+                              tally *seen);
+void visibilities_add_tally(visibilities *view, tally seen);
 
 #endif
