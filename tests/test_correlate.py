@@ -53,6 +53,8 @@ def test_tart_sees_gps_and_every_device_agrees(ryle, device, tart, shared_data):
     arguments = (*tart, *facts.split(), *tables, "--channels", 128)
     result = ryle.json("correlate", *arguments, "--device", device, "-o", "tart.uvh5")
     assert {stage["device"].partition(":")[0] for stage in result["stages"].values()} == {device}
+    peak = ryle.json("image", "tart.uvh5", "-o", "tart.png")["peaks"][0]
+    assert np.hypot(peak["l"] - 0.635, peak["m"] - 0.370) < 0.015
     if device != "cpu":
         on_cpu = correlate(ryle, *arguments, "--device", "cpu")
         assert error(correlate(ryle, *arguments, "--device", device), on_cpu) < 1e-3
