@@ -259,14 +259,13 @@ def test_a_dead_input_and_nans_are_flagged(ryle, device):
 
 @pytest.mark.parametrize("extension", ["npy", "vdif", "dada", "raw"])
 def test_one_signal_gives_the_same_visibilities_in_each_format(ryle, device, extension):
-    x = 20 * correlated(17, 16000, receivers=1, channels=2)
+    x = 20 * correlated(17, 16000, pols=1, channels=2)
     raw, _ = save(ryle.folder / "x", x)
     name = {"raw": "guppi"}.get(extension, extension)
     facts = ("--rate", "1MHz", "--frequency", "150MHz", "--start", START)
     stored = ("--output-format", name, "--output-type", "cf32" if name == "npy" else "ci8")
     ryle("convert", *raw, *facts, *stored, "-o", f"x.{extension}")
-    threads = ("--threads-are", "pols", "--rate", "1MHz") if name == "vdif" else ()
-    sums = correlate(ryle, f"x.{extension}", *threads, "--channels", 8, "--device", device)
+    sums = correlate(ryle, f"x.{extension}", "--channels", 8, "--device", device)
     expected = integrate(channelise(x, 8))
     assert error(sums * norms(expected).sum() / norms(sums).sum(), expected) < 3e-3
 

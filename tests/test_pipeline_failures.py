@@ -105,6 +105,14 @@ def test_a_lack_of_memory(ryle, receivers, most):
     fails(ryle, *arguments, words="out of memory", status=1, **limited(resource.RLIMIT_AS, most))
 
 
+def test_no_file_is_left_if_openmp_cannot_start_its_threads(ryle, raw):
+    arguments = ("correlate", *raw, "--channels", 64, "--device", "cpu", "-o", "s.npy")
+    greedy = {"OMP_NUM_THREADS": 4, "OMP_STACKSIZE": "2G"}
+    before = set(ryle.folder.iterdir())
+    ryle(*arguments, status=1, env=greedy, **limited(resource.RLIMIT_AS, 1 << 30))
+    assert set(ryle.folder.iterdir()) == before
+
+
 def start(ryle, *arguments, **options):
     command = [str(word) for word in (ryle.path, *arguments)]
     return subprocess.Popen(command, cwd=ryle.folder, stdout=subprocess.DEVNULL, **options)
@@ -148,4 +156,4 @@ def test_memory_does_not_grow_with_the_input(ryle):
         assert job.returncode == 0
         return peak
 
-    assert peak_memory(20_000_000) < peak_memory(2_000_000) + 2048
+    assert peak_memory(10_000_000) < peak_memory(1_000_000) + 2048

@@ -6,12 +6,14 @@
 #include <libgen.h>
 #include <limits.h>
 #include <locale.h>
+#include <pthread.h>
 #include <ryle/output.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
+#include <sys/queue.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -21,7 +23,20 @@ struct ryle_output {
   char path[PATH_MAX];      /* as the caller named it */
   char target[PATH_MAX];    /* the same with links followed, so that a link stays one */
   char temporary[PATH_MAX]; /* empty for pipes and devices */
+  pid_t owner;
+  LIST_ENTRY(ryle_output) link;
 };
+
+static LIST_HEAD(, ryle_output) unfinished;
+static pthread_mutex_t unfinished_lock = PTHREAD_MUTEX_INITIALIZER;
+
+/* OpenMP's runtime calls exit when it lacks the memory for a thread. */
+__attribute__((destructor)) static void remove_unfinished(void) {
+  if (pthread_mutex_trylock(&unfinished_lock)) return; /* a fork may have copied it locked */
+  for (const ryle_output *each = LIST_FIRST(&unfinished); each; each = LIST_NEXT(each, link))
+    if (*each->temporary && each->owner == getpid()) unlink(each->temporary);
+  pthread_mutex_unlock(&unfinished_lock);
+}
 
 static ryle_status cannot_write(const char *path) {
   return FAIL(RYLE_IO_FAILED, "cannot write %s: %s",
@@ -101,6 +116,11 @@ ryle_status ryle_output_create(const char *path, bool replace, ryle_output **out
   made->replace = replace;
   snprintf(made->path, PATH_MAX, "%s", path);
   int descriptor = open_descriptor(made);
+  made->owner = getpid();
+  pthread_mutex_lock(&unfinished_lock);
+  LIST_INSERT_HEAD(&unfinished, made, link);
+  pthread_mutex_unlock(&unfinished_lock);
+
   if (descriptor >= 0) made->stream = fdopen(descriptor, "wb");
   if (made->stream) {
     *output = made;
@@ -168,6 +188,9 @@ ryle_status ryle_output_close(ryle_output *output, ryle_status status) {
     if (status == RYLE_OK) status = give_name(output);
     if (status != RYLE_OK) unlink(output->temporary);
   }
+  pthread_mutex_lock(&unfinished_lock);
+  LIST_REMOVE(output, link);
+  pthread_mutex_unlock(&unfinished_lock);
   free(output);
   return status;
 }
