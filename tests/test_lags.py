@@ -1,5 +1,7 @@
 """ryle lags, on SDRs that start seconds apart."""
 
+import json
+
 import numpy as np
 import pytest
 from voltages import correlate, noise, norms, save
@@ -61,3 +63,11 @@ def test_real_samples_and_another_reference(ryle):
     raw, _ = save(ryle.folder / "x", (x + noise(3, *x.shape, real=True))[:20000, :, None, None])
     found = ryle.json("lags", *raw, "--reference", 1)["lags"]
     np.testing.assert_allclose([lag["samples"] for lag in found], [-100.5, 0, -3100.75], atol=0.1)
+
+
+@pytest.mark.parametrize("real", [False, True])
+def test_confidence_does_not_flatter_noise(ryle, real):
+    raw, _ = save(ryle.folder / "x", noise(4, 2750, 201, 1, 1, real=real))
+    done = ryle("lags", *raw, "--compare", 1024, "--json", status=1)
+    confidence = np.array([lag["confidence"] for lag in json.loads(done.stdout)["lags"][1:]])
+    assert np.mean(confidence > 0.9) < 0.15

@@ -33,6 +33,7 @@ static void keep_better(ryle_lag *best, match found, double start, double sign) 
 static void search_chunks(lag_search *search) {
   int64_t length = search->length, window = length / 2, reference = search->config.reference;
   int64_t lags = min64(min64(window, search->filled), search->config.max_lag + 1 - search->start);
+  int64_t span = search->start ? max64(search->filled, window) : search->filled;
   float complex *theirs = search->patterns + search->receivers * length, *ours = theirs + length;
   for (int64_t r = 0; search->start == 0 && r < search->receivers; r++)
     matcher_transform(search->finder, search->chunks + r * length, min64(window, search->filled),
@@ -44,11 +45,12 @@ static void search_chunks(lag_search *search) {
     float complex *chunk = search->chunks + r * length;
     if (r != reference) {
       matcher_transform(search->finder, chunk, search->filled, false, theirs);
+      keep_better(
+          &search->lags[r],
+          matcher_find(search->finder, search->patterns + reference * length, theirs, span, lags),
+          (double)search->start, 1);
       keep_better(&search->lags[r],
-                  matcher_find(search->finder, search->patterns + reference * length, theirs, lags),
-                  (double)search->start, 1);
-      keep_better(&search->lags[r],
-                  matcher_find(search->finder, search->patterns + r * length, ours, lags),
+                  matcher_find(search->finder, search->patterns + r * length, ours, span, lags),
                   (double)search->start, -1);
     }
     memcpy(chunk, chunk + window, (size_t)window * sizeof *chunk);

@@ -76,32 +76,37 @@ static float complex at_lag(const matcher *finder, int64_t lag) {
 
 /* Where, within a sample of `peak`, the band-limited correlation is greatest. */
 static double interpolate(const matcher *finder, int64_t peak) {
-  double best = 0, most = power_of(at_lag(finder, peak));
+  /* sinc(x - n) is (-1)^n sin(pi x) / (pi (x - n)). */
+  double complex signed_lags[2 * NEAR + 1];
+  for (int n = -NEAR; n <= NEAR; n++)
+    signed_lags[NEAR + n] = n % 2 ? -at_lag(finder, peak + n) : at_lag(finder, peak + n);
+  double best = 0, most = power_of(signed_lags[NEAR]);
   for (int step = 1 - STEPS; step < STEPS; step++) {
     double offset = (double)step / STEPS;
-    double complex value = 0;
-    for (int n = -NEAR; step && n <= NEAR; n++)
-      value += at_lag(finder, peak + n) * sin(M_PI * (offset - n)) / (M_PI * (offset - n));
-    if (power_of(value) > most) {
-      most = power_of(value);
+    double complex sum = 0;
+    for (int n = -NEAR; step && n <= NEAR; n++) sum += signed_lags[NEAR + n] / (offset - n);
+    double power = power_of(sum * sin(M_PI * offset) / M_PI);
+    if (power > most) {
+      most = power;
       best = offset;
     }
   }
   return (double)peak + best;
 }
 
-/* Gaps and the end of the input gather the noise into fewer lags, so it is measured nearby. */
-static double noise_near(const matcher *finder, int64_t peak) {
+/* By Parseval the lags' powers add up to a known total, which `span` of them share. Gaps gather it
+ * into fewer, so it is also measured near the peak. */
+static double noise_near(const matcher *finder, int64_t peak, int64_t span) {
   int64_t far = min64(FAR, finder->length / 2), near = min64(NEAR, far / 2);
   double power = 0;
   for (int64_t n = near; n < far; n++)
     power += power_of(at_lag(finder, peak + n)) + power_of(at_lag(finder, peak - n));
-  double everywhere = (double)(finder->real ? finder->length / 2 : finder->length); /* Parseval */
-  return fmax(power / (double)(2 * (far - near)), everywhere);
+  double length = (double)finder->length, total = (finder->real ? 0.5 : 1) * length * length;
+  return fmax(power / (double)(2 * (far - near)), total / (double)span);
 }
 
 match matcher_find(matcher *finder, const float complex *pattern, const float complex *chunk,
-                   int64_t lags) {
+                   int64_t span, int64_t lags) {
   /* The forward transform of the conjugate is the conjugate of the inverse transform. */
   for (int64_t k = 0; k < finder->length; k++) finder->work[k] = pattern[k] * conjf(chunk[k]);
   fftwf_execute(finder->forward);
@@ -109,7 +114,7 @@ match matcher_find(matcher *finder, const float complex *pattern, const float co
   for (int64_t lag = 1; lag < lags; lag++)
     if (power_of(finder->work[lag]) > power_of(finder->work[peak])) peak = lag;
   return (match){.lag = interpolate(finder, peak),
-                 .snr = sqrt(power_of(finder->work[peak]) / noise_near(finder, peak))};
+                 .snr = sqrt(power_of(finder->work[peak]) / noise_near(finder, peak, span))};
 }
 
 #else
@@ -123,7 +128,7 @@ void matcher_destroy(matcher *finder) {}
 void matcher_transform(matcher *finder, const float complex *samples, int64_t count, bool pattern,
                        float complex *bins) {}
 match matcher_find(matcher *finder, const float complex *pattern, const float complex *chunk,
-                   int64_t lags) {
+                   int64_t span, int64_t lags) {
   return (match){0};
 }
 

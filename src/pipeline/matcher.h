@@ -24,8 +24,8 @@ void matcher_destroy(matcher *finder);
 void matcher_transform(matcher *finder, const float complex *samples, int64_t count, bool pattern,
                        float complex *bins);
 
-/* The best of the first `lags` lags, at most W. */
+/* The best of the first `lags` lags, at most W. The longer of the two had `span` samples. */
 match matcher_find(matcher *finder, const float complex *pattern, const float complex *chunk,
-                   int64_t lags);
+                   int64_t span, int64_t lags);
 
 #endif
