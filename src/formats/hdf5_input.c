@@ -147,7 +147,7 @@ void hdf5_text(hdf5_input *file, const char *name, char *text, size_t bytes) {
   memset(text, 0, bytes);
   hdf5_extent extent = hdf5_measure(file, name);
   if (extent.rows * extent.row_values != 1) return;
-  hid_t array = H5Dopen2(file->id, name, H5P_DEFAULT), type = H5Dget_type(array);
+  hid_t array = H5Dopen2(file->id, name, H5P_DEFAULT), type = H5Tcopy(array);
   if (H5Tis_variable_str(type) > 0) {
     char *stored = NULL;
     if (H5Dread(array, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, &stored) >= 0 && stored)
