@@ -129,7 +129,9 @@ static ryle_status find_rate(source *self, const head *seen, int reference) {
   if (!rate) TRY(count_frames_per_second(self, seen, reference));
   self->rate = (double)(stream->frames_per_second * stream->frame_times);
   self->known |= RYLE_FACT_RATE;
-  return RYLE_OK;
+  if (self->rate <= MOST_RATE) return RYLE_OK;
+  return FAIL(RYLE_BAD_DATA, "the headers make %.3g samples a second; --rate replaces that",
+              self->rate);
 }
 
 static int64_t frames_between(const frame_stream *stream, frame_label from, frame_label to) {
@@ -179,8 +181,9 @@ static void find_threads_and_start(source *self, const head *seen, int reference
     int64_t index = frames_between(stream, start, label);
     bool near = llabs(index) <= seen->count && label.number < stream->frames_per_second;
     present[label.thread_id] |= label.valid || near;
-    if (label.valid && (near || seen->first[label.thread_id] == i))
-      earliest = min64(earliest, index);
+    bool starts_thread = seen->first[label.thread_id] == i &&
+                         llabs(index) / stream->frames_per_second <= MOST_GAP_SECONDS;
+    if (label.valid && (near || starts_thread)) earliest = min64(earliest, index);
   }
   self->threads = 0;
   for (int id = 0; id < MOST_THREADS; id++)
