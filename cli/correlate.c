@@ -68,6 +68,13 @@ static ryle_status check_output(const invocation *call, const open_job *opened) 
                        "a UVH5 file");
 }
 
+static ryle_status check_counts_path(const invocation *call, const settings *chosen) {
+  const char *path = chosen->config.counts_path;
+  const char *tables[] = {chosen->job.antennas, chosen->job.delays, chosen->gains};
+  TRY(ryle_output_check(path, call->force, call->arguments, call->argument_count));
+  return ryle_output_check(path, call->force, tables, 3);
+}
+
 static ryle_status read_gains(const char *path, const open_job *opened, float **all,
                               const float **selected) {
   const ryle_channelizer_config *bank = &opened->channelizer;
@@ -119,8 +126,7 @@ static ryle_status correlate(const invocation *call, settings *chosen, open_job 
   ryle_correlate_config *config = &chosen->config;
   if (option_given(call, "kurtosis-sigma") && !config->kurtosis_times)
     return FAIL(RYLE_INVALID, "--kurtosis-sigma needs --kurtosis");
-  if (config->counts_path)
-    TRY(ryle_output_check(config->counts_path, call->force, call->arguments, call->argument_count));
+  if (config->counts_path) TRY(check_counts_path(call, chosen));
   TRY(job_open(call, &chosen->job, opened));
   TRY(check_output(call, opened));
   if (config->integration_seconds > 0)

@@ -56,6 +56,7 @@ def test_a_fact_that_uvh5_lacks_is_named(ryle, raw, left_out):
         ("--ut1-utc 37", "--ut1-utc", 2),
         ("--axes time,receiver=6", "lists 3 antennas, but the input has 6", 1),
         ("-o x", "is an input too", 2),
+        ("-o s.npy --counts antennas.csv --force", "is an input too", 2),
     ],
 )
 def test_bad_options(ryle, raw, options, words, status):
