@@ -36,6 +36,7 @@ include(cmake/optional.cmake)
 include(cmake/library.cmake)
 include(cmake/io.cmake)
 include(cmake/install.cmake)
+include(cmake/baselines.cmake)
 
 add_executable(read-file bench/read_file.c)
 set_target_properties(read-file PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)

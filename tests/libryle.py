@@ -1,4 +1,4 @@
-"""The filter and the flagger of libryle, through ctypes, on NumPy arrays."""
+"""The blocks of libryle, through ctypes, on NumPy arrays."""
 
 import contextlib
 import ctypes
