@@ -47,7 +47,7 @@ const char *cufft_lacks(const ryle_device *device) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   if (cuda_is_offline(device)) return NULL;
   pthread_once(&once, load);
-  return cufft.loaded ? NULL : "cuFFT (libcufft.so.12 or libcufft.so.11) for this size";
+  return cufft.loaded ? NULL : "cuFFT (libcufft.so.12 or libcufft.so.11)";
 }
 
 static ryle_status leave_with(ryle_device *device, int result, const char *doing) {

@@ -17,8 +17,7 @@ typedef struct {
 } general_state;
 
 static const char *declines(const ryle_device *device, const void *problem) {
-  if (((const filter_problem *)problem)->bank.passes_through) return "channels to make";
-  return cufft_lacks(device);
+  return ((const filter_problem *)problem)->bank.passes_through ? "channels to make" : NULL;
 }
 
 static int64_t count_tiles(const filter_problem *problem, int64_t spectra, int64_t tile_spectra) {
@@ -78,7 +77,7 @@ static ryle_status run(filter_plan *plan, ryle_stream stream, const filter_span 
 }
 
 const filter_variant filter_cufft = {
-    .traits = {.name = "cufft", .kind = RYLE_CUDA, .declines = declines},
+    .traits = {.name = "cufft", .kind = RYLE_CUDA, .lacks = cufft_lacks, .declines = declines},
     .create = create,
     .destroy = destroy,
     .run = run,
