@@ -104,3 +104,27 @@ def test_c_links_through_cmake(prefix, tmp_path):
     run("cmake", "-B", "build", f"-DCMAKE_PREFIX_PATH={prefix}", cwd=tmp_path)
     run("cmake", "--build", "build", cwd=tmp_path)
     assert run(tmp_path / "build" / "main") == "ci8 1"
+
+
+def test_a_program_for_tcc_builds_against_the_installed_drop_in(prefix, tmp_path):
+    (tmp_path / "main.cpp").write_text("""
+        #include <libtcc/Correlator.h>
+        #include <cstdio>
+        int main() {
+          try {
+            tcc::Correlator(cu::Device(0), tcc::i8, 0, 1, 16);
+          } catch (const std::exception &error) {
+            std::puts(error.what());
+          }
+        }
+    """)
+    (tmp_path / "CMakeLists.txt").write_text("""
+        cmake_minimum_required(VERSION 3.18)
+        project(user CXX)
+        find_package(ryle REQUIRED)
+        add_executable(main main.cpp)
+        target_link_libraries(main ryle::tcc)
+    """)
+    run("cmake", "-B", "build", f"-DCMAKE_PREFIX_PATH={prefix}", cwd=tmp_path)
+    run("cmake", "--build", "build", cwd=tmp_path)
+    assert "receivers is 0" in run(tmp_path / "build" / "main")

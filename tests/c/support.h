@@ -44,7 +44,7 @@ static inline int open_cpu(void **state) {
 }
 
 static inline int close_device(void **state) {
-  ryle_device_close(*state);
+  ryle_device_close((ryle_device *)*state);
   return 0;
 }
 
