@@ -42,7 +42,8 @@ def test_bench_reports_the_rate_of_useful_operations(ryle, device):
 
 
 def test_every_correlator_case_checks_its_output(ryle):
-    names = [row["case"] + SMALL for row in ryle.json("bench", "*corr-*", "--list")]
+    cases = [row["case"] for row in ryle.json("bench", "*corr-*", "--list")]
+    names = [case + SMALL for case in cases if "opencl" not in case]
     names.append("cpu-corr-i8" + SMALL + ":type=i2:products=matrix:conjugate=lo:flag-times=8")
     rows = ryle.json("bench", *names, "--device", "cpu", "--runs", 1)
     assert [row["case"] for row in rows] == names

@@ -8,7 +8,8 @@ pkg_check_modules(NEEDED REQUIRED IMPORTED_TARGET jansson erfa)
 add_compile_options(-O1 -g -fsanitize=fuzzer-no-link,address,undefined,float-cast-overflow
                     -fno-sanitize-recover=all)
 
-file(GLOB sources CONFIGURE_DEPENDS ${root}/src/formats/readers/*.c ${root}/src/sky/time*.c)
+file(GLOB sources CONFIGURE_DEPENDS ${root}/src/formats/readers/*.c
+     ${root}/src/formats/tables/*.c ${root}/src/formats/output.c ${root}/src/sky/*.c)
 add_library(readers OBJECT ${sources} ${root}/src/core/error.c ${root}/src/core/format.c
                            ${root}/src/core/layout.c)
 target_include_directories(readers PUBLIC ${root}/include ${root}/src)
@@ -16,9 +17,14 @@ target_compile_definitions(readers PUBLIC _GNU_SOURCE RYLE_VERSION="0" RYLE_HAVE
                                           RYLE_HAVE_ERFA)
 target_link_libraries(readers PUBLIC PkgConfig::NEEDED m)
 
+function(add_fuzzer name source)
+  add_executable(fuzz-${name} ${source})
+  target_compile_definitions(fuzz-${name} PRIVATE FORMAT="${name}")
+  target_link_libraries(fuzz-${name} PRIVATE readers)
+  target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer,address,undefined)
+endfunction()
+
 foreach(format raw npy vdif mark5b dada guppi sigmf)
-  add_executable(fuzz-${format} reader.c)
-  target_compile_definitions(fuzz-${format} PRIVATE FORMAT="${format}")
-  target_link_libraries(fuzz-${format} PRIVATE readers)
-  target_link_options(fuzz-${format} PRIVATE -fsanitize=fuzzer,address,undefined)
+  add_fuzzer(${format} reader.c)
 endforeach()
+add_fuzzer(text text.c)

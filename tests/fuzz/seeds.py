@@ -1,4 +1,4 @@
-"""Writes small, sound recordings for the fuzzers to start from: seeds.py FOLDER."""
+"""Writes small, sound recordings and tables for the fuzzers to start from: seeds.py FOLDER."""
 
 import struct
 import sys
@@ -11,6 +11,17 @@ import recordings as r
 
 DATA = np.random.default_rng(1).bytes(10000)
 PIPE, RUN, SIDE_BY_SIDE, RATE = 1, 2, 4, 8  # as in reader.c
+TEXTS = [
+    "name,east,north,up,delay_ns\nA,0,1.5,0,3\nB,2e1,-1,0,4 us\n",
+    '\ufeffAn array\r\nReceiver;Name;X (km);Y (km);Z (km)\r\n0;"A;1";3828,7;442,4;5064,9\r\n',
+    "# name pol channel amplitude phase_deg\nA x 0 1 90 # a remark\nB y 1 0 0\n",
+    "receiver\tpol\tdelay_s\n0\t\t1e-6\n2\ty\t-2e-6\n",
+    "2016-12-31T23:59:60.5+00:00",
+    "MJD 61203.47",
+    "-18:53:49.7,47.555,1280",
+    "12h30m49.4s,+12d23m28s",
+    "time,channel=3,receiver,channel,part,time=4,pol",
+]
 
 
 def vdif(threads, numbers, **fields):
@@ -68,6 +79,9 @@ def main(folder):
             for mode in (0, PIPE, RUN, SIDE_BY_SIDE, RATE, RUN | RATE):
                 choices = struct.pack("<6BH", mode, 0, 0, 0, 0, 0, len(first))
                 (folder / name / f"seed-{i}-{mode}").write_bytes(choices + first + second)
+    (folder / "text").mkdir(exist_ok=True)
+    for i, text in enumerate(TEXTS):
+        (folder / "text" / f"seed-{i}").write_bytes(text.encode())
 
 
 if __name__ == "__main__":

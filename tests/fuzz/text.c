@@ -1,0 +1,60 @@
+/* A libFuzzer target for what people type: the three tables, and times, sites, directions and axes.
+ * Each parser gets every input. */
+#include <ryle/tables.h>
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { RECEIVERS = 3, POLS = 2, CHANNELS = 2, INPUTS = RECEIVERS * POLS };
+
+#define CHECK(condition) ((condition) ? (void)0 : (fputs(#condition "\n", stderr), abort()))
+
+static void read_antennas(const char *path, const ryle_site *site) {
+  ryle_antennas *antennas;
+  if (ryle_antennas_read(path, site, &antennas)) return;
+  for (int64_t i = 0; i < antennas->count; i++) CHECK(*antennas->names[i]);
+  for (int64_t i = 0; i < 3 * antennas->count; i++) CHECK(isfinite(antennas->positions[i]));
+  ryle_antennas_free(antennas);
+}
+
+static void read_calibration(const char *path, const char *const *names) {
+  const ryle_shape shape = {.receivers = RECEIVERS, .polarizations = POLS, .channels = CHANNELS};
+  float gains[2 * INPUTS * CHANNELS];
+  double delays[INPUTS];
+  if (ryle_gains_read(path, names, shape, gains) == RYLE_OK)
+    for (int i = 0; i < 2 * INPUTS * CHANNELS; i++) CHECK(isfinite(gains[i]));
+  if (ryle_delays_read(path, names, shape, delays) == RYLE_OK)
+    for (int i = 0; i < INPUTS; i++) CHECK(isfinite(delays[i]));
+}
+
+static void parse_line(const char *text) {
+  ryle_time time;
+  ryle_site site;
+  ryle_direction direction;
+  ryle_layout layout;
+  if (ryle_time_parse(text, &time) == RYLE_OK) CHECK(time.fraction >= 0 && time.fraction < 1);
+  if (ryle_site_parse(text, &site) == RYLE_OK) CHECK(fabs(site.latitude) <= M_PI / 2);
+  if (ryle_direction_parse(text, &direction) == RYLE_OK) CHECK(fabs(direction.dec) <= M_PI / 2);
+  if (ryle_layout_parse(text, &layout) == RYLE_OK)
+    ryle_layout_resolve(&layout, RYLE_CI8, (ryle_shape){4, 2, 6, 256}, NULL);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t count) {
+  int file = memfd_create("table", 0);
+  CHECK(write(file, bytes, count) == (ssize_t)count);
+  char path[32];
+  snprintf(path, sizeof path, "/proc/self/fd/%d", file);
+  read_antennas(path, count % 2 ? NULL : &(ryle_site){0.9, 0.1, 50});
+  read_calibration(path, count % 3 ? (const char *[]){"A", "B", "C"} : NULL);
+  close(file);
+
+  char *text = strndup((const char *)bytes, count);
+  CHECK(text);
+  parse_line(text);
+  free(text);
+  return 0;
+}

@@ -1,0 +1,134 @@
+"""Tables of antennas, gains and delays, as people and spreadsheets write them."""
+
+import numpy as np
+import pytest
+from conftest import judge
+from voltages import ON_SKY, SITE, START, correlate, correlated, error, integrate, save
+
+POSITIONS = np.array([[0, 0.5, 0.25], [12.125, -3.5, 0.5], [-234.5, 200.75, 1]])
+ROWS = [["name", "east", "north", "up"]] + [
+    [f"A{i}", *map(str, position)] for i, position in enumerate(POSITIONS)
+]
+
+
+def join(rows=ROWS, delimiter=",", end="\n"):
+    return "".join(delimiter.join(row) + end for row in rows)
+
+
+CLEAN = join()
+SPELLINGS = {
+    "clean": CLEAN,
+    "crlf and a byte-order mark": "\ufeff" + join(end="\r\n"),
+    "no last line end": CLEAN.strip(),
+    "semicolons": join(delimiter=";"),
+    "decimal commas": join(delimiter=";").replace(".", ","),
+    "tabs": join(delimiter="\t"),
+    "spaces": join(delimiter="   "),
+    "quotes and padding": join([[f' "{cell}" ' for cell in row] for row in ROWS]),
+    "letter case and units": join([["Name", "EAST (m)", "North [m]", "up_m"], *ROWS[1:]]),
+    "column order": join([row[::-1] for row in ROWS]),
+    "an unknown column": join([[*row, "mount"] for row in ROWS]),
+    "blank rows": "\n" + CLEAN.replace("\n", "\n\n,,,\n"),
+    "comments": "# surveyed in May\n" + CLEAN.replace("\nA1", " # the middle\n# moved:\nA1"),
+    "a title": "The array, as built\n\n" + CLEAN,
+    "a header as NumPy writes it": "# " + join(delimiter=" "),
+    "numbered rows": join(
+        [[str(n), *ROWS[i]] for n, i in [("receiver", 0), (2, 3), (0, 1), (1, 2)]]
+    ),
+}
+
+
+@pytest.fixture
+def to_uvh5(ryle):
+    raw, _ = save(ryle.folder / "x.raw", correlated(1, 100))
+    facts = ("--rate", "1MHz", "--frequency", "150MHz", "--start", START, *ON_SKY)
+
+    def run(text, encoding="utf-8", **options):
+        (ryle.folder / "antennas.csv").write_bytes(text.encode(encoding))
+        return ryle("correlate", *raw, *facts, "--device", "cpu", "-o", "x.uvh5", **options)
+
+    return run
+
+
+def check_array(ryle):
+    with judge("h5py").File(ryle.folder / "x.uvh5") as file:
+        header = {name: file["Header"][name][()] for name in ("antenna_names", "uvw_array")}
+    assert list(header["antenna_names"]) == [b"A0", b"A1", b"A2"]
+    first, second = np.triu_indices(3)
+    np.testing.assert_allclose(header["uvw_array"], POSITIONS[second] - POSITIONS[first], atol=1e-6)
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_each_spelling_gives_the_same_array(ryle, to_uvh5, spelling):
+    to_uvh5(SPELLINGS[spelling])
+    check_array(ryle)
+
+
+def test_itrf_positions_from_astropy(ryle, to_uvh5):
+    site = judge("astropy.coordinates").EarthLocation.from_geodetic(SITE[1], SITE[0], SITE[2])
+    lat, lon = np.radians(SITE[:2])
+    east = np.array([-np.sin(lon), np.cos(lon), 0])
+    up = np.array([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])
+    xyz = [part.value for part in site.geocentric] + POSITIONS @ [east, np.cross(up, east), up]
+    to_uvh5("name,x,y,z\n" + "".join(f"A{i},{x},{y},{z}\n" for i, (x, y, z) in enumerate(xyz)))
+    check_array(ryle)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("", "is empty"),
+        (join(ROWS[:1]), "no rows"),
+        (join(ROWS[1:]), "no header line"),
+        (join([row[:3] for row in ROWS]), "line 1: the header has no column up"),
+        (CLEAN.replace("12.125", ""), "line 3: east is missing"),
+        (CLEAN.replace("12.125", "NaN"), 'line 3: east is "NaN"'),
+        (CLEAN.replace("12.125", "12,125"), "line 3: there are 5 values"),
+        (CLEAN.replace("12.125", '"1,212.5"'), 'line 3: east is "1,212.5", whose decimal mark'),
+        (CLEAN.replace("A1", '"A1'), "line 3: a quote is never closed"),
+        (CLEAN.replace("A2", "A0"), 'line 4: the name "A0" is used twice'),
+        (CLEAN.replace("east,north,up", "x,y,z"), "not ITRF"),
+        (CLEAN.replace("east", "east_miles"), "no known unit"),
+        (join(ROWS[:3]), "2 antennas"),
+        (CLEAN + "Total,-222.375,197.75,1.75\n", "4 antennas"),
+    ],
+)
+def test_a_fault_is_named(ryle, to_uvh5, text, words):
+    done = to_uvh5(text, check=False)
+    assert done.returncode in (1, 2) and words in done.stderr
+    assert not list(ryle.folder.glob("*.uvh5"))
+
+
+def test_utf_16_is_refused(to_uvh5):
+    assert "UTF-8" in to_uvh5(CLEAN, "utf-16", status=1).stderr
+
+
+def test_a_row_of_gains_covers_what_it_does_not_name(ryle):
+    raw, x = save(ryle.folder / "x.raw", correlated(2, 100, channels=2))
+    (ryle.folder / "gains.csv").write_text(
+        "Phase (deg);Amp;Receiver;Pol;Chan\r\n90;2;0;;\r\n180;0,5;1;Y;\r\n-90;4;2;x;1\r\n"
+    )
+    gains = np.ones((3, 2, 2), complex)
+    gains[0], gains[1, 1], gains[2, 0, 1] = 2j, -0.5, -4j
+    assert error(correlate(ryle, *raw, "--gains", "gains.csv"), integrate(x / gains)) < 1e-5
+    warned = ryle("correlate", *raw, "--gains", "gains.csv", "-o", "again.npy").stderr
+    assert "starting at receiver 1; they get a gain of 1" in warned
+
+
+@pytest.mark.parametrize(
+    ("option", "text", "words"),
+    [
+        ("--gains", "receiver,amplitude,phase\n0,1,2\n", "phase_rad"),
+        ("--gains", "name,amplitude,phase_rad\nA0,1,2\n", "--antennas"),
+        ("--gains", "receiver,amplitude,phase_rad\n0,1,2\n0,1,3\n", "line 3: an earlier row"),
+        ("--gains", "receiver,amplitude,phase_rad\n1,1,0\n2,1,0\n3,1,0\n", 'no receiver "3"'),
+        ("--gains", "receiver,chan,amplitude,phase_rad\n0,1,1,0\n", "line 2: channel is 1"),
+        ("--delays", "receiver,pol,delay_ns\n0,z,1\n", 'line 2: pol is "z"'),
+        ("--delays", "receiver,pol,delay_m\n0,x,1\n", "delay_ns"),
+    ],
+)
+def test_a_fault_in_a_calibration_is_named(ryle, option, text, words):
+    raw, _ = save(ryle.folder / "x.raw", correlated(3, 100))
+    (ryle.folder / "table.csv").write_text(text)
+    done = ryle("correlate", *raw, "--rate", "1MHz", option, "table.csv", "-o", "x.npy", status=1)
+    assert words in done.stderr
