@@ -2,8 +2,15 @@
 BUILD ?= build
 VENV ?= .venv
 SETUP ?= yes
+OFFLINE ?= offline
 export VENV RYLE_BUILD = $(BUILD)
 export CMAKE_GENERATOR ?= $(if $(shell command -v ninja),Ninja,Unix Makefiles)
+
+# Libraries that `make offline` fetched stand in for those that a machine lacks.
+carried = $(wildcard $(abspath $(OFFLINE))/usr/lib/*/pkgconfig)
+ifneq ($(carried),)
+export PKG_CONFIG_PATH := $(PKG_CONFIG_PATH):$(carried)
+endif
 
 JOBS = $(shell nproc)
 PYTHON = $(firstword $(wildcard $(VENV)/bin/python) python3)
@@ -21,7 +28,7 @@ ctest --test-dir $(BUILD) --parallel 2 --output-on-failure --no-tests=error
 $(PYTHON) -m pytest -q $1
 endef
 
-.PHONY: all setup demo test test-gpu lint clean
+.PHONY: all setup offline demo test test-gpu lint clean
 .NOTPARALLEL:
 .SILENT:
 
@@ -31,6 +38,9 @@ all:
 
 setup:
 	scripts/setup build test lint
+
+offline:
+	scripts/offline $(OFFLINE)
 
 demo: all
 	RYLE=$(BUILD)/bin/ryle scripts/demo $(BUILD)/demo

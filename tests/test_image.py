@@ -85,12 +85,13 @@ def test_the_png_has_east_to_the_left_and_north_up(ryle):
 
 
 def test_text_from_a_header_stays_text_in_fits(ryle):
+    fits = judge("astropy.io.fits")
     write_antennas(ryle.folder, POSITIONS[:2])
     samples = np.random.default_rng(3).bytes(4096)
     (ryle.folder / "x.dada").write_bytes(dada(samples, NANT=2, TELESCOPE="It's\x1b[2J/&=\xe9"))
     ryle("correlate", "x.dada", *ON_SKY, "--device", "cpu", "-o", "x.uvh5")
     ryle("image", "x.uvh5", "-o", "x.fits")
-    with judge("astropy.io.fits").open(ryle.folder / "x.fits") as file:
+    with fits.open(ryle.folder / "x.fits") as file:
         file.verify("exception")
         name = file[0].header["TELESCOP"]
     assert name.startswith("It's") and "[2J/&=" in name and name.isprintable()

@@ -58,9 +58,12 @@ FUNCTION tile_work work_of_group(const call_arguments *call) {
   uint row = group % TILES, column = 0;
   while (row > column) row -= ++column;
   uint span = group / TILES / CHANNELS, begin = span * SPAN_TIMES;
-  tile_work work = {span,          group / TILES % CHANNELS,
-                    row * TILE,    column * TILE,
-                    begin,         min(begin + SPAN_TIMES, call->times)};
+  tile_work work = {.span = span,
+                    .channel = group / TILES % CHANNELS,
+                    .first_i = row * TILE,
+                    .first_j = column * TILE,
+                    .begin = begin,
+                    .end = min(begin + SPAN_TIMES, call->times)};
   return work;
 }
 

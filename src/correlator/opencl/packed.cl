@@ -72,9 +72,10 @@ KERNEL correlate(PARAMETERS) {
   local uint2 input_sums[2 * TILE];
   const call_arguments call = ARGUMENTS;
   const tile_work work = work_of_group(&call);
-  /* Runs of 32 items, which GPUs schedule together, are squares: on the diagonal one has no work. */
+  /* GPUs schedule 32 items together. They make a square, and on the diagonal one has no work. */
   uint item = get_local_id(0);
-  uint row = item / 32 % 2 * 32 + item % 4 * ROWS, column = item / 64 * 32 + item % 32 / 4 * COLUMNS;
+  uint row = item / 32 % 2 * 32 + item % 4 * ROWS;
+  uint column = item / 64 * 32 + item % 32 / 4 * COLUMNS;
   uint i = work.first_i + row, j = work.first_j + column;
   global const uint4 *next =
       first_vectors(&call, &work, (item < TILE ? work.first_i : work.first_j) + item % TILE);
@@ -101,8 +102,9 @@ KERNEL correlate(PARAMETERS) {
 
   input_sums[item] = input_sum;
   barrier(CLK_LOCAL_MEM_FENCE);
-  UNROLL_BY(1) for (int pair = 0; pair < PAIRS; pair++)
+  UNROLL_BY(1) for (int pair = 0; pair < PAIRS; pair++) {
     emit(&call, &work, i + pair % ROWS, j + pair / ROWS,
          remove_offsets(products[pair], input_sums[row + pair % ROWS],
                         input_sums[TILE + column + pair / ROWS], steps * STEP_TIMES));
+  }
 }

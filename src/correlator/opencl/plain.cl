@@ -27,13 +27,14 @@ FUNCTION PARTIAL multiply_add(PARTIAL a, PARTIAL b, PARTIAL sum) {
 FUNCTION void add_stage(local const stage_row *stage, uint row, uint column,
                         partial_sum totals[SIDE][SIDE]) {
   partial_sum sums[SIDE][SIDE] = {{{0, 0}}};
-  for (int t = 0; t < STAGE; t++)
+  for (int t = 0; t < STAGE; t++) {
     UNROLLED for (int pair = 0; pair < SIDE * SIDE; pair++) {
       partial_sum a = stage[t][row + pair / SIDE], b = stage[t][TILE + column + pair % SIDE];
       partial_sum *sum = &sums[pair / SIDE][pair % SIDE];
       sum->real = multiply_add(a.imag, b.imag, multiply_add(a.real, b.real, sum->real));
       sum->imag = multiply_add(-a.real, b.imag, multiply_add(a.imag, b.real, sum->imag));
     }
+  }
   UNROLLED for (int pair = 0; pair < SIDE * SIDE; pair++) {
     totals[pair / SIDE][pair % SIDE].real += sums[pair / SIDE][pair % SIDE].real;
     totals[pair / SIDE][pair % SIDE].imag += sums[pair / SIDE][pair % SIDE].imag;
@@ -59,6 +60,7 @@ KERNEL correlate(PARAMETERS) {
     if (has_pairs(i, j, j + SIDE)) add_stage(stage, row, column, totals);
     barrier(CLK_LOCAL_MEM_FENCE);
   }
-  UNROLLED for (int pair = 0; pair < SIDE * SIDE; pair++)
+  UNROLLED for (int pair = 0; pair < SIDE * SIDE; pair++) {
     emit(&call, &work, i + pair % SIDE, j + pair / SIDE, totals[pair % SIDE][pair / SIDE]);
+  }
 }

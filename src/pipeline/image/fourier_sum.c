@@ -79,7 +79,7 @@ __attribute__((always_inline)) static inline void phasor(const floats *turns, fl
   floats s =
       x * (1 + xx * (-1.f / 6 +
                      xx * (1.f / 120 +
-                           xx * (-1.f / 5040 + xx * (1.f / 362880 + xx * (-1.f / 39916800))))));
+                           xx * (-1.f / 5040 + xx * (1.f / 362880 + xx * (-1.f / 39916800.f))))));
   floats c =
       1 + xx * (-.5f +
                 xx * (1.f / 24 + xx * (-1.f / 720 + xx * (1.f / 40320 + xx * (-1.f / 3628800)))));
