@@ -13,7 +13,7 @@ enum { BLOCK_VALUES = 1 << 20, MOST_BLOCK_VALUES = 1 << 26, LEAST_BLOCK_TIMES = 
 typedef struct {
   ryle_antennas view;
   const char *names[RYLE_MAX_RECEIVERS];
-  char name_text[RYLE_MAX_RECEIVERS][12];
+  char name_text[RYLE_MAX_RECEIVERS][16];
   double positions[RYLE_MAX_RECEIVERS][3];
 } spiral;
 

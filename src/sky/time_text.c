@@ -126,7 +126,7 @@ ryle_status ryle_time_format(ryle_time time, int decimals, char *text) {
   double seconds;
   TRY(ryle_time_to_mjd((ryle_time){time.seconds + digits / scale, 0}, &day, &seconds));
   digits %= scale;
-  for (; decimals < 0 && places > 0 && digits % 10 == 0; places--) digits /= 10;
+  for (; decimals < 0 && scale > 1 && digits % 10 == 0; scale /= 10) digits /= 10;
 
   struct tm date = date_of_mjd(day);
   int minute = (int)fmin(seconds / 60, 1439); /* a leap second is 23:59:60 */
@@ -134,6 +134,8 @@ ryle_status ryle_time_format(ryle_time time, int decimals, char *text) {
   date.tm_min = minute % 60;
   date.tm_sec = (int)seconds - 60 * minute;
   size_t length = strftime(text, RYLE_TIME_TEXT_BYTES, "%Y-%m-%dT%H:%M:%S", &date);
-  if (places) snprintf(text + length, RYLE_TIME_TEXT_BYTES - length, ".%0*" PRId64, places, digits);
+  if (scale > 1) text[length++] = '.';
+  for (scale /= 10; scale; scale /= 10) text[length++] = (char)('0' + digits / scale % 10);
+  text[length] = 0;
   return RYLE_OK;
 }
