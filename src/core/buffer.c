@@ -50,3 +50,12 @@ bool is_blocked(const sample_buffer *buffer) {
          has_strides(buffer, RYLE_RECEIVER, shape->receivers, 1, 0, row * shape->polarizations) &&
          has_strides(buffer, RYLE_CHANNEL, shape->channels, 1, 0, channel_stride);
 }
+
+bool has_paired_parts(const sample_buffer *buffer) {
+  for (int i = 0; i < buffer->layout.rank; i++) {
+    const ryle_dimension *dimension = &buffer->layout.dimensions[i];
+    if (dimension->axis != RYLE_PART && dimension->length > 1 && dimension->stride % 2)
+      return false;
+  }
+  return buffer->real_offset + buffer->imag_offset == 1;
+}

@@ -20,6 +20,9 @@ ryle_status sample_buffer_from(ryle_format format, ryle_shape shape, const ryle_
  * channels and between blocks of time, which need only be constant multiples of 16 bytes. */
 bool is_blocked(const sample_buffer *buffer);
 
+/* Whether the samples are complex, and each is two adjacent values at an even offset. */
+bool has_paired_parts(const sample_buffer *buffer);
+
 /* The distance in values between neighbours on an axis, or 0 if it varies or there are none. */
 int64_t constant_stride(const sample_buffer *buffer, ryle_axis axis);
 

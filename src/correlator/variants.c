@@ -2,12 +2,17 @@
 #include "core/integers.h"
 #include "correlator/problem.h"
 
+extern const correlator_variant correlator_hopper, correlator_mma_sm80_int4, correlator_mma_sm80,
+    correlator_mma_sm75_int4, correlator_mma_sm75, correlator_mma_sm70, correlator_cuda_plain;
 extern const correlator_variant correlator_opencl_mma, correlator_opencl_packed,
     correlator_opencl_plain;
 extern const correlator_variant correlator_reference;
 extern const correlator_variant correlator_avx512, correlator_avx2, correlator_portable;
 
 static const variant_traits *const variants[] = {
+    &correlator_hopper.traits, &correlator_mma_sm80_int4.traits, &correlator_mma_sm80.traits,
+    &correlator_mma_sm75_int4.traits, &correlator_mma_sm75.traits, &correlator_mma_sm70.traits,
+    &correlator_cuda_plain.traits,
     &correlator_opencl_mma.traits,   &correlator_opencl_packed.traits,
     &correlator_opencl_plain.traits,
 #ifdef __x86_64__

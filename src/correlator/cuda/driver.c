@@ -1,0 +1,168 @@
+/* The host side of every CUDA variant: repack if needed, correlate, reduce if needed, count. */
+#include "core/error.h"
+#include "core/integers.h"
+#include "correlator/cuda/design.h"
+
+#include <stdlib.h>
+
+typedef struct {
+  kernel_design design;
+  work_plan work;
+  cuda_module *module;
+  cuda_kernel correlate, repack, reduce, pack_flags, count;
+  void *tiles, *blocked, *partial_sums, *valid_bits;
+} cuda_correlator;
+
+static int64_t flag_words(const correlator_problem *problem) {
+  return problem->flag_groups * divide_up(problem->flag_blocks, 32) * problem->inputs;
+}
+
+static ryle_status upload_tiles(correlator_plan *plan, cuda_correlator *self) {
+  int64_t bytes = self->work.tile_list_length * (int64_t)sizeof(tile_entry);
+  TRY(ryle_alloc(plan->device, bytes, &self->tiles));
+  tile_entry *tiles = malloc((size_t)bytes);
+  if (!tiles) return OUT_OF_MEMORY();
+  list_tiles(&plan->problem, &self->work, tiles);
+  ryle_status status = ryle_upload(plan->device, NULL, self->tiles, tiles, bytes);
+  if (!status) status = ryle_stream_finish(plan->device, NULL);
+  free(tiles);
+  return status;
+}
+
+static ryle_status add_helper(correlator_plan *plan, const char *name, cuda_kernel *kernel,
+                              int64_t scratch_bytes, void **scratch) {
+  cuda_correlator *self = plan->state;
+  plan->scratch_bytes += scratch_bytes;
+  TRY(ryle_alloc(plan->device, scratch_bytes, scratch));
+  return cuda_kernel_find(self->module, name, AUXILIARY_THREADS, 0, kernel);
+}
+
+ryle_status cuda_correlator_create(correlator_plan *plan, kernel_design *design) {
+  const correlator_problem *problem = &plan->problem;
+  cuda_correlator *self = plan->state = calloc(1, sizeof *self);
+  if (!self) return OUT_OF_MEMORY();
+  const work_plan *work = &self->work;
+  plan_work(problem, plan->device, design, &self->work);
+  if (divide_up(work->batch_channels * work->splits, 2) * work->tile_list_length > INT32_MAX / 2)
+    return FAIL(RYLE_NO_MEMORY, "so many channels and receivers cannot fit %s", plan->device->name);
+  define_problem(problem, work, design);
+  self->design = *design;
+  TRY(cuda_module_load(plan->device, design->source, &design->constants, NULL, &self->module));
+  TRY(cuda_kernel_find(self->module, "correlate", design->threads, design->shared_bytes,
+                       &self->correlate));
+  TRY(cuda_kernel_find(self->module, "count", AUXILIARY_THREADS, 0, &self->count));
+  if (work->repacks)
+    TRY(add_helper(plan, "repack", &self->repack,
+                   work->batch_channels * work->time_blocks * work->padded_inputs * 32,
+                   &self->blocked));
+  if (work->reduces)
+    TRY(add_helper(plan, "reduce", &self->reduce,
+                   work->batch_channels * work->splits * problem->visibilities * 16,
+                   &self->partial_sums));
+  if (problem->flag_times)
+    TRY(add_helper(plan, "pack_flags", &self->pack_flags, 4 * flag_words(problem),
+                   &self->valid_bits));
+  return upload_tiles(plan, self);
+}
+
+void cuda_correlator_destroy(correlator_plan *plan) {
+  cuda_correlator *self = plan->state;
+  if (!self) return;
+  void *buffers[] = {self->tiles, self->blocked, self->partial_sums, self->valid_bits};
+  for (int i = 0; i < COUNT_OF(buffers); i++) ryle_free(plan->device, buffers[i]);
+  cuda_module_free(self->module);
+  free(self);
+}
+
+static cuda_grid grid_for(int64_t threads) {
+  return (cuda_grid){.x = divide_up(threads, AUXILIARY_THREADS)};
+}
+
+static int64_t blocks_in_range(const cuda_correlator *self, const correlate_arguments *launch) {
+  return divide_up(launch->end, self->design.block_times) - launch->begin / self->design.block_times;
+}
+
+/* Points `launch` at samples that the kernel can read, repacking them if it must. */
+static ryle_status provide_samples(const correlator_plan *plan, ryle_stream stream,
+                                   const ryle_correlator_args *args, int64_t first_channel,
+                                   correlate_arguments *launch) {
+  const cuda_correlator *self = plan->state;
+  const sample_buffer *samples = &plan->problem.samples;
+  if (self->work.reads_in_place && (!args->flags || self->design.reads_any_samples)) {
+    int bits = samples->format.bits;
+    launch->channel_bytes = axis_offset(samples, RYLE_CHANNEL, 1) * bits / 8;
+    launch->block_bytes = axis_offset(samples, RYLE_TIME, self->design.block_times) * bits / 8;
+    launch->samples = (const unsigned char *)args->samples + first_channel * launch->channel_bytes;
+    return RYLE_OK;
+  }
+  launch->samples = self->blocked;
+  launch->block_bytes = 32 * self->work.padded_inputs;
+  launch->channel_bytes = launch->block_bytes * self->work.time_blocks;
+  repack_arguments repack = {args->samples,    args->flags,   self->blocked, (int)first_channel,
+                             launch->channels, launch->begin, launch->end};
+  int64_t chunks = launch->channels * blocks_in_range(self, launch) * plan->problem.inputs * 2;
+  return cuda_launch(&self->repack, stream, grid_for(divide_up(chunks, REPACK_CHUNKS_PER_THREAD)),
+                     &repack);
+}
+
+/* [channel][block][pair of inputs][64 bytes], copied half a stage of one side at a time. */
+static ryle_status describe_samples(const correlator_plan *plan, correlate_arguments *launch) {
+  const cuda_correlator *self = plan->state;
+  int64_t blocks = self->work.time_blocks;
+  cuda_tensor tensor = {
+      .address = launch->samples,
+      .sizes = {64, self->work.padded_inputs / 2, blocks, launch->channels},
+      /* The stride of an axis of length 1 is never used, but must be valid. */
+      .strides = {64, blocks > 1 ? launch->block_bytes : 64,
+                  launch->channels > 1 ? launch->channel_bytes : 64},
+      .box = {64, self->design.tile_inputs / 2, self->design.stage_blocks / 2, 1},
+      .swizzle_bytes = 64};
+  return cuda_tensor_map(plan->device, &tensor, launch->tensor_map);
+}
+
+static ryle_status correlate_batch(const correlator_plan *plan, ryle_stream stream,
+                                   const ryle_correlator_args *args, int64_t first_channel) {
+  const correlator_problem *problem = &plan->problem;
+  const cuda_correlator *self = plan->state;
+  const work_plan *work = &self->work;
+  int64_t channels = min64(work->batch_channels, problem->channels - first_channel);
+  int64_t slices = channels * work->splits;
+  void *sums = (char *)args->visibilities +
+               first_channel * problem->visibilities * (ryle_type_bits(problem->sum_type) / 4);
+  correlate_arguments launch = {
+      .flags = args->flags,
+      .sums = work->reduces ? self->partial_sums : sums,
+      .overflowed = plan->overflowed,
+      .tiles = self->tiles,
+      .tile_count = (int)(slices / 2 * work->tile_list_length + slices % 2 * work->first_slice_tiles),
+      .channels = (int)channels,
+      .begin = (int)args->first_time,
+      .end = (int)(args->first_time + args->times),
+      .add = args->add && !work->reduces};
+  launch.split_stages =
+      (int)divide_up(blocks_in_range(self, &launch), self->design.stage_blocks * work->splits);
+  TRY(provide_samples(plan, stream, args, first_channel, &launch));
+  if (self->design.uses_copy_engine) TRY(describe_samples(plan, &launch));
+  int64_t grid = launch.tile_count;
+  if (self->design.uses_copy_engine && getenv("PERSIST")) grid = min64(grid, 132);
+  TRY(cuda_launch(&self->correlate, stream, (cuda_grid){.x = grid}, &launch));
+  if (!work->reduces) return RYLE_OK;
+  reduce_arguments reduce = {self->partial_sums, sums, plan->overflowed, (int)channels, args->add};
+  return cuda_launch(&self->reduce, stream, grid_for(2 * channels * problem->visibilities), &reduce);
+}
+
+ryle_status cuda_correlator_run(correlator_plan *plan, ryle_stream stream,
+                                const ryle_correlator_args *args) {
+  const correlator_problem *problem = &plan->problem;
+  const cuda_correlator *self = plan->state;
+  if (cuda_is_offline(plan->device)) return cuda_enter(plan->device);
+  for (int64_t first = 0; first < problem->channels; first += self->work.batch_channels)
+    TRY(correlate_batch(plan, stream, args, first));
+  if (!args->counts) return RYLE_OK;
+  count_arguments count = {args->flags, self->valid_bits, (long long *)args->counts,
+                           (int)args->first_time, (int)(args->first_time + args->times), args->add};
+  if (args->flags)
+    TRY(cuda_launch(&self->pack_flags, stream, grid_for(32 * flag_words(problem)), &count));
+  return cuda_launch(&self->count, stream,
+                     grid_for(problem->flag_groups * problem->inputs * problem->inputs), &count);
+}

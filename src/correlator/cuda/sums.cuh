@@ -1,0 +1,134 @@
+/* Where products go, and how they are added to what is there. */
+#pragma once
+#include "kernels/global_memory.cuh"
+
+using OperandSum = OPERAND_SUM_TYPE; /* in registers */
+using TileSum = TILE_SUM_TYPE;       /* what a tile writes: wide if a reduction follows */
+using FinalSum = FINAL_SUM_TYPE;
+
+enum { TRIANGLE, MATRIX, PARALLEL }; /* as ryle_products */
+
+/* Where x[i] conj(x[j]) lies in a channel's output, if it is there at all. */
+struct Place {
+  unsigned index;
+  bool exists;
+};
+
+__device__ __forceinline__ Place place_of(unsigned i, unsigned j) {
+  if (PRODUCTS == MATRIX)
+    return {CONJUGATE_LO ? j * INPUTS + i : i * INPUTS + j, max(i, j) < INPUTS};
+  unsigned lo = (CONJUGATE_LO ? j : i) / POLS, hi = (CONJUGATE_LO ? i : j) / POLS;
+  unsigned row = (hi * (hi + 1) / 2 + lo) * POLS + i % POLS;
+  bool in_triangle = (lo <= hi) & (hi < INPUTS / POLS);
+  if (PRODUCTS == PARALLEL) return {row, in_triangle && i % POLS == j % POLS};
+  return {row * POLS + j % POLS, in_triangle};
+}
+
+/* Whether a square of products, with corner (i, j) and `side` inputs, holds any to be computed. */
+__device__ __forceinline__ bool is_needed(int i, int j, int side) {
+  return i < INPUTS && j < INPUTS && (CONJUGATE_LO ? j < i + side : i < j + side);
+}
+
+/* `wrapped` turns negative if an integer sum wraps. */
+__device__ __forceinline__ float add_checked(float a, float b, int &wrapped) { return a + b; }
+__device__ __forceinline__ double add_checked(double a, double b, int &wrapped) { return a + b; }
+__device__ __forceinline__ int add_checked(int a, int b, int &wrapped) {
+  int sum = unsigned(a) + unsigned(b);
+  wrapped |= (a ^ sum) & (b ^ sum);
+  return sum;
+}
+__device__ __forceinline__ long long add_checked(long long a, long long b, int &wrapped) {
+  long long sum = (unsigned long long)a + (unsigned long long)b;
+  wrapped |= int(((a ^ sum) & (b ^ sum)) >> 32);
+  return sum;
+}
+
+template <class T> __device__ __forceinline__ void copy_value(T &to, const T &from) { to = from; }
+template <class T, int N>
+__device__ __forceinline__ void copy_value(T (&to)[N], const T (&from)[N]) {
+#pragma unroll
+  for (int i = 0; i < N; i++) copy_value(to[i], from[i]);
+}
+
+/* Registers cannot be indexed at run time. A loop that stores the first ones and then moves the
+ * rest down compiles in half the time of an unrolled one. */
+template <int STEP, class T, int N> __device__ __forceinline__ void shift_down(T (&values)[N]) {
+#pragma unroll
+  for (int i = 0; i + STEP < N; i++) copy_value(values[i], values[i + STEP]);
+}
+
+/* One slice's sums, of type TileSum. */
+struct SliceSums {
+  TileSum *sums;
+  int *overflowed;
+  bool add;
+
+  template <int VALUES> struct alignas(sizeof(TileSum) * VALUES < 16 ? 8 : 16) Group {
+    TileSum values[VALUES];
+  };
+
+  template <int VALUES> __device__ void write(Place place, const Group<VALUES> &group) const {
+    TileSum *to = sums + 2ULL * place.index;
+    if constexpr (sizeof group == 8) {
+      store_streaming(to, *(const int2 *)&group, place.exists);
+    } else {
+#pragma unroll
+      for (int q = 0; q < sizeof group / 16; q++) store_streaming((int4 *)to + q, ((const int4 *)&group)[q], place.exists);
+    }
+  }
+
+  /* All loads come before any store, or each would wait out the latency of memory in turn. */
+  template <int N, int VALUES>
+  __device__ __forceinline__ void put(const Place (&places)[N], Group<VALUES> (&groups)[N]) const {
+    if (add) {
+      Group<VALUES> old[N] = {};
+#pragma unroll
+      for (int n = 0; n < N; n++)
+        if (places[n].exists) old[n] = *(const Group<VALUES> *)(sums + 2ULL * places[n].index);
+      int wrapped = 0;
+#pragma unroll
+      for (int n = 0; n < N; n++)
+#pragma unroll
+        for (int v = 0; v < VALUES; v++)
+          groups[n].values[v] = add_checked(old[n].values[v], groups[n].values[v], wrapped);
+      if (wrapped < 0) *overflowed = 1;
+    }
+#pragma unroll
+    for (int n = 0; n < N; n++) write(places[n], groups[n]);
+  }
+
+  /* Undoes what the operands' format did to a sum. An input's power is real by definition. */
+  template <class Sum> static __device__ TileSum finish(Sum sum, bool imaginary, bool power) {
+    if (imaginary && power && !WHOLE_OPERANDS) return 0;
+    TileSum value = imaginary && PARTS_SWAPPED ? -sum : sum;
+    return OPERAND_SCALE == 1 ? value : value / (OPERAND_SCALE * OPERAND_SCALE);
+  }
+
+  /* products[n] holds re, im, re, im of row i with columns j + offset(n), which is even, and the
+   * one after. Products that have no place are dropped. */
+  template <int N, class Sum, class Offset>
+  __device__ __forceinline__ void store(int i, int j, const Sum (&products)[N][4],
+                                        Offset offset) const {
+    constexpr int WIDTH = PRODUCTS == TRIANGLE && POLS == 2 ? 2 : 1; /* columns side by side */
+#pragma unroll
+    for (int first = 0; first < 2; first += WIDTH)
+#pragma unroll
+      for (int mirrored = 0; mirrored <= (PRODUCTS == MATRIX); mirrored++) {
+        Place places[N];
+        Group<2 * WIDTH> groups[N];
+#pragma unroll
+        for (int n = 0; n < N; n++) {
+          int column = j + offset(n) + first;
+          places[n] = mirrored ? place_of(column, i) : place_of(i, column);
+          if (PRODUCTS == MATRIX && (CONJUGATE_LO ? i - column : column - i) < mirrored)
+            places[n].exists = false;
+#pragma unroll
+          for (int v = 0; v < 2 * WIDTH; v++) {
+            TileSum value = finish(products[n][2 * first + v], v % 2, i == column + v / 2);
+            groups[n].values[v] = mirrored && v % 2 ? -value : value;
+          }
+        }
+        put(places, groups);
+      }
+  }
+};

@@ -1,0 +1,50 @@
+/* Shared memory through 32-bit addresses, as the matrix and copy instructions take them. */
+#pragma once
+
+using u32 = unsigned;
+using u64 = unsigned long long;
+
+__device__ __forceinline__ u32 shared_address(const void *pointer) {
+  return u32(__cvta_generic_to_shared(pointer));
+}
+
+__device__ __forceinline__ void load_shared(u32 (&words)[4], u32 address) {
+  asm volatile("ld.shared.v4.u32 {%0,%1,%2,%3}, [%4];"
+               : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
+               : "r"(address)
+               : "memory");
+}
+
+__device__ __forceinline__ void store_shared(u32 address, const u32 (&words)[4]) {
+  asm volatile("st.shared.v4.u32 [%0], {%1,%2,%3,%4};" ::"r"(address), "r"(words[0]), "r"(words[1]),
+               "r"(words[2]), "r"(words[3])
+               : "memory");
+}
+
+/* Loads four matrices of 8 rows of 16 bytes. Lane 8 m + r gives the address of row r of matrix m,
+ * and lane l gets word l % 4 of row l / 4 of each. It needs sm_75. */
+__device__ __forceinline__ void load_matrices(u32 (&words)[4], u32 address) {
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0,%1,%2,%3}, [%4];"
+               : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
+               : "r"(address)
+               : "memory");
+}
+
+/* Starts a copy of 16 bytes from global memory. It needs sm_80. */
+__device__ __forceinline__ void copy_async(u32 to, const void *from) {
+  asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16;" ::"r"(to), "l"(from)
+               : "memory");
+}
+
+__device__ __forceinline__ void commit_copies() {
+  asm volatile("cp.async.commit_group;" ::: "memory");
+}
+
+template <int STILL_PENDING> __device__ __forceinline__ void await_copies() {
+  asm volatile("cp.async.wait_group %0;" ::"n"(STILL_PENDING) : "memory");
+}
+
+/* A value that the whole warp shares, in a form that lets the compiler see so. */
+template <class T> __device__ __forceinline__ T warp_uniform(T value) {
+  return __shfl_sync(~0u, value, 0);
+}
