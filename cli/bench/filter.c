@@ -90,7 +90,7 @@ static ryle_status check_value(const benchmark *b, int64_t input, int64_t channe
     TRY(ryle_decode(format, &code, bit % 8 / bits, 1, &got));
     double largest = output_largest(problem);
     double want = fmax(fmin(part ? cimag(expected) : creal(expected), largest), -largest);
-    double allowed = arithmetic_tolerance(problem, want) +
+    double allowed = arithmetic_tolerance(problem, b->info.variant, want) +
                      (problem->config.dither ? 1 : 0.5) * output_spacing(problem, want);
     job->checked_values++;
     if (!(fabs(got - want) <= allowed) && !job->wrong_values++)

@@ -6,6 +6,7 @@
 #include "core/integers.h"
 
 #include <math.h>
+#include <string.h>
 
 static const char *const yes_or_no[] = {"no", "yes", NULL};
 
@@ -105,8 +106,12 @@ void scale_for(filtering *problem, double input_rms) {
   problem->config.scale = problem->output_rms / input_rms;
 }
 
-double arithmetic_tolerance(const filtering *problem, double value) {
-  return 2e-5 * (problem->output_rms + fabs(value));
+double arithmetic_bound(const char *variant) {
+  return strcmp(variant, "fused-tensor") == 0 ? 3e-3 : 2e-5;
+}
+
+double arithmetic_tolerance(const filtering *problem, const char *variant, double value) {
+  return arithmetic_bound(variant) * (problem->output_rms + fabs(value));
 }
 
 double output_spacing(const filtering *problem, double value) {

@@ -25,8 +25,11 @@ ryle_status read_filtering(const char *settings, filtering *problem);
  * little. */
 void scale_for(filtering *problem, double input_rms);
 
+/* The bound that docs/filter.md states for a variant's precision, as a share of the rms. */
+double arithmetic_bound(const char *variant);
+
 /* The error that a variant's arithmetic may add to a value, before it is rounded. */
-double arithmetic_tolerance(const filtering *problem, double value);
+double arithmetic_tolerance(const filtering *problem, const char *variant, double value);
 
 /* The distance between the values of the output's type, near `value`. */
 double output_spacing(const filtering *problem, double value);

@@ -45,7 +45,8 @@ static ryle_status compare_values(const filtering *problem, const ryle_filter_in
     TRY(ryle_decode(format, expected->output, first, batch, theirs));
     for (int64_t i = 0; i < batch; i++) {
       if (ours[i] == theirs[i] || (isnan(ours[i]) && isnan(theirs[i]))) continue;
-      double error = fabsf(ours[i] - theirs[i]) - arithmetic_tolerance(problem, theirs[i]);
+      double error =
+          fabsf(ours[i] - theirs[i]) - arithmetic_tolerance(problem, info->variant, theirs[i]);
       moved += error > 0;
       if (error <= output_spacing(problem, theirs[i])) continue;
       char complaint[64];
@@ -70,11 +71,12 @@ static ryle_status compare_books(const filtering *problem, const ryle_filter_inf
   if (ours->spectra != theirs->spectra)
     return FAIL(RYLE_DEVICE_FAILED, "it counted %" PRId64 " spectra, not %" PRId64, ours->spectra,
                 theirs->spectra);
+  double power_bound = fmax(1e-4, arithmetic_bound(info->variant) / 3);
   for (int64_t i = 0; i < problem->inputs; i++) {
     if (llabs(ours->clipped[i] - theirs->clipped[i]) > 2 + theirs->clipped[i] / 100)
       return FAIL(RYLE_DEVICE_FAILED, "input %" PRId64 " clipped %" PRId64 " values, not %" PRId64,
                   i, ours->clipped[i], theirs->clipped[i]);
-    if (!(fabs(ours->power[i] - theirs->power[i]) <= 1e-4 * theirs->power[i]))
+    if (!(fabs(ours->power[i] - theirs->power[i]) <= power_bound * theirs->power[i]))
       return FAIL(RYLE_DEVICE_FAILED, "input %" PRId64 " has a power of %.8g, not %.8g", i,
                   ours->power[i], theirs->power[i]);
   }

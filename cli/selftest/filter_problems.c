@@ -8,7 +8,9 @@
 #include <stdio.h>
 
 #define TRACKED "terms=2:max-delay=16:gains=bandpass:"
-#define TONES "qualify=yes:"
+#define TONES "qualify=yes:out=cf32:"
+/* For the variant that transforms in fp16, and takes only integers in and 16 bits or fewer out. */
+#define HALF_TONES "qualify=yes:out=cf16:"
 
 static const char *const thorough[] = {
     /* Large. */
@@ -73,6 +75,12 @@ static const char *const thorough[] = {
     TONES "type=f32:channels=256",
     TONES "type=i16:channels=64:sideband=lower:spectra=256",
     TONES "channels=4096:spectra=32",
+    HALF_TONES "type=ci16:channels=64:spectra=2048",
+    HALF_TONES "type=ci16:channels=128:sideband=lower",
+    HALF_TONES "type=ci16:channels=256:spectra=512",
+    HALF_TONES "type=i16:channels=256:sideband=lower",
+    HALF_TONES "type=i16:channels=32",
+    HALF_TONES "channels=1024:spectra=128",
 };
 
 static const char *const brief[] = {

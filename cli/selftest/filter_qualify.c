@@ -24,6 +24,8 @@ typedef struct {
   double delays[TONES][2];
   int64_t sample_bytes;
   void *samples[PASSES];
+  int64_t outputs;
+  void *codes;           /* the output as it is stored */
   float complex *output; /* [receiver][time][channel] */
   double *scratch;       /* [channel] */
 } tone_test;
@@ -61,11 +63,15 @@ static double complex recorded_tone(const tone_test *t, int pass, int receiver, 
   return cexp(2 * M_PI * I * sign * (turns - rint(turns)));
 }
 
+static double tone_amplitude(ryle_format format) {
+  return is_floating_point(format.type) ? 1 : 0.98 * nearest_value(format, 1e30f);
+}
+
 static ryle_status make_tones(tone_test *t, int pass, uint64_t *random) {
   const filtering *problem = t->problem;
   int parts = problem->format.type & RYLE_COMPLEX ? 2 : 1;
   bool whole = !is_floating_point(problem->format.type);
-  double amplitude = whole ? 0.98 * nearest_value(problem->format, 1e30f) : 1;
+  double amplitude = tone_amplitude(problem->format);
   t->samples[pass] = calloc((size_t)t->sample_bytes, 1);
   float *values = calloc((size_t)(parts * problem->config.times), sizeof *values);
   ryle_status status = t->samples[pass] && values ? RYLE_OK : OUT_OF_MEMORY();
@@ -151,7 +157,9 @@ static ryle_status run_pass(const tone_test *t, const selftest_target *target, r
   TRY(ryle_filter_run(filter, target->stream, &args));
   args.first_output = spectra;
   TRY(ryle_filter_flush(filter, target->stream, &args, NULL));
-  return output_get(target, output, "output", t->output);
+  TRY(output_get(target, output, "output", t->codes));
+  return ryle_decode((ryle_format){.type = t->problem->config.output_type}, t->codes, 0,
+                     2 * t->outputs, (float *)t->output);
 }
 
 static ryle_status qualify(const tone_test *t, const selftest_target *target, ryle_filter *filter,
@@ -162,7 +170,7 @@ static ryle_status qualify(const tone_test *t, const selftest_target *target, ry
     return FAIL(RYLE_DEVICE_FAILED, "the channel at %.3f Hz is said to be at %.3f Hz", t->centre,
                 t->scratch[t->channel]);
   TRY(input_alloc(target, t->sample_bytes, samples));
-  TRY(output_alloc(target, TONES * config->output_times * config->channels * 8, output));
+  TRY(output_alloc(target, t->outputs * ryle_type_bits(config->output_type) / 4, output));
   TRY(buffer_set(target, output, NULL));
   TRY(buffer_set(target, samples, t->samples[0]));
   TRY(run_pass(t, target, filter, samples, output));
@@ -182,7 +190,7 @@ static ryle_status qualify(const tone_test *t, const selftest_target *target, ry
 
 static ryle_status qualify_targets(selftest_case *test, tone_test *t) {
   ryle_filter_config *config = &t->problem->config;
-  if (!t->output || !t->scratch) return OUT_OF_MEMORY();
+  if (!t->codes || !t->output || !t->scratch) return OUT_OF_MEMORY();
   for (int i = 0; i < test->target_count; i++) {
     selftest_target *target = &test->targets[i];
     ryle_filter *filter;
@@ -220,18 +228,22 @@ ryle_status qualify_filters(selftest_case *test, filtering *problem) {
                                          .rate = given.rate,
                                          .frequency = given.frequency,
                                          .max_delay = MAX_DELAY,
-                                         .output_type = RYLE_CF32,
+                                         .scale = 1 / tone_amplitude(problem->format),
+                                         .output_type = given.output_type,
                                          .output_layout = &problem->output_layout,
                                          .output_times = given.times / problem->step};
   int64_t values = TONES * given.times * (given.type & RYLE_COMPLEX ? 2 : 1);
   int64_t outputs = TONES * problem->config.output_times * given.channels;
   tone_test t = {.problem = problem,
                  .sample_bytes = divide_up(values * ryle_type_bits(given.type), 8),
+                 .outputs = outputs,
+                 .codes = calloc((size_t)outputs, sizeof *t.output),
                  .output = calloc((size_t)outputs, sizeof *t.output),
                  .scratch = calloc((size_t)given.channels, sizeof *t.scratch)};
   plan_tones(&t);
   ryle_status status = qualify_targets(test, &t);
   for (int pass = 0; pass < PASSES; pass++) free(t.samples[pass]);
+  free(t.codes);
   free(t.output);
   free(t.scratch);
   return status;

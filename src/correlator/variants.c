@@ -10,15 +10,15 @@ extern const correlator_variant correlator_reference;
 extern const correlator_variant correlator_avx512, correlator_avx2, correlator_portable;
 
 static const variant_traits *const variants[] = {
-    &correlator_hopper.traits, &correlator_mma_sm80_int4.traits, &correlator_mma_sm80.traits,
-    &correlator_mma_sm75_int4.traits, &correlator_mma_sm75.traits, &correlator_mma_sm70.traits,
-    &correlator_cuda_plain.traits,
-    &correlator_opencl_mma.traits,   &correlator_opencl_packed.traits,
-    &correlator_opencl_plain.traits,
+    &correlator_hopper.traits,        &correlator_mma_sm80_int4.traits,
+    &correlator_mma_sm80.traits,      &correlator_mma_sm75_int4.traits,
+    &correlator_mma_sm75.traits,      &correlator_mma_sm70.traits,
+    &correlator_cuda_plain.traits,    &correlator_opencl_mma.traits,
+    &correlator_opencl_packed.traits, &correlator_opencl_plain.traits,
 #ifdef __x86_64__
-    &correlator_avx512.traits,       &correlator_avx2.traits,
+    &correlator_avx512.traits,        &correlator_avx2.traits,
 #endif
-    &correlator_portable.traits,     &correlator_reference.traits,
+    &correlator_portable.traits,      &correlator_reference.traits,
 };
 
 const variant_table correlator_variants = {"correlator", variants, COUNT_OF(variants)};

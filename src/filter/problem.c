@@ -66,15 +66,6 @@ static ryle_status check_quantities(const ryle_filter_config *config) {
   return check_range("first_receiver", config->first_receiver, 0, MOST_SERIES);
 }
 
-static bool is_paired(const sample_buffer *buffer) {
-  for (int i = 0; i < buffer->layout.rank; i++) {
-    const ryle_dimension *dimension = &buffer->layout.dimensions[i];
-    if (dimension->axis != RYLE_PART && dimension->length > 1 && dimension->stride % 2)
-      return false;
-  }
-  return buffer->imag_offset == 1;
-}
-
 static ryle_status describe_output(const ryle_filter_config *config, filter_problem *problem) {
   ryle_type type = config->output_type ? config->output_type : RYLE_CF16;
   bool integer = type == RYLE_CI4 || type == RYLE_CI8;
@@ -92,7 +83,7 @@ static ryle_status describe_output(const ryle_filter_config *config, filter_prob
   if (sample_buffer_from((ryle_format){.type = type}, shape, config->output_layout,
                          &problem->output))
     return FAIL(RYLE_INVALID, "output_layout: %s", ryle_error());
-  problem->output_paired = is_paired(&problem->output);
+  problem->output_paired = has_paired_parts(&problem->output);
   if (type == RYLE_CI4 && !problem->output_paired)
     return FAIL(RYLE_INVALID, "output_layout must keep the two parts of a ci4 value in one byte");
   return RYLE_OK;

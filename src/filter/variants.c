@@ -2,11 +2,13 @@
 #include "core/integers.h"
 #include "filter/problem.h"
 
-extern const filter_variant filter_cuda_unfiltered, filter_cufft;
+extern const filter_variant filter_cuda_unfiltered, filter_fused_tensor, filter_fused, filter_cufft;
 extern const filter_variant filter_avx2, filter_portable, filter_reference;
 
 static const variant_traits *const variants[] = {
     &filter_cuda_unfiltered.traits,
+    &filter_fused_tensor.traits,
+    &filter_fused.traits,
     &filter_cufft.traits,
 #ifdef __x86_64__
     &filter_avx2.traits,

@@ -1,13 +1,18 @@
 /* Stores of results that are not read again soon, and should leave the cache to the inputs. The
- * condition is part of the instruction: in C++ each would get a branch, which stalls an epilogue. */
+ * condition is part of the instruction: in C++ each would get a branch, which stalls an epilogue.
+ */
 #pragma once
 
 __device__ __forceinline__ void store_streaming(void *to, int2 value, bool wanted) {
-  asm volatile("{.reg .pred p; setp.ne.u32 p, %3, 0; @p st.global.cs.v2.u32 [%0], {%1,%2};}" ::"l"(to),
-               "r"(value.x), "r"(value.y), "r"(int(wanted)) : "memory");
+  asm volatile(
+      "{.reg .pred p; setp.ne.u32 p, %3, 0; @p st.global.cs.v2.u32 [%0], {%1,%2};}" ::"l"(to),
+      "r"(value.x), "r"(value.y), "r"(int(wanted))
+      : "memory");
 }
 
 __device__ __forceinline__ void store_streaming(void *to, int4 value, bool wanted) {
-  asm volatile("{.reg .pred p; setp.ne.u32 p, %5, 0; @p st.global.cs.v4.u32 [%0], {%1,%2,%3,%4};}" ::"l"(to),
-               "r"(value.x), "r"(value.y), "r"(value.z), "r"(value.w), "r"(int(wanted)) : "memory");
+  asm volatile(
+      "{.reg .pred p; setp.ne.u32 p, %5, 0; @p st.global.cs.v4.u32 [%0], {%1,%2,%3,%4};}" ::"l"(to),
+      "r"(value.x), "r"(value.y), "r"(value.z), "r"(value.w), "r"(int(wanted))
+      : "memory");
 }

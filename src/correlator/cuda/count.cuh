@@ -12,7 +12,8 @@ extern "C" __global__ void __launch_bounds__(AUXILIARY_THREADS)
   long long index = (blockIdx.x * (long long)AUXILIARY_THREADS + threadIdx.x) / 32;
   long long row = index / FLAG_WORDS;
   if (row >= (long long)FLAG_GROUPS * INPUTS) return;
-  int word = index % FLAG_WORDS, block = arguments.begin / FLAG_TIMES + 32 * word + threadIdx.x % 32;
+  int word = index % FLAG_WORDS,
+      block = arguments.begin / FLAG_TIMES + 32 * word + threadIdx.x % 32;
   bool valid =
       block <= (arguments.end - 1) / FLAG_TIMES && !arguments.flags[row * FLAG_BLOCKS + block];
   unsigned bits = __ballot_sync(~0u, valid);

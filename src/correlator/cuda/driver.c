@@ -79,7 +79,8 @@ static cuda_grid grid_for(int64_t threads) {
 }
 
 static int64_t blocks_in_range(const cuda_correlator *self, const correlate_arguments *launch) {
-  return divide_up(launch->end, self->design.block_times) - launch->begin / self->design.block_times;
+  return divide_up(launch->end, self->design.block_times) -
+         launch->begin / self->design.block_times;
 }
 
 /* Points `launch` at samples that the kernel can read, repacking them if it must. */
@@ -109,14 +110,13 @@ static ryle_status provide_samples(const correlator_plan *plan, ryle_stream stre
 static ryle_status describe_samples(const correlator_plan *plan, correlate_arguments *launch) {
   const cuda_correlator *self = plan->state;
   int64_t blocks = self->work.time_blocks;
-  cuda_tensor tensor = {
-      .address = launch->samples,
-      .sizes = {64, self->work.padded_inputs / 2, blocks, launch->channels},
-      /* The stride of an axis of length 1 is never used, but must be valid. */
-      .strides = {64, blocks > 1 ? launch->block_bytes : 64,
-                  launch->channels > 1 ? launch->channel_bytes : 64},
-      .box = {64, self->design.tile_inputs / 2, self->design.stage_blocks / 2, 1},
-      .swizzle_bytes = 64};
+  cuda_tensor tensor = {.address = launch->samples,
+                        .sizes = {64, self->work.padded_inputs / 2, blocks, launch->channels},
+                        /* The stride of an axis of length 1 is never used, but must be valid. */
+                        .strides = {64, blocks > 1 ? launch->block_bytes : 64,
+                                    launch->channels > 1 ? launch->channel_bytes : 64},
+                        .box = {64, self->design.tile_inputs / 2, self->design.stage_blocks / 2, 1},
+                        .swizzle_bytes = 64};
   return cuda_tensor_map(plan->device, &tensor, launch->tensor_map);
 }
 
@@ -129,16 +129,16 @@ static ryle_status correlate_batch(const correlator_plan *plan, ryle_stream stre
   int64_t slices = channels * work->splits;
   void *sums = (char *)args->visibilities +
                first_channel * problem->visibilities * (ryle_type_bits(problem->sum_type) / 4);
-  correlate_arguments launch = {
-      .flags = args->flags,
-      .sums = work->reduces ? self->partial_sums : sums,
-      .overflowed = plan->overflowed,
-      .tiles = self->tiles,
-      .tile_count = (int)(slices / 2 * work->tile_list_length + slices % 2 * work->first_slice_tiles),
-      .channels = (int)channels,
-      .begin = (int)args->first_time,
-      .end = (int)(args->first_time + args->times),
-      .add = args->add && !work->reduces};
+  correlate_arguments launch = {.flags = args->flags,
+                                .sums = work->reduces ? self->partial_sums : sums,
+                                .overflowed = plan->overflowed,
+                                .tiles = self->tiles,
+                                .tile_count = (int)(slices / 2 * work->tile_list_length +
+                                                    slices % 2 * work->first_slice_tiles),
+                                .channels = (int)channels,
+                                .begin = (int)args->first_time,
+                                .end = (int)(args->first_time + args->times),
+                                .add = args->add && !work->reduces};
   launch.split_stages =
       (int)divide_up(blocks_in_range(self, &launch), self->design.stage_blocks * work->splits);
   TRY(provide_samples(plan, stream, args, first_channel, &launch));
@@ -148,7 +148,8 @@ static ryle_status correlate_batch(const correlator_plan *plan, ryle_stream stre
   TRY(cuda_launch(&self->correlate, stream, (cuda_grid){.x = grid}, &launch));
   if (!work->reduces) return RYLE_OK;
   reduce_arguments reduce = {self->partial_sums, sums, plan->overflowed, (int)channels, args->add};
-  return cuda_launch(&self->reduce, stream, grid_for(2 * channels * problem->visibilities), &reduce);
+  return cuda_launch(&self->reduce, stream, grid_for(2 * channels * problem->visibilities),
+                     &reduce);
 }
 
 ryle_status cuda_correlator_run(correlator_plan *plan, ryle_stream stream,
@@ -159,8 +160,12 @@ ryle_status cuda_correlator_run(correlator_plan *plan, ryle_stream stream,
   for (int64_t first = 0; first < problem->channels; first += self->work.batch_channels)
     TRY(correlate_batch(plan, stream, args, first));
   if (!args->counts) return RYLE_OK;
-  count_arguments count = {args->flags, self->valid_bits, (long long *)args->counts,
-                           (int)args->first_time, (int)(args->first_time + args->times), args->add};
+  count_arguments count = {args->flags,
+                           self->valid_bits,
+                           (long long *)args->counts,
+                           (int)args->first_time,
+                           (int)(args->first_time + args->times),
+                           args->add};
   if (args->flags)
     TRY(cuda_launch(&self->pack_flags, stream, grid_for(32 * flag_words(problem)), &count));
   return cuda_launch(&self->count, stream,

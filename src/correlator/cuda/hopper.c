@@ -22,7 +22,9 @@ static const char *declines(const ryle_device *device, const void *problem) {
   return "samples that fit 8-bit integers or fp16";
 }
 
-static int knob(const char *name, int otherwise) { return getenv(name) ? atoi(getenv(name)) : otherwise; }
+static int knob(const char *name, int otherwise) {
+  return getenv(name) ? atoi(getenv(name)) : otherwise;
+}
 
 static ryle_status create(correlator_plan *plan) {
   kernel_design design = {.source = "correlator/cuda/hopper.cu",
@@ -35,12 +37,15 @@ static ryle_status create(correlator_plan *plan) {
                      : operand->bits == 4 ? knob("THREE", 0) ? "Int4ThreeProducts" : "Int4"
                      : operand->whole     ? "Int8"
                                           : "Float8";
-  int planes = operand->bits == 4 ? 2 + !!knob("THREE", 0) : operand->bits == 8 && !operand->whole ? 2 : 0;
+  int planes = operand->bits == 4                      ? 2 + !!knob("THREE", 0)
+               : operand->bits == 8 && !operand->whole ? 2
+                                                       : 0;
   int sides = plan->problem.inputs > design.tile_inputs ? 2 : 1;
   design.block_times = 128 / operand->bits;
   design.stage_blocks = knob("BLOCKS", planes ? 2 : 4);
   int stage_bytes = (sides + planes) * design.stage_blocks * BLOCK_BYTES;
-  int64_t room = plan->device->shared_bytes - ALIGNMENT_BYTES - (planes ? 1024 : STATIC_SHARED_BYTES);
+  int64_t room =
+      plan->device->shared_bytes - ALIGNMENT_BYTES - (planes ? 1024 : STATIC_SHARED_BYTES);
   int stages = (int)min64(room / stage_bytes, knob("STAGES", MOST_STAGES));
   design.shared_bytes = stages * stage_bytes + ALIGNMENT_BYTES;
   define_text(&design.constants, "HOPPER_OPERAND", "%s", name);

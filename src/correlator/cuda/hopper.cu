@@ -177,7 +177,8 @@ __device__ __forceinline__ void integrate(Accumulators &sums, Ring &ring, int st
   pin(sums);
 }
 
-__device__ __forceinline__ void add_column_sums(Accumulators &sums, const int *owed, int first_pair) {
+__device__ __forceinline__ void add_column_sums(Accumulators &sums, const int *owed,
+                                                int first_pair) {
 #pragma unroll
   for (int n = 0; n < 8; n++) {
     int4 four = *(const int4 *)&owed[2 * first_pair + 16 * n + threadIdx.x % 4 * 4];
@@ -237,8 +238,7 @@ __device__ __forceinline__ void multiply(Ring ring, const correlate_arguments &a
         integrate<32>(sums, ring, stages, row_offset, first_pair);
       else
         integrate<0>(sums, ring, stages, row_offset, 0);
-      if (Operand::OWES_COLUMN_SUMS)
-        add_column_sums(sums, column_sums[ring.stage], first_pair);
+      if (Operand::OWES_COLUMN_SUMS) add_column_sums(sums, column_sums[ring.stage], first_pair);
       release(ring.drained());
       ring.advance();
       if (tile.channel >= arguments.channels || (TRIAL == 2 && arguments.begin == 0)) continue;

@@ -60,7 +60,9 @@ struct Float8 : TwoAccumulators<float, 2> {
 __device__ __forceinline__ u32 low_times_16(u32 word) {
   return (word << 4 ^ ZERO_SAMPLES) & 0xf0f0f0f0;
 }
-__device__ __forceinline__ u32 high_times_16(u32 word) { return (word ^ ZERO_SAMPLES) & 0xf0f0f0f0; }
+__device__ __forceinline__ u32 high_times_16(u32 word) {
+  return (word ^ ZERO_SAMPLES) & 0xf0f0f0f0;
+}
 __device__ __forceinline__ u32 low_plus_8(u32 word) {
   return (word ^ ZERO_SAMPLES ^ 0x08080808) & 0x0f0f0f0f;
 }

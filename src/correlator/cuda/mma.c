@@ -6,7 +6,9 @@
 
 enum { BLOCK_BYTES = 128 * 32, MOST_STAGES = 4 };
 
-static unsigned taken(int generation) { return generation == 70 ? TAKES_HALF : TAKES_INT8 | TAKES_HALF; }
+static unsigned taken(int generation) {
+  return generation == 70 ? TAKES_HALF : TAKES_INT8 | TAKES_HALF;
+}
 
 static ryle_status create(correlator_plan *plan, int generation, unsigned types) {
   kernel_design design = {.source = "correlator/cuda/mma.cu",
@@ -18,7 +20,10 @@ static ryle_status create(correlator_plan *plan, int generation, unsigned types)
   design.block_times = 128 / design.operand.bits;
   int sides = plan->problem.inputs > design.tile_inputs ? 2 : 1;
   int stage_bytes = sides * design.stage_blocks * BLOCK_BYTES;
-  int stages = generation >= 80 ? (int)min64(plan->device->shared_bytes / stage_bytes, getenv("STAGES") ? atoi(getenv("STAGES")) : MOST_STAGES) : 2;
+  int stages = generation >= 80
+                   ? (int)min64(plan->device->shared_bytes / stage_bytes,
+                                getenv("STAGES") ? atoi(getenv("STAGES")) : MOST_STAGES)
+                   : 2;
   design.shared_bytes = stages * stage_bytes;
   define_integer(&design.constants, "GENERATION", generation);
   define_integer(&design.constants, "STAGES", stages);
@@ -52,7 +57,8 @@ static const char *lacks_sm75(const ryle_device *device) {
 }
 
 static const char *lacks_sm70(const ryle_device *device) {
-  return device->architecture >= 70 && device->architecture <= 90 ? NULL : "a GPU from Volta to Hopper";
+  return device->architecture >= 70 && device->architecture <= 90 ? NULL
+                                                                  : "a GPU from Volta to Hopper";
 }
 
 /* Later GPUs emulate 4-bit products, slowly. Hopper can check them, and prefers its own variant. */

@@ -104,6 +104,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1)
       else if (CONJUGATE_LO && lower)
         multiply_stage<1, 2>(sums, rows, columns);
     }
-    if (upper || lower) sums.store(tile.sums(arguments, first), tile.row + row, tile.column + column);
+    if (upper || lower)
+      sums.store(tile.sums(arguments, first), tile.row + row, tile.column + column);
   }
 }

@@ -30,7 +30,8 @@ struct WarpTile {
 #pragma unroll
     for (int n = 0; n < 4; n += 2) {
       u32 words[4];
-      load_matrices(words, columns + 256 * n + chunk_offset(lane / 16 * 8 + lane % 8, lane / 8 % 2));
+      load_matrices(words,
+                    columns + 256 * n + chunk_offset(lane / 16 * 8 + lane % 8, lane / 8 % 2));
 #pragma unroll
       for (int w = 0; w < 4; w++) {
         b[n + w / 2][w % 2] = words[w] ^ ZERO_SAMPLES;

@@ -26,9 +26,10 @@ bool choose_operand(const sample_buffer *samples, unsigned taken, operand_form *
     return true;
   }
   /* Twice an fp4 value, or a narrow half-offset one, is a small whole number. */
-  bool halves = format->bits <= 4 &&
-                (format->coding == CODING_E2M1 || format->coding == CODING_HALF_OFFSET);
-  *operand = (operand_form){.coding = CODING_TWOS_COMPLEMENT, .whole = true, .scale = halves ? 2 : 1};
+  bool halves =
+      format->bits <= 4 && (format->coding == CODING_E2M1 || format->coding == CODING_HALF_OFFSET);
+  *operand =
+      (operand_form){.coding = CODING_TWOS_COMPLEMENT, .whole = true, .scale = halves ? 2 : 1};
   if (format->integer && format->bits <= 4 && taken & TAKES_INT4)
     operand->bits = 4;
   else if (((format->integer && format->bits <= 8) || halves) && taken & TAKES_INT8)

@@ -60,7 +60,8 @@ __device__ __forceinline__ void multiply_stage(Sum (&sums)[4][2][4], const Side 
   for (int k = 0; k < 32; k++) sums[k / 8][k / 4 % 2][k % 4] += stage[k / 8][k / 4 % 2][k % 4];
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS) correlate(const correlate_arguments arguments) {
+extern "C" __global__ void __launch_bounds__(THREADS)
+    correlate(const correlate_arguments arguments) {
   __shared__ Side rows, columns;
   Tile tile(arguments, blockIdx.x);
   if (tile.channel >= arguments.channels) return;

@@ -15,8 +15,8 @@ __device__ __forceinline__ unsigned operand_code(const Series &series, unsigned 
   float2 sample = series.sample(time);
   if (WHOLE_OPERANDS) {
     constexpr unsigned MASK = (1 << OPERAND_BITS) - 1;
-    return (int(sample.x * OPERAND_SCALE) & MASK) |
-           (int(sample.y * OPERAND_SCALE) & MASK) << OPERAND_BITS;
+    return (int(sample.x * OPERAND_SCALE) & MASK) | (int(sample.y * OPERAND_SCALE) & MASK)
+                                                        << OPERAND_BITS;
   }
   return pack_halves(sample);
 }

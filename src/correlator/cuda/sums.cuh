@@ -73,7 +73,8 @@ struct SliceSums {
       store_streaming(to, *(const int2 *)&group, place.exists);
     } else {
 #pragma unroll
-      for (int q = 0; q < sizeof group / 16; q++) store_streaming((int4 *)to + q, ((const int4 *)&group)[q], place.exists);
+      for (int q = 0; q < sizeof group / 16; q++)
+        store_streaming((int4 *)to + q, ((const int4 *)&group)[q], place.exists);
     }
   }
 

@@ -26,7 +26,8 @@ static int64_t choose_splits(int64_t tiles, int64_t stages, int64_t sum_bytes, i
     if (splits > 1 && splits * sum_bytes > MOST_BATCH_BYTES / 8) break;
     double waves = (double)divide_up(tiles * splits, slots);
     double cost = waves * (double)(divide_up(stages, splits) + TILE_OVERHEAD_STAGES);
-    if (splits > 1) cost += TILE_OVERHEAD_STAGES + (double)(2 * splits * sum_bytes) / BYTES_PER_STAGE;
+    if (splits > 1)
+      cost += TILE_OVERHEAD_STAGES + (double)(2 * splits * sum_bytes) / BYTES_PER_STAGE;
     if (cost < least) {
       least = cost;
       best = splits;

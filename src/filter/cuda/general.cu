@@ -87,7 +87,7 @@ extern "C" __global__ void filter_finish(const general_chunk chunk) {
       if (index >= end || row % TILE_SPECTRA >= read.spectra) continue;
       float2 x = weigh(span, terms[row], read.input, read.channel, index,
                        read_bin(chunk, first_row + row, index));
-      output_word word = requantise(terms[row], output_channel, x, counts);
+      output_word word = requantise(terms[row].dither_key, output_channel, x, counts);
       if (TRANSPOSED)
         square[row][lane] = word;
       else

@@ -21,6 +21,19 @@ __device__ inline float input_value(const void *samples, long long index) {
   return code_value(code, INPUT_BITS, INPUT_CODING);
 }
 
+constexpr bool SIGNED_BYTE_PAIRS =
+    INPUT_PAIRED && INPUT_BITS == 8 && INPUT_CODING == CODING_TWOS_COMPLEMENT;
+
+/* The sample at value `index`. Where its parts make one aligned word, that is one load. */
+__device__ inline float2 input_sample(const void *samples, long long index) {
+  if constexpr (SIGNED_BYTE_PAIRS) {
+    char2 pair = __ldg((const char2 *)((const char *)samples + index));
+    return INPUT_REAL ? make_float2(pair.y, pair.x) : make_float2(pair.x, pair.y);
+  }
+  return make_float2(input_value(samples, index + INPUT_REAL),
+                     REAL_INPUT ? 0 : input_value(samples, index + INPUT_IMAG));
+}
+
 /* Real samples have y = 0. */
 struct series_reader {
   const filter_span &span;
@@ -63,9 +76,7 @@ struct series_reader {
     float2 x = load_sample(span.samples, input / POLS, input % POLS, channel, time);
     return make_float2(x.x, REAL_INPUT ? 0 : x.y);
 #else
-    long long index = offset + INPUT_TIME(time);
-    return make_float2(input_value(span.samples, index + INPUT_REAL),
-                       REAL_INPUT ? 0 : input_value(span.samples, index + INPUT_IMAG));
+    return input_sample(span.samples, offset + INPUT_TIME(time));
 #endif
   }
 

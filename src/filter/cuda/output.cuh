@@ -3,23 +3,23 @@
 
 #include "filter/filter_abi.h"
 #include "filter/quantise_abi.h"
+#include "kernels/fft.cuh"
 
 /* The signed bin of kept channel `index`. */
 __device__ inline int output_bin(int index) {
   return kept_bin(index, FIRST_BIN, BIN_STEP, CHANNELS, UNSHIFTED);
 }
 
-/* The other way: the kept index of FFT bin k < CHANNELS, which is kept if that is from 0 to before
- * KEPT. For real input of the lower sideband, the output is the bin's conjugate. */
-__device__ inline int kept_index(int k) {
-  int bin = REAL_INPUT                        ? (LOWER_SIDEBAND ? -k : k)
-            : !UNSHIFTED && 2 * k >= CHANNELS ? k - CHANNELS
-                                              : k;
-  return (bin - FIRST_BIN) * BIN_STEP;
+/* The signed bin of the FFT's output k. For real input of the lower sideband, the filter's output
+ * is that output's conjugate. */
+__device__ inline int signed_bin(int k) {
+  if (REAL_INPUT) return LOWER_SIDEBAND ? -k : k;
+  return 2 * k >= CHANNELS ? k - CHANNELS : k;
 }
 
-__device__ inline float2 multiply(float2 a, float2 b) {
-  return make_float2(fmaf(a.x, b.x, -a.y * b.y), fmaf(a.x, b.y, a.y * b.x));
+/* The kept index of the FFT's output k, which is kept if that is from 0 to before KEPT. */
+__device__ inline int kept_index(int k) {
+  return ((UNSHIFTED && !REAL_INPUT ? k : signed_bin(k)) - FIRST_BIN) * BIN_STEP;
 }
 
 /* exp(2 pi i turns), within 5e-7. */
@@ -45,9 +45,9 @@ __device__ inline spectrum_terms terms_of(const filter_span &span, int input, in
   return terms;
 }
 
-__device__ inline float2 gain_of(const filter_span &span, int input, int channel, int index) {
+__device__ inline const float2 *gains_of(const filter_span &span, int input, int channel) {
   long long series = (long long)input * INPUT_CHANNELS + channel;
-  return ((const float2 *)span.gains)[series * span.gain_stride + index];
+  return (const float2 *)span.gains + series * span.gain_stride;
 }
 
 /* Applies the delay's phase and the gain to the value of kept channel `index`. */
@@ -55,21 +55,31 @@ __device__ inline float2 weigh(const filter_span &span, const spectrum_terms &te
                                int channel, int index, float2 x) {
   if (span.delays)
     x = multiply(x, phasor(fmaf(terms.ramp.slope, (float)output_bin(index), terms.ramp.offset)));
-  return multiply(x, gain_of(span, input, channel, index));
+  return multiply(x, gains_of(span, input, channel)[index]);
 }
 
 /* One thread's share of the counters of one input. */
 struct output_counts {
-  unsigned clipped = 0;
+  float clipped = 0; /* the GPU compares to a float in one instruction; a thread counts few */
   float power = 0;
 
-  /* The whole warp calls this. Each aligned group of LANES threads has counted the same input. */
-  template <int LANES> __device__ void publish(const filter_span &span, int input) {
+  __device__ void add_power(float2 x) {
+    if (MEASURE_POWER) power += x.x * x.x + x.y * x.y;
+  }
+
+  __device__ void add_clipped(float2 x) {
+    float threshold = clip_threshold(OUTPUT_BITS, OUTPUT_CODING);
+    if (OUTPUT_CODING != CODING_F32)
+      clipped += float(fabsf(x.x) > threshold) + float(fabsf(x.y) > threshold);
+  }
+
+  /* The whole warp calls this. LANES threads, each APART from the next, counted the same input. */
+  template <int LANES, int APART = 1> __device__ void publish(const filter_span &span, int input) {
     for (int distance = LANES / 2; distance; distance /= 2) {
-      clipped += __shfl_xor_sync(~0u, clipped, distance);
-      if (MEASURE_POWER) power += __shfl_xor_sync(~0u, power, distance);
+      clipped += __shfl_xor_sync(~0u, clipped, distance * APART);
+      if (MEASURE_POWER) power += __shfl_xor_sync(~0u, power, distance * APART);
     }
-    if (threadIdx.x % LANES) return;
+    if (threadIdx.x / APART % LANES) return;
     if (clipped) atomicAdd(&span.clipped[input], (unsigned long long)clipped);
     if (MEASURE_POWER && power != 0) atomicAdd(&span.power[input], (double)power);
   }
@@ -108,31 +118,43 @@ __device__ inline output_word encode(float2 x) {
     return pair;
   }
 #endif
+#if __CUDA_ARCH__ >= 800 && OUTPUT_BITS == 16 &&                                                   \
+    100 * __CUDACC_VER_MAJOR__ + __CUDACC_VER_MINOR__ > 1200
+  unsigned halves;
+  asm("cvt.rn.satfinite.f16x2.f32 %0, %1, %2;" : "=r"(halves) : "f"(x.y), "f"(x.x));
+  return halves;
+#endif
   float limit = output_limit(OUTPUT_BITS, OUTPUT_CODING);
   return (output_word)(output_code(saturate_at(x.x, limit)) |
                        (output_word)output_code(saturate_at(x.y, limit)) << OUTPUT_BITS);
 }
 
-/* Counts, dithers and rounds a weighed value. The output channel is channel * KEPT + index. */
-__device__ inline output_word requantise(const spectrum_terms &terms, int output_channel, float2 x,
+/* The output channel is channel * KEPT + index. */
+__device__ inline float2 dithered(float2 x, unsigned key, int output_channel) {
+  if (!DITHER) return x;
+  unsigned bits = dither_bits(key, output_channel);
+  return make_float2(x.x + dither_value(bits, 0), x.y + dither_value(bits, 1));
+}
+
+/* Counts, dithers and rounds a weighed value. */
+__device__ inline output_word requantise(unsigned dither_key, int output_channel, float2 x,
                                          output_counts &counts) {
-  if (MEASURE_POWER) counts.power += x.x * x.x + x.y * x.y;
-  if (DITHER) {
-    unsigned bits = dither_bits(terms.dither_key, output_channel);
-    x.x += dither_value(bits, 0);
-    x.y += dither_value(bits, 1);
-  }
-  float threshold = clip_threshold(OUTPUT_BITS, OUTPUT_CODING);
-  if (OUTPUT_CODING != CODING_F32)
-    counts.clipped += (fabsf(x.x) > threshold) + (fabsf(x.y) > threshold);
+  counts.add_power(x);
+  x = dithered(x, dither_key, output_channel);
+  counts.add_clipped(x);
   return encode(x);
 }
 
-/* `spectrum` counts from the span's first. */
+/* In real values. `spectrum` counts from the span's first. */
+__device__ inline long long output_index(const filter_span &span, int input, int output_channel,
+                                         long long spectrum) {
+  return OUTPUT_RECEIVER(input / POLS) + OUTPUT_POL(input % POLS) + OUTPUT_CHANNEL(output_channel) +
+         OUTPUT_TIME(span.first_output + spectrum);
+}
+
 __device__ inline void store_output(const filter_span &span, int input, int output_channel,
                                     long long spectrum, output_word word) {
-  long long index = OUTPUT_RECEIVER(input / POLS) + OUTPUT_POL(input % POLS) +
-                    OUTPUT_CHANNEL(output_channel) + OUTPUT_TIME(span.first_output + spectrum);
+  long long index = output_index(span, input, output_channel, spectrum);
 #if OUTPUT_PAIRED
   ((output_word *)span.output)[index / 2] = word;
 #else

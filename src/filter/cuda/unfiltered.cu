@@ -17,7 +17,7 @@ extern "C" __global__ void filter_unfiltered(const filter_span span) {
     for (int n = 0; n < BLOCK_TIMES && time < span.spectra; n += TIME_LANES, time += TIME_LANES) {
       spectrum_terms terms = terms_of(span, input, channel, time);
       float2 x = weigh(span, terms, input, channel, 0, reader.sample(start + time));
-      store_output(span, input, channel, time, requantise(terms, channel, x, counts));
+      store_output(span, input, channel, time, requantise(terms.dither_key, channel, x, counts));
     }
   }
   counts.publish<(TIME_LANES < 32 ? TIME_LANES : 32)>(span, input);

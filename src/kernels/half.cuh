@@ -1,0 +1,48 @@
+/* A complex number as two fp16 values in a word, the real part in the low half. */
+#pragma once
+
+__device__ __forceinline__ unsigned pack_halves(float2 x) {
+  unsigned word;
+#if __CUDA_ARCH__ >= 800
+  asm("cvt.rn.f16x2.f32 %0, %2, %1;" : "=r"(word) : "f"(x.x), "f"(x.y));
+#else
+  asm("{.reg .f16 re, im; cvt.rn.f16.f32 re, %1; cvt.rn.f16.f32 im, %2; mov.b32 %0, {re, im};}"
+      : "=r"(word)
+      : "f"(x.x), "f"(x.y));
+#endif
+  return word;
+}
+
+__device__ __forceinline__ float2 unpack_halves(unsigned word) {
+  float2 x;
+  asm("{.reg .f16 re, im; mov.b32 {re, im}, %2; cvt.f32.f16 %0, re; cvt.f32.f16 %1, im;}"
+      : "=f"(x.x), "=f"(x.y)
+      : "r"(word));
+  return x;
+}
+
+/* One half of a word, twice. It is free as an operand of fma_halves. */
+__device__ __forceinline__ unsigned both_halves(unsigned word, bool high) {
+  unsigned low_twice, high_twice;
+  asm("{.reg .f16 low, high; mov.b32 {low, high}, %2; mov.b32 %0, {low, low}; mov.b32 %1, {high, "
+      "high};}"
+      : "=r"(low_twice), "=r"(high_twice)
+      : "r"(word));
+  return high ? high_twice : low_twice;
+}
+
+/* a b + c in each half, with one rounding. */
+__device__ __forceinline__ unsigned fma_halves(unsigned a, unsigned b, unsigned c) {
+  unsigned result;
+  asm("fma.rn.f16x2 %0, %1, %2, %3;" : "=r"(result) : "r"(a), "r"(b), "r"(c));
+  return result;
+}
+
+/* Two of a word's signed bytes, exactly. The GPU's own conversion has an eighth of the speed:
+ * 0x6400 is 1024, where a step of the mantissa is 1. */
+template <int LOW_BYTE, int HIGH_BYTE, bool NEGATE_HIGH = false>
+__device__ __forceinline__ unsigned bytes_as_halves(unsigned word) {
+  unsigned plus_1152 = __byte_perm(word ^ 0x80808080, 0x64, 0x4040 + LOW_BYTE + 0x100 * HIGH_BYTE);
+  return fma_halves(plus_1152, NEGATE_HIGH ? 0xbc003c00 : 0x3c003c00,
+                    NEGATE_HIGH ? 0x6480e480 : 0xe480e480);
+}
