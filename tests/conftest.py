@@ -84,12 +84,19 @@ def read(ryle):
     return Reading(ryle)
 
 
+class SharedData:
+    """`shared_data / "tart"` is that folder of real recordings. A machine may have only some."""
+
+    def __truediv__(self, name):
+        path = Path(os.environ.get("RYLE_DATA") or ROOT.parent / "shared" / "data") / name
+        if not path.exists():
+            missing(f"there is no {path}; RYLE_DATA names the folder of real recordings")
+        return path.resolve()
+
+
 @pytest.fixture(scope="session")
 def shared_data():
-    folder = Path(os.environ.get("RYLE_DATA") or ROOT.parent / "shared" / "data")
-    if not folder.is_dir():
-        missing(f"the real recordings are not in {folder}; RYLE_DATA names their folder")
-    return folder.resolve()
+    return SharedData()
 
 
 @functools.cache
