@@ -2,6 +2,7 @@
 #ifndef RYLE_RYLE_H
 #define RYLE_RYLE_H
 
+#include <ryle/beamformer.h>
 #include <ryle/correlator.h>
 #include <ryle/device.h>
 #include <ryle/filter.h>
