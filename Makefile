@@ -3,7 +3,8 @@ BUILD ?= build
 VENV ?= .venv
 SETUP ?= yes
 OFFLINE ?= offline
-export VENV RYLE_BUILD = $(BUILD)
+export VENV
+export RYLE_BUILD = $(BUILD)
 export CMAKE_GENERATOR ?= $(if $(shell command -v ninja),Ninja,Unix Makefiles)
 
 # Libraries that `make offline` fetched stand in for those that a machine lacks.
