@@ -26,9 +26,11 @@ typedef struct {
    *   RYLE_CF16, RYLE_CBF16    both, to the nearest; the default is RYLE_CF16
    *   RYLE_CE4M3, RYLE_CE5M2   the weights; samples go to fp16, which holds any fp8 exactly
    *   RYLE_CI8                 the weights; samples must be whole numbers of up to 8 bits
-   *   RYLE_CI1                 each part of both, to -1 if it is negative and else to +1
+   *   RYLE_CI1                 each part of both, to -1 if it is negative and else to +1; samples
+   *                            must be complex
    *
-   * Rounding saturates. The last two give exact sums. */
+   * Rounding saturates. The last two give exact sums, and are refused if those could overflow 32
+   * bits: RYLE_CI8 takes up to 65,535 receivers of 8 bits. */
   ryle_type precision;
   int64_t receivers;
   int64_t polarizations; /* 1, the default, or 2 */
@@ -81,8 +83,9 @@ typedef struct {
 
 typedef struct {
   size_t size;
-  int64_t
-      *clipped; /* host memory, [beam]: parts of RYLE_CI8 and RYLE_CF16 voltages that saturated */
+  /* Host memory, [beam]: parts of RYLE_CI8 voltages beyond +-127.5, or of RYLE_CF16 ones beyond
+   * +-65504. */
+  int64_t *clipped;
 } ryle_beamformer_counters;
 
 /* Validates, picks a variant, compiles and allocates. */
@@ -94,7 +97,7 @@ RYLE_API ryle_status ryle_beamformer_describe(const ryle_beamformer *beamformer,
                                               ryle_beamformer_info *info);
 
 /* Enqueues the rounding of `weights`, which is device memory, into the beamformer's own copy. They
- * apply to the calls that follow on this stream. */
+ * apply to the calls that follow on this stream; before the first, `run` is refused. */
 RYLE_API ryle_status ryle_beamformer_set_weights(ryle_beamformer *beamformer, ryle_stream stream,
                                                  const void *weights);
 

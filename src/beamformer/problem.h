@@ -20,6 +20,16 @@ typedef struct {
   float scale;
 } beamformer_problem;
 
+static inline bool has_exact_sums(const beamformer_problem *problem) {
+  return problem->precision == RYLE_CI8 || problem->precision == RYLE_CI1;
+}
+
+/* What the samples are rounded to; the weights are rounded to the precision itself. */
+static inline ryle_type sample_precision(const beamformer_problem *problem) {
+  bool fp8 = problem->precision == RYLE_CE4M3 || problem->precision == RYLE_CE5M2;
+  return fp8 ? RYLE_CF16 : problem->precision;
+}
+
 /* What the block holds for a variant. */
 typedef struct {
   ryle_device *device;
