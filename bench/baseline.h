@@ -11,6 +11,6 @@ typedef struct {
   ryle_status (*run)(bench_job *job, char description[static 128]);
 } baseline;
 
-extern const baseline cherk_baseline;
+extern const baseline cherk_baseline, cgemm_baseline;
 
 #endif

@@ -9,6 +9,7 @@
 
 static const baseline *const baselines[] = {
     &cherk_baseline,
+    &cgemm_baseline,
 };
 
 static void print_line(const baseline *rival, const char *who, double seconds, double work) {

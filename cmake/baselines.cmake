@@ -9,6 +9,7 @@ endif()
 
 add_executable(ryle-baselines
   bench/baselines.c bench/cherk.c cli/bench/correlator.c cli/bench/input.c cli/bench/timing.c
+  bench/cgemm.c cli/bench/beamformer.c cli/cases/beamforming.c
   cli/cases/correlation.c cli/cases/samples.c cli/cases/settings.c)
 set_target_properties(ryle-baselines PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
 target_include_directories(ryle-baselines PRIVATE cli src)

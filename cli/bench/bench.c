@@ -13,6 +13,7 @@
 static const bench_block *const blocks[] = {
     &correlator_bench,
     &filter_bench,
+    &beamformer_bench,
 };
 
 typedef struct {
@@ -44,6 +45,7 @@ static void print_result(const selection *chosen, const bench_job *job, const ch
   printf("%-23s %-9s %-18s %10.4f ms %#9.4g %s  create %.3f s  ", chosen->base->name, device,
          job->chosen_variant, 1e3 * job->seconds, job->work / job->seconds, unit,
          job->create_seconds);
+  if (job->also.unit) printf("%.0f %s  ", job->also.work / job->seconds, job->also.unit);
   if (job->joules > 0)
     printf("sustained %#.4g %s at %.0f W  ", job->work / job->sustained_seconds, unit,
            job->joules / job->sustained_seconds);
@@ -60,6 +62,8 @@ static json_t *result_json(const selection *chosen, const bench_job *job, const 
                 "unit", chosen->block->unit, "checked", job->checked_values && !job->wrong_values,
                 "checked_values", (json_int_t)job->checked_values, "problem", job->settings, "runs",
                 job->runs, "create_ms", json_number(1e3 * job->create_seconds));
+  if (job->also.key)
+    json_object_set_new(row, job->also.key, json_number(job->also.work / job->seconds));
   if (job->joules > 0) {
     json_object_set_new(row, "joules", json_number(job->joules));
     json_object_set_new(row, "watts", json_number(job->joules / job->sustained_seconds));

@@ -13,6 +13,12 @@ typedef struct {
 
 enum { BENCH_MOST_RUNS = 1001 };
 
+/* A rate in a second unit. */
+typedef struct {
+  const char *key, *unit; /* for JSON and for people; NULL if there is none */
+  double work;
+} bench_rate;
+
 typedef struct {
   /* The request. */
   ryle_device *device;
@@ -25,6 +31,8 @@ typedef struct {
   /* Set by the block. */
   const char *chosen_variant;
   double work; /* in one run, such that work / seconds is in the block's unit */
+  bench_rate also;
+  uint64_t seed; /* of the next bench_input */
   double create_seconds;
   int64_t checked_values, wrong_values;
 
@@ -41,6 +49,7 @@ typedef struct {
   ryle_status (*run)(bench_job *job);
 } bench_block;
 
+extern const bench_block beamformer_bench;
 extern const bench_block correlator_bench, filter_bench;
 
 double wall_seconds(void);
@@ -60,7 +69,7 @@ ryle_status bench_input_create(const bench_job *job, ryle_format format, int64_t
                                bench_input *input);
 void bench_input_destroy(const bench_job *job, bench_input *input);
 
-enum { BENCH_STRETCH_VALUES = 1 << 21 };
+enum { BENCH_STRETCH_VALUES = 1 << 21, BENCH_POOL_VALUES = 2 * BENCH_STRETCH_VALUES };
 
 /* Real value `index` of the samples, in the order in which they are stored. */
 static inline float bench_input_value(const bench_input *input, int64_t index) {

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 
 /* Stretches start at multiples of START_STEP values, which is whole bytes in every format. */
-enum { POOL_VALUES = 2 * BENCH_STRETCH_VALUES, START_STEP = 128 };
+enum { START_STEP = 128 };
 
 /* Integers take each of their values equally often; floats span -127 to 127 at most. */
 static ryle_status make_pool(const bench_job *job, ryle_format format, uint64_t *random,
@@ -22,18 +22,18 @@ static ryle_status make_pool(const bench_job *job, ryle_format format, uint64_t 
     least += least == INT8_MIN && !job->full_range ? 0.501f : -0.499f;
     most += 0.499f;
   }
-  for (int64_t i = 0; i < POOL_VALUES; i++) values[i] = random_between(random, least, most);
-  TRY(ryle_encode(format, values, 0, POOL_VALUES, codes));
-  return ryle_decode(format, codes, 0, POOL_VALUES, values);
+  for (int64_t i = 0; i < BENCH_POOL_VALUES; i++) values[i] = random_between(random, least, most);
+  TRY(ryle_encode(format, values, 0, BENCH_POOL_VALUES, codes));
+  return ryle_decode(format, codes, 0, BENCH_POOL_VALUES, values);
 }
 
 static ryle_status spread_pool(const bench_job *job, ryle_format format, int64_t bytes, void *codes,
                                void **device_codes, bench_input *input) {
   int64_t bits = ryle_type_bits(format.type), stretch_bytes = BENCH_STRETCH_VALUES * bits / 8;
-  input->pool = malloc(POOL_VALUES * sizeof *input->pool);
+  input->pool = malloc(BENCH_POOL_VALUES * sizeof *input->pool);
   input->starts = malloc((size_t)divide_up(bytes, stretch_bytes) * sizeof *input->starts);
   if (!codes || !input->pool || !input->starts) return OUT_OF_MEMORY();
-  uint64_t random = 0;
+  uint64_t random = job->seed;
   TRY(make_pool(job, format, &random, input->pool, codes));
   TRY(ryle_alloc(job->device, 2 * stretch_bytes, device_codes));
   TRY(ryle_upload(job->device, job->stream, *device_codes, codes, 2 * stretch_bytes));
@@ -50,7 +50,8 @@ ryle_status bench_input_create(const bench_job *job, ryle_format format, int64_t
                                bench_input *input) {
   *input = (bench_input){0};
   TRY(ryle_alloc(job->device, bytes, &input->samples));
-  void *codes = calloc(POOL_VALUES / 8, (size_t)ryle_type_bits(format.type)), *device_codes = NULL;
+  void *codes = calloc(BENCH_POOL_VALUES / 8, (size_t)ryle_type_bits(format.type)),
+       *device_codes = NULL;
   ryle_status status = spread_pool(job, format, bytes, codes, &device_codes, input);
   ryle_free(job->device, device_codes);
   free(codes);

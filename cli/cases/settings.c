@@ -20,6 +20,13 @@ static ryle_status read_count(const char *name, const char *text, int64_t *count
   return FAIL(RYLE_INVALID, "%s is \"%s\"; it must be a whole number", name, text);
 }
 
+static ryle_status read_real(const char *name, const char *text, double *value) {
+  char *end;
+  *value = strtod(text, &end);
+  if (end != text && !*end) return RYLE_OK;
+  return FAIL(RYLE_INVALID, "%s is \"%s\"; it must be a number", name, text);
+}
+
 static ryle_status read_choice(const char *name, const char *text, const char *const *choices,
                                int *index) {
   char list[256] = "";
@@ -45,6 +52,7 @@ static ryle_status read_order(const char *name, char *text, uint32_t *order) {
 static ryle_status read_value(const setting *to, char *text) {
   switch (to->kind) {
   case SETTING_COUNT: return read_count(to->name, text, to->value);
+  case SETTING_REAL: return read_real(to->name, text, to->value);
   case SETTING_CHOICE: return read_choice(to->name, text, to->choices, to->value);
   case SETTING_TYPE: return ryle_type_parse(text, to->value);
   case SETTING_ENCODING: return ryle_encoding_parse(text, to->value);

@@ -7,6 +7,7 @@
 
 typedef enum {
   SETTING_COUNT,    /* int64_t, from 0 */
+  SETTING_REAL,     /* double */
   SETTING_CHOICE,   /* an enum: the index in `choices` */
   SETTING_TYPE,     /* ryle_type */
   SETTING_ENCODING, /* ryle_encoding */

@@ -18,6 +18,7 @@ static const selftest_block *const blocks[] = {
     &correlator_selftest,
     &filter_selftest,
     &flagger_selftest,
+    &beamformer_selftest,
 };
 
 enum { MOST_THREADS = 32 };
