@@ -7,6 +7,7 @@
 #include <ryle/pipeline.h>
 #include <ryle/reader.h>
 #include <ryle/ryle.h>
+#include <ryle/sigproc.h>
 #include <ryle/simulator.h>
 #include <ryle/sky.h>
 #include <ryle/tables.h>

@@ -1,0 +1,87 @@
+/* A keyword has no type and no length, so a reader stops at the first that it does not know. Only
+ * those that sigproc, PRESTO, dspsr and sigpyproc all take are written. */
+#include "formats/sigproc_header.h"
+
+#include "core/error.h"
+#include "core/integers.h"
+
+#include <math.h>
+#include <string.h>
+#include <strings.h>
+
+enum { MOST_TEXT_BYTES = 79, FILTERBANK_DATA = 1 };
+
+static const double DEGREES = 180 / M_PI;
+
+static int32_t telescope_number(const char *name) {
+  static const struct {
+    const char *name;
+    int32_t number;
+  } known[] = {{"Arecibo", 1}, {"Ooty", 2}, {"Nancay", 3},     {"Parkes", 4}, {"Jodrell", 5},
+               {"GBT", 6},     {"GMRT", 7}, {"Effelsberg", 8}, {"ATA", 9},    {"SRT", 10},
+               {"LOFAR", 11},  {"VLA", 12}, {"CHIME", 20},     {"FAST", 21},  {"MeerKAT", 64}};
+  for (int i = 0; name && i < COUNT_OF(known); i++)
+    if (!strcasecmp(name, known[i].name)) return known[i].number;
+  return 0;
+}
+
+static ryle_status put_text(ryle_output *output, const char *text) {
+  int32_t length = (int32_t)strnlen(text, MOST_TEXT_BYTES);
+  while (length > 1 && (text[length] & 0xc0) == 0x80) length--; /* not within a UTF-8 character */
+  TRY(ryle_output_write(output, &length, sizeof length));
+  return ryle_output_write(output, text, length);
+}
+
+static ryle_status put_integer(ryle_output *output, const char *key, int64_t value) {
+  TRY(put_text(output, key));
+  return ryle_output_write(output, &(int32_t){(int32_t)value}, sizeof(int32_t));
+}
+
+static ryle_status put_real(ryle_output *output, const char *key, double value) {
+  TRY(put_text(output, key));
+  return ryle_output_write(output, &value, sizeof value);
+}
+
+/* Hours or degrees as the decimal number ddmmss.s, rounded first so that no field reaches 60. */
+static double sexagesimal(double units) {
+  int64_t ticks = llround(fabs(units) * 3600e6), minutes = ticks / 60000000;
+  int64_t whole = minutes / 60 * 10000 + minutes % 60 * 100;
+  return copysign((double)whole + 1e-6 * (double)(ticks % 60000000), units);
+}
+
+static ryle_status put_target(ryle_output *output, const ryle_sigproc_config *config) {
+  ryle_direction direction = config->direction ? *config->direction : (ryle_direction){0, 0};
+  double turns = direction.ra / (2 * M_PI);
+  TRY(put_text(output, "source_name"));
+  TRY(put_text(output, config->source && *config->source ? config->source : "unknown"));
+  TRY(put_real(output, "src_raj", fmod(sexagesimal(24 * (turns - floor(turns))), 240000)));
+  TRY(put_real(output, "src_dej", sexagesimal(direction.dec * DEGREES)));
+  if (config->azimuth_elevation) {
+    TRY(put_real(output, "az_start", config->azimuth_elevation[0] * DEGREES));
+    TRY(put_real(output, "za_start", 90 - config->azimuth_elevation[1] * DEGREES));
+  }
+  if (config->beams > 1) {
+    TRY(put_integer(output, "nbeams", config->beams));
+    TRY(put_integer(output, "ibeam", config->beam));
+  }
+  return config->dm ? put_real(output, "refdm", *config->dm) : RYLE_OK;
+}
+
+ryle_status write_sigproc_header(ryle_output *output, const ryle_sigproc_config *config,
+                                 double highest, double spacing) {
+  double jd[2];
+  TRY(ryle_time_to_jd(config->start, jd));
+  TRY(put_text(output, "HEADER_START"));
+  TRY(put_integer(output, "telescope_id", telescope_number(config->telescope)));
+  TRY(put_integer(output, "machine_id", 0));
+  TRY(put_integer(output, "data_type", FILTERBANK_DATA));
+  TRY(put_target(output, config));
+  TRY(put_real(output, "tstart", jd[0] - 2400000.5 + jd[1]));
+  TRY(put_real(output, "tsamp", config->sample_seconds));
+  TRY(put_real(output, "fch1", highest / 1e6));
+  TRY(put_real(output, "foff", -spacing / 1e6));
+  TRY(put_integer(output, "nchans", config->channels));
+  TRY(put_integer(output, "nifs", config->parameters));
+  TRY(put_integer(output, "nbits", config->bits));
+  return put_text(output, "HEADER_END");
+}

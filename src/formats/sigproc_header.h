@@ -1,0 +1,12 @@
+/* The header of a sigproc filterbank file. */
+#ifndef RYLE_FORMATS_SIGPROC_HEADER_H
+#define RYLE_FORMATS_SIGPROC_HEADER_H
+
+#include <ryle/output.h>
+#include <ryle/sigproc.h>
+
+/* The config has its defaults filled in. `highest` and `spacing`, which is positive, are in Hz. */
+ryle_status write_sigproc_header(ryle_output *output, const ryle_sigproc_config *config,
+                                 double highest, double spacing);
+
+#endif
