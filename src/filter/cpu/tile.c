@@ -98,6 +98,13 @@ static uint8_t *output_row(const cpu_filter *filter, const tile *work, int64_t s
   return (uint8_t *)work->span->output + output_bytes(filter, offset);
 }
 
+/* Output that is written directly is not in the cache, and can arrive while the FFT runs. */
+static void prefetch_row(const cpu_filter *filter, const uint8_t *row) {
+  enum { LINE_BYTES = 64, MOST_BYTES = 8192 };
+  int64_t bytes = min64(output_bytes(filter, 2 * (int64_t)filter->problem->bank.kept), MOST_BYTES);
+  for (int64_t i = 0; i < bytes; i += LINE_BYTES) __builtin_prefetch(row + i, 1, 2);
+}
+
 static void compute_series(const cpu_filter *filter, const tile *work, const workspace *memory,
                            int64_t series, const float *samples) {
   const filter_problem *problem = filter->problem;
@@ -112,6 +119,9 @@ static void compute_series(const cpu_filter *filter, const tile *work, const wor
     loops->fir(&filter->fir, samples, work->spectra, memory->folded);
   for (int64_t first = 0; first < work->spectra; first += filter->batch_spectra) {
     int64_t count = min64(filter->batch_spectra, work->spectra - first);
+    uint8_t *codes = filter->writes_directly ? output_row(filter, work, series_start, first)
+                                             : tile_codes(filter, memory, series, first);
+    if (filter->writes_directly) prefetch_row(filter, codes);
     make_values(filter, memory, samples, first, count);
     weigh_values(filter, reader, in_stream + first, count, memory->values);
     if (problem->measure_power) power += loops->power(memory->values, count * kept);
@@ -120,10 +130,7 @@ static void compute_series(const cpu_filter *filter, const tile *work, const wor
           memory->values + 2 * i * kept, kept,
           dither_key(span->seed, span->first_input + reader->input, in_stream + first + i),
           (int)(reader->channel * kept));
-    clipped +=
-        loops->quantise(&problem->output.format, memory->values, count * kept,
-                        filter->writes_directly ? output_row(filter, work, series_start, first)
-                                                : tile_codes(filter, memory, series, first));
+    clipped += loops->quantise(&problem->output.format, memory->values, count * kept, codes);
   }
 #pragma omp atomic
   span->clipped[reader->input] += (unsigned long long)clipped;
