@@ -1,6 +1,7 @@
 #include "core/buffer.h"
 
 #include "core/error.h"
+#include "core/integers.h"
 
 ryle_status sample_buffer_from(ryle_format format, ryle_shape shape, const ryle_layout *layout,
                                sample_buffer *buffer) {
@@ -28,12 +29,49 @@ static bool has_strides(const sample_buffer *buffer, ryle_axis axis, int64_t len
   return true;
 }
 
-int64_t constant_stride(const sample_buffer *buffer, ryle_axis axis) {
+static int64_t axis_length(const sample_buffer *buffer, ryle_axis axis) {
   const ryle_shape *shape = &buffer->shape;
   const int64_t lengths[] = {shape->receivers, shape->polarizations, shape->channels, shape->times,
                              buffer->format.parts};
-  int64_t stride = lengths[axis] > 1 ? axis_offset(buffer, axis, 1) : 0;
-  return has_strides(buffer, axis, lengths[axis], 1, 0, stride) ? stride : 0;
+  return lengths[axis];
+}
+
+int64_t constant_stride(const sample_buffer *buffer, ryle_axis axis) {
+  int64_t length = axis_length(buffer, axis),
+          stride = length > 1 ? axis_offset(buffer, axis, 1) : 0;
+  return has_strides(buffer, axis, length, 1, 0, stride) ? stride : 0;
+}
+
+bool is_plain(const sample_buffer *buffer, ryle_type type) {
+  sample_format plain;
+  return sample_format_from((ryle_format){.type = type}, &plain) == RYLE_OK &&
+         buffer->format.type == type && buffer->format.coding == plain.coding &&
+         !buffer->format.high_first && buffer->imag_offset == 1;
+}
+
+static ryle_dimension fastest_dimension(const sample_buffer *buffer, ryle_axis axis) {
+  for (int i = buffer->layout.rank - 1; i >= 0; i--)
+    if (buffer->layout.dimensions[i].axis == axis) return buffer->layout.dimensions[i];
+  return (ryle_dimension){.axis = axis, .length = 1};
+}
+
+bool has_runs(const sample_buffer *buffer, ryle_axis axis, int64_t length) {
+  ryle_dimension fastest = fastest_dimension(buffer, axis);
+  return fastest.stride == 2 &&
+         (fastest.length % length == 0 || fastest.length >= axis_length(buffer, axis));
+}
+
+/* The layout's own function divides, so it is asked only where the fastest dimension wraps. */
+void find_offsets(const sample_buffer *buffer, ryle_axis axis, int64_t first, int64_t count,
+                  int64_t *offsets) {
+  ryle_dimension fastest = fastest_dimension(buffer, axis);
+  for (int64_t i = 0; i < count;) {
+    int64_t end = min64(count, i + fastest.length - (first + i) % fastest.length);
+    for (int64_t offset = axis_offset(buffer, axis, first + i); i < end; i++) {
+      offsets[i] = offset;
+      offset += fastest.stride;
+    }
+  }
 }
 
 bool is_blocked(const sample_buffer *buffer) {

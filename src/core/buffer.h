@@ -23,6 +23,18 @@ bool is_blocked(const sample_buffer *buffer);
 /* Whether the samples are complex, and each is two adjacent values at an even offset. */
 bool has_paired_parts(const sample_buffer *buffer);
 
+/* Whether the samples are of this complex type, in its default coding and order, with adjacent
+ * parts. */
+bool is_plain(const sample_buffer *buffer, ryle_type type);
+
+/* Whether, along an axis, each `length` complex samples from a multiple of that lie side by side.
+ */
+bool has_runs(const sample_buffer *buffer, ryle_axis axis, int64_t length);
+
+/* The axis_offset of `count` indices from `first`. */
+void find_offsets(const sample_buffer *buffer, ryle_axis axis, int64_t first, int64_t count,
+                  int64_t *offsets);
+
 /* The distance in values between neighbours on an axis, or 0 if it varies or there are none. */
 int64_t constant_stride(const sample_buffer *buffer, ryle_axis axis);
 

@@ -10,9 +10,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#ifdef _OPENMP
-#include <omp.h>
-#endif
 
 enum {
   LEAST_SIDE = 64,
@@ -32,14 +29,6 @@ typedef struct {
   char *workspaces; /* for each thread: the rows' series, the columns' series, the panels */
   char *sums;       /* for each thread or, with slices, for each slice of each block */
 } cpu_correlator;
-
-static int thread_number(void) {
-#ifdef _OPENMP
-  return omp_get_thread_num();
-#else
-  return 0;
-#endif
-}
 
 static int64_t blocks_per_channel(const cpu_correlator *x) {
   return x->sets * x->sides * (x->sides + 1) / 2;

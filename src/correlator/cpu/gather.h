@@ -2,6 +2,7 @@
 #ifndef RYLE_CORRELATOR_CPU_GATHER_H
 #define RYLE_CORRELATOR_CPU_GATHER_H
 
+#include "core/converter.h"
 #include "correlator/problem.h"
 
 /* `count` inputs of one channel, `step` apart. */
@@ -11,19 +12,11 @@ typedef struct {
 
 enum { MOST_RUN_INPUTS = 256 };
 
-typedef struct gatherer gatherer;
-
-/* Converts `times` samples, at `offsets` from a series' start. Positions are in real values. */
-typedef void converter(const gatherer *how, const uint8_t *samples, int64_t start,
-                       const int64_t *offsets, int64_t times, char *to);
-
-struct gatherer {
+typedef struct {
   const correlator_problem *problem;
-  bool to_floats;    /* else to int8_t */
   bool time_is_fast; /* a series' samples are closer to each other than to the next receiver's */
-  converter *convert;
-  void *table; /* the converter's */
-};
+  converter converter;
+} gatherer;
 
 ryle_status gatherer_create(const correlator_problem *problem, bool to_floats, gatherer *how);
 void gatherer_destroy(gatherer *how);

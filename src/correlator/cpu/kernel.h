@@ -5,8 +5,7 @@
 #ifndef RYLE_CORRELATOR_CPU_KERNEL_H
 #define RYLE_CORRELATOR_CPU_KERNEL_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "device/cpu.h"
 
 enum {
   SERIES_BYTES = 2048 + 64, /* the extra cache line keeps series out of each other's cache sets */
@@ -36,7 +35,5 @@ typedef struct {
 extern const cpu_kernel int8_avx512_kernel, int8_avx2_kernel;
 extern const cpu_kernel float_avx512_kernel, float_avx2_kernel, float_portable_kernel;
 extern const cpu_kernel double_avx2_kernel, double_portable_kernel;
-
-#define UNROLLED _Pragma("GCC unroll 16")
 
 #endif

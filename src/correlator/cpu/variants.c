@@ -1,5 +1,6 @@
 /* The CPU variants: for each instruction set, a kernel for each class of samples. */
 #include "correlator/cpu/driver.h"
+#include "device/cpu.h"
 
 static ryle_status create(correlator_plan *plan, const cpu_kernel *for_small_integers,
                           const cpu_kernel *for_large_integers, const cpu_kernel *for_the_rest) {
@@ -20,15 +21,6 @@ const correlator_variant correlator_portable = {
 };
 
 #ifdef __x86_64__
-static const char *lacks_avx2(const ryle_device *device) {
-  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") ? NULL : "AVX2 and FMA";
-}
-
-static const char *lacks_avx512(const ryle_device *device) {
-  bool has = __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vnni");
-  return has ? lacks_avx2(device) : "AVX-512 VNNI";
-}
-
 static ryle_status create_avx2(correlator_plan *plan) {
   return create(plan, &int8_avx2_kernel, &double_avx2_kernel, &float_avx2_kernel);
 }

@@ -1,14 +1,10 @@
-/* What the x86 kernels share. Only functions with these attributes use the instruction sets, so
- * one binary runs on any x86-64 CPU. */
+/* What the x86 kernels share. */
 #ifndef RYLE_CORRELATOR_CPU_X86_H
 #define RYLE_CORRELATOR_CPU_X86_H
 
 #include "correlator/cpu/kernel.h"
 
 #include <immintrin.h>
-
-#define AVX2 __attribute__((target("avx2,fma")))
-#define AVX512 __attribute__((target("avx2,fma,avx512f,avx512bw,avx512vnni")))
 
 /* Reads 16 times of 8 int8_t series. Lane i of pairs[k] gets times 2k and 2k + 1 of series i. */
 AVX2 static inline void transpose_time_pairs(const char *series, __m256i pairs[8]) {
