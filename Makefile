@@ -26,7 +26,7 @@ endef
 
 define run_tests
 ctest --test-dir $(BUILD) --parallel 2 --output-on-failure --no-tests=error
-$(PYTHON) -m pytest -q $1
+$(PYTHON) -m pytest -q $$($(PYTHON) -c 'import xdist' 2>/dev/null && echo --numprocesses auto --maxprocesses 8)
 endef
 
 .PHONY: all setup offline demo test test-gpu lint clean
@@ -49,14 +49,14 @@ demo: all
 test:
 	$(call install,build test)
 	$(compile)
-	$(call run_tests,-n auto --maxprocesses 4)
+	$(run_tests)
 
 # Installs nothing and needs no network. A missing GPU is a failure.
 test-gpu: export RYLE_REQUIRE_GPU = 1
 test-gpu:
 	$(compile)
 	$(BUILD)/bin/ryle selftest --device cuda
-	$(call run_tests)
+	$(run_tests)
 
 lint:
 	$(call install,build test lint)
