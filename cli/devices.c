@@ -11,10 +11,9 @@ static const struct {
   const char *name;
   bool (*variant)(const ryle_device *device, int index, ryle_variant_info *info);
 } blocks[] = {
-    {"beamformer", ryle_beamformer_variant},
-    {"correlator", ryle_correlator_variant},
-    {"filter", ryle_filter_variant},
-    {"flagger", ryle_flagger_variant},
+    {"beamformer", ryle_beamformer_variant}, {"correlator", ryle_correlator_variant},
+    {"filter", ryle_filter_variant},         {"flagger", ryle_flagger_variant},
+    {"nudft", ryle_nudft_variant},
 };
 
 static json_t *device_json(const ryle_device *device, const ryle_device_info *info) {

@@ -114,11 +114,13 @@ static ryle_status run_image(const invocation *call, void *given) {
   settings->config.channels = settings->channels.count;
   catch_interrupts();
   image_result result;
-  TRY(ryle_image_from_uvh5(call->arguments[0], &settings->config, &result.image));
+  TRY(ryle_device_open(call->device, &settings->config.device));
+  ryle_status status = ryle_image_from_uvh5(call->arguments[0], &settings->config, &result.image);
+  ryle_device_close(settings->config.device);
+  TRY(status);
   end_progress();
   if (interrupted()) ryle_warn("interrupted; the image holds the visibilities read so far");
   result.peak_count = ryle_image_peaks(result.image, settings->peaks, result.peaks);
-  ryle_status status = RYLE_OK;
   if (call->output)
     status =
         ryle_image_write(call->output, call->force, result.image, result.peaks, result.peak_count);
@@ -141,7 +143,7 @@ const command image_command = {
                 "ryle image visibilities.uvh5 --select-channels 48:81 --json",
     .least_arguments = 1,
     .most_arguments = 1,
-    .common = TAKES_OUTPUT | TAKES_JSON,
+    .common = TAKES_OUTPUT | TAKES_DEVICE | TAKES_JSON,
     .groups = (const option_group[]){{"Image", image_options, 0}, {0}},
     .settings_bytes = sizeof(image_settings),
     .defaults =

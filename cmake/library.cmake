@@ -1,7 +1,7 @@
 # libryle: the blocks and the devices they run on.
 file(GLOB_RECURSE ryle_sources CONFIGURE_DEPENDS
      src/core/*.c src/device/*.c src/correlator/*.c src/filter/*.c src/flagger/*.c
-     src/beamformer/*.c)
+     src/beamformer/*.c src/nudft/*.c)
 file(GLOB_RECURSE ryle_kernels CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src
      src/*.cu src/*.cuh src/*.cl src/*_abi.h src/core/codec.h)
 
@@ -33,5 +33,6 @@ set_property(SOURCE src/filter/cpu/portable.c
              PROPERTY COMPILE_OPTIONS -fno-trapping-math -ffp-contract=off)
 
 # ISO C forbids fusing a * b + c, which would halve these kernels' speed.
-file(GLOB ryle_float_kernels src/correlator/cpu/float_*.c src/correlator/cpu/double_*.c)
+file(GLOB ryle_float_kernels src/nudft/cpu/*.c
+     src/correlator/cpu/float_*.c src/correlator/cpu/double_*.c)
 set_source_files_properties(${ryle_float_kernels} PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)

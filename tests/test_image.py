@@ -25,21 +25,22 @@ FREQUENCY = 150e6
 TARGET = (200.0, 60.0)  # high in the sky at START
 
 
-def observe(ryle, leads, *options):
+def observe(ryle, leads, *options, positions=POSITIONS):
     """Writes x.uvh5 of a source whose signal reaches the antennas `leads` seconds early."""
-    write_antennas(ryle.folder, POSITIONS)
+    write_antennas(ryle.folder, positions)
     raw, _ = save(ryle.folder / "x.raw", receive(noise(2, 4096, 1), leads, 1e6, FREQUENCY))
     facts = ("--rate", "1MHz", "--frequency", FREQUENCY, "--start", START, *ON_SKY)
     ryle("correlate", *raw, *facts, "--channels", 8, *options, "--device", "cpu", "-o", "x.uvh5")
 
 
-def leads_from(east, north):
-    return POSITIONS @ [east, north, np.sqrt(1 - east**2 - north**2)] / C
+def leads_from(east, north, positions=POSITIONS):
+    return positions @ [east, north, np.sqrt(1 - east**2 - north**2)] / C
 
 
-def test_pixels_are_the_fourier_sum_and_the_peak_is_the_source(ryle):
-    observe(ryle, leads_from(0.4, -0.25))
-    peak = ryle.json("image", "x.uvh5", "--size", 64, "-o", "x.npy")["peaks"][0]
+@pytest.mark.parametrize("positions", [POSITIONS, POSITIONS * [1, 1, 0]], ids=["hilly", "flat"])
+def test_pixels_are_the_fourier_sum_and_the_peak_is_the_source(ryle, device, positions):
+    observe(ryle, leads_from(0.4, -0.25, positions), positions=positions)
+    peak = ryle.json("image", "x.uvh5", "--size", 64, "--device", device, "-o", "x.npy")["peaks"][0]
     assert (peak["l"], peak["m"]) == pytest.approx((0.4, -0.25), abs=0.003)
     assert peak["value"] == pytest.approx(2, rel=0.05)
     assert peak["azimuth"] == pytest.approx(np.degrees(np.arctan2(0.4, -0.25)), abs=0.5)

@@ -14,6 +14,7 @@ static const bench_block *const blocks[] = {
     &correlator_bench,
     &filter_bench,
     &beamformer_bench,
+    &nudft_bench,
 };
 
 typedef struct {

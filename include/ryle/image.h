@@ -5,6 +5,7 @@
 #ifndef RYLE_IMAGE_H
 #define RYLE_IMAGE_H
 
+#include <ryle/device.h>
 #include <ryle/sky.h>
 
 enum { RYLE_IMAGE_MAX_PIXELS = 8192 };
@@ -21,6 +22,7 @@ typedef struct {
   /* Optional. Returning false ends the sum, and gives the image of the rows done. */
   bool (*progress)(void *context, int64_t done, int64_t total);
   void *context;
+  ryle_device *device; /* of the Fourier transform; default: the CPU */
 } ryle_image_config;
 
 typedef struct {

@@ -7,6 +7,7 @@
 #include <ryle/device.h>
 #include <ryle/filter.h>
 #include <ryle/flagger.h>
+#include <ryle/nudft.h>
 #include <ryle/samples.h>
 #include <ryle/status.h>
 

@@ -42,35 +42,39 @@ static double *spectrum_of(const baseline_sums *self, int64_t index) {
   return self->spectra + 2 * self->channels * index;
 }
 
-double *baselines_find(baseline_sums *self, const double uvw[3]) {
+ryle_status baselines_find(baseline_sums *self, const double uvw[3], double **spectrum) {
   int64_t slot = find_slot(self, uvw);
-  if (self->slots[slot]) return spectrum_of(self, self->slots[slot] - 1);
-  if (self->count == self->capacity) {
-    baselines_flush(self);
+  if (!self->slots[slot] && self->count == self->capacity) {
+    TRY(baselines_flush(self));
     slot = find_slot(self, uvw);
   }
-  self->held[self->count] = (baseline){{uvw[0], uvw[1], uvw[2]}, slot};
-  self->slots[slot] = (int32_t)++self->count;
-  return memset(spectrum_of(self, self->count - 1), 0, (size_t)self->channels * sizeof(double[2]));
+  if (!self->slots[slot]) {
+    memset(spectrum_of(self, self->count), 0, (size_t)self->channels * sizeof(double[2]));
+    self->held[self->count] = (baseline){{uvw[0], uvw[1], uvw[2]}, slot};
+    self->slots[slot] = (int32_t)++self->count;
+  }
+  *spectrum = spectrum_of(self, self->slots[slot] - 1);
+  return RYLE_OK;
 }
 
-static void pass_on(const baseline_sums *self, const double uvw[3], const double *spectrum) {
+static ryle_status pass_on(const baseline_sums *self, const double uvw[3], const double *spectrum) {
   for (int64_t channel = 0; channel < self->channels; channel++) {
     double real = spectrum[2 * channel], imag = spectrum[2 * channel + 1];
     if (real == 0 && imag == 0) continue;
     double waves = self->frequencies[channel] / RYLE_SPEED_OF_LIGHT;
-    fourier_term term = {.u = uvw[0] * waves, .v = uvw[1] * waves, .w = uvw[2] * waves};
-    double angle = self->phased ? 0 : -2 * M_PI * term.w;
-    term.real = (float)(real * cos(angle) - imag * sin(angle));
-    term.imag = (float)(real * sin(angle) + imag * cos(angle));
-    fourier_sum_add(self->sum, &term);
+    const double scaled[3] = {uvw[0] * waves, uvw[1] * waves, uvw[2] * waves};
+    double angle = self->phased ? 0 : -2 * M_PI * scaled[2];
+    TRY(sky_sum_add(self->sum, scaled, real * cos(angle) - imag * sin(angle),
+                    real * sin(angle) + imag * cos(angle)));
   }
+  return RYLE_OK;
 }
 
-void baselines_flush(baseline_sums *self) {
+ryle_status baselines_flush(baseline_sums *self) {
   for (int64_t i = 0; i < self->count; i++) {
-    pass_on(self, self->held[i].uvw, spectrum_of(self, i));
+    TRY(pass_on(self, self->held[i].uvw, spectrum_of(self, i)));
     self->slots[self->held[i].slot] = 0;
   }
   self->count = 0;
+  return RYLE_OK;
 }

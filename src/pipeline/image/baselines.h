@@ -3,7 +3,7 @@
 #ifndef RYLE_PIPELINE_IMAGE_BASELINES_H
 #define RYLE_PIPELINE_IMAGE_BASELINES_H
 
-#include "pipeline/image/fourier_sum.h"
+#include "pipeline/image/sky_sum.h"
 
 typedef struct {
   double uvw[3]; /* in metres */
@@ -12,7 +12,7 @@ typedef struct {
 
 typedef struct {
   /* Set by the caller. */
-  fourier_sum *sum;
+  sky_sum *sum;
   const double *frequencies;
   int64_t channels;
   bool phased; /* otherwise the spectra are phased to the zenith as they are passed on */
@@ -26,10 +26,10 @@ typedef struct {
 ryle_status baselines_allocate(baseline_sums *self, int64_t most_rows);
 void baselines_free(baseline_sums *self);
 
-/* The spectrum to add to. When there is no room, all the others are passed on first. */
-double *baselines_find(baseline_sums *self, const double uvw[3]);
+/* Gives the spectrum to add to. When there is no room, all the others are passed on first. */
+ryle_status baselines_find(baseline_sums *self, const double uvw[3], double **spectrum);
 
 /* Passes every spectrum on to the Fourier sum. */
-void baselines_flush(baseline_sums *self);
+ryle_status baselines_flush(baseline_sums *self);
 
 #endif

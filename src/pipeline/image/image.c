@@ -22,9 +22,11 @@ typedef struct {
 typedef struct {
   const char *path;
   ryle_image_config config;
+  ryle_device *own_device; /* if the config has none */
   uvh5_reader reader;
   bool wanted[UVH5_MOST_PRODUCTS];
   double longest;          /* baseline in the u-v plane, in wavelengths */
+  double largest_w;        /* in wavelengths */
   double earliest, latest; /* Julian dates */
   baseline_sums baselines;
   double weight;
@@ -77,6 +79,7 @@ static ryle_status survey(imaging *job) {
       if (!is_usable(reader, row)) continue;
       job->longest =
           fmax(job->longest, waves * hypot(reader->uvw[3 * row], reader->uvw[3 * row + 1]));
+      job->largest_w = fmax(job->largest_w, waves * fabs(reader->uvw[3 * row + 2]));
       job->earliest = fmin(job->earliest, reader->times[row]);
       job->latest = fmax(job->latest, reader->times[row]);
     }
@@ -134,9 +137,10 @@ static void place_on_sky(imaging *job) {
   }
 }
 
-static void add_row(imaging *job, int64_t row) {
+static ryle_status add_row(imaging *job, int64_t row) {
   const uvh5_reader *reader = &job->reader;
-  double *spectrum = baselines_find(&job->baselines, reader->uvw + 3 * row);
+  double *spectrum;
+  TRY(baselines_find(&job->baselines, reader->uvw + 3 * row, &spectrum));
   int64_t index = (row * reader->channels + job->config.first_channel) * reader->products;
   for (int64_t channel = 0; channel < job->config.channels; channel++)
     for (int64_t product = 0; product < reader->products; product++, index++) {
@@ -150,6 +154,7 @@ static void add_row(imaging *job, int64_t row) {
       job->weight += weight;
       job->image.visibilities++;
     }
+  return RYLE_OK;
 }
 
 static ryle_status sum_rows(imaging *job) {
@@ -158,23 +163,25 @@ static ryle_status sum_rows(imaging *job) {
   job->baselines = (baseline_sums){.frequencies = reader->frequencies + config->first_channel,
                                    .channels = config->channels,
                                    .phased = reader->centre.phased};
-  TRY(fourier_sum_create(job->image.pixels, job->image.step, &job->baselines.sum));
+  if (!config->device) TRY(ryle_device_open("cpu", &job->own_device));
+  sky_grid grid = {job->image.pixels, job->image.step, job->longest, job->largest_w};
+  TRY(sky_sum_create(config->device ? config->device : job->own_device, grid, &job->baselines.sum));
   TRY(baselines_allocate(&job->baselines, reader->rows));
   for (int64_t row = 0; row < reader->rows; row++) {
     if (row % reader->batch_rows == 0) {
       TRY(uvh5_read_rows(reader, row, min64(reader->batch_rows, reader->rows - row)));
       TRY(uvh5_read_data(reader, row, min64(reader->batch_rows, reader->rows - row)));
     }
-    if (is_usable(reader, row % reader->batch_rows)) add_row(job, row % reader->batch_rows);
+    if (is_usable(reader, row % reader->batch_rows)) TRY(add_row(job, row % reader->batch_rows));
     /* Rows cannot merge if uvw change or come once; passing them on then keeps progress true. */
     if ((reader->centre.phased || job->earliest == job->latest) &&
         job->baselines.count * config->channels > 4096)
-      baselines_flush(&job->baselines);
+      TRY(baselines_flush(&job->baselines));
     if (config->progress && !config->progress(config->context, row + 1, reader->rows) &&
         job->weight > 0)
       break;
   }
-  baselines_flush(&job->baselines);
+  TRY(baselines_flush(&job->baselines));
   if (job->weight > 0) return RYLE_OK;
   return FAIL(RYLE_BAD_DATA, "%s: every chosen visibility is flagged or empty", job->path);
 }
@@ -183,7 +190,11 @@ static ryle_status finish(imaging *job, ryle_image **image) {
   int64_t count = job->image.pixels * job->image.pixels, on_sky = 0;
   image_store *store = malloc(sizeof *store + (size_t)count * sizeof(float));
   if (!store) return OUT_OF_MEMORY();
-  fourier_sum_finish(job->baselines.sum, 1 / job->weight, store->values);
+  ryle_status status = sky_sum_finish(job->baselines.sum, 1 / job->weight, store->values);
+  if (status != RYLE_OK) {
+    free(store);
+    return status;
+  }
   double squares = 0;
   for (int64_t i = 0; i < count; i++) {
     if (isnan(store->values[i])) continue;
@@ -226,7 +237,8 @@ ryle_status ryle_image_from_uvh5(const char *path, const ryle_image_config *conf
   imaging job = {.path = path, .image.size = sizeof job.image};
   TRY(take_struct("config", config, &job.config, sizeof job.config));
   ryle_status status = make_image(&job, image);
-  fourier_sum_destroy(job.baselines.sum);
+  sky_sum_destroy(job.baselines.sum);
+  ryle_device_close(job.own_device);
   baselines_free(&job.baselines);
   uvh5_reader_close(&job.reader);
   return status;
