@@ -27,7 +27,8 @@ endif()
 
 ryle_optional(ryle FFTW fftw3f)
 # Loops that select between floats are vectorised only if no trap has to be kept.
-set_property(SOURCE src/filter/cpu/avx2.c
+set_property(SOURCE src/filter/cpu/avx2.c src/beamformer/cpu/avx512.c src/beamformer/cpu/avx2.c
+             src/beamformer/cpu/portable.c
              PROPERTY COMPILE_OPTIONS -fno-trapping-math -ffp-contract=fast)
 set_property(SOURCE src/filter/cpu/portable.c
              PROPERTY COMPILE_OPTIONS -fno-trapping-math -ffp-contract=off)

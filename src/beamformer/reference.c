@@ -176,7 +176,7 @@ static void destroy(beamformer_plan *plan) {
 }
 
 const beamformer_variant beamformer_reference = {
-    .traits = {.name = "reference", .kind = RYLE_CPU},
+    .traits = {.name = "reference", .kind = RYLE_CPU, .only_by_name = true},
     .create = create,
     .destroy = destroy,
     .set_weights = set_weights,

@@ -1,0 +1,276 @@
+/* Cuts each channel into groups of beams and slices of time, and shares them among threads.
+ *
+ * A thread takes its slice a block of times at once. For each chunk of receivers it reads a panel
+ * of samples, which stays in the L1 cache while the group's weights stream past it. The incoherent
+ * sum is one more group. */
+#include "beamformer/cpu/driver.h"
+
+#include "beamformer/cpu/operand.h"
+#include "beamformer/cpu/store.h"
+#include "core/error.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_GROUP_BEAMS = 512, LEAST_GROUP_BEAMS = 32, TASKS_PER_THREAD = 8 };
+
+typedef struct {
+  panel_step panels[2][CHUNK_STEPS]; /* the incoherent sum needs both polarisations at once */
+  beam_sums sums[];                  /* [pol][beam of the group] */
+} workspace;
+
+typedef struct {
+  const beamformer_problem *problem;
+  const beam_kernel *kernel;
+  const beam_loops *loops;
+  operand_reader samples, weights, unrounded;
+  int threads;
+  int64_t group_beams, groups, slices;
+  int64_t padded_beams, workspace_bytes;
+  word32 *prepared; /* [channel][pol of the weights][chunk], each as a chunk_product has them */
+  char *workspaces;
+  float *carried; /* [slice][channel][beam, and then the incoherent sum][parameter] */
+} cpu_beamformer;
+
+typedef struct {
+  const ryle_beamformer_args *args;
+  int64_t *clipped;
+  int64_t slices, first_group, groups;
+} call;
+
+/* Large groups read the samples least often. Smaller ones keep the threads busy. */
+static void divide_work(cpu_beamformer *b) {
+  const beamformer_problem *problem = b->problem;
+  int64_t wanted = b->threads > 1 ? TASKS_PER_THREAD * b->threads : 1;
+  int64_t blocks = divide_up(problem->times, BLOCK_TIMES);
+  for (int64_t most = MOST_GROUP_BEAMS; most >= LEAST_GROUP_BEAMS; most /= 2) {
+    b->group_beams =
+        round_up(divide_up(problem->beams, divide_up(problem->beams, most)), MOST_TILE_BEAMS);
+    b->groups = divide_up(problem->beams, b->group_beams);
+    b->slices = min64(divide_up(wanted, problem->channels * b->groups), blocks);
+    if (problem->channels * b->groups * b->slices >= b->threads) break;
+  }
+  b->padded_beams = round_up(problem->beams, b->kernel->tile_beams);
+}
+
+/* Where the prepared weights of a chunk and a tile start. */
+static int64_t weight_index(const cpu_beamformer *b, int64_t channel, int64_t pol,
+                            const operand_chunk *chunk, int64_t beam) {
+  word_kind kind = b->kernel->kind;
+  int64_t pols = b->problem->weights.shape.polarizations;
+  int64_t steps = (channel * pols + pol % pols) * row_steps(kind, b->problem->receivers) +
+                  row_steps(kind, chunk->first_receiver);
+  return (steps * b->padded_beams + beam * row_steps(kind, chunk->receivers)) * b->kernel->forms;
+}
+
+static int64_t carried_count(const cpu_beamformer *b) {
+  const beamformer_problem *problem = b->problem;
+  return b->slices == 1 ? 0 : b->slices * problem->channels * (problem->beams + 1) * 4;
+}
+
+ryle_status cpu_beamformer_create(beamformer_plan *plan, const beam_kernel *kernel,
+                                  const beam_loops *loops) {
+  const beamformer_problem *problem = &plan->problem;
+  cpu_beamformer *b = plan->state = calloc(1, sizeof *b);
+  if (!b) return OUT_OF_MEMORY();
+  *b = (cpu_beamformer){.problem = problem,
+                        .kernel = kernel,
+                        .loops = loops,
+                        .threads = (int)plan->device->compute_units};
+  divide_work(b);
+  b->workspace_bytes = (int64_t)sizeof(workspace) +
+                       problem->polarizations * b->group_beams * (int64_t)sizeof(beam_sums);
+  int64_t prepared_words = weight_index(b, problem->channels, 0, &(operand_chunk){0}, 0);
+  plan->scratch_bytes = b->threads * b->workspace_bytes + 4 * (prepared_words + carried_count(b));
+  TRY(ryle_alloc(plan->device, plan->scratch_bytes, (void **)&b->workspaces));
+  memset(b->workspaces, 0, (size_t)plan->scratch_bytes);
+  b->prepared = (word32 *)(b->workspaces + b->threads * b->workspace_bytes);
+  b->carried = (float *)(b->prepared + prepared_words);
+  TRY(operand_reader_create(&problem->samples, loops, kernel->kind, sample_precision(problem),
+                            &b->samples));
+  TRY(operand_reader_create(&problem->samples, loops, WORDS_OF_FLOATS, RYLE_CF32, &b->unrounded));
+  return operand_reader_create(&problem->weights, loops, kernel->kind, problem->precision,
+                               &b->weights);
+}
+
+void cpu_beamformer_destroy(beamformer_plan *plan) {
+  cpu_beamformer *b = plan->state;
+  if (!b) return;
+  operand_reader_destroy(&b->samples);
+  operand_reader_destroy(&b->weights);
+  operand_reader_destroy(&b->unrounded);
+  ryle_free(plan->device, b->workspaces);
+  free(b);
+}
+
+static operand_chunk find_chunk(const operand_reader *reader, const void *codes, int64_t channel,
+                                int64_t pol, int64_t first_receiver) {
+  int64_t left = reader->buffer->shape.receivers - first_receiver;
+  return (operand_chunk){codes, series_offset(reader->buffer, channel, pol), first_receiver,
+                         min64(left, chunk_receivers(reader->kind))};
+}
+
+static void prepare_tile(const cpu_beamformer *b, const void *weights, int64_t channel, int64_t pol,
+                         int64_t first_beam) {
+  const beam_kernel *kernel = b->kernel;
+  int64_t beams = min64(kernel->tile_beams, b->problem->beams - first_beam);
+  int64_t offsets[MOST_TILE_BEAMS];
+  find_offsets(&b->problem->weights, RYLE_TIME, first_beam, beams, offsets);
+  for (int64_t r = 0; r < b->problem->receivers; r += chunk_receivers(kernel->kind)) {
+    operand_chunk chunk = find_chunk(&b->weights, weights, channel, pol, r);
+    word32 *tile = b->prepared + weight_index(b, channel, pol, &chunk, first_beam);
+    for (int64_t i = 0; i < beams; i++) {
+      word32 row[CHUNK_STEPS];
+      read_row(&b->weights, &chunk, offsets[i], row);
+      kernel->expand(row, row_steps(kernel->kind, chunk.receivers), tile + i * kernel->forms);
+    }
+  }
+}
+
+ryle_status cpu_beamformer_set_weights(beamformer_plan *plan, ryle_stream stream,
+                                       const void *weights) {
+  const cpu_beamformer *b = plan->state;
+  int64_t pols = plan->problem.weights.shape.polarizations;
+  int64_t tiles = b->padded_beams / b->kernel->tile_beams;
+#pragma omp parallel for num_threads(b->threads)
+  for (int64_t i = 0; i < plan->problem.channels * pols * tiles; i++)
+    prepare_tile(b, weights, i / tiles / pols, i / tiles % pols, i % tiles * b->kernel->tile_beams);
+  return RYLE_OK;
+}
+
+/* Beam `beams` is the incoherent sum. */
+static float *stokes_row(const cpu_beamformer *b, const call *c, int64_t channel, int64_t beam) {
+  const beamformer_problem *problem = b->problem;
+  int64_t length = problem->parameters * problem->sums;
+  if (beam == problem->beams) return c->args->incoherent + channel * length;
+  return (float *)c->args->output + (channel * problem->beams + beam) * length;
+}
+
+static float *carried_row(const cpu_beamformer *b, int64_t slice, int64_t channel, int64_t beam) {
+  if (b->slices == 1) return NULL;
+  return b->carried +
+         ((slice * b->problem->channels + channel) * (b->problem->beams + 1) + beam) * 4;
+}
+
+static void multiply_block(const cpu_beamformer *b, const call *c, const time_block *block,
+                           int64_t first_beam, int64_t beams, workspace *space) {
+  const beamformer_problem *problem = b->problem;
+  const beam_kernel *kernel = b->kernel;
+  int64_t offsets[BLOCK_TIMES];
+  find_offsets(&problem->samples, RYLE_TIME, block->first_time, block->times, offsets);
+  for (int64_t r = 0; r < problem->receivers; r += chunk_receivers(kernel->kind))
+    for (int64_t pol = 0; pol < problem->polarizations; pol++) {
+      operand_chunk chunk = find_chunk(&b->samples, c->args->samples, block->channel, pol, r);
+      read_panel(&b->samples, &chunk, offsets, block->times, space->panels[0]);
+      kernel->multiply(&(chunk_product){
+          .weights = b->prepared + weight_index(b, block->channel, pol, &chunk, first_beam),
+          .panel = (const panel_step *)space->panels[0],
+          .sums = space->sums + pol * b->group_beams,
+          .tiles = divide_up(beams, kernel->tile_beams),
+          .steps = row_steps(kernel->kind, chunk.receivers),
+          .receivers = chunk.receivers,
+          .times = block->times,
+          .add = r > 0});
+    }
+}
+
+static void form_beams(const cpu_beamformer *b, const call *c, const time_block *block,
+                       int64_t slice, int64_t group, workspace *space) {
+  const beamformer_problem *problem = b->problem;
+  int64_t first = group * b->group_beams, end = min64(first + b->group_beams, problem->beams);
+  multiply_block(b, c, block, first, end - first, space);
+  int64_t offsets[BLOCK_TIMES];
+  find_offsets(&problem->voltages, RYLE_TIME, block->first_time, block->times, offsets);
+  for (int64_t beam = first; beam < end; beam++) {
+    beam_sums *x = &space->sums[beam - first];
+    if (problem->detection == RYLE_VOLTAGES) {
+      int64_t clipped = store_voltages(problem, b->loops, block, offsets, beam, x, b->group_beams,
+                                       c->args->output);
+      if (clipped) __atomic_fetch_add(&c->clipped[beam], clipped, __ATOMIC_RELAXED);
+      continue;
+    }
+    for (int64_t pol = 0; pol < problem->polarizations && has_exact_sums(problem); pol++)
+      b->loops->scale(x + pol * b->group_beams, true, 1);
+    stokes_block stokes;
+    memset(&stokes, 0, (size_t)problem->parameters * sizeof stokes.parameters[0]);
+    b->loops->detect(x->parts[0], problem->polarizations == 2 ? x[b->group_beams].parts[0] : NULL,
+                     BLOCK_TIMES, (float[]){problem->scale, problem->scale}, problem->parameters,
+                     &stokes);
+    store_stokes(problem, block, &stokes, stokes_row(b, c, block->channel, beam),
+                 carried_row(b, slice, block->channel, beam));
+  }
+}
+
+static void sum_incoherently(const cpu_beamformer *b, const call *c, const time_block *block,
+                             int64_t slice, workspace *space) {
+  static const float ones[2] = {1, 1};
+  const beamformer_problem *problem = b->problem;
+  const float *weights = c->args->incoherent_weights;
+  int64_t pols = problem->polarizations, offsets[BLOCK_TIMES];
+  find_offsets(&problem->samples, RYLE_TIME, block->first_time, block->times, offsets);
+  stokes_block stokes = {0};
+  for (int64_t r = 0; r < problem->receivers; r++) {
+    int64_t step = 2 * r % CHUNK_STEPS;
+    for (int64_t pol = 0; pol < pols && step == 0; pol++) {
+      operand_chunk chunk = find_chunk(&b->unrounded, c->args->samples, block->channel, pol, r);
+      read_panel(&b->unrounded, &chunk, offsets, block->times, space->panels[pol]);
+    }
+    b->loops->detect(space->panels[0][step], pols == 2 ? space->panels[1][step] : NULL,
+                     PANEL_STRIDE,
+                     weights ? weights + (block->channel * problem->receivers + r) * pols : ones,
+                     problem->parameters, &stokes);
+  }
+  store_stokes(problem, block, &stokes, stokes_row(b, c, block->channel, problem->beams),
+               carried_row(b, slice, block->channel, problem->beams));
+}
+
+static int64_t slice_start(const call *c, int64_t slice) {
+  return slice * divide_up(c->args->times, BLOCK_TIMES) / c->slices * BLOCK_TIMES;
+}
+
+/* Slices vary fastest, since they share their weights. */
+static void run_task(const cpu_beamformer *b, const call *c, int64_t task) {
+  workspace *space = (workspace *)(b->workspaces + thread_number() * b->workspace_bytes);
+  int64_t slice = task % c->slices, group = c->first_group + task / c->slices % c->groups;
+  int64_t end = min64(slice_start(c, slice + 1), c->args->times);
+  time_block block = {.channel = task / c->slices / c->groups,
+                      .slice_start = slice_start(c, slice)};
+  for (block.first_time = block.slice_start; block.first_time < end;
+       block.first_time += BLOCK_TIMES) {
+    block.times = min64(BLOCK_TIMES, end - block.first_time);
+    if (group == b->groups)
+      sum_incoherently(b, c, &block, slice, space);
+    else
+      form_beams(b, c, &block, slice, group, space);
+  }
+}
+
+static void add_carried(const cpu_beamformer *b, const call *c, int64_t slice) {
+  const beamformer_problem *problem = b->problem;
+  if (slice_start(c, slice) % problem->integration == 0) return;
+  int64_t sum = slice_start(c, slice) / problem->integration;
+  int64_t first = c->args->output && problem->detection != RYLE_VOLTAGES ? 0 : problem->beams;
+  for (int64_t channel = 0; channel < problem->channels; channel++)
+    for (int64_t beam = first; beam < problem->beams + (c->args->incoherent != NULL); beam++) {
+      float *carried = carried_row(b, slice, channel, beam);
+      for (int64_t p = 0; p < problem->parameters; p++) {
+        stokes_row(b, c, channel, beam)[p * problem->sums + sum] += carried[p];
+        carried[p] = 0;
+      }
+    }
+}
+
+ryle_status cpu_beamformer_run(beamformer_plan *plan, ryle_stream stream,
+                               const ryle_beamformer_args *args) {
+  const cpu_beamformer *b = plan->state;
+  call c = {.args = args,
+            .clipped = plan->clipped,
+            .slices = min64(b->slices, divide_up(args->times, BLOCK_TIMES)),
+            .first_group = args->output ? 0 : b->groups};
+  c.groups = b->groups - c.first_group + (args->incoherent != NULL);
+  int64_t tasks = plan->problem.channels * c.groups * c.slices;
+#pragma omp parallel for num_threads(b->threads) schedule(dynamic, 1 + tasks / (64L * b->threads))
+  for (int64_t task = 0; task < tasks; task++) run_task(b, &c, task);
+  for (int64_t slice = 1; slice < c.slices && b->slices > 1; slice++) add_carried(b, &c, slice);
+  return RYLE_OK;
+}
