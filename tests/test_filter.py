@@ -14,6 +14,7 @@ RATE, FREQUENCY = 2e6, 150e6
 # The bounds of docs/filter.md: arithmetic errs by this share of the output's rms, and rounding by
 # (relative, absolute) more.
 ARITHMETIC = 2e-5
+HALF_ARITHMETIC = 3e-3  # of fused-tensor: a share of the rms and the value together
 ROUNDING = {
     "cf32": (0, 0),
     "cf16": (2**-11, 2**-25),
@@ -126,14 +127,20 @@ def side_by_side(spectra):
     return spectra.transpose(0, 2, 1, 3).reshape(spectra.shape[0], spectra.shape[2], -1)
 
 
+def slack_of(result, expected, part):
+    rms = np.sqrt(np.mean(abs(expected) ** 2) / 2)
+    if result.variant == "fused-tensor":
+        return HALF_ARITHMETIC * (rms + abs(part))
+    return ARITHMETIC * rms
+
+
 def assert_matches(result, expected, out="cf32"):
     assert result.output.shape == expected.shape
     relative, absolute = ROUNDING[out]
-    slack = ARITHMETIC * np.sqrt(np.mean(abs(expected) ** 2) / 2)
     for got, exact in ((result.output.real, expected.real), (result.output.imag, expected.imag)):
         wanted = exact.clip(-LARGEST[out], LARGEST[out])
         excess = abs(got - wanted) - relative * abs(wanted) - absolute
-        assert excess.max() <= slack, result.variant
+        assert (excess <= slack_of(result, expected, wanted)).all(), result.variant
 
 
 @pytest.mark.parametrize("real", [False, True])
@@ -156,11 +163,14 @@ def test_each_output_type_rounds_clips_and_counts(each_variant, out):
     scale = min(LARGEST[out], 1e5) / 74 / 2.5
     exact = scale * side_by_side(np.fft.fftshift(channelise(x, prototype(16, 256), 256), -1))
     limit = LARGEST[out] + (0.5 if out.startswith("ci") else 0)
-    clipped = ((abs(exact.real) > limit).astype(int) + (abs(exact.imag) > limit)).sum((1, 2))
+    parts = abs(np.concatenate([exact.real, exact.imag], 1))
     for result in each_variant(codes, channels=256, out=out, scale=scale, measure_power=True):
         assert_matches(result, exact, out)
-        np.testing.assert_allclose(result.clipped, clipped, atol=1)
-        np.testing.assert_allclose(result.power, (abs(exact) ** 2).sum((1, 2)), rtol=1e-5)
+        slack = slack_of(result, exact, parts)
+        assert ((parts - slack > limit).sum((1, 2)) <= result.clipped).all()
+        assert ((parts + slack > limit).sum((1, 2)) >= result.clipped).all()
+        bound = 1e-3 if result.variant == "fused-tensor" else 1e-5
+        np.testing.assert_allclose(result.power, (abs(exact) ** 2).sum((1, 2)), rtol=bound)
 
 
 @pytest.mark.parametrize("channels", [32, 15])

@@ -41,6 +41,19 @@ void cuda_leave(ryle_device *device);
  * nothing, so that a block can be made, and launching fails. */
 bool cuda_is_offline(const ryle_device *device);
 
+/* For a variant's `lacks`. */
+static inline const char *lacks_hopper(const ryle_device *device) {
+  return device->architecture == 90 ? NULL : "a Hopper GPU";
+}
+
+static inline const char *lacks_sm80(const ryle_device *device) {
+  return device->architecture >= 80 ? NULL : "an Ampere GPU or later";
+}
+
+static inline const char *lacks_sm75(const ryle_device *device) {
+  return device->architecture >= 75 ? NULL : "a Turing GPU or later";
+}
+
 /* A four-dimensional array of bytes as Hopper's copy engine reads it, fastest dimension first. */
 typedef struct {
   const void *address;

@@ -102,6 +102,7 @@ ryle_status filter_problem_from(const ryle_filter_config *config, filter_problem
   TRY(check_quantities(config));
   *problem = (filter_problem){
       .access_source = config->access_source,
+      .variant_named = config->variant != NULL,
       .inputs = shape.receivers * shape.polarizations,
       .input_channels = shape.channels,
       .series = shape.receivers * shape.polarizations * shape.channels,

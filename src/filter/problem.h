@@ -34,6 +34,7 @@ typedef struct {
   int64_t history_length; /* of the ring that holds them: a power of two */
   int64_t most_spectra;   /* in one call */
   bool dither, measure_power;
+  bool variant_named; /* so it may take a problem for which it is not the best choice */
 } filter_problem;
 
 /* What the block holds for a variant. */

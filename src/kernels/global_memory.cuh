@@ -16,3 +16,9 @@ __device__ __forceinline__ void store_streaming(void *to, int4 value, bool wante
       "r"(value.x), "r"(value.y), "r"(value.z), "r"(value.w), "r"(int(wanted))
       : "memory");
 }
+
+__device__ __forceinline__ void store_streaming(void *to, int value, bool wanted) {
+  asm volatile("{.reg .pred p; setp.ne.u32 p, %2, 0; @p st.global.cs.u32 [%0], %1;}" ::"l"(to),
+               "r"(value), "r"(int(wanted))
+               : "memory");
+}

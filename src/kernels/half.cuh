@@ -46,3 +46,17 @@ __device__ __forceinline__ unsigned bytes_as_halves(unsigned word) {
   return fma_halves(plus_1152, NEGATE_HIGH ? 0xbc003c00 : 0x3c003c00,
                     NEGATE_HIGH ? 0x6480e480 : 0xe480e480);
 }
+
+/* The two fp8 values in the low half of a word, exactly. */
+template <bool E5M2> __device__ __forceinline__ unsigned fp8_as_halves(unsigned word) {
+  if (E5M2) return __byte_perm(word, 0, 0x1404);
+#if __CUDA_ARCH__ >= 890
+  asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(word) : "h"((unsigned short)word));
+  return word;
+#else
+  /* Moved into place, a value is 256 times too small. The carry turns 0x7f into a NaN. */
+  unsigned high = __byte_perm(word, 0, 0x1404), magnitude = (high & 0x7f007f00) >> 1;
+  unsigned nan = (magnitude + 0x00800080) & 0x40004000;
+  return fma_halves((high & 0x80008000) | magnitude | nan, 0x5c005c00, 0x80008000);
+#endif
+}

@@ -48,6 +48,17 @@ __device__ __forceinline__ void mma(float (&d)[4], const u32 (&a)[4], const u32 
   }
 }
 
+/* These two need sm_80. Blackwell only emulates the second, which counts ones in a & b. */
+__device__ __forceinline__ void mma_bfloat(float (&d)[4], const u32 (&a)[4], const u32 (&b)[2]) {
+  asm("mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32" MMA_16X8 : MMA_SUMS("+f") : MMA_INPUTS);
+}
+
+__device__ __forceinline__ void mma_bits(int (&d)[4], const u32 (&a)[4], const u32 (&b)[2]) {
+  asm("mma.sync.aligned.m16n8k256.row.col.s32.b1.b1.s32.and.popc" MMA_16X8
+      : MMA_SUMS("+r")
+      : MMA_INPUTS);
+}
+
 /* Volta's fp16 product, 8 bytes deep. Lanes 4 p to 4 p + 3, with those 16 higher, work on their own
  * 8 x 8 matrix. Lane l gives row and column l % 4 + 4 (l / 16), and holds in d[i] row
  * (l & 1) + (i & 2) + 4 (l / 16) and column (i & 5) + (l & 2). */

@@ -15,6 +15,18 @@ __device__ __forceinline__ void load_shared(u32 (&words)[4], u32 address) {
                : "memory");
 }
 
+/* Loads 1, 2 or 4 bytes. */
+template <int BYTES> __device__ __forceinline__ u32 load_shared(u32 address) {
+  u32 word;
+  if constexpr (BYTES == 1)
+    asm volatile("ld.shared.u8 %0, [%1];" : "=r"(word) : "r"(address) : "memory");
+  else if constexpr (BYTES == 2)
+    asm volatile("ld.shared.u16 %0, [%1];" : "=r"(word) : "r"(address) : "memory");
+  else
+    asm volatile("ld.shared.u32 %0, [%1];" : "=r"(word) : "r"(address) : "memory");
+  return word;
+}
+
 __device__ __forceinline__ void store_shared(u32 address, const u32 (&words)[4]) {
   asm volatile("st.shared.v4.u32 [%0], {%1,%2,%3,%4};" ::"r"(address), "r"(words[0]), "r"(words[1]),
                "r"(words[2]), "r"(words[3])
@@ -33,6 +45,13 @@ __device__ __forceinline__ void load_matrices(u32 (&words)[4], u32 address) {
 /* Starts a copy of 16 bytes from global memory. It needs sm_80. */
 __device__ __forceinline__ void copy_async(u32 to, const void *from) {
   asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16;" ::"r"(to), "l"(from)
+               : "memory");
+}
+
+/* The same, or zeros if not `wanted`. */
+__device__ __forceinline__ void copy_async_or_zeros(u32 to, const void *from, bool wanted) {
+  asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(to), "l"(from),
+               "r"(wanted ? 16 : 0)
                : "memory");
 }
 

@@ -22,12 +22,14 @@ struct Barrier {
     asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(address), "r"(bytes)
                  : "memory");
   }
-  /* Arrives at the same barrier in thread block `rank` of the cluster. */
-  __device__ void arrive_in(u32 rank) const {
-    asm volatile("{.reg .u32 remote; mapa.shared::cluster.u32 remote, %0, %1;"
-                 " mbarrier.arrive.shared::cluster.b64 _, [remote];}" ::"r"(address),
-                 "r"(rank)
-                 : "memory");
+  /* A whole warp calls this. It arrives once in each of the two thread blocks of the cluster. */
+  __device__ void arrive_in_cluster() const {
+    u32 rank = threadIdx.x % 32;
+    if (rank < 2)
+      asm volatile("{.reg .u32 remote; mapa.shared::cluster.u32 remote, %0, %1;"
+                   " mbarrier.arrive.shared::cluster.b64 _, [remote];}" ::"r"(address),
+                   "r"(rank)
+                   : "memory");
   }
 };
 
@@ -47,6 +49,11 @@ template <int COUNT, int BYTES> struct StageRing {
     if (++stage == COUNT) stage = 0, phase ^= 1;
   }
 
+  /* The loader ends with this, as the other thread block still signals its barriers. */
+  __device__ void await_all_drained() {
+    for (int i = 0; i < COUNT; i++, advance()) drained().await(phase ^ 1);
+  }
+
   /* All threads of the cluster call this. */
   __device__ void init(int preparers, int drainers) const {
     if (threadIdx.x < COUNT) {
@@ -61,19 +68,19 @@ template <int COUNT, int BYTES> struct StageRing {
   }
 };
 
-/* Copies the box at (0, y, z, w) of a tensor, to this thread block or to both of its cluster. */
-__device__ __forceinline__ void copy_box(u32 to, const void *map, int y, int z, int w,
+/* Copies the box at (x, y, z, w) of a tensor, to this thread block or to both of its cluster. */
+__device__ __forceinline__ void copy_box(u32 to, const void *map, int x, int y, int z, int w,
                                          Barrier filled, bool to_both) {
   if (to_both)
     asm volatile("cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes"
                  ".multicast::cluster [%0], [%1, {%2, %3, %4, %5}], [%6], %7;" ::"r"(to),
-                 "l"(map), "r"(0), "r"(y), "r"(z), "r"(w), "r"(filled.address),
+                 "l"(map), "r"(x), "r"(y), "r"(z), "r"(w), "r"(filled.address),
                  "h"((unsigned short)3)
                  : "memory");
   else
     asm volatile("cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes"
                  " [%0], [%1, {%2, %3, %4, %5}], [%6];" ::"r"(to),
-                 "l"(map), "r"(0), "r"(y), "r"(z), "r"(w), "r"(filled.address)
+                 "l"(map), "r"(x), "r"(y), "r"(z), "r"(w), "r"(filled.address)
                  : "memory");
 }
 

@@ -1,8 +1,23 @@
-/* Values that move to or from memory in as few instructions as their size allows. */
+/* Arrays in registers. */
 #pragma once
 
+/* Values that move to or from memory in as few instructions as their size allows. */
 template <class T, int N> struct alignas(sizeof(T) * N < 16 ? sizeof(T) * N : 16) Vector {
   T values[N];
   __device__ T &operator[](int i) { return values[i]; }
   __device__ const T &operator[](int i) const { return values[i]; }
 };
+
+template <class T> __device__ __forceinline__ void copy_value(T &to, const T &from) { to = from; }
+template <class T, int N>
+__device__ __forceinline__ void copy_value(T (&to)[N], const T (&from)[N]) {
+#pragma unroll
+  for (int i = 0; i < N; i++) copy_value(to[i], from[i]);
+}
+
+/* Registers cannot be indexed at run time. A loop that stores the first ones and then moves the
+ * rest down compiles in half the time of an unrolled one. */
+template <int PLACES, class T, int N> __device__ __forceinline__ void shift_down(T (&values)[N]) {
+#pragma unroll
+  for (int i = 0; i + PLACES < N; i++) copy_value(values[i], values[i + PLACES]);
+}

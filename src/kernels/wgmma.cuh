@@ -1,46 +1,55 @@
 /* Hopper's warpgroup products: 64 rows in registers times columns in shared memory, 32 bytes deep.
- * The type of the sums picks the operands: int for 8-bit integers, float for fp16. */
+ */
 #pragma once
+#include "kernels/operands_abi.h"
 #include "kernels/shared_memory.cuh"
 
-/* Columns that lie 64 bytes apart, with the 64-byte swizzle. Adding n to it moves on 16 n bytes. */
-__device__ __forceinline__ u64 swizzled_columns(u32 address) {
-  return (address & 0x3ffff) >> 4 | 1ull << 16 | (512ull >> 4) << 32 | 2ull << 62;
+/* Columns that lie 32, 64 or 128 bytes apart, with the swizzle of that width. Adding n to it moves
+ * on 16 n bytes. */
+template <int BYTES> __device__ __forceinline__ u64 swizzled_columns(u32 address) {
+  return (address & 0x3ffff) >> 4 | 1ull << 16 | u64(8 * BYTES >> 4) << 32 |
+         u64(3 - BYTES / 64) << 62;
 }
 
 #define WGMMA_4(kind, i) kind(d[i]), kind(d[i + 1]), kind(d[i + 2]), kind(d[i + 3])
 #define WGMMA_16(kind, i)                                                                          \
   WGMMA_4(kind, i), WGMMA_4(kind, i + 4), WGMMA_4(kind, i + 8), WGMMA_4(kind, i + 12)
-#define WGMMA_INPUTS "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b)
-#define WGMMA "{.reg .pred keep; setp.eq.u32 keep, 0, 0; wgmma.mma_async.sync.aligned."
+#define WGMMA_32(kind, i) WGMMA_16(kind, i), WGMMA_16(kind, i + 16)
 #define WGMMA_FIRST_16 "%0,%1,%2,%3,%4,%5,%6,%7,%8,%9,%10,%11,%12,%13,%14,%15"
-#define WGMMA_N32 " {" WGMMA_FIRST_16 "}, {%16,%17,%18,%19}, %20, keep"
-#define WGMMA_N64                                                                                  \
-  " {" WGMMA_FIRST_16 ",%16,%17,%18,%19,%20,%21,%22,%23,%24,%25,%26,%27,%28,%29,%30,%31},"         \
-  " {%32,%33,%34,%35}, %36, keep"
+#define WGMMA_FIRST_32                                                                             \
+  WGMMA_FIRST_16 ",%16,%17,%18,%19,%20,%21,%22,%23,%24,%25,%26,%27,%28,%29,%30,%31"
+#define WGMMA_FIRST_64                                                                             \
+  WGMMA_FIRST_32 ",%32,%33,%34,%35,%36,%37,%38,%39,%40,%41,%42,%43,%44,%45,%46,%47"                \
+                 ",%48,%49,%50,%51,%52,%53,%54,%55,%56,%57,%58,%59,%60,%61,%62,%63"
+#define WGMMA_ONE(shape, sums, inputs, options, ...)                                               \
+  asm volatile("{.reg .pred keep; setp.eq.u32 keep, 0, 0; wgmma.mma_async.sync.aligned." shape     \
+               " {" sums "}, " inputs ", keep" options ";}"                                        \
+               : __VA_ARGS__                                                                       \
+               : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b))
+#define WGMMA_ANY_WIDTH(kind, types, options)                                                      \
+  if constexpr (WIDTH == 32)                                                                       \
+    WGMMA_ONE("m64n32" types, WGMMA_FIRST_16, "{%16,%17,%18,%19}, %20", options,                   \
+              WGMMA_16(kind, 0));                                                                  \
+  else if constexpr (WIDTH == 64)                                                                  \
+    WGMMA_ONE("m64n64" types, WGMMA_FIRST_32, "{%32,%33,%34,%35}, %36", options,                   \
+              WGMMA_32(kind, 0));                                                                  \
+  else                                                                                             \
+    WGMMA_ONE("m64n128" types, WGMMA_FIRST_64, "{%64,%65,%66,%67}, %68", options,                  \
+              WGMMA_32(kind, 0), WGMMA_32(kind, 32))
 
 /* Lane l of warp w holds, in d[4 n + 2 h + e], row 16 w + 8 h + l / 4 and column
- * 8 n + 2 (l % 4) + e. */
-template <int COLUMNS>
-__device__ __forceinline__ void wgmma(int (&d)[32], const u32 (&a)[4], u64 b) {
-  if constexpr (COLUMNS == 64)
-    asm volatile(WGMMA "m64n64k32.s32.s8.s8" WGMMA_N64 ";}"
-                 : WGMMA_16("+r", 0), WGMMA_16("+r", 16)
-                 : WGMMA_INPUTS);
-  else
-    asm volatile(WGMMA "m64n32k32.s32.s8.s8" WGMMA_N32 ";}" : WGMMA_16("+r", 0) : WGMMA_INPUTS);
-}
-
-template <int COLUMNS>
-__device__ __forceinline__ void wgmma(float (&d)[32], const u32 (&a)[4], u64 b) {
-  if constexpr (COLUMNS == 64)
-    asm volatile(WGMMA "m64n64k16.f32.f16.f16" WGMMA_N64 ", 1, 1, 0;}"
-                 : WGMMA_16("+f", 0), WGMMA_16("+f", 16)
-                 : WGMMA_INPUTS);
-  else
-    asm volatile(WGMMA "m64n32k16.f32.f16.f16" WGMMA_N32 ", 1, 1, 0;}"
-                 : WGMMA_16("+f", 0)
-                 : WGMMA_INPUTS);
+ * 8 n + 2 (l % 4) + e. The rows are laid out as for mma. */
+template <int KIND, int WIDTH, class Sum, int N>
+__device__ __forceinline__ void wgmma(Sum (&d)[N], const u32 (&a)[4], u64 b) {
+  if constexpr (KIND == OPERANDS_INT8) {
+    WGMMA_ANY_WIDTH("+r", "k32.s32.s8.s8", "");
+  } else if constexpr (KIND == OPERANDS_BITS) {
+    WGMMA_ANY_WIDTH("+r", "k256.s32.b1.b1.and.popc", "");
+  } else if constexpr (KIND == OPERANDS_HALF) {
+    WGMMA_ANY_WIDTH("+f", "k16.f32.f16.f16", ", 1, 1, 0");
+  } else {
+    WGMMA_ANY_WIDTH("+f", "k16.f32.bf16.bf16", ", 1, 1, 0");
+  }
 }
 
 /* Keeps the compiler from moving a register's computation or use across wgmma_begin or

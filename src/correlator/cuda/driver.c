@@ -143,8 +143,9 @@ static ryle_status correlate_batch(const correlator_plan *plan, ryle_stream stre
       (int)divide_up(blocks_in_range(self, &launch), self->design.stage_blocks * work->splits);
   TRY(provide_samples(plan, stream, args, first_channel, &launch));
   if (self->design.uses_copy_engine) TRY(describe_samples(plan, &launch));
+  /* On Hopper a thread block stays for many tiles, so that its loads go on beside its stores. */
   int64_t grid = launch.tile_count;
-  if (self->design.uses_copy_engine && getenv("PERSIST")) grid = min64(grid, 132);
+  if (self->design.uses_copy_engine) grid = min64(grid, plan->device->compute_units / 2 * 2);
   TRY(cuda_launch(&self->correlate, stream, (cuda_grid){.x = grid}, &launch));
   if (!work->reduces) return RYLE_OK;
   reduce_arguments reduce = {self->partial_sums, sums, plan->overflowed, (int)channels, args->add};

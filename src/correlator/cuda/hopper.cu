@@ -3,7 +3,11 @@
  * One thread feeds a ring of stages through the copy engine. Three helper warps prepare each stage,
  * and two warpgroups multiply 64 rows each by the tile's 128 columns. The two thread blocks of a
  * cluster mostly have the same columns and load half each, since the L2 cache is the limit
- * otherwise. wgmma reads a pair of inputs as one 64-byte column, and takes its halves in turn. */
+ * otherwise.
+ *
+ * The copy engine is slow on rows of 32 bytes, so it moves pairs of inputs, with the 64-byte
+ * swizzle. wgmma is slow on 64 columns, so it reads all 128 as if they had the 32-byte swizzle. The
+ * two differ only in that each pair is swapped in every second group of eight columns. */
 #include "correlator/cuda/auxiliary.cuh"
 #include "correlator/cuda/hopper_operands.cuh"
 #include "kernels/stage_ring.cuh"
@@ -11,7 +15,7 @@
 
 using Operand = HOPPER_OPERAND;
 using Sum = Operand::Sum;
-using Accumulators = Sum[Operand::ACCUMULATORS][2][32];
+using Accumulators = Sum[2][64]; /* real and imaginary parts */
 
 constexpr int MULTIPLYING_WARPS = 8, HELPER_WARPS = 3, HELPER_THREADS = 32 * HELPER_WARPS;
 constexpr int PLANES_OFFSET = SIDES * SIDE_BYTES;
@@ -35,16 +39,15 @@ __device__ __forceinline__ void load(Ring ring, const correlate_arguments &argum
         u32 to = ring.buffer() + half * SIDE_BYTES / 2;
         int block = tile.time(stage) / BLOCK_TIMES + half * STAGE_BLOCKS / 2;
         if (!tile.shares_columns || half == blockIdx.x % 2)
-          copy_box(to, arguments.tensor_map, tile.column / 2, block, tile.channel, ring.filled(),
+          copy_box(to, arguments.tensor_map, 0, tile.column / 2, block, tile.channel, ring.filled(),
                    tile.shares_columns);
         if (!tile.diagonal())
-          copy_box(to + SIDE_BYTES, arguments.tensor_map, tile.row / 2, block, tile.channel,
+          copy_box(to + SIDE_BYTES, arguments.tensor_map, 0, tile.row / 2, block, tile.channel,
                    ring.filled(), false);
       }
     }
   }
-  /* The other thread block still signals these barriers: stay until it has. */
-  for (int stage = 0; stage < STAGES; stage++, ring.advance()) ring.drained().await(ring.phase ^ 1);
+  ring.await_all_drained();
 }
 
 template <class Operand> __device__ __forceinline__ void make_planes(u32 stage, int thread) {
@@ -109,7 +112,7 @@ __device__ __forceinline__ void prepare(Ring ring, const correlate_arguments &ar
         asm volatile("barrier.sync 1, %0;" ::"n"(HELPER_THREADS) : "memory");
       }
       make_planes<Operand>(ring.buffer(), thread);
-      if (Operand::OWES_COLUMN_SUMS && thread < 64 && TRIAL != 1)
+      if (Operand::OWES_COLUMN_SUMS && thread < 64)
         sum_columns(ring, thread, sums,
                     stage + 1 == arguments.split_stages || (stage + 1) % RUN_STAGES == 0);
       __syncwarp();
@@ -118,18 +121,13 @@ __device__ __forceinline__ void prepare(Ring ring, const correlate_arguments &ar
   }
 }
 
-constexpr int HALF_BLOCKS = STAGE_BLOCKS / 2;
-using HalfTerms = u32[HALF_BLOCKS][Operand::TERMS][4];
-
-/* Starts the products of half a stage, and waits for those of the half before. */
-template <int PAIRS>
-__device__ __forceinline__ void multiply_half(Accumulators &sums, HalfTerms &terms, u32 rows,
-                                              u64 columns) {
-  u32 words[HALF_BLOCKS][4];
+template <int WIDTH>
+__device__ __forceinline__ void multiply_stage(Accumulators &sums, u32 rows, u64 columns) {
+  u32 words[STAGE_BLOCKS][4], terms[STAGE_BLOCKS][Operand::TERMS][4];
 #pragma unroll
-  for (int b = 0; b < HALF_BLOCKS; b++) load_matrices(words[b], rows + b * BLOCK_BYTES);
+  for (int b = 0; b < STAGE_BLOCKS; b++) load_matrices(words[b], rows + b * BLOCK_BYTES);
 #pragma unroll
-  for (int i = 0; i < 4 * HALF_BLOCKS; i++) {
+  for (int i = 0; i < 4 * STAGE_BLOCKS; i++) {
     u32 made[Operand::TERMS];
     Operand::rows(words[i / 4][i % 4], made);
 #pragma unroll
@@ -138,88 +136,70 @@ __device__ __forceinline__ void multiply_half(Accumulators &sums, HalfTerms &ter
   pin(terms);
   wgmma_begin();
 #pragma unroll
-  for (int b = 0; b < HALF_BLOCKS; b++)
+  for (int b = 0; b < STAGE_BLOCKS; b++)
 #pragma unroll
     for (int k = 0; k < Operand::TERMS; k++)
-#pragma unroll
-      for (int input = 0; input < 2; input++) {
-        int offset = Operand::plane(k) * SIDE_BYTES + b * BLOCK_BYTES + 32 * input;
-        wgmma<PAIRS>(sums[k % Operand::ACCUMULATORS][input], terms[b][k], columns + offset / 16);
-      }
+      wgmma<WHOLE_OPERANDS ? OPERANDS_INT8 : OPERANDS_HALF, WIDTH>(
+          sums[k % 2], terms[b][k], columns + (k / 2 * SIDE_BYTES + b * BLOCK_BYTES) / 16);
   wgmma_commit();
-  wgmma_await<1>();
+  /* The other warpgroup fills this wait. Overlapping a warpgroup's own stages is slower. */
+  wgmma_await<0>();
 }
 
-__device__ __forceinline__ void release(Barrier drained, bool wanted = true) {
-  if (wanted && threadIdx.x % 32 < 2) drained.arrive_in(threadIdx.x % 32);
-}
-
-/* Sums a run into PAIRS pairs of columns from `first_pair`. It keeps the last stage. */
-template <int PAIRS>
+/* Sums a run into WIDTH columns from `first_column`. It keeps the last stage. */
+template <int WIDTH>
 __device__ __forceinline__ void integrate(Accumulators &sums, Ring &ring, int stages,
-                                          u32 row_offset, int first_pair) {
-  u32 column_offset = (Operand::PLANES ? PLANES_OFFSET : 0) + 64 * first_pair;
-  HalfTerms early, late;
-  Barrier previous = {};
+                                          u32 row_offset, int first_column) {
+  u32 column_offset = (Operand::PLANES ? PLANES_OFFSET : 0) + 32 * first_column;
   pin(sums);
 #pragma unroll 1
-  for (;; previous = ring.drained(), ring.advance()) {
-    u32 rows = ring.buffer() + row_offset;
-    u64 columns = swizzled_columns(ring.buffer() + column_offset);
+  for (;; ring.drained().arrive_in_cluster(), ring.advance()) {
     ring.prepared().await(ring.phase);
-    if constexpr (PAIRS > 0) multiply_half<PAIRS>(sums, early, rows, columns);
-    release(previous, previous.address);
-    if constexpr (PAIRS > 0)
-      multiply_half<PAIRS>(sums, late, rows + SIDE_BYTES / 2, columns + SIDE_BYTES / 2 / 16);
+    if constexpr (WIDTH > 0)
+      multiply_stage<WIDTH>(sums, ring.buffer() + row_offset,
+                            swizzled_columns<32>(ring.buffer() + column_offset));
     if (--stages == 0) break;
   }
-  wgmma_await<0>();
   pin(sums);
 }
 
-__device__ __forceinline__ void add_column_sums(Accumulators &sums, const int *owed,
-                                                int first_pair) {
+/* The accumulator of row 8 h + lane / 4 and of input 8 n + 2 (lane % 4) + e. */
+__device__ constexpr int accumulator(int n, int h, int e) { return 4 * n + 2 * h + (e ^ n % 2); }
+
+__device__ __forceinline__ void add_column_sums(Accumulators &sums, const int *owed) {
 #pragma unroll
-  for (int n = 0; n < 8; n++) {
-    int4 four = *(const int4 *)&owed[2 * first_pair + 16 * n + threadIdx.x % 4 * 4];
-    int each[4] = {four.x, four.y, four.z, four.w};
+  for (int n = 0; n < 16; n++) {
+    int2 two = ((const int2 *)owed)[4 * n + threadIdx.x % 4];
 #pragma unroll
-    for (int i = 0; i < 8; i++) sums[1][i % 2][4 * n + i / 2] += each[i % 4];
+    for (int h = 0; h < 2; h++)
+      sums[1][accumulator(n, h, 0)] += two.x, sums[1][accumulator(n, h, 1)] += two.y;
   }
   __syncwarp();
 }
 
 template <int UNROLLED>
 __device__ __forceinline__ void store(Accumulators &sums, const SliceSums &to, int row, int column,
-                                      int pairs) {
+                                      int width) {
 #pragma unroll UNROLLED
-  for (int first = 0; first < 64; first += 16) {
-    if (first >= pairs) break;
+  for (int first = 0; first < TILE_INPUTS; first += 32) {
+    if (first >= width) break;
 #pragma unroll
     for (int h = 0; h < 2; h++) {
       Sum products[4][4];
 #pragma unroll
-      for (int i = 0; i < 8; i++) {
-        int n = i / 2;
-        Sum parts[Operand::ACCUMULATORS];
-#pragma unroll
-        for (int a = 0; a < Operand::ACCUMULATORS; a++)
-          parts[a] = sums[a][i % 2][n / 2 * 4 + 2 * h + n % 2];
-        products[n][i % 2 * 2] = Operand::real(parts);
-        products[n][i % 2 * 2 + 1] = Operand::imag(parts);
-      }
-      to.store(row + 8 * h + threadIdx.x % 32 / 4, column + 2 * first + threadIdx.x % 4 * 4,
-               products, [](int n) { return n / 2 * 16 + n % 2 * 2; });
+      for (int i = 0; i < 16; i++)
+        products[i / 4][i % 4] = Operand::unscaled(sums[i % 2][accumulator(i / 4, h, i / 2 % 2)]);
+      to.store(row + 8 * h + threadIdx.x % 32 / 4, column + first + threadIdx.x % 4 * 2, products,
+               [](int n) { return 8 * n; });
     }
-#pragma unroll
-    for (int a = 0; a < 2 * Operand::ACCUMULATORS; a++) shift_down<8>(sums[a / 2][a % 2]);
+    shift_down<16>(sums[0]);
+    shift_down<16>(sums[1]);
   }
 }
 
 __device__ __forceinline__ void multiply(Ring ring, const correlate_arguments &arguments,
                                          int group) {
   int warp = threadIdx.x / 32, lane = threadIdx.x % 32;
-  if (TRIAL == 3 && group == 1) __nanosleep(3000);
   for (int index = blockIdx.x; index < arguments.tile_count; index += gridDim.x) {
     Tile tile(arguments, index);
     u32 row_offset =
@@ -227,29 +207,29 @@ __device__ __forceinline__ void multiply(Ring ring, const correlate_arguments &a
     /* On the diagonal and at the array's edge, a warpgroup needs half the columns or none. */
     bool left = is_needed(tile.row + 64 * group, tile.column, 64);
     bool right = is_needed(tile.row + 64 * group, tile.column + 64, 64);
-    int pairs = warp_uniform(32 * (left + right)), first_pair = warp_uniform(left ? 0 : 32);
+    int width = warp_uniform(64 * (left + right)), first_column = warp_uniform(left ? 0 : 64);
 #pragma unroll 1
     for (int stage = 0; stage < arguments.split_stages; stage += RUN_STAGES) {
       Accumulators sums = {};
       int stages = run_length(arguments, stage);
-      if (pairs == 64)
-        integrate<64>(sums, ring, stages, row_offset, 0);
-      else if (pairs == 32)
-        integrate<32>(sums, ring, stages, row_offset, first_pair);
+      if (width == 128)
+        integrate<128>(sums, ring, stages, row_offset, 0);
+      else if (width == 64)
+        integrate<64>(sums, ring, stages, row_offset, first_column);
       else
         integrate<0>(sums, ring, stages, row_offset, 0);
-      if (Operand::OWES_COLUMN_SUMS) add_column_sums(sums, column_sums[ring.stage], first_pair);
-      release(ring.drained());
+      if (Operand::OWES_COLUMN_SUMS) add_column_sums(sums, column_sums[ring.stage] + first_column);
+      ring.drained().arrive_in_cluster();
       ring.advance();
-      if (tile.channel >= arguments.channels || (TRIAL == 2 && arguments.begin == 0)) continue;
+      if (tile.channel >= arguments.channels) continue;
       SliceSums to = tile.sums(arguments, stage);
-      int row = tile.row + 16 * warp, column = tile.column + 2 * first_pair;
       /* Or the addresses would be worked out before the products, and spill meanwhile. */
-      row = warp_uniform(row), column = warp_uniform(column);
+      int row = warp_uniform(tile.row + 16 * warp),
+          column = warp_uniform(tile.column + first_column);
       if (SIMPLE_STORES && !to.add)
-        store<4>(sums, {to.sums, nullptr, false}, row, column, pairs);
+        store<4>(sums, {to.sums, nullptr, false}, row, column, width);
       else
-        store<1>(sums, to, row, column, pairs);
+        store<1>(sums, to, row, column, width);
     }
   }
 }

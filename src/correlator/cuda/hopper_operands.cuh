@@ -1,24 +1,23 @@
 /* How each sample type becomes real products for wgmma.
  *
  * With a row a + ib and a column c + id, the visibility is (ac + bd) + i (bc - ad). `rows` turns a
- * word of row samples into TERMS words, in registers. Term k multiplies plane(k) of the columns and
- * adds to accumulator k % ACCUMULATORS. Types with no PLANES multiply the columns as they are
+ * word of row samples into TERMS words, in registers. Term k multiplies plane k / 2 of the columns,
+ * and adds to the real part if k is even. Types with no PLANES multiply the columns as they are
  * stored; for the others, `columns` turns a word into a word of each plane. */
 #pragma once
 #include "correlator/cuda/stage.cuh"
+#include "kernels/half.cuh"
 
-template <class SumType, int PLANE_COUNT> struct TwoAccumulators {
+template <class SumType, int PLANE_COUNT> struct OperandTraits {
   using Sum = SumType;
-  static constexpr int PLANES = PLANE_COUNT, TERMS = PLANES ? 4 : 2, ACCUMULATORS = 2;
+  static constexpr int PLANES = PLANE_COUNT, TERMS = PLANES ? 4 : 2;
   static constexpr bool OWES_COLUMN_SUMS = false;
-  static __device__ constexpr int plane(int term) { return term / 2; }
-  static __device__ Sum real(const Sum (&sums)[2]) { return sums[0]; }
-  static __device__ Sum imag(const Sum (&sums)[2]) { return sums[1]; }
+  static __device__ Sum unscaled(Sum sum) { return sum; }
 };
 
 /* -128 has no negative, so the second term is (b, ~a), where ~a = -a - 1. That leaves the imaginary
  * part short by the sum of d, which is the same for a whole column. */
-struct Int8 : TwoAccumulators<int, 0> {
+struct Int8 : OperandTraits<int, 0> {
   static constexpr bool OWES_COLUMN_SUMS = true;
   static __device__ void rows(u32 word, u32 (&terms)[2]) {
     terms[0] = word;
@@ -26,7 +25,7 @@ struct Int8 : TwoAccumulators<int, 0> {
   }
 };
 
-struct Half : TwoAccumulators<float, 0> {
+struct Half : OperandTraits<float, 0> {
   static __device__ u32 rotated(u32 sample) { return __byte_perm(sample ^ 0x8000, 0, 0x1032); }
   static __device__ void rows(u32 word, u32 (&terms)[2]) {
     terms[0] = word;
@@ -36,17 +35,10 @@ struct Half : TwoAccumulators<float, 0> {
 
 /* wgmma's own fp8 sums lose 7% of the power in 3,072 samples, so fp8 is widened to fp16. The planes
  * are the even and the odd times. */
-struct Float8 : TwoAccumulators<float, 2> {
+struct Float8 : OperandTraits<float, 2> {
   static __device__ void columns(u32 word, u32 (&planes)[2]) {
-    if (OPERAND_CODING == CODING_E5M2) {
-      planes[0] = __byte_perm(word, 0, 0x1404);
-      planes[1] = __byte_perm(word, 0, 0x3424);
-    } else {
-      asm("{.reg .b16 even, odd; mov.b32 {even, odd}, %2;"
-          " cvt.rn.f16x2.e4m3x2 %0, even; cvt.rn.f16x2.e4m3x2 %1, odd;}"
-          : "=r"(planes[0]), "=r"(planes[1])
-          : "r"(word));
-    }
+    planes[0] = fp8_as_halves<OPERAND_CODING == CODING_E5M2>(word);
+    planes[1] = fp8_as_halves<OPERAND_CODING == CODING_E5M2>(word >> 16);
   }
   static __device__ void rows(u32 word, u32 (&terms)[4]) {
     u32 samples[2];
@@ -68,7 +60,7 @@ __device__ __forceinline__ u32 low_plus_8(u32 word) {
 }
 
 /* Hopper only emulates 4-bit products, so the planes are bytes: 16 c and 16 d. */
-struct Int4 : TwoAccumulators<int, 2> {
+struct Int4 : OperandTraits<int, 2> {
   static __device__ void columns(u32 word, u32 (&planes)[2]) {
     planes[0] = low_times_16(word);
     planes[1] = high_times_16(word);
@@ -80,6 +72,5 @@ struct Int4 : TwoAccumulators<int, 2> {
     terms[1] = terms[2] = (b + 0x78787878) ^ 0x80808080;
     terms[3] = (0x88888888 - a) ^ 0x80808080;
   }
-  static __device__ int real(const int (&sums)[2]) { return sums[0] >> 4; }
-  static __device__ int imag(const int (&sums)[2]) { return sums[1] >> 4; }
+  static __device__ int unscaled(int sum) { return sum >> 4; }
 };

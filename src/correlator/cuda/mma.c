@@ -2,8 +2,6 @@
 #include "core/integers.h"
 #include "correlator/cuda/design.h"
 
-#include <stdlib.h>
-
 enum { BLOCK_BYTES = 128 * 32, MOST_STAGES = 4 };
 
 static unsigned taken(int generation) {
@@ -15,15 +13,12 @@ static ryle_status create(correlator_plan *plan, int generation, unsigned types)
                           .tile_inputs = 128,
                           .stage_blocks = generation >= 80 ? 4 : 2,
                           .threads = 256};
-  if (getenv("BLOCKS")) design.stage_blocks = atoi(getenv("BLOCKS"));
   choose_operand(&plan->problem.samples, types, &design.operand);
   design.block_times = 128 / design.operand.bits;
   int sides = plan->problem.inputs > design.tile_inputs ? 2 : 1;
   int stage_bytes = sides * design.stage_blocks * BLOCK_BYTES;
-  int stages = generation >= 80
-                   ? (int)min64(plan->device->shared_bytes / stage_bytes,
-                                getenv("STAGES") ? atoi(getenv("STAGES")) : MOST_STAGES)
-                   : 2;
+  int stages =
+      generation >= 80 ? (int)min64(plan->device->shared_bytes / stage_bytes, MOST_STAGES) : 2;
   design.shared_bytes = stages * stage_bytes;
   define_integer(&design.constants, "GENERATION", generation);
   define_integer(&design.constants, "STAGES", stages);
@@ -46,14 +41,6 @@ static const char *declines_beyond_int4(const ryle_device *device, const void *p
 /* Volta's tensor cores have no integer sums, and fp32 ones would not be exact. */
 static const char *declines_beyond_half(const ryle_device *device, const void *problem) {
   return fits(problem, taken(70)) ? NULL : "floating-point samples that fit fp16";
-}
-
-static const char *lacks_sm80(const ryle_device *device) {
-  return device->architecture >= 80 ? NULL : "an Ampere GPU or later";
-}
-
-static const char *lacks_sm75(const ryle_device *device) {
-  return device->architecture >= 75 ? NULL : "a Turing GPU or later";
 }
 
 static const char *lacks_sm70(const ryle_device *device) {

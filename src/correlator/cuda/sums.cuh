@@ -1,6 +1,7 @@
 /* Where products go, and how they are added to what is there. */
 #pragma once
 #include "kernels/global_memory.cuh"
+#include "kernels/vector.cuh"
 
 using OperandSum = OPERAND_SUM_TYPE; /* in registers */
 using TileSum = TILE_SUM_TYPE;       /* what a tile writes: wide if a reduction follows */
@@ -41,20 +42,6 @@ __device__ __forceinline__ long long add_checked(long long a, long long b, int &
   long long sum = (unsigned long long)a + (unsigned long long)b;
   wrapped |= int(((a ^ sum) & (b ^ sum)) >> 32);
   return sum;
-}
-
-template <class T> __device__ __forceinline__ void copy_value(T &to, const T &from) { to = from; }
-template <class T, int N>
-__device__ __forceinline__ void copy_value(T (&to)[N], const T (&from)[N]) {
-#pragma unroll
-  for (int i = 0; i < N; i++) copy_value(to[i], from[i]);
-}
-
-/* Registers cannot be indexed at run time. A loop that stores the first ones and then moves the
- * rest down compiles in half the time of an unrolled one. */
-template <int STEP, class T, int N> __device__ __forceinline__ void shift_down(T (&values)[N]) {
-#pragma unroll
-  for (int i = 0; i + STEP < N; i++) copy_value(values[i], values[i + STEP]);
 }
 
 /* One slice's sums, of type TileSum. */

@@ -11,8 +11,8 @@ enum {
   FLOAT_RUN_TIMES = 3072,
   /* More additions than this to an fp32 output would add a rounding error of their own. */
   MOST_FLOAT_RUNS = 64,
-  /* Tiles in flight read about twice this many rows of tiles, which the L2 cache must hold. */
-  BAND_TILES_ = 8,
+  /* Columns of tiles that go down the rows together. The L2 cache must hold their samples. */
+  BAND_TILES = 16,
   /* In the time of one stage: the cost of starting and storing a tile, and the bytes moved. */
   TILE_OVERHEAD_STAGES = 6,
   BYTES_PER_STAGE = 1500000,
@@ -80,8 +80,6 @@ static bool paired_rows(const correlator_problem *problem, int across, int colum
   return lone;
 }
 
-#include <stdlib.h>
-#define BAND_TILES (getenv("BAND") ? atoi(getenv("BAND")) : 8)
 static tile_entry *list_pairs(const correlator_problem *problem, int across, short slice,
                               tile_entry *next) {
   for (int band = 0; band < across; band += BAND_TILES)

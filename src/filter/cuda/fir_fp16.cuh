@@ -4,12 +4,13 @@
 #include "kernels/half.cuh"
 #include "kernels/vector.cuh"
 
-struct Fir {
+struct HalfFir {
   using Value = unsigned;
+  static constexpr int SPECTRA = FIR_SPECTRA;
   static constexpr int LOADS = (TAPS + 7) / 8;
   Vector<unsigned, 4> weights[LOADS];
 
-  __device__ Fir(const fused_arguments &arguments, int column) {
+  __device__ HalfFir(const fused_arguments &arguments, int column) {
 #pragma unroll
     for (int i = 0; i < LOADS; i++)
       *(uint4 *)&weights[i] = __ldg((const uint4 *)arguments.half_weights + i * STEP + column);

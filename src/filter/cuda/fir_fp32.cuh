@@ -2,14 +2,16 @@
 #pragma once
 #include "filter/cuda/fused_abi.h"
 
-struct Fir {
+struct FloatFir {
   using Value = float2;
+  /* Beside tensor cores it has fewer registers, and serves only to remove DC. */
+  static constexpr int SPECTRA = TENSOR_CORES ? 8 : FIR_SPECTRA;
   float weights[TAPS];
 
-  __device__ Fir(const fused_arguments &arguments, int column) {
+  __device__ FloatFir(const fused_arguments &arguments, int column) {
 #pragma unroll
     for (int tap = 0; tap < TAPS; tap++)
-      weights[tap] = __ldg(&arguments.span.weights[tap * STEP + column]);
+      weights[tap] = __ldg(&arguments.span.weights[tap * STEP + column]) * float(PRESCALE);
   }
 
   static __device__ Value from_sample(float2 x) { return x; }

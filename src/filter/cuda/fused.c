@@ -7,7 +7,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { ROW_TERMS_BYTES = 16, TENSOR_TABLE_BYTES = 3 * 16 * 32 * 16 };
+enum { MOST_GRID_ROWS = 65535, ROW_TERMS_BYTES = 16, TENSOR_TABLE_BYTES = 3 * 16 * 32 * 16 };
 
 typedef struct {
   int threads, resident_blocks;
@@ -23,20 +23,14 @@ typedef struct {
   void *table, *half_weights;
 } fused_state;
 
-static int knob(const char *name, int otherwise) {
-  return getenv(name) ? atoi(getenv(name)) : otherwise;
-}
-
 static int shared_bytes_in_all(const tile_shape *tile) {
   return tile->shared_bytes + tile->series * tile->spectra * ROW_TERMS_BYTES;
 }
 
 /* More spectra share the loads of the FIR, and more series widen the stores. */
-static void widen_tile(const filter_problem *problem, int points, int least_points,
-                       tile_shape *tile) {
+static void widen_tile(const filter_problem *problem, int least_points, tile_shape *tile) {
   int step = problem->bank.step;
-  while (tile->series * step < points && tile->series < min64(problem->series, 16))
-    tile->series *= 2;
+  while (tile->series * step < 512 && tile->series < min64(problem->series, 16)) tile->series *= 2;
   while (tile->series * step * tile->spectra < least_points && tile->series * tile->spectra < 256)
     tile->spectra *= 2;
 }
@@ -54,7 +48,7 @@ static void lay_out_fp32_rows(const filter_problem *problem, tile_shape *tile) {
 
 static tile_shape choose_fp32_tile(const ryle_device *device, const filter_problem *problem) {
   tile_shape tile = {.series = 1, .spectra = 16};
-  widen_tile(problem, 512, 4096, &tile);
+  widen_tile(problem, 4096, &tile);
   for (;; tile.spectra /= 2) {
     lay_out_fp32_rows(problem, &tile);
     if (shared_bytes_in_all(&tile) <= device->shared_bytes || tile.spectra == 1) break;
@@ -67,18 +61,15 @@ static tile_shape choose_fp32_tile(const ryle_device *device, const filter_probl
 
 static tile_shape choose_tensor_tile(const filter_problem *problem) {
   int step = problem->bank.step;
-  tile_shape tile = {.threads = knob("THREADS", 256),
-                     .series = 1,
-                     .spectra = knob("SPECTRA", step > 512 ? 16 : 32),
-                     .store_spectra = 4};
-  widen_tile(problem, knob("POINTS", 256), knob("LEAST", 8192), &tile);
+  tile_shape tile = {.threads = 256, .series = 1, .spectra = 16, .store_spectra = 4};
+  widen_tile(problem, 8192, &tile);
   int rows = tile.series * tile.spectra;
-  tile.fir_spectra = (int)min64(tile.spectra, knob("FIR", 32));
+  tile.fir_spectra = (int)min64(tile.spectra, problem->bank.taps > 16 ? 8 : 16);
   /* The rows that a warp reads together in the second product start on different banks. */
-  tile.row_elements = step + (step < 256 ? 24 : 48);
-  tile.row_skew = step < 256 ? 16 : 0;
+  tile.row_elements = step + (step < 256 ? 8 : 24);
+  tile.row_skew = 16;
   tile.shared_bytes = (rows * tile.row_elements + rows / 4 * tile.row_skew) * 4;
-  tile.resident_blocks = knob("RESIDENT", 2);
+  tile.resident_blocks = step > 512 ? 3 : 4;
   return tile;
 }
 
@@ -137,7 +128,6 @@ static void define_tile(const filter_plan *plan, const tile_shape *tile, bool te
   define_integer(constants, "SERIES_LIE_CLOSER",
                  axis_offset(samples, next_series, 1) < axis_offset(samples, RYLE_TIME, 1));
   define_integer(constants, "OUTPUT_BLOCKED", is_blocked(&plan->problem.output));
-  define_integer(constants, "TRIAL", knob("TRIAL", 0));
   define_text(constants, "SAMPLE_SCALE", "0x1p%d", sample_exponent(&plan->problem));
   define_text(constants, "PRESCALE", "0x1p%d", tensor ? ilogb(find_prescale(plan)) : 0);
 }
@@ -177,9 +167,10 @@ static ryle_status run(filter_plan *plan, ryle_stream stream, const filter_span 
   int64_t time_tiles = divide_up(span->first_output % tile->spectra + span->spectra, tile->spectra);
   int64_t across = divide_up(plan->problem.series, tile->series);
   int64_t neighbours = min64(divide_up(NEIGHBOUR_SERIES, tile->series), across);
+  int64_t groups = divide_up(across, neighbours), layers = divide_up(groups, MOST_GRID_ROWS);
   return cuda_launch(&state->kernel, stream,
-                     (cuda_grid){.x = round_up(across, neighbours) * time_tiles},
-                     &(fused_arguments){*span, state->table, state->half_weights, (int)time_tiles});
+                     (cuda_grid){neighbours * time_tiles, divide_up(groups, layers), layers},
+                     &(fused_arguments){*span, state->table, state->half_weights});
 }
 
 static bool is_power_of_two_in(int value, int least, int most) {
@@ -191,16 +182,15 @@ static const char *declines_fp32(const ryle_device *device, const void *opaque) 
   return is_power_of_two_in(bank->channels, 4, 4096) ? NULL : "4 to 4096 channels, a power of two";
 }
 
-static const char *lacks_tensor(const ryle_device *device) {
-  return device->architecture >= 75 ? NULL : "a Turing GPU or later";
-}
-
 static const char *declines_tensor(const ryle_device *device, const void *opaque) {
   const filter_problem *problem = opaque;
   if (!is_power_of_two_in(problem->bank.step, 64, 1024))
     return "transforms of 64 to 1024 samples, a power of two";
   if (problem->access_source || problem->samples.format.coding > CODING_E2M1)
     return "samples whose range is known and fits fp16: integers or e2m1";
+  /* Its spurs, below -70 dB, would limit wider samples. Real ones waste half of its work. */
+  if (!problem->variant_named && (problem->samples.format.bits > 8 || problem->bank.real))
+    return "complex samples of up to 8 bits, or to be named";
   tile_shape tile = choose_tensor_tile(problem);
   if (shared_bytes_in_all(&tile) > device->shared_bytes)
     return "a transform that fits shared memory";
@@ -213,7 +203,7 @@ static ryle_status create_tensor(filter_plan *plan) { return create(plan, true);
 const filter_variant filter_fused_tensor = {
     .traits = {.name = "fused-tensor",
                .kind = RYLE_CUDA,
-               .lacks = lacks_tensor,
+               .lacks = lacks_sm75,
                .declines = declines_tensor},
     .create = create_tensor,
     .destroy = destroy,

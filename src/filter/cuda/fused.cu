@@ -22,9 +22,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS)
   if (!tile.has(0)) return;
   Rows rows{decltype(Rows::data)(memory), decltype(Rows::table)(arguments.table)};
   if (DITHER || span.delays) find_row_terms(span, tile, terms);
-  if (TRIAL != 1) filter_tile(arguments, tile, rows);
+  filter_tile(arguments, tile, rows);
+  rows.transform();
   __syncthreads();
-  if (TRIAL != 2) rows.transform();
-  __syncthreads();
-  if (TRIAL != 3 || span.seed == 77) rows.finish(span, tile, terms);
+  rows.finish(span, tile, terms);
 }

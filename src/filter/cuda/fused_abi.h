@@ -8,7 +8,6 @@ typedef struct {
   filter_span span;
   void *table;        /* the transform's constants, which filter_make_table writes once */
   void *half_weights; /* for the FIR in fp16: [tap / 8][column][tap % 8] */
-  int time_tiles;
 } fused_arguments;
 
 /* Thread blocks go through this many neighbouring series before they move on in time. Their

@@ -52,14 +52,12 @@ struct Finisher {
   __device__ bool is_whole() const { return OUTPUT_BLOCKED && valid == ALL_VALID; }
 
   /* Has the rows walk through their channels, with the choices that `put` takes as constants. */
-  template <class Rows>
-  __device__ __forceinline__ void walk(const Rows &rows, int row, bool whole) {
+  template <class Rows> __device__ __forceinline__ void walk(const Rows &rows, bool whole) {
     if (OUTPUT_BLOCKED && whole)
-      span.delays ? rows.template walk<true, true>(*this, row)
-                  : rows.template walk<true, false>(*this, row);
+      span.delays ? rows.template walk<true, true>(*this) : rows.template walk<true, false>(*this);
     else
-      span.delays ? rows.template walk<false, true>(*this, row)
-                  : rows.template walk<false, false>(*this, row);
+      span.delays ? rows.template walk<false, true>(*this)
+                  : rows.template walk<false, false>(*this);
   }
 
   __device__ float2 gain_of(int index) const {

@@ -1,14 +1,9 @@
-/* The first phase of a tile: the FIR. A thread takes one column through FIR_SPECTRA spectra. */
+/* The first phase of a tile: the FIR. A thread takes one column through several spectra. */
 #pragma once
+#include "filter/cuda/fir_fp16.cuh"
+#include "filter/cuda/fir_fp32.cuh"
 #include "filter/cuda/fused_tile.cuh"
 #include "filter/cuda/input.cuh"
-#if TENSOR_CORES
-#include "filter/cuda/fir_fp16.cuh"
-#else
-#include "filter/cuda/fir_fp32.cuh"
-#endif
-
-constexpr int FIR_SAMPLES = FIR_SPECTRA + TAPS - 1;
 
 /* Samples STEP apart are a whole number of bytes apart, and that number is always the same. */
 constexpr long long STEP_BITS = (long long)STEP * INPUT_TIME_STRIDE * INPUT_BITS;
@@ -16,47 +11,46 @@ constexpr bool EVEN_STEPS =
     !HAS_ACCESS_SOURCE && STEP_BITS && STEP_BITS % 8 == 0 && INPUT_REAL + INPUT_IMAG <= 1;
 
 /* The samples at `time` and every STEP after it. */
+template <class Fir, int N>
 __device__ __forceinline__ void load_column(const series_reader &reader, long long time,
-                                            Fir::Value (&values)[FIR_SAMPLES]) {
+                                            typename Fir::Value (&values)[N]) {
   /* Four 10-bit values fill whole bytes, as do eight of any other size. */
   constexpr int GROUP = INPUT_BITS % 8 ? 8 : 1;
   long long index = reader.offset + time * INPUT_TIME_STRIDE;
   const char *first = (const char *)reader.span.samples + index / GROUP * (GROUP * INPUT_BITS / 8);
-#if TENSOR_CORES
-  if (EVEN_STEPS && SIGNED_BYTE_PAIRS && !reader.span.dc) {
 #pragma unroll
-    for (int n = 0; n < FIR_SAMPLES; n++)
+  for (int n = 0; n < N; n++) {
+    const char *from = first + n * (STEP_BITS / 8);
+    if constexpr (EVEN_STEPS && SIGNED_BYTE_PAIRS && sizeof values[0] == 4)
       values[n] = bytes_as_halves<INPUT_REAL % 2, INPUT_IMAG % 2, LOWER_SIDEBAND>(
-          __ldg((const unsigned short *)(first + n * (STEP_BITS / 8))));
-    return;
+          __ldg((const unsigned short *)from));
+    else
+      values[n] = Fir::from_sample(reader.corrected(
+          EVEN_STEPS ? input_sample(from, unsigned(index) % GROUP) : reader.load(time + n * STEP)));
   }
-#endif
-#pragma unroll
-  for (int n = 0; n < FIR_SAMPLES; n++)
-    values[n] = Fir::from_sample(reader.corrected(
-        EVEN_STEPS ? input_sample(first + n * (STEP_BITS / 8), unsigned(index) % GROUP)
-                   : reader.load(time + n * STEP)));
 }
 
-/* `put` takes the number of a spectrum among the FIR_SPECTRA, and its value in the column. Both
- * paths use the same arithmetic, so the result does not depend on which one ran. */
-template <class Put>
+/* Filters Fir::SPECTRA spectra into the rows from `first_row`. Both paths use the same arithmetic,
+ * so the result does not depend on which one ran. */
+template <class Fir, class Rows>
 __device__ __forceinline__ void filter_column(const series_reader &reader, const Fir &fir,
-                                              long long start, bool flagged, Put put) {
-  long long time = buffer_time(reader.span, start), last = (FIR_SAMPLES - 1) * STEP;
+                                              long long start, bool flagged, const Rows &rows,
+                                              int first_row, int column) {
+  constexpr int SAMPLES = Fir::SPECTRA + TAPS - 1;
+  long long time = buffer_time(reader.span, start), last = (SAMPLES - 1) * STEP;
   if (!flagged && start >= 0 && start + last < reader.span.times && time + last < TIMES) {
-    Fir::Value x[FIR_SAMPLES];
-    load_column(reader, time, x);
+    typename Fir::Value x[SAMPLES];
+    load_column<Fir>(reader, time, x);
 #pragma unroll
-    for (int s = 0; s < FIR_SPECTRA; s++) put(s, fir.sum(x, s));
+    for (int s = 0; s < Fir::SPECTRA; s++) rows.put(first_row, s, column, fir.sum(x, s));
     return;
   }
 
   /* History, flags, the wrap of a ring or the end of the samples: one sample at a time. */
   constexpr int AHEAD = 4; /* loads under way at once */
-  Fir::Value x[TAPS - 1 + AHEAD] = {};
+  typename Fir::Value x[TAPS - 1 + AHEAD] = {};
 #pragma unroll 1
-  for (int n = 0; n < FIR_SAMPLES; n += AHEAD) {
+  for (int n = 0; n < SAMPLES; n += AHEAD) {
 #pragma unroll
     for (int i = 0; i < TAPS - 1; i++) x[i] = x[i + AHEAD];
 #pragma unroll
@@ -64,7 +58,8 @@ __device__ __forceinline__ void filter_column(const series_reader &reader, const
       x[TAPS - 1 + i] = Fir::from_sample(reader.sample(start + (n + i) * STEP));
 #pragma unroll
     for (int i = 0; i < AHEAD; i++)
-      if (n + i >= TAPS - 1 && n + i < FIR_SAMPLES) put(n + i - (TAPS - 1), fir.sum(x, i));
+      if (n + i >= TAPS - 1 && n + i < SAMPLES)
+        rows.put(first_row, n + i - (TAPS - 1), column, fir.sum(x, i));
   }
 }
 
@@ -84,24 +79,34 @@ __device__ __forceinline__ bool tile_is_flagged(const filter_span &span, const F
   return __syncthreads_or(flagged);
 }
 
-template <class Rows>
-__device__ __forceinline__ void filter_tile(const fused_arguments &arguments, const FusedTile &tile,
-                                            const Rows &rows) {
+template <class Fir, class Rows>
+__device__ __forceinline__ void filter_columns(const fused_arguments &arguments,
+                                               const FusedTile &tile, bool flagged,
+                                               const Rows &rows) {
   const filter_span &span = arguments.span;
-  constexpr int RUNS = TILE_SPECTRA / FIR_SPECTRA;
-  bool flagged = tile_is_flagged(span, tile);
+  constexpr int RUNS = TILE_SPECTRA / Fir::SPECTRA;
 #pragma unroll 1
   for (unsigned item = threadIdx.x; item < TILE_SERIES * RUNS * STEP; item += THREADS) {
     /* Neighbouring threads read neighbouring memory. */
-    int series = SERIES_LIE_CLOSER ? item % TILE_SERIES : item / (RUNS * STEP);
-    unsigned rest = SERIES_LIE_CLOSER ? item / TILE_SERIES : item % (RUNS * STEP);
-    int column = rest % STEP, first = rest / STEP * FIR_SPECTRA;
+    int series = SERIES_LIE_CLOSER ? item % TILE_SERIES : item / (RUNS * STEP) % TILE_SERIES;
+    unsigned rest = SERIES_LIE_CLOSER ? item / TILE_SERIES : item;
+    int column = rest % STEP, first = rest / STEP % RUNS * Fir::SPECTRA;
     if (!tile.has(series)) continue;
     series_reader reader(span, tile.input(series), tile.channel(series));
+    if (sizeof(typename Fir::Value) == 4) reader.dc = {};
     long long start =
         delayed_start(&span, reader.input) + (long long)(tile.first_spectrum + first) * STEP;
-    filter_column(
-        reader, Fir(arguments, column), start + column, flagged,
-        [&](int s, Fir::Value x) { rows.put(series * TILE_SPECTRA + first, s, column, x); });
+    filter_column(reader, Fir(arguments, column), start + column, flagged, rows,
+                  series * TILE_SPECTRA + first, column);
   }
+}
+
+template <class Rows>
+__device__ __forceinline__ void filter_tile(const fused_arguments &arguments, const FusedTile &tile,
+                                            const Rows &rows) {
+  bool flagged = tile_is_flagged(arguments.span, tile);
+  /* Rounding a sample less its DC to fp16 errs alike each time, which adds up in the centre bin. */
+  if constexpr (TENSOR_CORES)
+    if (!arguments.span.dc) return filter_columns<HalfFir>(arguments, tile, flagged, rows);
+  filter_columns<FloatFir>(arguments, tile, flagged, rows);
 }

@@ -14,11 +14,10 @@ struct FusedTile {
     constexpr unsigned ALL = (SERIES + TILE_SERIES - 1) / TILE_SERIES;
     constexpr unsigned WANTED = (NEIGHBOUR_SERIES + TILE_SERIES - 1) / TILE_SERIES;
     constexpr unsigned NEIGHBOURS = WANTED < ALL ? WANTED : ALL;
-    unsigned rest = blockIdx.x / NEIGHBOURS;
-    first_series =
-        (rest / arguments.time_tiles * NEIGHBOURS + blockIdx.x % NEIGHBOURS) * TILE_SERIES;
-    first_spectrum = int(rest % arguments.time_tiles) * TILE_SPECTRA -
-                     int(arguments.span.first_output) % TILE_SPECTRA;
+    first_series = ((blockIdx.z * gridDim.y + blockIdx.y) * NEIGHBOURS + blockIdx.x % NEIGHBOURS) *
+                   TILE_SERIES;
+    first_spectrum = int(blockIdx.x / NEIGHBOURS) * TILE_SPECTRA -
+                     int(unsigned(arguments.span.first_output) % TILE_SPECTRA);
   }
 
   __device__ bool has(int series) const { return first_series + series < SERIES; }

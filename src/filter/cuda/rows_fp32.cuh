@@ -40,6 +40,7 @@ struct Rows {
 
   template <int LENGTH = CHANNELS> __device__ __forceinline__ void transform() const {
     constexpr int RADIX = radix(LENGTH), STRIDE = LENGTH / RADIX, IN_ROW = CHANNELS / RADIX;
+    __syncthreads();
 #pragma unroll(RADIX < 16 ? 16 / RADIX : 1)
     for (unsigned item = threadIdx.x; item < ROWS * IN_ROW; item += THREADS) {
       unsigned j = item % STRIDE, start = item % IN_ROW / STRIDE * LENGTH + j;
@@ -52,10 +53,7 @@ struct Rows {
         points[padded(k * STRIDE)] =
             k && STRIDE > 1 ? multiply(x[k], __ldg(&table[LENGTH + k * STRIDE + j])) : x[k];
     }
-    if constexpr (STRIDE > 1) {
-      __syncthreads();
-      transform<STRIDE>();
-    }
+    if constexpr (STRIDE > 1) transform<STRIDE>();
   }
 
   template <int LENGTH = CHANNELS> static __device__ unsigned place(unsigned k) {
@@ -81,7 +79,8 @@ struct Rows {
   }
 
   template <bool WHOLE, bool DELAYS>
-  __device__ __forceinline__ void walk(Finisher &finisher, int row) const {
+  __device__ __forceinline__ void walk(Finisher &finisher) const {
+    int row = threadIdx.x % STORE_GROUPS * STORE_SPECTRA;
 #pragma unroll(WHOLE ? 2 : 1)
     for (int index = threadIdx.x / STORE_GROUPS; index < KEPT; index += THREADS / STORE_GROUPS) {
       float2 x[STORE_SPECTRA];
@@ -92,9 +91,8 @@ struct Rows {
 
   __device__ __forceinline__ void finish(const filter_span &span, const FusedTile &tile,
                                          const RowTerms (&terms)[ROWS]) const {
-    int row = threadIdx.x % STORE_GROUPS * STORE_SPECTRA;
-    Finisher finisher(span, tile, terms, row);
-    if (finisher.valid) finisher.walk(*this, row, finisher.is_whole());
+    Finisher finisher(span, tile, terms, threadIdx.x % STORE_GROUPS * STORE_SPECTRA);
+    if (finisher.valid) finisher.walk(*this, finisher.is_whole());
     finisher.counts.publish<(STORE_GROUPS < 32 ? 32 / STORE_GROUPS : 1), STORE_GROUPS>(
         span, finisher.input);
   }

@@ -1,33 +1,35 @@
 /* A tile's rows in fp16, transformed on tensor cores with fp32 sums. A row of STEP = N1 N2 points
  * goes through two matrix products, with twiddles in fp32 between them:
  *
- *   X[k1 + N1 k2] = sum over n2 of W_N2^(k2 n2) W_STEP^(k1 n2) sum over n1 of W_N1^(k1 n1) x[n1 N2
- * + n2]
+ *   Y[k1][n2] = W_STEP^(k1 n2) sum over n1 of W_N1^(k1 n1) x[n1 N2 + n2]
+ *   X[k1 + N1 k2] = sum over n2 of W_N2^(k2 n2) Y[k1][n2]
  *
- * One mma is an 8-point complex matrix times 8 columns. In the first product the columns are n2, so
- * that a warp works on a row in place. In the second they are rows, which leaves a thread with four
- * spectra of one bin: it finishes and stores them from its registers. Of N = 8 B points, mma (a, b)
- * takes inputs j B + b to outputs 8 a + j. Real samples go in with no imaginary part. */
+ * One mma is an 8-point complex matrix times 8 columns. In the first product the columns are 8
+ * values of n2, a strip, which a warp transforms in place. In the second they are rows, which
+ * leaves a thread with four spectra of one bin: it finishes and stores them from its registers.
+ * Real samples go in with no imaginary part. */
 #pragma once
 #include "filter/cuda/fused_finish.cuh"
-#include "kernels/fft.cuh"
-#include "kernels/half.cuh"
+#include "kernels/complex_matrix.cuh"
 #include "kernels/mma.cuh"
-#include "kernels/vector.cuh"
 
-constexpr int B2 = STEP >= 1024 ? 4 : STEP >= 256 ? 2 : 1, B1 = STEP / 64 / B2;
+constexpr int B2 = STEP >= 512 ? 4 : STEP >= 256 ? 2 : 1, B1 = STEP / 64 / B2;
 constexpr int N1 = 8 * B1, N2 = 8 * B2;
 
-/* Between the products, a lane's 2 B2 values of one k1 lie in pieces of one instruction each. */
-constexpr int PIECE_WORDS = B2 > 1 ? 4 : 2, PIECES = 2 * B2 / PIECE_WORDS;
-using Piece = Vector<u32, PIECE_WORDS>;
+/* A row is [strip][n1 or k1][8 of n2], with gaps that spread a warp of the FIR over all banks. */
+constexpr int STRIP_WORDS = 8 * N1 + 32 / B2 % 32;
 
-constexpr int WARPS = THREADS / 32, ROW_GROUPS = ROWS / 16;
-static_assert(STORE_SPECTRA == 4 && WARPS % ROW_GROUPS == 0);
+/* A whole matrix of 32 points would take 64 registers. So each n1 mod 4 gets one mma, and
+ * butterflies combine the four. */
+constexpr bool BUTTERFLIES = B1 == 4;
+constexpr int FIRST_MATRICES = BUTTERFLIES ? 1 : B1;
 
-/* Each lane's constants. */
+constexpr int WARPS = THREADS / 32, ROW_GROUPS = ROWS / 16, K1_STEP = WARPS / ROW_GROUPS;
+static_assert(STORE_SPECTRA == 4 && WARPS % ROW_GROUPS == 0 && WARPS % B2 == 0 && K1_STEP <= N1);
+
+/* Each lane's constants. Matrix [a][b] takes the b-th eight inputs to the a-th eight outputs. */
 struct Table {
-  uint4 first[B1][B1][32], second[B2][B2][32]; /* [a][b] */
+  uint4 first[B1][B1][32], second[B2][B2][32];
   float4 twiddles[B1][B2][32];
 };
 
@@ -35,145 +37,130 @@ struct Rows {
   u32 *data;
   const Table *table;
 
-  /* A gap after each quarter of a row puts the four lanes of a column on different banks. */
-  static __device__ unsigned padded(unsigned n) { return n + n / (STEP / 4) * 8; }
   __device__ u32 *row_at(unsigned row) const {
     return data + row * ROW_ELEMENTS + row / STORE_SPECTRA * ROW_SKEW;
   }
 
-  /* Rows 0 to 7 of the matrix give real parts, and rows 8 to 15 imaginary ones. */
-  static __device__ uint4 matrix_words(int blocks, int out, int in) {
-    int g = threadIdx.x / 4, q = threadIdx.x % 4;
-    float2 w[2];
-    for (int e = 0; e < 2; e++)
-      w[e] = root_of_unity((8 * out + g) * ((2 * q + e) * blocks + in), 8 * blocks);
-    return {pack_halves({w[0].x, -w[0].y}), pack_halves({w[0].y, w[0].x}),
-            pack_halves({w[1].x, -w[1].y}), pack_halves({w[1].y, w[1].x})};
-  }
-
   static __device__ void make_table(void *memory) {
     Table &table = *(Table *)memory;
-    int lane = threadIdx.x;
+    int lane = threadIdx.x, g = lane / 4, q = lane % 4;
 #pragma unroll 1
-    for (int i = 0; i < B1 * B1; i++) {
-      int a = i / B1, b = i % B1;
-      table.first[a][b][lane] = matrix_words(B1, a, b);
-      if (b >= B2) continue;
-      if (a < B2) table.second[a][b][lane] = matrix_words(B2, a, b);
-      int k1 = 8 * a + lane / 4, n2 = lane % 4 * 2 * B2 + b;
-      float2 even = root_of_unity(k1 * n2, STEP), odd = root_of_unity(k1 * (n2 + B2), STEP);
-      table.twiddles[a][b][lane] = {even.x, even.y, odd.x, odd.y};
+    for (int i = 0; i < 16; i++) {
+      int a = i / 4, b = i % 4, k = 8 * a + g, n2 = 8 * b + 2 * q;
+      int n1 = BUTTERFLIES ? 4 * q + b : 8 * b + q;
+      if (a < B1 && b < B1)
+        table.first[a][b][lane] = matrix_words(
+            root_of_unity(k * n1, N1), root_of_unity(k * (n1 + (BUTTERFLIES ? 16 : 4)), N1));
+      if (a < B2 && b < B2)
+        table.second[a][b][lane] =
+            matrix_words(root_of_unity(k * n2, N2), root_of_unity(k * (n2 + 1), N2));
+      float2 even = root_of_unity(k * n2, STEP), odd = root_of_unity(k * (n2 + 1), STEP);
+      if (a < B1 && b < B2) table.twiddles[a][b][lane] = {even.x, even.y, odd.x, odd.y};
     }
   }
 
   __device__ void put(int first_row, int s, unsigned column, u32 x) const {
-    (row_at(first_row) + (row_at(s) - data))[padded(column)] = x;
+    unsigned n1 = column / N2, n2 = column % N2, place = BUTTERFLIES ? n1 % 4 * 8 + n1 / 4 : n1;
+    (row_at(first_row) + (row_at(s) - data))[n2 / 8 * STRIP_WORDS + 8 * place + n2 % 8] = x;
   }
 
-  template <int B>
-  static __device__ __forceinline__ void load_matrices_of(u32 (&words)[B][4],
-                                                          const uint4 (&from)[B][32]) {
-#pragma unroll
-    for (int b = 0; b < B; b++) {
-      uint4 four = __ldg(&from[b][threadIdx.x % 32]);
-      words[b][0] = four.x, words[b][1] = four.y, words[b][2] = four.z, words[b][3] = four.w;
-    }
+  __device__ void put(int first_row, int s, unsigned column, float2 x) const {
+    put(first_row, s, column, pack_halves(x));
   }
 
-  __device__ __forceinline__ void first_product(u32 *row, const u32 (&matrix)[B1][B1][4]) const {
+  static __device__ __forceinline__ void first_product(u32 *strip,
+                                                       const u32 (&matrix)[FIRST_MATRICES][B1][4],
+                                                       const float4 (&twiddles)[B1]) {
     int lane = threadIdx.x % 32;
-    const u32 *own = row + padded(lane % 4 * (STEP / 4)) + lane / 4 * B2;
-    Vector<u32, B2> x[2][B1];
+    const u32 *own = strip + lane % 4 * 8 + lane / 4;
+    float d[B1][4] = {};
 #pragma unroll
-    for (int i = 0; i < 2 * B1; i++) x[i / B1][i % B1] = *(const Vector<u32, B2> *)(own + i * N2);
+    for (int b = 0; b < B1; b++) {
+      u32 x[2] = {own[64 * b], own[64 * b + 32]};
+#pragma unroll
+      for (int a = 0; a < FIRST_MATRICES; a++)
+        mma<GENERATION, 16>(d[BUTTERFLIES ? b : a], matrix[a][b], x);
+    }
+    float2 y[2][B1];
+#pragma unroll
+    for (int i = 0; i < 2 * B1; i++) y[i % 2][i / 2] = {d[i / 2][i % 2], d[i / 2][2 + i % 2]};
+    if (BUTTERFLIES) small_fft(y[0]), small_fft(y[1]);
     __syncwarp();
 #pragma unroll
-    for (int a = 0; a < B1; a++) {
-      Piece pieces[PIECES];
-#pragma unroll
-      for (int n2 = 0; n2 < B2; n2++) {
-        float d[4] = {};
-#pragma unroll
-        for (int b = 0; b < B1; b++)
-          mma<GENERATION, 16>(d, matrix[a][b], {x[0][b][n2], x[1][b][n2]});
-        float4 w = twiddle(a, n2);
-        pieces[n2 / 2][n2 % 2 * 2] = pack_halves(multiply({d[0], d[2]}, {w.x, w.y}));
-        pieces[n2 / 2][n2 % 2 * 2 + 1] = pack_halves(multiply({d[1], d[3]}, {w.z, w.w}));
-      }
-#pragma unroll
-      for (int p = 0; p < PIECES; p++) ((Piece *)row)[(a * PIECES + p) * 32 + lane] = pieces[p];
-    }
+    for (int a = 0; a < B1; a++)
+      ((uint2 *)strip)[32 * a + lane] = {
+          pack_halves(multiply(y[0][a], {twiddles[a].x, twiddles[a].y})),
+          pack_halves(multiply(y[1][a], {twiddles[a].z, twiddles[a].w}))};
   }
 
-  /* Beside the largest matrix, twiddles would not fit the registers: a volatile load stays put. */
-  __device__ __forceinline__ float4 twiddle(int a, int n2) const {
-    const float4 *from = &table->twiddles[a][n2][threadIdx.x % 32];
-    if (B2 < 4) return __ldg(from);
-    float4 w;
-    asm volatile("ld.global.ca.v4.f32 {%0,%1,%2,%3}, [%4];"
-                 : "=f"(w.x), "=f"(w.y), "=f"(w.z), "=f"(w.w)
-                 : "l"(from)
-                 : "memory");
-    return w;
-  }
-
+  /* Waits for the FIR, once its own constants are on their way. */
   __device__ __forceinline__ void transform() const {
-    u32 matrix[B1][B1][4];
+    unsigned warp = threadIdx.x / 32, strip = warp % B2;
+    u32 matrix[FIRST_MATRICES][B1][4];
+    float4 twiddles[B1];
 #pragma unroll
-    for (int a = 0; a < B1; a++) load_matrices_of(matrix[a], table->first[a]);
-#pragma unroll(STEP >= 512 ? 1 : 1024 / STEP)
-    for (int i = 0; i < ROWS / WARPS; i++)
-      first_product(row_at(threadIdx.x / 32 + i * WARPS), matrix);
+    for (int a = 0; a < B1; a++) {
+      if (a < FIRST_MATRICES) load_matrix_words(matrix[a], table->first[a]);
+      twiddles[a] = __ldg(&table->twiddles[a][strip][threadIdx.x % 32]);
+    }
+    __syncthreads();
+    constexpr int COUNT = ROWS * B2 / WARPS;
+    u32 *first = row_at(warp / B2 * COUNT) + strip * STRIP_WORDS;
+#pragma unroll
+    for (int i = 0; i < COUNT; i++) first_product(first + (row_at(i) - data), matrix, twiddles);
+  }
+
+  /* The first of the four rows that lane q of each quad gets. Two series side by side make
+   * stores of 64 bytes, which halves the requests to the L2 cache. */
+  static __device__ unsigned first_of_four(unsigned q) {
+    constexpr unsigned EIGHTS = TILE_SPECTRA / 8;
+    unsigned group = threadIdx.x / 32 % ROW_GROUPS;
+    if (TILE_SERIES == 1 || OUTPUT_BITS < 16) return 16 * group + 4 * q;
+    return (group / EIGHTS * 2 + q / 2) * TILE_SPECTRA + group % EIGHTS * 8 + q % 2 * 4;
   }
 
   /* Outputs 8 a to 8 a + 7 of the second product, for each of the warp's k1 in turn. */
   template <bool WHOLE, bool DELAYS>
-  __device__ __forceinline__ void second_product(Finisher &finisher, int first_row, int a) const {
-    constexpr int K1_STEP = WARPS / ROW_GROUPS;
+  __device__ __forceinline__ void second_product(Finisher &finisher, int a) const {
     int lane = threadIdx.x % 32, column = lane / 4, first_k1 = threadIdx.x / 32 / ROW_GROUPS;
     u32 matrix[B2][4];
-    load_matrices_of(matrix, table->second[a]);
-    /* Column 2 q + e of mma u is row 4 q + 2 u + e. */
-    const u32 *own =
-        row_at(first_row + column / 2 * 4 + column % 2) + (4 * first_k1 + lane % 4) * PIECE_WORDS;
-    int first_k = first_k1 + N1 * (8 * a + column), first_bin = signed_bin(first_k),
-        first_index = kept_index(first_k);
-#pragma unroll(WHOLE ? 8 : 1)
+    load_matrix_words(matrix, table->second[a]);
+    /* Column 2 q + e of mma u is row 2 u + e of lane q's four. */
+    const u32 *own = row_at(first_of_four(column / 2) + column % 2) + 8 * first_k1 + lane % 4 * 2;
+    int first_k = first_k1 + N1 * (8 * a + column);
+    int first_index = kept_index(first_k);
+    float first_bin = float(signed_bin(first_k));
+    constexpr int SIGN = REAL_INPUT && LOWER_SIDEBAND ? -1 : 1;
+#pragma unroll(WHOLE ? 4 : 1)
     for (int k1 = 0; k1 < N1; k1 += K1_STEP) {
-      int bins = REAL_INPUT && LOWER_SIDEBAND ? -k1 : k1, index = first_index + bins * BIN_STEP;
+      int index = first_index + SIGN * BIN_STEP * k1;
       bool kept = (KEPT == STEP || unsigned(index) < KEPT) && (WHOLE || finisher.valid);
       float2 x[4], gain = kept ? finisher.gain_of(index) : float2{};
 #pragma unroll
       for (int u = 0; u < 2; u++) {
         float d[4] = {};
 #pragma unroll
-        for (int p = 0; p < PIECES; p++) {
-          Piece piece = ((
-              const Piece *)(own + 2 * u * ROW_ELEMENTS))[(k1 / 8 * PIECES + p) * 32 + k1 % 8 * 4];
-#pragma unroll
-          for (int i = 0; i < PIECE_WORDS / 2; i++)
-            mma<GENERATION, 16>(d, matrix[2 * p + i], {piece[2 * i], piece[2 * i + 1]});
+        for (int b = 0; b < B2; b++) {
+          uint2 y = *(const uint2 *)(own + 2 * u * ROW_ELEMENTS + b * STRIP_WORDS + 8 * k1);
+          mma<GENERATION, 16>(d, matrix[b], {y.x, y.y});
         }
-        float sign = REAL_INPUT && LOWER_SIDEBAND ? -1 : 1;
-        x[2 * u] = {d[0], sign * d[2]}, x[2 * u + 1] = {d[1], sign * d[3]};
+        x[2 * u] = {d[0], SIGN * d[2]}, x[2 * u + 1] = {d[1], SIGN * d[3]};
       }
-      if (kept) finisher.put<WHOLE, DELAYS>(index, float(first_bin) + float(bins), gain, x);
+      if (kept) finisher.put<WHOLE, DELAYS>(index, first_bin + float(SIGN * k1), gain, x);
     }
   }
 
   template <bool WHOLE, bool DELAYS>
-  __device__ __forceinline__ void walk(Finisher &finisher, int first_row) const {
+  __device__ __forceinline__ void walk(Finisher &finisher) const {
 #pragma unroll 1
     for (int a = 0; a < (REAL_INPUT ? (B2 + 1) / 2 : B2); a++)
-      second_product<WHOLE, DELAYS>(finisher, first_row, a);
+      second_product<WHOLE, DELAYS>(finisher, a);
   }
 
   __device__ __forceinline__ void finish(const filter_span &span, const FusedTile &tile,
                                          const RowTerms (&terms)[ROWS]) const {
-    static_assert(WARPS / ROW_GROUPS <= 8);
-    int first_row = threadIdx.x / 32 % ROW_GROUPS * 16;
-    Finisher finisher(span, tile, terms, first_row + threadIdx.x % 4 * 4);
-    finisher.walk(*this, first_row, __all_sync(~0u, finisher.is_whole()));
+    Finisher finisher(span, tile, terms, first_of_four(threadIdx.x % 4));
+    finisher.walk(*this, __all_sync(~0u, finisher.is_whole()));
     finisher.counts.publish<8, 4>(span, finisher.input);
   }
 };
