@@ -1,0 +1,157 @@
+/* The host side of every CUDA variant: pack if needed, form beams, integrate if needed. */
+#include "beamformer/cuda/design.h"
+#include "core/error.h"
+#include "core/integers.h"
+
+#include <stdlib.h>
+
+typedef struct {
+  beam_design design;
+  cuda_module *module;
+  cuda_kernel beamform, pack_samples, pack_weights, sum_weights, sum_incoherently, integrate;
+  void *weights, *weight_terms, *packed, *parts, *powers;
+} cuda_beamformer;
+
+static ryle_status add_scratch(beamformer_plan *plan, int64_t bytes, void **memory) {
+  plan->scratch_bytes += bytes;
+  return ryle_alloc(plan->device, bytes, memory);
+}
+
+static int64_t series_count(const beamformer_problem *problem) {
+  return problem->channels * problem->polarizations;
+}
+
+static ryle_status allocate(beamformer_plan *plan, cuda_beamformer *self) {
+  const beamformer_problem *problem = &plan->problem;
+  const beam_design *design = &self->design;
+  int64_t series = series_count(problem), rows = problem->channels * problem->parameters;
+  int64_t term_bytes = 4 * series * design->beam_tiles * design->columns;
+  TRY(add_scratch(plan, series * problem->beams * design->packed_row_bytes, &self->weights));
+  TRY(add_scratch(plan, term_bytes, &self->weight_terms));
+  TRY(ryle_fill(plan->device, NULL, self->weight_terms, 0, term_bytes));
+  if (design->repacks)
+    TRY(add_scratch(plan, series * problem->times * design->packed_row_bytes, &self->packed));
+  if (problem->detection != RYLE_VOLTAGES && design->summed < problem->integration)
+    TRY(add_scratch(plan, 4 * rows * problem->beams * divide_up(problem->times, design->summed),
+                    &self->parts));
+  return add_scratch(plan, 4 * rows * problem->times, &self->powers);
+}
+
+ryle_status cuda_beamformer_create(beamformer_plan *plan, const beam_design *design) {
+  cuda_beamformer *self = plan->state = calloc(1, sizeof *self);
+  if (!self) return OUT_OF_MEMORY();
+  self->design = *design;
+  if (design->tiles > INT32_MAX / 2)
+    return FAIL(RYLE_NO_MEMORY, "so many channels, beams and times cannot fit %s",
+                plan->device->name);
+  TRY(allocate(plan, self));
+  TRY(cuda_module_load(plan->device, design->source, &design->constants, NULL, &self->module));
+  if (design->repacks)
+    TRY(cuda_kernel_find(self->module, "pack_samples", AUXILIARY_THREADS, 0, &self->pack_samples));
+  TRY(cuda_kernel_find(self->module, "pack_weights", AUXILIARY_THREADS, 0, &self->pack_weights));
+  TRY(cuda_kernel_find(self->module, "sum_weights", AUXILIARY_THREADS, 0, &self->sum_weights));
+  TRY(cuda_kernel_find(self->module, "sum_incoherently", AUXILIARY_THREADS, 0,
+                       &self->sum_incoherently));
+  TRY(cuda_kernel_find(self->module, "integrate", AUXILIARY_THREADS, 0, &self->integrate));
+  return cuda_kernel_find(self->module, "beamform", design->threads, design->shared_bytes,
+                          &self->beamform);
+}
+
+void cuda_beamformer_destroy(beamformer_plan *plan) {
+  cuda_beamformer *self = plan->state;
+  if (!self) return;
+  void *buffers[] = {self->weights, self->weight_terms, self->packed, self->parts, self->powers};
+  for (int i = 0; i < COUNT_OF(buffers); i++) ryle_free(plan->device, buffers[i]);
+  cuda_module_free(self->module);
+  free(self);
+}
+
+static ryle_status launch_threads(const cuda_kernel *kernel, ryle_stream stream, int64_t threads,
+                                  const void *arguments) {
+  return cuda_launch(kernel, stream, (cuda_grid){.x = divide_up(threads, AUXILIARY_THREADS)},
+                     arguments);
+}
+
+ryle_status cuda_beamformer_set_weights(beamformer_plan *plan, ryle_stream stream,
+                                        const void *weights) {
+  const beamformer_problem *problem = &plan->problem;
+  const cuda_beamformer *self = plan->state;
+  int64_t rows = series_count(problem) * problem->beams;
+  pack_arguments pack = {weights, self->weights, self->weight_terms, (int)problem->beams};
+  TRY(launch_threads(&self->pack_weights, stream, rows * self->design.packed_row_bytes / 4, &pack));
+  return has_exact_sums(problem) ? launch_threads(&self->sum_weights, stream, 32 * rows, &pack)
+                                 : RYLE_OK;
+}
+
+static ryle_status describe_operands(const beamformer_plan *plan, beamform_arguments *launch) {
+  const beamformer_problem *problem = &plan->problem;
+  const beam_design *design = &((const cuda_beamformer *)plan->state)->design;
+  int64_t row = design->packed_row_bytes, pol = row * problem->beams;
+  cuda_tensor samples = design->samples;
+  samples.address = launch->samples;
+  cuda_tensor weights = {.address = launch->weights,
+                         .sizes = {row, problem->beams, problem->polarizations, problem->channels},
+                         .strides = {row, pol, pol * problem->polarizations},
+                         .box = {STAGE_ROW_BYTES, design->columns / 2, 1, 1},
+                         .swizzle_bytes = STAGE_ROW_BYTES};
+  TRY(cuda_tensor_map(plan->device, &samples, launch->sample_map));
+  return cuda_tensor_map(plan->device, &weights, launch->weight_map);
+}
+
+/* `parts` are rows of sums over `summed` times each. */
+static ryle_status integrate(const beamformer_plan *plan, ryle_stream stream, const float *parts,
+                             int64_t rows, int64_t summed, int64_t times, float *sums) {
+  const beamformer_problem *problem = &plan->problem;
+  integrate_arguments launch = {parts,
+                                sums,
+                                rows,
+                                (int)divide_up(problem->times, summed),
+                                (int)divide_up(times, summed),
+                                (int)(problem->integration / summed)};
+  return launch_threads(&((const cuda_beamformer *)plan->state)->integrate, stream,
+                        rows * problem->sums, &launch);
+}
+
+static ryle_status form_beams(const beamformer_plan *plan, ryle_stream stream,
+                              const ryle_beamformer_args *args) {
+  const beamformer_problem *problem = &plan->problem;
+  const cuda_beamformer *self = plan->state;
+  const beam_design *design = &self->design;
+  if (design->repacks) {
+    int64_t words = series_count(problem) * problem->times * design->packed_row_bytes / 4;
+    TRY(launch_threads(&self->pack_samples, stream, words / design->sample_chunk_words,
+                       &(pack_arguments){args->samples, self->packed, NULL, (int)args->times}));
+  }
+  beamform_arguments launch = {.samples = design->repacks ? self->packed : args->samples,
+                               .weights = self->weights,
+                               .weight_terms = self->weight_terms,
+                               .output = self->parts ? self->parts : args->output,
+                               .clipped = (unsigned long long *)plan->clipped,
+                               .scale = problem->scale,
+                               .times = (int)args->times};
+  cuda_grid grid = {.x = design->tiles};
+  if (design->uses_copy_engine) {
+    TRY(describe_operands(plan, &launch));
+    grid.x = min64(grid.x, plan->device->compute_units / 2 * 2);
+  }
+  TRY(cuda_launch(&self->beamform, stream, grid, &launch));
+  if (!self->parts) return RYLE_OK;
+  return integrate(plan, stream, self->parts,
+                   problem->channels * problem->beams * problem->parameters, design->summed,
+                   args->times, args->output);
+}
+
+ryle_status cuda_beamformer_run(beamformer_plan *plan, ryle_stream stream,
+                                const ryle_beamformer_args *args) {
+  const beamformer_problem *problem = &plan->problem;
+  const cuda_beamformer *self = plan->state;
+  if (cuda_is_offline(plan->device)) return cuda_enter(plan->device);
+  if (args->output) TRY(form_beams(plan, stream, args));
+  if (!args->incoherent) return RYLE_OK;
+  int64_t threads = problem->channels * problem->times * (self->design.receivers_close ? 32 : 1);
+  TRY(launch_threads(&self->sum_incoherently, stream, threads,
+                     &(incoherent_arguments){args->samples, args->incoherent_weights, self->powers,
+                                             (int)args->times}));
+  return integrate(plan, stream, self->powers, problem->channels * problem->parameters, 1,
+                   args->times, args->incoherent);
+}

@@ -1,0 +1,64 @@
+/* The CUDA variants: "hopper" is hopper.cu, and the others are warps.cu. */
+#include "beamformer/cuda/design.h"
+#include "core/integers.h"
+
+enum {
+  ALIGNMENT_BYTES = 1024,
+  BARRIER_BYTES = 1024,
+  MOST_HOPPER_STAGES = 12,
+  MOST_WARP_STAGES = 4
+};
+
+static ryle_status create_hopper(beamformer_plan *plan) {
+  beam_design design;
+  design_beamformer(&plan->problem, 128, &design);
+  int64_t room = plan->device->shared_bytes - ALIGNMENT_BYTES - BARRIER_BYTES -
+                 (plan->problem.detection == RYLE_VOLTAGES ? 0 : EXCHANGE_BYTES);
+  int stages = (int)min64(room / design.stage_bytes, MOST_HOPPER_STAGES);
+  design.source = "beamformer/cuda/hopper.cu";
+  design.uses_copy_engine = true;
+  design.threads = 384;
+  design.shared_bytes = stages * design.stage_bytes + ALIGNMENT_BYTES;
+  define_integer(&design.constants, "STAGES", stages);
+  return cuda_beamformer_create(plan, &design);
+}
+
+static ryle_status create_warps(beamformer_plan *plan, int generation) {
+  beam_design design;
+  design_beamformer(&plan->problem, generation ? 128 : 64, &design);
+  int stages = generation < 80
+                   ? 1
+                   : (int)min64(plan->device->shared_bytes / design.stage_bytes, MOST_WARP_STAGES);
+  design.source = "beamformer/cuda/warps.cu";
+  design.threads = 256;
+  design.shared_bytes = (int)max64((int64_t)stages * design.stage_bytes, EXCHANGE_BYTES);
+  define_integer(&design.constants, "STAGES", stages);
+  define_integer(&design.constants, "GENERATION", generation);
+  return cuda_beamformer_create(plan, &design);
+}
+
+static ryle_status create_sm80(beamformer_plan *plan) { return create_warps(plan, 80); }
+static ryle_status create_sm75(beamformer_plan *plan) { return create_warps(plan, 75); }
+static ryle_status create_plain(beamformer_plan *plan) { return create_warps(plan, 0); }
+
+static const char *declines_sm75(const ryle_device *device, const void *problem) {
+  ryle_type precision = ((const beamformer_problem *)problem)->precision;
+  return precision == RYLE_CBF16 || precision == RYLE_CI1 ? "a precision of fp16, fp8 or 8 bits"
+                                                          : NULL;
+}
+
+#define CUDA_VARIANT(title, lacking, declining, creating)                                          \
+  {                                                                                                \
+    .traits = {.name = (title), .kind = RYLE_CUDA, .lacks = (lacking), .declines = (declining)},   \
+    .create = (creating), .destroy = cuda_beamformer_destroy,                                      \
+    .set_weights = cuda_beamformer_set_weights, .run = cuda_beamformer_run                         \
+  }
+
+const beamformer_variant beamformer_hopper =
+    CUDA_VARIANT("hopper", lacks_hopper, NULL, create_hopper);
+const beamformer_variant beamformer_mma_sm80 =
+    CUDA_VARIANT("mma-sm80", lacks_sm80, NULL, create_sm80);
+const beamformer_variant beamformer_mma_sm75 =
+    CUDA_VARIANT("mma-sm75", lacks_sm75, declines_sm75, create_sm75);
+const beamformer_variant beamformer_cuda_plain =
+    CUDA_VARIANT("cuda-plain", NULL, NULL, create_plain);

@@ -1,0 +1,72 @@
+/* A tile's output as voltages. */
+#pragma once
+#include "beamformer/cuda/operands.cuh"
+#include "core/rounding_abi.h"
+#include "kernels/global_memory.cuh"
+#include "kernels/vector.cuh"
+
+/* The code of one part. It counts the part if that saturates. */
+__device__ __forceinline__ int voltage_code(Sum sum, float scale, int &clipped) {
+  if (EXACT_OUTPUT) return sum;
+  float value = float(sum) * scale;
+  if (OUTPUT_BITS == 32) return __float_as_int(value);
+  clipped += fabsf(value) > clip_threshold(OUTPUT_BITS, OUTPUT_CODING);
+  value = saturate_at(value, output_limit(OUTPUT_BITS, OUTPUT_CODING));
+  return OUTPUT_BITS == 8 ? __float2int_rn(value) & 0xff : pack_halves({value, 0});
+}
+
+/* Both parts of two times, as one store. */
+__device__ __forceinline__ void store_adjacent(char *to, const int (&codes)[4], bool wanted) {
+  if (OUTPUT_BITS == 32) store_streaming(to, int4{codes[0], codes[1], codes[2], codes[3]}, wanted);
+  if (OUTPUT_BITS == 16)
+    store_streaming(to, int2{codes[0] | codes[1] << 16, codes[2] | codes[3] << 16}, wanted);
+  if (OUTPUT_BITS == 8)
+    store_streaming(to, codes[0] | codes[1] << 8 | codes[2] << 16 | codes[3] << 24, wanted);
+}
+
+__device__ __forceinline__ void store_part(char *to, int code) {
+  if (OUTPUT_BITS == 32) *(int *)to = code;
+  if (OUTPUT_BITS == 16) *(short *)to = short(code);
+  if (OUTPUT_BITS == 8) *to = char(code);
+}
+
+template <bool ADJACENT>
+__device__ __forceinline__ void store_beams(TileSums &sums, const beamform_arguments &arguments,
+                                            const Tile &tile, int time) {
+  constexpr int BYTES = OUTPUT_BITS / 8;
+  char *channel = (char *)arguments.output + OUTPUT_CHANNEL(tile.channel) * BYTES;
+#pragma unroll(ADJACENT ? 16 : 1)
+  for (int first = 0; first < COLUMNS; first += 8) {
+#pragma unroll
+    for (int e = 0; e < 2; e++) {
+      int beam = tile.beam + threadIdx.x % 4 * 2 + first + e, clipped = 0;
+      bool exists = BEAMS % COLUMNS == 0 || beam < BEAMS;
+#pragma unroll
+      for (int pol = 0; pol < POLS; pol++) {
+        char *series = channel + (OUTPUT_RECEIVER(beam) + OUTPUT_POL(pol)) * BYTES;
+        int codes[4];
+#pragma unroll
+        for (int i = 0; i < 4; i++) {
+          if (!ADJACENT && !(exists && time + i / 2 < arguments.times)) continue;
+          codes[i] = voltage_code(sums.values[pol][i % 2][i / 2 * 2 + e], arguments.scale, clipped);
+          if (!ADJACENT)
+            store_part(series + (OUTPUT_TIME(time + i / 2) + i % 2 * OUTPUT_IMAG) * BYTES,
+                       codes[i]);
+        }
+        if (ADJACENT) store_adjacent(series + OUTPUT_TIME(time) * BYTES, codes, exists);
+      }
+      if (clipped && exists) atomicAdd(&arguments.clipped[beam], (unsigned long long)clipped);
+    }
+#pragma unroll
+    for (int i = 0; i < 2 * POLS; i++) shift_down<4>(sums.values[i / 2][i % 2]);
+  }
+}
+
+__device__ __forceinline__ void store_tile(TileSums &sums, const beamform_arguments &arguments,
+                                           const Tile &tile, float *) {
+  int time = tile.time + (row_time(threadIdx.x % 32 / 4, 0) & ~1);
+  if (ADJACENT_TIMES && time + 1 < arguments.times)
+    store_beams<true>(sums, arguments, tile, time);
+  else if (time < arguments.times)
+    store_beams<false>(sums, arguments, tile, time);
+}
