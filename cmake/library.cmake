@@ -30,7 +30,7 @@ ryle_optional(ryle FFTW fftw3f)
 set_property(SOURCE src/filter/cpu/avx2.c src/beamformer/cpu/avx512.c src/beamformer/cpu/avx2.c
              src/beamformer/cpu/portable.c
              PROPERTY COMPILE_OPTIONS -fno-trapping-math -ffp-contract=fast)
-set_property(SOURCE src/filter/cpu/portable.c
+set_property(SOURCE src/filter/cpu/portable.c src/filter/cpu/avx512.c
              PROPERTY COMPILE_OPTIONS -fno-trapping-math -ffp-contract=off)
 
 # ISO C forbids fusing a * b + c, which would halve these kernels' speed.

@@ -87,7 +87,7 @@ static ryle_status run(flagger_plan *plan, ryle_stream stream, const flagger_cal
 static ryle_status create(flagger_plan *plan) {
   plan->state = malloc(sizeof(unpacker));
   if (!plan->state) return OUT_OF_MEMORY();
-  unpacker_init(plan->state, &plan->problem.samples, fastest_filter_loops());
+  unpacker_init(plan->state, &plan->problem.samples, usual_filter_loops());
   return RYLE_OK;
 }
 

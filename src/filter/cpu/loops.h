@@ -31,10 +31,10 @@ typedef struct {
   int64_t (*quantise)(const sample_format *format, float *values, int64_t count, void *codes);
 } filter_loops;
 
-extern const filter_loops filter_portable_loops, filter_avx2_loops;
+extern const filter_loops filter_portable_loops, filter_avx2_loops, filter_avx512_loops;
 
-/* Every processor with AVX2 and FMA has F16C too. */
-static inline const filter_loops *fastest_filter_loops(void) {
+/* For callers that do not choose. Every processor with AVX2 and FMA has F16C too. */
+static inline const filter_loops *usual_filter_loops(void) {
 #ifdef __x86_64__
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return &filter_avx2_loops;
 #endif

@@ -198,7 +198,7 @@ const filter_variant filter_portable = {
 
 #ifdef __x86_64__
 static const char *lacks_avx2(const ryle_device *device) {
-  return fastest_filter_loops() == &filter_avx2_loops ? NULL : "AVX2 and FMA";
+  return usual_filter_loops() == &filter_avx2_loops ? NULL : "AVX2 and FMA";
 }
 
 static ryle_status create_avx2(filter_plan *plan) { return create(plan, &filter_avx2_loops); }
@@ -206,6 +206,23 @@ static ryle_status create_avx2(filter_plan *plan) { return create(plan, &filter_
 const filter_variant filter_avx2 = {
     .traits = {.name = "avx2", .kind = RYLE_CPU, .lacks = lacks_avx2, .declines = declines},
     .create = create_avx2,
+    .destroy = destroy,
+    .run = run,
+    .write_flags = write_flags,
+    .advance = advance,
+};
+
+static const char *lacks_avx512(const ryle_device *device) {
+  bool has = __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
+             __builtin_cpu_supports("avx512vl");
+  return has ? NULL : "AVX-512";
+}
+
+static ryle_status create_avx512(filter_plan *plan) { return create(plan, &filter_avx512_loops); }
+
+const filter_variant filter_avx512 = {
+    .traits = {.name = "avx512", .kind = RYLE_CPU, .lacks = lacks_avx512, .declines = declines},
+    .create = create_avx512,
     .destroy = destroy,
     .run = run,
     .write_flags = write_flags,
