@@ -13,7 +13,7 @@ static const struct {
 } blocks[] = {
     {"beamformer", ryle_beamformer_variant}, {"correlator", ryle_correlator_variant},
     {"filter", ryle_filter_variant},         {"flagger", ryle_flagger_variant},
-    {"nudft", ryle_nudft_variant},
+    {"steering", ryle_steering_variant},     {"nudft", ryle_nudft_variant},
 };
 
 static json_t *device_json(const ryle_device *device, const ryle_device_info *info) {

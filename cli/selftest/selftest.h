@@ -38,7 +38,7 @@ typedef struct {
   ryle_status (*run)(selftest_case *test);
 } selftest_block;
 
-extern const selftest_block beamformer_selftest;
+extern const selftest_block beamformer_selftest, steering_selftest;
 extern const selftest_block correlator_selftest, filter_selftest, flagger_selftest;
 extern const selftest_block nudft_selftest;
 

@@ -10,5 +10,6 @@
 #include <ryle/nudft.h>
 #include <ryle/samples.h>
 #include <ryle/status.h>
+#include <ryle/steering.h>
 
 #endif

@@ -8,6 +8,7 @@
 #include <ryle/time.h>
 
 #define RYLE_SPEED_OF_LIGHT 299792458.0
+#define RYLE_EARTH_ROTATION 7.292115146707e-5 /* radians a second */
 
 typedef struct {
   double latitude, longitude, height; /* geodetic; east is positive */

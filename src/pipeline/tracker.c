@@ -8,7 +8,6 @@
 
 enum { TERMS = 4 };
 
-static const double EARTH_RADIANS_PER_SECOND = 7.292115e-5;
 static const double LONGEST_FIT = 10, SHORTEST_FIT = 1; /* seconds */
 static const double MOST_DELAY = 1 << 28;               /* samples, as the filter allows */
 
@@ -87,7 +86,7 @@ ryle_status tracker_init(tracker *model, const ryle_channelizer_config *config,
                   i / pols, fabs(model->late[i]) + geometric, samples);
     model->max_delay = max64(model->max_delay, (int64_t)samples);
   }
-  double drift = geometric * EARTH_RADIANS_PER_SECOND * input->rate;
+  double drift = geometric * RYLE_EARTH_ROTATION * input->rate;
   model->seconds = drift * LONGEST_FIT > MOST_DRIFT ? MOST_DRIFT / drift : LONGEST_FIT;
   model->renewal = 0;
   return config->phase_centre ? warn_if_set(config, input->start) : RYLE_OK;

@@ -1,0 +1,10 @@
+/* The variants of steering, best first. */
+#include "core/integers.h"
+#include "steering/problem.h"
+
+extern const steering_variant steering_cuda, steering_portable, steering_reference;
+
+static const variant_traits *const variants[] = {&steering_cuda.traits, &steering_portable.traits,
+                                                 &steering_reference.traits};
+
+const variant_table steering_variants = {"steering", variants, COUNT_OF(variants)};
