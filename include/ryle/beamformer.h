@@ -9,13 +9,6 @@
 
 typedef struct ryle_beamformer ryle_beamformer;
 
-/* What is written of two polarisations X and Y. Stokes I also takes one. */
-typedef enum {
-  RYLE_VOLTAGES = 0,
-  RYLE_STOKES_I = 1,    /* |X|^2 + |Y|^2 */
-  RYLE_STOKES_IQUV = 2, /* I, |X|^2 - |Y|^2, 2 Re(conj(X) Y), 2 Im(conj(X) Y) */
-} ryle_detection;
-
 typedef struct {
   size_t size;
   ryle_type type; /* any sample type; real samples count as having no imaginary part */
@@ -44,7 +37,7 @@ typedef struct {
   /* Its time axis is the beam. Default: "channel,pol,time,receiver". */
   const ryle_layout *weight_layout;
 
-  ryle_detection detection;
+  ryle_detection detection; /* any but RYLE_COHERENCY */
   /* Voltages are RYLE_CF32, RYLE_CF16, RYLE_CI8 (within +-127) or, for exact sums, RYLE_CI32, which
    * is then the default; else RYLE_CF32 is. Stokes parameters are RYLE_F32. */
   ryle_type output_type;

@@ -12,7 +12,6 @@
 typedef struct ryle_filter ryle_filter;
 
 typedef enum { RYLE_KAISER = 0, RYLE_HANN, RYLE_HAMMING, RYLE_BLACKMAN } ryle_window;
-typedef enum { RYLE_UPPER_SIDEBAND = 0, RYLE_LOWER_SIDEBAND = 1 } ryle_sideband;
 
 typedef struct {
   size_t size;

@@ -4,6 +4,7 @@
 
 #include <ryle/beamformer.h>
 #include <ryle/correlator.h>
+#include <ryle/dedisperser.h>
 #include <ryle/device.h>
 #include <ryle/filter.h>
 #include <ryle/flagger.h>

@@ -76,6 +76,16 @@ typedef struct {
   uint32_t order;
 } ryle_format;
 
+typedef enum { RYLE_UPPER_SIDEBAND = 0, RYLE_LOWER_SIDEBAND = 1 } ryle_sideband;
+
+/* What is written of two polarisations X and Y. Stokes I also takes one. */
+typedef enum {
+  RYLE_VOLTAGES = 0,
+  RYLE_STOKES_I = 1,    /* |X|^2 + |Y|^2 */
+  RYLE_STOKES_IQUV = 2, /* I, |X|^2 - |Y|^2, 2 Re(conj(X) Y), 2 Im(conj(X) Y) */
+  RYLE_COHERENCY = 3,   /* |X|^2, |Y|^2, Re(conj(X) Y), Im(conj(X) Y) */
+} ryle_detection;
+
 typedef enum {
   RYLE_RECEIVER = 0,
   RYLE_POL = 1,

@@ -8,7 +8,13 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-enum { CUFFT_ALLOC_FAILED = 2, CUFFT_C2C = 0x29, CUFFT_R2C = 0x2a, CUFFT_FORWARD = -1 };
+enum {
+  CUFFT_ALLOC_FAILED = 2,
+  CUFFT_C2C = 0x29,
+  CUFFT_R2C = 0x2a,
+  CUFFT_FORWARD = -1,
+  CUFFT_INVERSE = 1
+};
 
 struct cufft_plan {
   ryle_device *device;
@@ -90,5 +96,12 @@ ryle_status cufft_forward(const cufft_plan *plan, ryle_stream stream, void *rows
   if (!result)
     result = plan->real ? cufft.real_to_complex(plan->handle, rows, bins)
                         : cufft.complex_to_complex(plan->handle, rows, bins, CUFFT_FORWARD);
+  return leave_with(plan->device, result, "transforming");
+}
+
+ryle_status cufft_inverse(const cufft_plan *plan, ryle_stream stream, void *rows) {
+  TRY(cuda_enter(plan->device));
+  int result = cufft.set_stream(plan->handle, stream);
+  if (!result) result = cufft.complex_to_complex(plan->handle, rows, rows, CUFFT_INVERSE);
   return leave_with(plan->device, result, "transforming");
 }

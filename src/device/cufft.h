@@ -1,4 +1,4 @@
-/* Batches of forward transforms in single precision, by cuFFT, which is opened on first use. */
+/* Batches of transforms in single precision, by cuFFT, which is opened on first use. */
 #ifndef RYLE_DEVICE_CUFFT_H
 #define RYLE_DEVICE_CUFFT_H
 
@@ -15,5 +15,8 @@ ryle_status cufft_create(ryle_device *device, int length, bool real, int64_t row
 void cufft_destroy(cufft_plan *plan);
 
 ryle_status cufft_forward(const cufft_plan *plan, ryle_stream stream, void *rows, void *bins);
+
+/* In place, by a complex plan, and not normalised. */
+ryle_status cufft_inverse(const cufft_plan *plan, ryle_stream stream, void *rows);
 
 #endif

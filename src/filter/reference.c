@@ -5,6 +5,7 @@
  *
  * where k is a signed bin, and f0 is the sky frequency of bin 0. */
 #include "core/error.h"
+#include "core/fourier.h"
 #include "core/integers.h"
 #include "filter/problem.h"
 #include "filter/quantise_abi.h"
@@ -19,8 +20,6 @@ static double complex pair(const float parts[2]) {
   memcpy(&x, parts, sizeof x);
   return x;
 }
-
-static double complex turn(double turns) { return cexp(2 * M_PI * I * (turns - rint(turns))); }
 
 static float *history_slot(const filter_problem *problem, const filter_span *span, int64_t series,
                            int64_t relative) {
@@ -60,25 +59,6 @@ static double complex sample(const filter_problem *problem, const filter_span *s
   if (span->dc) x -= pair(span->dc + 2 * series);
   if (problem->bank.real) return creal(x);
   return problem->bank.lower_sideband ? conj(x) : x;
-}
-
-/* The DFT of n values that lie `stride` apart. roots[j] is exp(-2 pi i j / (n stride)). */
-static void transform(const double complex *x, int64_t n, int64_t stride,
-                      const double complex *roots, double complex *bins) {
-  if (n % 2) {
-    for (int64_t k = 0; k < n; k++) {
-      bins[k] = 0;
-      for (int64_t j = 0; j < n; j++) bins[k] += x[j * stride] * roots[j * k % n * stride];
-    }
-    return;
-  }
-  transform(x, n / 2, 2 * stride, roots, bins);
-  transform(x + stride, n / 2, 2 * stride, roots, bins + n / 2);
-  for (int64_t k = 0; k < n / 2; k++) {
-    double complex even = bins[k], odd = bins[k + n / 2] * roots[k * stride];
-    bins[k] = even + odd;
-    bins[k + n / 2] = even - odd;
-  }
 }
 
 static double complex delay_phasor(const filter_problem *problem, const filter_span *span,
@@ -129,7 +109,7 @@ static void filter_series(const filter_plan *plan, const filter_span *span, int6
       folded[n] = 0;
       for (int64_t i = n; i < length; i += step) folded[n] += span->weights[i] * window[i];
     }
-    transform(folded, step, 1, roots, bins);
+    plain_transform(folded, step, 1, roots, bins);
 
     int64_t spectrum = (*span->position + span->start) / step + s;
     for (int index = 0; index < bank->kept; index++) {

@@ -1,0 +1,118 @@
+/* Checking a config, and filling in its defaults. */
+#include "dedisperser/problem.h"
+
+#include "core/arguments.h"
+#include "core/integers.h"
+
+#include <math.h>
+
+/* Kernels count series and rows in 32 bits. */
+static const int64_t MOST_ROWS = 1 << 26, MOST_CHANNELS = 1 << 20, MOST_INTEGRATION = 1 << 24;
+static const int64_t MOST_TIMES = INT64_C(1) << 40;
+static const double MOST_BYTES = 0x1p50;
+
+static ryle_status take_samples(const ryle_dedisperser_config *config,
+                                dedisperser_problem *problem) {
+  static const ryle_layout series_major = {
+      4,
+      {{.axis = RYLE_RECEIVER}, {.axis = RYLE_POL}, {.axis = RYLE_CHANNEL}, {.axis = RYLE_TIME}}};
+  ryle_shape shape = {config->receivers ? config->receivers : 1,
+                      config->polarizations ? config->polarizations : 1,
+                      config->input_channels ? config->input_channels : 1, config->times};
+  TRY(check_range("receivers", shape.receivers, 1, MOST_ROWS));
+  TRY(check_range("polarizations", shape.polarizations, 1, 2));
+  TRY(check_range("input_channels", shape.channels, 1, MOST_CHANNELS));
+  TRY(check_range("times", shape.times, 1, MOST_TIMES));
+  TRY(check_range("flag_times", config->flag_times, 0, MOST_TIMES));
+  TRY(check_range("sideband", config->sideband, RYLE_UPPER_SIDEBAND, RYLE_LOWER_SIDEBAND));
+  problem->real = !(config->type & RYLE_COMPLEX);
+  problem->lower_sideband = config->sideband == RYLE_LOWER_SIDEBAND;
+  problem->series = shape.receivers * shape.polarizations * shape.channels;
+  problem->flag_times = config->flag_times;
+  problem->flag_blocks = config->flag_times ? divide_up(shape.times, config->flag_times) : 0;
+  ryle_format format = {config->type, config->encoding, config->order};
+  return sample_buffer_from(format, shape, config->layout ? config->layout : &series_major,
+                            &problem->samples);
+}
+
+static ryle_status take_band(const ryle_dedisperser_config *config, dedisperser_problem *problem) {
+  if (!(config->rate > 0) || isinf(config->rate))
+    return FAIL(RYLE_INVALID, "rate is %g; it must be positive", config->rate);
+  if (!isfinite(config->frequency) || !isfinite(config->channel_spacing))
+    return FAIL(RYLE_INVALID, "frequency is %g and channel_spacing %g; they must be finite",
+                config->frequency, config->channel_spacing);
+  TRY(check_range("channels", config->channels, 0, MOST_CHANNELS));
+  double width = (problem->real ? 0.5 : 1) * config->rate;
+  problem->rate = config->rate;
+  problem->frequency = config->frequency;
+  problem->channel_spacing = config->channel_spacing != 0 ? config->channel_spacing
+                             : problem->lower_sideband    ? -width
+                                                          : width;
+  problem->channels = max64(config->channels, 1);
+  problem->output_channels = problem->channels * problem->samples.shape.channels;
+  return check_range("input_channels * channels", problem->output_channels, 1, MOST_CHANNELS);
+}
+
+static ryle_status take_dms(const ryle_dedisperser_config *config, dedisperser_problem *problem) {
+  TRY(check_range("dm_count", config->dm_count, config->dms != NULL, config->dms ? MOST_ROWS : 0));
+  if (config->dms && config->dm != 0)
+    return FAIL(RYLE_INVALID, "dm and dms are both given; give one");
+  problem->dm_count = max64(config->dm_count, 1);
+  for (int64_t index = 0; index < problem->dm_count; index++)
+    if (!(config_dm(config, index) >= 0) || isinf(config_dm(config, index)))
+      return FAIL(RYLE_INVALID, "a DM is %g; it must be 0 or more", config_dm(config, index));
+  int64_t rows = problem->dm_count * problem->output_channels;
+  TRY(check_range("DMs * output channels", rows, 1, MOST_ROWS));
+  return check_range("DMs * output channels * receivers", rows * problem->samples.shape.receivers,
+                     1, MOST_ROWS);
+}
+
+static ryle_status take_detection(const ryle_dedisperser_config *config,
+                                  dedisperser_problem *problem) {
+  int64_t pols = problem->samples.shape.polarizations;
+  TRY(check_range("detection", config->detection, RYLE_VOLTAGES, RYLE_COHERENCY));
+  TRY(check_range("integration", config->integration, 0, MOST_INTEGRATION));
+  if (config->detection == RYLE_VOLTAGES && config->integration > 1)
+    return FAIL(RYLE_INVALID, "integration is %" PRId64 ", but voltages are not summed",
+                config->integration);
+  if (config->detection > RYLE_STOKES_I && pols == 1)
+    return FAIL(RYLE_INVALID, "four products need two polarisations, and the input has one");
+  problem->detection = config->detection;
+  problem->integration = max64(config->integration, 1);
+  problem->products = config->detection == RYLE_VOLTAGES   ? pols
+                      : config->detection == RYLE_STOKES_I ? 1
+                                                           : 4;
+  return RYLE_OK;
+}
+
+static ryle_status size_output(const ryle_dedisperser_config *config,
+                               dedisperser_problem *problem) {
+  int64_t flushed = (problem->bins - problem->lead - problem->after) / problem->integration;
+  problem->segment_outputs = problem->valid / problem->integration;
+  problem->most_segments = max64(divide_up(config->times, problem->segment_step),
+                                 divide_up(flushed, problem->segment_outputs));
+  int64_t most = problem->most_segments * problem->segment_outputs;
+  TRY(check_range("output_times", config->output_times, 0, MOST_TIMES));
+  problem->output_times = config->output_times ? config->output_times : most;
+  double longest = (double)max64(max64(most, problem->output_times), problem->longest_hold);
+  if (16 * longest * (double)output_flag_rows(problem) > MOST_BYTES ||
+      8 * (double)problem->history_length * (double)problem->series > MOST_BYTES)
+    return FAIL(RYLE_INVALID, "the buffers would take more than 2^50 bytes");
+  return RYLE_OK;
+}
+
+ryle_status dedisperser_problem_from(const ryle_dedisperser_config *config,
+                                     dedisperser_problem *problem) {
+  if (config->precision && config->precision != RYLE_CF16 && config->precision != RYLE_CF32)
+    return FAIL(RYLE_INVALID, "precision must be cf16 or cf32");
+  *problem = (dedisperser_problem){
+      .align = config->align,
+      .half_allowed = config->precision ? config->precision == RYLE_CF16 : config->variant != NULL,
+  };
+  TRY(take_samples(config, problem));
+  TRY(take_band(config, problem));
+  TRY(take_dms(config, problem));
+  TRY(take_detection(config, problem));
+  TRY(choose_segments(config, problem));
+  return size_output(config, problem);
+}

@@ -1,0 +1,156 @@
+/* A dedisperser's stream: each call becomes a span of segments for the variant. */
+#include "core/arguments.h"
+#include "core/integers.h"
+#include "dedisperser/block.h"
+
+/* The segments that the first `samples` of a stream complete. */
+static int64_t segments_made(const dedisperser_problem *problem, int64_t samples) {
+  return samples < problem->length ? 0 : (samples - problem->length) / problem->segment_step + 1;
+}
+
+/* Of `count` outputs after the first `made`, those that leave the delay lines. */
+static int64_t released(const dedisperser_problem *problem, int64_t made, int64_t count) {
+  return max64(count - max64(problem->longest_hold - made, 0), 0);
+}
+
+int64_t ryle_dedisperser_output_count(const ryle_dedisperser *dedisperser, int64_t times) {
+  if (!dedisperser || times <= 0) return 0;
+  const dedisperser_problem *problem = &dedisperser->plan.problem;
+  int64_t position = dedisperser->position, made = segments_made(problem, position);
+  int64_t segments = segments_made(problem, position + min64(times, INT64_MAX - position)) - made;
+  return released(problem, made * problem->segment_outputs, segments * problem->segment_outputs);
+}
+
+static ryle_status check_output(const dedisperser_problem *problem,
+                                const ryle_dedisperser_args *args, int64_t written) {
+  if (!written) return RYLE_OK;
+  TRY(check_given("output", args->output));
+  TRY(check_aligned("output", args->output, 16));
+  TRY(check_range("first_output", args->first_output, 0, problem->output_times));
+  if (written <= problem->output_times - args->first_output) return RYLE_OK;
+  return FAIL(RYLE_INVALID,
+              "the call writes %" PRId64 " outputs from first_output %" PRId64
+              ", but output_times is %" PRId64,
+              written, args->first_output, problem->output_times);
+}
+
+/* Without input flags, no output is flagged. */
+static ryle_status clear_flags(const dedisperser_plan *plan, ryle_stream stream, uint8_t *flags,
+                               int64_t count) {
+  int64_t stride = plan->problem.output_times, rows = output_flag_rows(&plan->problem);
+  return ryle_fill(plan->device, stream, flags, 0, (rows - 1) * stride + count);
+}
+
+static ryle_status transform(ryle_dedisperser *dedisperser, ryle_stream stream,
+                             const dedisperser_span *span) {
+  TRY(dedisperser->variant->run(&dedisperser->plan, stream, span));
+  if (!span->output_flags) return RYLE_OK;
+  return dedisperser->variant->books->write_flags(&dedisperser->plan, stream, span);
+}
+
+/* The span's output becomes the end of a delay line, which `count` fresh outputs enter. */
+static ryle_status transform_and_align(ryle_dedisperser *dedisperser, ryle_stream stream,
+                                       dedisperser_span span, int64_t count, int64_t given) {
+  dedisperser_plan *plan = &dedisperser->plan;
+  const dedisperser_problem *problem = &plan->problem;
+  delay_line flags = {
+      .position = span.position,
+      .holds = dedisperser->holds,
+      .start = span.start,
+      .dm_rows = output_flag_rows(problem) / problem->dm_count,
+      .item_bytes = 1,
+      .fresh = dedisperser->held_flags.fresh,
+      .fresh_stride = problem->most_segments * problem->segment_outputs,
+      .count = count,
+      .ring = dedisperser->held_flags.ring,
+      .skipped = count - given,
+      .to = span.output_flags,
+      .to_stride = span.output_stride,
+  };
+  delay_line outputs = flags;
+  outputs.dm_rows *= problem->products;
+  outputs.item_bytes = output_item_bytes(problem);
+  outputs.ring = dedisperser->held_outputs.ring;
+  outputs.to = span.output;
+  outputs.fresh = span.output = dedisperser->held_outputs.fresh;
+  span.output_flags = dedisperser->held_flags.fresh;
+  span.output_stride = flags.fresh_stride;
+  TRY(transform(dedisperser, stream, &span));
+  if (span.output_flags) TRY(dedisperser->variant->books->delay(plan, stream, &flags));
+  return dedisperser->variant->books->delay(plan, stream, &outputs);
+}
+
+/* Makes `count` more outputs of the stream, of which the caller gets `given`. */
+static ryle_status make_outputs(ryle_dedisperser *dedisperser, ryle_stream stream,
+                                const ryle_dedisperser_args *args, int64_t count,
+                                dedisperser_span *span, int64_t *given) {
+  const dedisperser_problem *problem = &dedisperser->plan.problem;
+  int64_t made = segments_made(problem, dedisperser->position);
+  *given = released(problem, made * problem->segment_outputs, count);
+  span->start = made * problem->segment_step - dedisperser->position;
+  span->segments = divide_up(count, problem->segment_outputs);
+  if (!count) return RYLE_OK;
+  TRY(check_output(problem, args,
+                   problem->longest_hold ? *given : span->segments * problem->segment_outputs));
+  if (*given) {
+    uint8_t *flags = args->output_flags ? args->output_flags + args->first_output : NULL;
+    span->output = (char *)args->output + args->first_output * output_item_bytes(problem);
+    span->output_stride = problem->output_times;
+    if (problem->flag_times)
+      span->output_flags = flags;
+    else if (flags)
+      TRY(clear_flags(&dedisperser->plan, stream, flags, *given));
+  }
+  return problem->longest_hold ? transform_and_align(dedisperser, stream, *span, count, *given)
+                               : transform(dedisperser, stream, span);
+}
+
+ryle_status ryle_dedisperser_run(ryle_dedisperser *dedisperser, ryle_stream stream,
+                                 const ryle_dedisperser_args *args) {
+  TRY(check_given("dedisperser", dedisperser));
+  const dedisperser_problem *problem = &dedisperser->plan.problem;
+  int64_t length = problem->samples.shape.times, position = dedisperser->position, given;
+  ryle_dedisperser_args ours;
+  TRY(take_struct("args", args, &ours, sizeof ours));
+  TRY(check_given("samples", ours.samples));
+  TRY(check_aligned("samples", ours.samples, 16));
+  TRY(check_range("first_time", ours.first_time, 0, length - 1));
+  TRY(check_range("times", ours.times, 0, length - ours.first_time));
+  if (ours.flags && !problem->flag_times)
+    return FAIL(RYLE_INVALID, "flags are given, but the config's flag_times is 0");
+  dedisperser_span span = dedisperser->constant;
+  span.samples = ours.samples;
+  span.flags = ours.flags;
+  span.first_time = ours.first_time;
+  span.times = ours.times ? ours.times : length - ours.first_time;
+  int64_t segments =
+      segments_made(problem, position + span.times) - segments_made(problem, position);
+  TRY(make_outputs(dedisperser, stream, &ours, segments * problem->segment_outputs, &span, &given));
+  TRY(dedisperser->variant->books->advance(&dedisperser->plan, stream, &span));
+  dedisperser->position += span.times;
+  return RYLE_OK;
+}
+
+ryle_status ryle_dedisperser_flush(ryle_dedisperser *dedisperser, ryle_stream stream,
+                                   const ryle_dedisperser_args *args, int64_t *outputs) {
+  TRY(check_given("dedisperser", dedisperser));
+  const dedisperser_problem *problem = &dedisperser->plan.problem;
+  ryle_dedisperser_args ours;
+  TRY(take_struct("args", args, &ours, sizeof ours));
+  int64_t position = dedisperser->position, given;
+  int64_t left = position - segments_made(problem, position) * problem->segment_step;
+  int64_t complete = left / problem->decimation - problem->lead - problem->after;
+  dedisperser_span span = dedisperser->constant;
+  TRY(make_outputs(dedisperser, stream, &ours, max64(complete, 0) / problem->integration, &span,
+                   &given));
+  if (outputs) *outputs = given;
+  return ryle_dedisperser_reset(dedisperser, stream);
+}
+
+/* Nothing reads the history or the delay lines before the new stream has written them. */
+ryle_status ryle_dedisperser_reset(ryle_dedisperser *dedisperser, ryle_stream stream) {
+  TRY(check_given("dedisperser", dedisperser));
+  long long *position = dedisperser->constant.position;
+  dedisperser->position = 0;
+  return ryle_fill(dedisperser->plan.device, stream, position, 0, sizeof *position);
+}

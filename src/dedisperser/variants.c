@@ -1,0 +1,12 @@
+/* The dedisperser's variants, best first. */
+#include "core/integers.h"
+#include "dedisperser/problem.h"
+
+extern const dedisperser_variant dedisperser_cufft, dedisperser_reference;
+
+static const variant_traits *const variants[] = {
+    &dedisperser_cufft.traits,
+    &dedisperser_reference.traits,
+};
+
+const variant_table dedisperser_variants = {"dedisperser", variants, COUNT_OF(variants)};
