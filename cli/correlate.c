@@ -75,19 +75,6 @@ static ryle_status check_counts_path(const invocation *call, const settings *cho
   return ryle_output_check(path, call->force, tables, 3);
 }
 
-static ryle_status read_gains(const char *path, const open_job *opened, float **all,
-                              const float **selected) {
-  const ryle_channelizer_config *bank = &opened->channelizer;
-  ryle_shape shape = opened->table_shape;
-  int64_t kept = bank->kept ? bank->kept : bank->channels - bank->first_kept;
-  if (kept > 0 && kept <= 65536) shape.channels *= kept; /* else the job refuses it */
-  int64_t row = 2 * shape.polarizations * shape.channels;
-  *all = calloc((size_t)shape.receivers, (size_t)row * sizeof **all);
-  if (!*all) return OUT_OF_MEMORY();
-  *selected = *all + opened->first_row * row;
-  return ryle_gains_read(path, opened->table_names, shape, *all);
-}
-
 static char *command_line(const invocation *call) {
   char *text = NULL;
   size_t length;
@@ -131,7 +118,7 @@ static ryle_status correlate(const invocation *call, settings *chosen, open_job 
   TRY(check_output(call, opened));
   if (config->integration_seconds > 0)
     TRY(input_require(&opened->input, RYLE_FACT_RATE, "--integrate"));
-  if (chosen->gains) TRY(read_gains(chosen->gains, opened, gains, &config->gains));
+  if (chosen->gains) TRY(job_read_gains(chosen->gains, opened, gains, &config->gains));
   config->size = sizeof *config;
   config->channelizer = &opened->channelizer;
   TRY(job_ready(call->device, opened));

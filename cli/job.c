@@ -64,6 +64,19 @@ static ryle_status read_delays(const char *path, open_job *opened) {
   return ryle_delays_read(path, opened->table_names, shape, opened->delays);
 }
 
+ryle_status job_read_gains(const char *path, const open_job *opened, float **all,
+                           const float **selected) {
+  const ryle_channelizer_config *bank = &opened->channelizer;
+  ryle_shape shape = opened->table_shape;
+  int64_t kept = bank->kept ? bank->kept : bank->channels - bank->first_kept;
+  if (kept > 0 && kept <= 65536) shape.channels *= kept; /* else the job refuses it */
+  int64_t row = 2 * shape.polarizations * shape.channels;
+  *all = calloc((size_t)shape.receivers, (size_t)row * sizeof **all);
+  if (!*all) return OUT_OF_MEMORY();
+  *selected = *all + opened->first_row * row;
+  return ryle_gains_read(path, opened->table_names, shape, *all);
+}
+
 static bool go_on(void *context, int64_t done, int64_t total) {
   show_progress(context, (double)done, (double)total, "samples");
   return !interrupted();
@@ -116,10 +129,13 @@ typedef struct {
   const char *name, *device, *variant;
 } named_stage;
 
+enum { MOST_STAGES = 8 };
+
 static int list_stages(const open_job *opened, const ryle_job_result *result,
-                       named_stage stages[static 3]) {
-  static const char *const names[] = {"filter", "flagger", "correlator"};
-  const ryle_stage all[] = {result->filter, result->flagger, result->correlator};
+                       named_stage stages[static MOST_STAGES]) {
+  static const char *const names[] = {"filter", "flagger", "correlator", "beamformer"};
+  const ryle_stage all[] = {result->filter, result->flagger, result->correlator,
+                            result->beamformer};
   ryle_device_info device = {.size = sizeof device};
   ryle_device_describe(opened->job.device, &device);
   int count = 0;
@@ -132,7 +148,7 @@ static int list_stages(const open_job *opened, const ryle_job_result *result,
 }
 
 static json_t *result_json(const open_job *opened, const ryle_job_result *result) {
-  named_stage stages[3];
+  named_stage stages[MOST_STAGES];
   json_t *where = json_object();
   for (int i = 0, count = list_stages(opened, result, stages); i < count; i++)
     json_object_set_new(
@@ -166,7 +182,7 @@ ryle_status job_report(const invocation *call, const open_job *opened,
   FILE *stream = strcmp(call->output, "-") ? stdout : stderr;
   print_safe(stream, call->output);
   fprintf(stream, ": %s\n", summary);
-  named_stage stages[3];
+  named_stage stages[MOST_STAGES];
   for (int i = 0, count = list_stages(opened, result, stages); i < count; i++)
     fprintf(stream, "  %-10s ran on %s (%s)\n", stages[i].name, stages[i].device,
             stages[i].variant);

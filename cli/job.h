@@ -40,6 +40,10 @@ typedef struct {
 /* Opens the input and the tables. Call job_close whatever the outcome. */
 ryle_status job_open(const invocation *call, const job_options *options, open_job *opened);
 
+/* Reads gains for the filter's channels. Free `all`; `selected` points into it. */
+ryle_status job_read_gains(const char *path, const open_job *opened, float **all,
+                           const float **selected);
+
 /* Opens the device, and from then on lets Ctrl-C end the job with a valid file. */
 ryle_status job_ready(const char *device, open_job *opened);
 void job_close(open_job *opened);

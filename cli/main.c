@@ -9,12 +9,21 @@
 #include <string.h>
 
 extern const command devices_command, inspect_command, convert_command, simulate_command,
-    correlate_command, lags_command, image_command, selftest_command, bench_command;
+    correlate_command, lags_command, image_command, beamform_command, selftest_command,
+    bench_command;
 
 /* In the order of `ryle --help`. */
-static const command *const commands[] = {
-    &devices_command, &inspect_command, &convert_command,  &simulate_command, &correlate_command,
-    &lags_command,    &image_command,   &selftest_command, &bench_command,    NULL};
+static const command *const commands[] = {&devices_command,
+                                          &inspect_command,
+                                          &convert_command,
+                                          &simulate_command,
+                                          &correlate_command,
+                                          &lags_command,
+                                          &image_command,
+                                          &beamform_command,
+                                          &selftest_command,
+                                          &bench_command,
+                                          NULL};
 
 static ryle_status find_command(const char *name, const command **found) {
   suggestion nearest = {.typed = name};

@@ -5,6 +5,7 @@
 #ifndef RYLE_PIPELINE_H
 #define RYLE_PIPELINE_H
 
+#include <ryle/beamformer.h>
 #include <ryle/reader.h>
 #include <ryle/tables.h>
 
@@ -66,6 +67,29 @@ typedef struct {
   double scale;   /* multiplies the values; default 1 */
 } ryle_convert_config;
 
+typedef struct {
+  size_t size;
+  /* It needs antennas. Without a phase centre, tracked beams get one among them if they would
+   * else lose signal across a channel. */
+  const ryle_channelizer_config *channelizer;
+  const ryle_beams *beams;
+  const float *gains; /* the instrument's, divided out: complex [receiver][pol][channel] */
+  const float *taper; /* [receiver]; 0 in either leaves an input out */
+  /* An input is left out of a channel for each so many spectra that fail the test; 0 for none. */
+  int64_t kurtosis_times;
+  double kurtosis_sigma;
+  ryle_detection detection;
+  /* The length of a sum of Stokes parameters: at most one of these. Default: one spectrum. */
+  double integration_seconds; /* to the nearest spectrum */
+  int64_t integration_spectra;
+  const char *const *paths; /* [beam], used instead of the job's; for several beams but in .npy */
+  const char *incoherent_path; /* optional: .fil or .npy */
+  int64_t bits;                /* 8 or 32; by default 32 in a filterbank and 8 in a recording */
+  const char *telescope;       /* default: what the reader tells */
+  double *powers;              /* optional, [beam]: gets the mean Stokes I of a channel's sample */
+  const char *filter_variant, *beamformer_variant;
+} ryle_beamform_config;
+
 /* A stage that did not run has a NULL variant. The strings are static. */
 typedef struct {
   ryle_device_kind device;
@@ -84,11 +108,17 @@ typedef struct {
   int64_t clipped; /* real values that the filter saturated */
   int64_t integrations, integration_spectra;
   double flagged; /* the share of all products that were left out */
+  ryle_stage beamformer;
 } ryle_job_result;
 
 /* Writes visibilities to a path that ends in .uvh5, or else to a .npy array. */
 RYLE_API ryle_status ryle_correlate(const ryle_job *job, const ryle_correlate_config *config,
                                     ryle_job_result *result);
+
+/* Writes Stokes parameters to sigproc filterbanks (.fil), voltages to recordings (.dada and the
+ * like), or either to one .npy array, [time][beam][parameter or pol][channel]. */
+RYLE_API ryle_status ryle_beamform(const ryle_job *job, const ryle_beamform_config *config,
+                                   ryle_job_result *result);
 
 /* Writes voltages, as [time][receiver][pol][channel] in .npy. Missing samples become zeros. */
 RYLE_API ryle_status ryle_convert(const ryle_job *job, const ryle_convert_config *config,

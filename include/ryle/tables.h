@@ -1,4 +1,4 @@
-/* Text tables of antennas, gains and delays, as people and spreadsheets write them.
+/* Text tables of antennas, gains, delays and beams, as people and spreadsheets write them.
  *
  * A fault in a table gives RYLE_BAD_DATA, with the file, the line and the cause. */
 #ifndef RYLE_TABLES_H
@@ -41,5 +41,35 @@ RYLE_API ryle_status ryle_delays_read(const char *path, const char *const *names
                                       double *delays);
 RYLE_API ryle_status ryle_delays_write(const char *path, bool replace, const char *const *names,
                                        ryle_shape shape, const double *delays);
+
+enum { RYLE_MAX_TABLE_BEAMS = 1 << 20 };
+
+/* Where beams point. */
+typedef struct {
+  size_t size;
+  int64_t count;
+  const char *const *names; /* optional in a caller's own struct */
+  bool tracked;
+  /* [count][2]: if tracked, ICRS right ascension and declination; else azimuth, from north through
+   * east, and elevation. */
+  const double *angles;
+} ryle_beams;
+
+/* A field of beams on a hexagonal grid, whose lengths are direction cosines about its centre. */
+typedef struct {
+  size_t size;
+  bool tracked;
+  double centre[2]; /* as a beam's angles */
+  double radius;    /* up to 1, for a hemisphere; 0 gives the centre alone */
+  double spacing;
+} ryle_tiling;
+
+/* Reads ra, dec or az, el, and optionally name. */
+RYLE_API ryle_status ryle_beams_read(const char *path, ryle_beams **beams);
+
+/* The first beam is the centre. Beams that would stand below the horizon are left out. */
+RYLE_API ryle_status ryle_beams_tile(const ryle_tiling *tiling, ryle_beams **beams);
+RYLE_API void ryle_beams_free(ryle_beams *beams); /* only what was read or tiled */
+RYLE_API ryle_status ryle_beams_write(const char *path, bool replace, const ryle_beams *beams);
 
 #endif

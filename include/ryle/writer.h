@@ -3,7 +3,7 @@
 #define RYLE_WRITER_H
 
 #include <ryle/filter.h>
-#include <ryle/time.h>
+#include <ryle/sky.h>
 
 typedef struct ryle_writer ryle_writer;
 
@@ -24,6 +24,9 @@ typedef struct {
   double channel_spacing; /* in Hz; default: the channels' width, negative if lower */
   ryle_sideband sideband;
   ryle_time start;
+  /* Optional, for DADA. Names are cut to 31 bytes. */
+  const char *source, *telescope;
+  const ryle_direction *direction;
 } ryle_writer_config;
 
 typedef struct {

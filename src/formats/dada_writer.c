@@ -20,6 +20,25 @@ static int64_t file_size(const writer_context *writer, int64_t times) {
   return divide_up(times * writer->values_per_time * ryle_type_bits(writer->config.type), 8);
 }
 
+/* A value ends at a blank or a #. */
+static const char *as_value(const char *name, char text[static VALUE_BYTES + 1]) {
+  size_t length = name ? strnlen(name, VALUE_BYTES) : 0;
+  while (length && (name[length] & 0xc0) == 0x80) length--; /* not within a UTF-8 character */
+  for (size_t i = 0; i < length; i++)
+    text[i] = (char)((unsigned char)name[i] <= ' ' || name[i] == '#' ? '_' : name[i]);
+  text[length] = 0;
+  return text;
+}
+
+/* Hours or degrees, as [-]dd:mm:ss.ssss. */
+static const char *as_sexagesimal(double units, char text[static VALUE_BYTES + 1]) {
+  int64_t ticks = llrint(fabs(units) * 3600e4);
+  snprintf(text, VALUE_BYTES + 1, "%s%02d:%02d:%07.4f", units < 0 ? "-" : "",
+           (int)(ticks / 36000000 % 100), (int)(ticks / 600000 % 60),
+           (double)(ticks % 600000) / 1e4);
+  return text;
+}
+
 /* UTC_START has whole seconds, as most readers need. Some take the rest from PICOSECONDS, and some
  * from MJD_START. */
 static ryle_status write_header(writer_context *writer) {
@@ -30,6 +49,9 @@ static ryle_status write_header(writer_context *writer) {
   TRY(ryle_time_to_jd(config->start, jd));
   *strchr(utc, 'T') = '-';
   snprintf(mjd, sizeof mjd, "%d.%018" PRId64, (int)(jd[0] - 2400000.5), (int64_t)(1e18 * jd[1]));
+  const ryle_direction *direction = config->direction;
+  double turns = direction ? direction->ra / (2 * M_PI) : 0;
+  char texts[4][VALUE_BYTES + 1];
   const struct {
     const char *key, *text;
     double number;
@@ -54,15 +76,22 @@ static ryle_status write_header(writer_context *writer) {
       {"NANT", .number = (double)config->receivers},
       {"NPOL", .number = (double)config->polarizations},
       {"NCHAN", .number = (double)config->channels},
+      {"TELESCOPE", .text = as_value(config->telescope, texts[0])},
+      {"SOURCE", .text = as_value(config->source, texts[1])},
+      {"RA", .text = direction ? as_sexagesimal(24 * (turns - floor(turns)), texts[2]) : ""},
+      {"DEC", .text = direction ? as_sexagesimal(direction->dec * 180 / M_PI, texts[3]) : ""},
   };
+  int written = 0;
   for (int i = 0; i < COUNT_OF(lines); i++) {
+    if (lines[i].text && !*lines[i].text) continue;
+    written++;
     TRY(ryle_output_print(writer->output, "%-*s", KEY_BYTES, lines[i].key));
     TRY(lines[i].text
             ? ryle_output_print(writer->output, "%-*s\n", VALUE_BYTES, lines[i].text)
             : ryle_output_print(writer->output, "%-*.17g\n", VALUE_BYTES, lines[i].number));
   }
   static const char rest[HEADER_BYTES] = "# end of header\n";
-  return ryle_output_write(writer->output, rest, HEADER_BYTES - COUNT_OF(lines) * LINE_BYTES);
+  return ryle_output_write(writer->output, rest, HEADER_BYTES - written * LINE_BYTES);
 }
 
 static ryle_status create_dada(writer_context *writer) {

@@ -61,6 +61,8 @@ ryle_status bank_take(void *context, const flow_block *block) {
     int64_t room = stage->info.output_times - stage->waiting;
     bool skipping = stage->made < stage->skipped;
     if (skipping) room = min64(room, stage->skipped - stage->made);
+    if (!skipping && stage->period)
+      room = min64(room, stage->period - (stage->made - stage->skipped) % stage->period);
     ryle_filter_args args = {
         .size = sizeof args,
         .samples = block->samples,

@@ -16,6 +16,7 @@ typedef struct {
   uint8_t *flags;
   int64_t max_delay;
   int64_t skipped;       /* spectra at the start that are not handed on; the owner may set it */
+  int64_t period;        /* if the owner sets it, each so many spectra end a block too */
   int64_t taken;         /* samples so far */
   int64_t made, waiting; /* spectra so far, and those in the buffer */
   int64_t flagged_until; /* no sample from this one on was flagged */

@@ -50,3 +50,10 @@ ryle_status excisor_take(void *context, const flow_block *block) {
                         .times = block->times};
   return hand_on(stage->next, &flagged);
 }
+
+ryle_status excisor_failed_share(const excisor *stage, double *share) {
+  ryle_flagger_counters counters = {.size = sizeof counters};
+  TRY(ryle_flagger_read_counters(stage->flagger, stage->on.stream, &counters));
+  *share = counters.tested ? (double)counters.failed / (double)counters.tested : 0;
+  return RYLE_OK;
+}

@@ -20,4 +20,7 @@ ryle_status excisor_init(excisor *stage, lane on, const flow_format *input, int6
 void excisor_free(excisor *stage);
 ryle_status excisor_take(void *stage, const flow_block *block);
 
+/* Of the blocks that were tested so far. It waits for the stream. */
+ryle_status excisor_failed_share(const excisor *stage, double *share);
+
 #endif

@@ -39,11 +39,13 @@ static int64_t output_times(const front_end *front, const front_request *request
   ryle_shape shape = front->input.shape;
   int64_t step = filter_step(front), kept = config->kept ? config->kept : config->channels;
   double samples = (double)(input_count(shape) * shape.channels) * (double)max64(kept, 1);
-  int64_t times = front->job.block_times
-                      ? divide_up(front->job.block_times, step)
-                      : block_length(samples, samples * ryle_type_bits(request->spectra.type) / 4,
-                                     request->unpack ? 1 : EFFICIENT_SPECTRA);
+  int64_t times =
+      front->job.block_times
+          ? divide_up(front->job.block_times, step)
+          : block_length(samples, samples * ryle_type_bits(request->spectra.type) / 4,
+                         request->unpack && !request->most_times ? 1 : EFFICIENT_SPECTRA);
   if (shape.times) times = min64(times, round_up(divide_up(shape.times, step), TILE_TIMES));
+  if (request->most_times) times = min64(times, request->most_times);
   return round_up(times, max64(request->kurtosis_times, 1));
 }
 
@@ -80,6 +82,7 @@ ryle_status front_open(front_end *front, const ryle_job *job, const front_reques
   if (config->antennas && config->antennas->count != front->input.shape.receivers)
     return FAIL(RYLE_INVALID, "there are %" PRId64 " antennas, but %" PRId64 " receivers",
                 config->antennas->count, front->input.shape.receivers);
+  front->rate = front->input.rate / (double)filter_step(front);
   return front->input.shape.times ? check_length(front, front->input.shape.times) : RYLE_OK;
 }
 
@@ -88,7 +91,7 @@ static ryle_status find_frequencies(front_end *front) {
   int64_t channels = front->output.shape.channels;
   front->frequencies = calloc((size_t)channels, sizeof *front->frequencies);
   if (!front->frequencies) return OUT_OF_MEMORY();
-  front->channel_width = front->rate = input->rate / (double)filter_step(front);
+  front->channel_width = front->rate;
   if (front->config.channels && front->rate > 0)
     return ryle_filter_frequencies(front->channelizer.bank.filter, front->frequencies);
   if (!is_complex(input->sample_format.type)) front->channel_width /= 2;

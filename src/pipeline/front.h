@@ -12,8 +12,9 @@
 typedef struct {
   const ryle_channelizer_config *channelizer; /* the caller's; optional */
   spectra_request spectra;                    /* its `times` is chosen here */
-  bool unpack; /* else packed samples pass as they are, unless the config needs the filter */
-  bool on_cpu; /* whatever the job's device */
+  bool unpack;        /* else packed samples pass as they are, unless the config needs the filter */
+  bool on_cpu;        /* whatever the job's device */
+  int64_t most_times; /* in a block of spectra; 0 for no limit */
   int64_t kurtosis_times;
   double kurtosis_sigma;
 } front_request;
@@ -41,6 +42,11 @@ ryle_status front_open(front_end *front, const ryle_job *job, const front_reques
 /* Makes the stages. The front must not move after this. */
 ryle_status front_build(front_end *front, const front_request *request);
 void front_free(front_end *front);
+
+/* Makes a block end at every multiple of `period` spectra too. The front must filter or unpack. */
+static inline void front_cut_blocks(front_end *front, int64_t period) {
+  front->channelizer.bank.period = period;
+}
 
 /* Runs the whole input through `next`, and fills its part of `result`. */
 ryle_status front_run(front_end *front, consumer next, ryle_job_result *result);

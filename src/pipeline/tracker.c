@@ -44,8 +44,7 @@ static ryle_status check_facts(const ryle_channelizer_config *config,
   return RYLE_OK;
 }
 
-/* The light time from the site to the farthest antenna. */
-static double array_seconds(const ryle_antennas *antennas) {
+double array_seconds(const ryle_antennas *antennas) {
   double radius = 0;
   for (const double *p = antennas->positions; p < antennas->positions + 3 * antennas->count; p += 3)
     radius = fmax(radius, sqrt(p[0] * p[0] + p[1] * p[1] + p[2] * p[2]));

@@ -19,6 +19,9 @@ typedef struct {
 
 ryle_observer observer_of(const ryle_channelizer_config *config);
 
+/* The light time from the site to the farthest antenna. */
+double array_seconds(const ryle_antennas *antennas);
+
 /* Whether the config asks for any delay. */
 bool has_delays(const ryle_channelizer_config *config);
 

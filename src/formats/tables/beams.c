@@ -1,0 +1,145 @@
+/* The table of beams. */
+#include "formats/tables/beams.h"
+
+#include "core/arguments.h"
+#include "formats/tables/table.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define DEGREE (M_PI / 180)
+#define HOUR (M_PI / 12)
+
+/* The first three also take sexagesimal cells. */
+enum { SEXAGESIMAL_UNITS = 3 };
+static const table_unit RA_UNITS[] = {
+    {"", DEGREE},        {"hms", HOUR},   {"h", HOUR}, {"deg", DEGREE},
+    {"degrees", DEGREE}, {"hours", HOUR}, {"rad", 1},  {NULL, 0}};
+static const table_unit ANGLE_UNITS[] = {{"", DEGREE},        {"dms", DEGREE}, {"deg", DEGREE},
+                                         {"degrees", DEGREE}, {"rad", 1},      {NULL, 0}};
+
+enum { NAME, RA, DEC, AZIMUTH, ELEVATION, COLUMN_COUNT };
+
+static const table_column COLUMNS[COLUMN_COUNT] = {
+    [NAME] = {{"name", "source", "sourcename", "target", "object", "beam", "label"}, NULL},
+    [RA] = {{"ra", "raj", "raj2000", "rightascension"}, RA_UNITS},
+    [DEC] = {{"dec", "decj", "decj2000", "dej2000", "declination"}, ANGLE_UNITS},
+    [AZIMUTH] = {{"az", "azimuth"}, ANGLE_UNITS},
+    [ELEVATION] = {{"el", "elevation", "alt", "altitude"}, ANGLE_UNITS},
+};
+
+ryle_status beam_store_open(int64_t capacity, bool tracked, beam_store **store) {
+  beam_store *made = *store = calloc(1, sizeof *made);
+  if (!made) return OUT_OF_MEMORY();
+  made->names = calloc((size_t)capacity, sizeof *made->names);
+  made->angles = calloc((size_t)capacity, sizeof(double[2]));
+  made->view = (ryle_beams){.size = sizeof made->view,
+                            .names = (const char *const *)made->names,
+                            .tracked = tracked,
+                            .angles = made->angles};
+  return made->names && made->angles ? RYLE_OK : OUT_OF_MEMORY();
+}
+
+ryle_status beam_store_add(beam_store *store, const char *name, const double angles[2]) {
+  int64_t beam = store->view.count++;
+  char number[32];
+  snprintf(number, sizeof number, "beam%" PRId64, beam);
+  memcpy(store->angles + 2 * beam, angles, sizeof(double[2]));
+  store->names[beam] = strdup(*name ? name : number);
+  return store->names[beam] ? RYLE_OK : OUT_OF_MEMORY();
+}
+
+ryle_status beam_store_close(beam_store *store, ryle_status status, ryle_beams **beams) {
+  if (status == RYLE_OK)
+    *beams = &store->view;
+  else
+    ryle_beams_free((ryle_beams *)store);
+  return status;
+}
+
+void ryle_beams_free(ryle_beams *beams) {
+  beam_store *store = (beam_store *)beams;
+  if (!store) return;
+  for (int64_t i = 0; i < store->view.count; i++) free(store->names[i]);
+  free(store->names);
+  free(store->angles);
+  free(store);
+}
+
+/* A cell that is no number may be sexagesimal, unless its heading says otherwise. */
+static ryle_status read_angle(const table *rows, int column, double *angle) {
+  ryle_status status = table_number(rows, column, angle);
+  const char *cell = table_text(rows, column);
+  if (status == RYLE_OK || !*cell || strchr(cell, ',') || column > DEC ||
+      rows->units[column] - COLUMNS[column].units >= SEXAGESIMAL_UNITS)
+    return status;
+  char pair[CELL_BYTES + 8];
+  snprintf(pair, sizeof pair, "%s%s%s", column == RA ? "" : "0,", cell, column == RA ? ",0" : "");
+  ryle_direction direction;
+  if (ryle_direction_parse(pair, &direction) != RYLE_OK)
+    return ROW_FAULT(rows, "%s is \"%s\"; it must be like %s", COLUMNS[column].headings[0], cell,
+                     column == RA ? "187.706 or 12:30:49.4" : "12.391 or +12:23:28");
+  *angle = column == RA ? direction.ra : direction.dec;
+  return RYLE_OK;
+}
+
+static ryle_status read_beam(const table *rows, int first_column, beam_store *store) {
+  double angles[2];
+  for (int i = 0; i < 2; i++) {
+    TRY(read_angle(rows, first_column + i, &angles[i]));
+    double most = i ? 90 : 360, least = first_column + i == RA ? 0 : -most;
+    if (angles[i] < least * DEGREE || angles[i] > most * DEGREE)
+      return ROW_FAULT(rows, "%s is %g degrees; it must be from %g to %g",
+                       COLUMNS[first_column + i].headings[0], angles[i] / DEGREE, least, most);
+  }
+  return beam_store_add(store, table_text(rows, NAME), angles);
+}
+
+static ryle_status read_beams(table *rows, beam_store **store) {
+  bool tracked = table_has(rows, RA) || table_has(rows, DEC);
+  if (tracked && table_has(rows, AZIMUTH) && table_has(rows, ELEVATION))
+    return FAIL(RYLE_BAD_DATA,
+                "%s has both ra, dec, which are tracked, and az, el, which stand still; keep one "
+                "pair",
+                rows->path);
+  int first_column = tracked ? RA : AZIMUTH;
+  TRY(table_require(rows, first_column));
+  TRY(table_require(rows, first_column + 1));
+  if (rows->rows > RYLE_MAX_TABLE_BEAMS)
+    return FAIL(RYLE_BAD_DATA, "%s has %" PRId64 " beams; the limit is %d", rows->path, rows->rows,
+                RYLE_MAX_TABLE_BEAMS);
+  TRY(beam_store_open(rows->rows, tracked, store));
+  while (table_next(rows)) TRY(read_beam(rows, first_column, *store));
+  return RYLE_OK;
+}
+
+ryle_status ryle_beams_read(const char *path, ryle_beams **beams) {
+  TRY(check_given("beams", beams));
+  *beams = NULL;
+  table *rows;
+  beam_store *store = NULL;
+  ryle_status status = table_open(path, COLUMNS, COLUMN_COUNT, "name,ra,dec or name,az,el", &rows);
+  if (status == RYLE_OK) status = read_beams(rows, &store);
+  table_close(rows);
+  return beam_store_close(store, status, beams);
+}
+
+static ryle_status write_beams(ryle_output *output, const ryle_beams *beams) {
+  TRY(ryle_output_print(output, "name,%s\n", beams->tracked ? "ra_deg,dec_deg" : "az_deg,el_deg"));
+  for (int64_t i = 0; i < beams->count; i++) {
+    if (beams->names) TRY(write_cell(output, beams->names[i]));
+    TRY(ryle_output_print(output, ",%.15g,%.15g\n", beams->angles[2 * i] / DEGREE,
+                          beams->angles[2 * i + 1] / DEGREE));
+  }
+  return RYLE_OK;
+}
+
+ryle_status ryle_beams_write(const char *path, bool replace, const ryle_beams *beams) {
+  ryle_beams ours;
+  TRY(take_struct("beams", beams, &ours, sizeof ours));
+  TRY(check_given("angles", ours.angles));
+  ryle_output *output;
+  TRY(ryle_output_create(path, replace, &output));
+  return ryle_output_close(output, write_beams(output, &ours));
+}
