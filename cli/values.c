@@ -69,8 +69,18 @@ static const dimension SECONDS = {"a time such as 0.5s, 10ms or 2min",
                                    {"ps", 1e-12L},
                                    {"min", 60},
                                    {"h", 3600}}};
-static const dimension METRES = {"a length such as 300m or 50km",
-                                 {{"", 1}, {"m", 1}, {"cm", 1e-2L}, {"km", 1e3L}}};
+static const dimension METRES = {"a length such as 0.3mm, 300m or 50km",
+                                 {{"", 1},
+                                  {"m", 1},
+                                  {"cm", 1e-2L},
+                                  {"mm", 1e-3L},
+                                  {"um", 1e-6L},
+                                  {"\u00b5m", 1e-6L},
+                                  {"\u03bcm", 1e-6L},
+                                  {"km", 1e3L}}};
+static const dimension DEGREES = {
+    "an angle in degrees, or such as 0.1rad",
+    {{"", M_PI / 180}, {"deg", M_PI / 180}, {"\u00b0", M_PI / 180}, {"rad", 1}}};
 static const dimension ANGLE = {"a direction cosine, or an angle such as 2deg or 30arcmin",
                                 {{"rad", 1},
                                  {"deg", M_PI / 180},
@@ -144,6 +154,12 @@ ryle_status parse_duration(const char *text, void *value) {
 }
 ryle_status parse_length(const char *text, void *value) {
   return read_positive(text, &METRES, value);
+}
+ryle_status parse_position(const char *text, void *value) {
+  return read_real(text, &METRES, value);
+}
+ryle_status parse_degrees(const char *text, void *value) {
+  return read_real(text, &DEGREES, value);
 }
 ryle_status parse_type(const char *text, void *value) { return ryle_type_parse(text, value); }
 ryle_status parse_encoding(const char *text, void *value) {

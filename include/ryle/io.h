@@ -2,6 +2,7 @@
 #ifndef RYLE_IO_H
 #define RYLE_IO_H
 
+#include <ryle/array.h>
 #include <ryle/image.h>
 #include <ryle/output.h>
 #include <ryle/pipeline.h>
@@ -12,6 +13,7 @@
 #include <ryle/sky.h>
 #include <ryle/tables.h>
 #include <ryle/time.h>
+#include <ryle/ultrasound.h>
 #include <ryle/writer.h>
 
 #endif

@@ -6,6 +6,7 @@
 #include <ryle/correlator.h>
 #include <ryle/dedisperser.h>
 #include <ryle/device.h>
+#include <ryle/echo_model.h>
 #include <ryle/filter.h>
 #include <ryle/flagger.h>
 #include <ryle/nudft.h>

@@ -24,6 +24,8 @@ static const char *const GLYPHS[128] = {
     [':'] = "2223 2627",
     ['-'] = "0444",
     ['+'] = "0444 2226",
+    ['/'] = "0840",
+    ['B'] = "00083847453404 0030414334",
     ['C'] = "4130100107183847",
     ['E'] = "40000848 0434",
     ['H'] = "0008 4048 0444",
@@ -33,9 +35,13 @@ static const char *const GLYPHS[128] = {
     ['T'] = "0040 2028",
     ['U'] = "000718384740",
     ['W'] = "0018233840",
+    ['c'] = "431304071848",
+    ['d'] = "404818070413 1343",
     ['e'] = "05454433130407183848",
     ['l'] = "10202738",
     ['m'] = "0803 04132428 24334448",
+    ['s'] = "4313041535464738 3808",
+    ['x'] = "0348 0843",
     ['z'] = "03430848",
 };
 
@@ -43,6 +49,17 @@ colour mix_colours(colour from, colour to, double share) {
   return (colour){(uint8_t)lround(from.red + share * (to.red - from.red)),
                   (uint8_t)lround(from.green + share * (to.green - from.green)),
                   (uint8_t)lround(from.blue + share * (to.blue - from.blue))};
+}
+
+colour colour_on_scale(const colour *stops, int count, double place) {
+  place = fmin(fmax(place, 0), 1) * (count - 1);
+  int below = (int)fmin(place, count - 2);
+  return mix_colours(stops[below], stops[below + 1], place - below);
+}
+
+double tick_step(double span) {
+  double power = pow(10, floor(log10(span / 4))), parts = span / 4 / power;
+  return power * (parts >= 4.99 ? 5 : parts >= 1.99 ? 2 : 1);
 }
 
 /* Inks the pixels that lie `radius` from a segment, which makes both lines and circles. */

@@ -20,7 +20,15 @@ typedef struct {
 
 typedef enum { ALIGN_LEFT, ALIGN_CENTRE, ALIGN_RIGHT } alignment;
 
+#define CANVAS_BACKGROUND ((colour){14, 16, 24})
+
 colour mix_colours(colour from, colour to, double share);
+
+/* `place` runs from 0 at the first stop to 1 at the last, and is clamped; a NaN counts as 0. */
+colour colour_on_scale(const colour *stops, int count, double place);
+
+/* 1, 2 or 5 times a power of ten, which cuts the span into about five parts. */
+double tick_step(double span);
 
 /* These draw in white, with an opacity from 0 to 1. */
 void draw_line(canvas *picture, point from, point to, double opacity);

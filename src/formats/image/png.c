@@ -4,15 +4,12 @@
 #ifdef RYLE_HAVE_PNG
 #include "core/error.h"
 #include "core/integers.h"
-#include "formats/image/canvas.h"
 
 #include <math.h>
-#include <png.h>
 #include <stdlib.h>
 
 enum { LEFT = 142, TOP = 84, SIDE = 790, BAR_LEFT = LEFT + SIDE + 46, BAR_WIDTH = 18, TICK = 6 };
 
-static const colour BACKGROUND = {14, 16, 24};
 static const point CENTRE = {LEFT + SIDE / 2.0, TOP + SIDE / 2.0};
 
 typedef struct {
@@ -26,11 +23,8 @@ typedef struct {
 static colour colour_of(const drawing *self, double value) {
   static const colour stops[] = {{4, 4, 20},    {28, 18, 78},   {84, 24, 118},  {146, 42, 116},
                                  {208, 68, 86}, {244, 122, 44}, {250, 192, 60}, {253, 250, 200}};
-  int last = COUNT_OF(stops) - 1;
-  double place =
-      fmin(fmax((value - self->darkest) / (self->brightest - self->darkest), 0), 1) * last;
-  int below = (int)fmin(place, last - 1);
-  return mix_colours(stops[below], stops[below + 1], place - below);
+  return colour_on_scale(stops, COUNT_OF(stops),
+                         (value - self->darkest) / (self->brightest - self->darkest));
 }
 
 static void choose_range(drawing *self) {
@@ -69,14 +63,8 @@ static void paint_sky(drawing *self) {
       double l = (CENTRE.x - x) / self->zoom, m = (CENTRE.y - y) / self->zoom;
       bool inside =
           x >= LEFT && x <= LEFT + SIDE && y >= TOP && y <= TOP + SIDE && l * l + m * m <= 1;
-      self->picture.pixels[y][x] = inside ? colour_of(self, sample(self, l, m)) : BACKGROUND;
+      self->picture.pixels[y][x] = inside ? colour_of(self, sample(self, l, m)) : CANVAS_BACKGROUND;
     }
-}
-
-/* 1, 2 or 5 times a power of ten, which cuts the span into about five parts. */
-static double tick_step(double span) {
-  double power = pow(10, floor(log10(span / 4))), parts = span / 4 / power;
-  return power * (parts >= 4.99 ? 5 : parts >= 1.99 ? 2 : 1);
 }
 
 static void draw_axes(drawing *self) {
@@ -148,25 +136,11 @@ static void draw(drawing *self, const image_file *file) {
   }
 }
 
-static ryle_status encode(const canvas *picture, const image_file *file) {
-  png_image png = {.version = PNG_IMAGE_VERSION,
-                   .width = CANVAS_WIDTH,
-                   .height = CANVAS_HEIGHT,
-                   .format = PNG_FORMAT_RGB};
-  png_alloc_size_t bytes = PNG_IMAGE_PNG_SIZE_MAX(png);
-  void *memory = malloc(bytes);
-  bool encoded =
-      memory && png_image_write_to_memory(&png, memory, &bytes, 0, picture->pixels, 0, NULL);
-  ryle_status status = encoded ? save_bytes(file, memory, (int64_t)bytes) : OUT_OF_MEMORY();
-  free(memory);
-  return status;
-}
-
 ryle_status write_png(const image_file *file) {
   drawing *self = calloc(1, sizeof *self);
   if (!self) return OUT_OF_MEMORY();
   draw(self, file);
-  ryle_status status = encode(&self->picture, file);
+  ryle_status status = save_canvas(&self->picture, file->path, file->replace);
   free(self);
   return status;
 }

@@ -1,18 +1,6 @@
-/* NumPy's .npy: a Python dictionary of descr, fortran_order and shape, and then the array. */
+/* NumPy's .npy as a recording: one array, or several that follow each other in time. */
+#include "formats/readers/npy_header.h"
 #include "formats/readers/source.h"
-
-#include <stdio.h>
-#include <stdlib.h>
-
-static const char MAGIC[] = "\x93NUMPY";
-
-typedef struct {
-  char descr[16];
-  bool fortran_order;
-  int rank;
-  int64_t shape[RYLE_MAX_RANK];
-  int64_t bytes; /* of the header */
-} npy_header;
 
 typedef struct {
   npy_header first;
@@ -40,53 +28,7 @@ static const struct {
 };
 
 static ryle_status recognise_npy(source *self, bool *recognised) {
-  return starts_with(self, 0, MAGIC, recognised);
-}
-
-/* The text after the key, its closing quote and the colon; empty if the key is missing. */
-static const char *value_of(const char *text, const char *key) {
-  const char *found = strstr(text, key);
-  return found ? found + strlen(key) + strspn(found + strlen(key), "'\": ") : "";
-}
-
-static ryle_status parse_dictionary(const char *text, npy_header *header) {
-  const char *descr = value_of(text, "descr"), *shape = value_of(text, "shape");
-  if (*descr == '[')
-    return FAIL(RYLE_UNSUPPORTED, "its dtype has fields; save a plain array, with any real and "
-                                  "imaginary parts on an axis that --axes calls part");
-  if (sscanf(descr, "%15[^'\"]", header->descr) != 1 || *shape++ != '(')
-    return FAIL(RYLE_BAD_DATA, "the .npy header lacks its descr or its shape");
-  header->fortran_order = *value_of(text, "fortran_order") == 'T';
-  double values = 1;
-  for (char *end; *(shape += strspn(shape, ", L")) != ')'; shape = end) {
-    int64_t length = strtoll(shape, &end, 10);
-    values *= (double)max64(length, 1);
-    if (end == shape || length < 0 || header->rank == RYLE_MAX_RANK - 2 || values > 0x1p50)
-      return FAIL(RYLE_BAD_DATA, "the shape in the .npy header is damaged or absurdly large");
-    header->shape[header->rank++] = length;
-  }
-  return RYLE_OK;
-}
-
-static ryle_status read_header(source *self, int64_t offset, npy_header *header) {
-  byte_span span;
-  TRY(input_peek(self->input, offset, 12, &span));
-  const uint8_t *b = span.bytes;
-  if (span.count < 12 || memcmp(b, MAGIC, strlen(MAGIC)) != 0)
-    return FAIL(RYLE_BAD_DATA, "it does not start as a .npy file does");
-  int64_t prefix = b[6] == 1 ? 10 : 12, length = b[8] | b[9] << 8;
-  if (prefix == 12) length |= b[10] << 16 | (int64_t)b[11] << 24;
-  if (length > RYLE_READER_MAX_HEADER_BYTES)
-    return FAIL(RYLE_BAD_DATA, "the .npy header claims %" PRId64 " bytes, and the limit is %d",
-                length, RYLE_READER_MAX_HEADER_BYTES);
-  TRY(input_peek(self->input, offset + prefix, length, &span));
-  if (span.count < length) return FAIL(RYLE_BAD_DATA, "the .npy header is cut short");
-  char *text = strndup((const char *)span.bytes, length);
-  if (!text) return OUT_OF_MEMORY();
-  *header = (npy_header){.bytes = prefix + length};
-  ryle_status status = parse_dictionary(text, header);
-  free(text);
-  return status;
+  return starts_with(self, 0, NPY_MAGIC, recognised);
 }
 
 /* The array's axes in the order of its shape. */
@@ -139,7 +81,7 @@ static ryle_status take_dtype(source *self, const char *descr, bool has_part) {
 static ryle_status open_npy(source *self) {
   npy_state *state = self->state;
   const npy_header *header = &state->first;
-  TRY(read_header(self, 0, &state->first));
+  TRY(read_npy_header(self->input, 0, &state->first));
   ryle_layout named, stored = {.rank = header->rank};
   TRY(name_axes(self, header, &named));
   TRY(take_dtype(self, header->descr, axis_length(&named, RYLE_PART) > 0));
@@ -154,10 +96,10 @@ static ryle_status open_npy(source *self) {
 static ryle_status next_npy_segment(source *self, segment *next, bool *found) {
   const npy_state *state = self->state;
   int64_t offset = self->cursor.position;
-  TRY(starts_with(self, offset, MAGIC, found));
+  TRY(starts_with(self, offset, NPY_MAGIC, found));
   if (!*found) return expect_junk(self, ".npy");
   npy_header header;
-  TRY(read_header(self, offset, &header));
+  TRY(read_npy_header(self->input, offset, &header));
   int64_t granules = header.shape[state->time_index];
   header.shape[state->time_index] = state->first.shape[state->time_index];
   if (strcmp(header.descr, state->first.descr) != 0 ||

@@ -1,0 +1,10 @@
+/* The whole ultrasound imager, against the physics of a simulated scene. */
+#ifndef RYLE_CLI_SELFTEST_ULTRASOUND_H
+#define RYLE_CLI_SELFTEST_ULTRASOUND_H
+
+#include <ryle/device.h>
+#include <ryle/samples.h>
+
+ryle_status check_ultrasound(ryle_device *device, ryle_type precision);
+
+#endif

@@ -1,0 +1,230 @@
+"""ryle ultrasound on a real recording, and against echoes and sums made in NumPy."""
+
+import json
+
+import numpy as np
+import pytest
+from conftest import judge
+
+SPEED, RATE, FREQUENCY, FIRST = 1540, 20e6, 5e6, 6e-6
+TIMES = FIRST + np.arange(200) / RATE
+LINE = (np.arange(16) - 7.5)[:, None] * [0.3e-3, 0, 0]
+TIMING = ("--rate", RATE, "--frequency", FREQUENCY, "--first-sample", "6us")
+GRID = ("--x", "-2mm,2mm", "--z", "6mm,9mm", "--step", "0.25mm")
+LINEAR = (*TIMING, "--pitch", "0.3mm", *GRID)
+X, Z = np.linspace(-2e-3, 2e-3, 17), np.linspace(6e-3, 9e-3, 13)
+
+
+def arrivals(point, elements=LINE, angles=((0, 0),), from_origin=False):
+    """When an echo reaches each element, [wave][element]."""
+    sines = np.sin(np.radians(angles))
+    directions = np.column_stack([sines, np.sqrt(1 - (sines**2).sum(1))])
+    head_start = 0 if from_origin else (directions @ elements.T).min(1)
+    outward = directions @ point - head_start
+    return (outward[:, None] + np.linalg.norm(point - elements, axis=1)) / SPEED
+
+
+def pulse(late):
+    return np.exp(-0.5 * (late / 0.35e-6) ** 2 + 2j * np.pi * FREQUENCY * late)
+
+
+def echoes(point, **scan):
+    """The analytic signal of one scatterer, [wave][element][sample]."""
+    return pulse(TIMES - arrivals(np.array(point), **scan)[..., None])
+
+
+def image(ryle, data, *options, mode="complex", device="cpu"):
+    np.save(ryle.folder / "in.npy", data)
+    ryle(
+        "ultrasound",
+        "in.npy",
+        *options,
+        "--mode",
+        mode,
+        "--device",
+        device,
+        "--force",
+        "-o",
+        "o.npy",
+    )
+    return np.load(ryle.folder / "o.npy")
+
+
+def assert_close(got, expected, share=2e-3):
+    assert got.shape == expected.shape
+    assert abs(got - expected).max() <= share * abs(expected).max()
+
+
+@pytest.mark.parametrize(("precision", "tolerance"), [("cf16", 0.03), ("ci1", 0.1)])
+def test_the_rotating_disk(ryle, shared_data, device, precision, tolerance):
+    folder = shared_data / "ultrasound"
+    facts = json.loads((folder / "disk.expected.json").read_text())
+    ryle(
+        *("ultrasound", folder / "disk_rf.npy", "--rate", facts["fs"], "--frequency", facts["fc"]),
+        *("--first-sample", facts["t0"], "--pitch", facts["pitch"], "--sound-speed", facts["c"]),
+        *("--bandwidth", "15%", "--f-number", facts["fnumber"], "--frame-rate", facts["prf"]),
+        *("--x", "-12.5mm,12.5mm", "--z", "10mm,35mm", "--step", "0.1mm", "--device", device),
+        *("--precision", precision, "-o", "b.npy", "--also", "velocity=v.npy"),
+    )
+    bmode, (velocity,) = np.load(ryle.folder / "b.npy"), np.load(ryle.folder / "v.npy")
+    grey = np.clip(20 * np.log10(np.maximum(bmode / bmode.max(), 1e-9)) + 30, 0, 30)
+    correlation = np.corrcoef(grey.ravel(), np.load(folder / "disk_bmode.npy").ravel())[0, 1]
+    x, z = np.meshgrid(np.linspace(-12.5e-3, 12.5e-3, 251), np.linspace(10e-3, 35e-3, 251))
+    inside = np.hypot(x - facts["disk"]["centre_x_m"], z - facts["disk"]["centre_z_m"]) < 6e-3
+    slope = np.polyfit(x[inside], velocity[inside], 1)[0]
+    print(f"{device} {precision}: correlation {correlation:.4f}, slope {slope:.2f} /s")
+    assert slope == pytest.approx(facts["doppler"]["dv_dx_per_s"], rel=tolerance)
+    assert correlation >= 0.97 or precision == "ci1"
+
+
+@pytest.mark.parametrize("from_origin", [False, True])
+@pytest.mark.parametrize("is_iq", [False, True])
+def test_steered_waves_give_the_delayed_sum_within_the_aperture(ryle, device, is_iq, from_origin):
+    scan = {"angles": ((-8, 0), (0, 0), (5, 0)), "from_origin": from_origin}
+    point = np.array([0.6e-3, 0, 7.4e-3])
+    expected = np.zeros((1, len(Z), len(X)), complex)
+    for row, column in np.ndindex(len(Z), len(X)):
+        late = arrivals(np.array([X[column], 0, Z[row]]), **scan) - arrivals(point, **scan)
+        expected[0, row, column] = pulse(late)[
+            :, abs(X[column] - LINE[:, 0]) <= Z[row] / 4.02
+        ].sum()
+    data = echoes(point, **scan)
+    options = [*LINEAR, "--angles", "-8,0,5deg", "--f-number", 2.01]
+    options += ["--timed-from-origin"] * from_origin + ["--demodulation", "4.3MHz"] * is_iq
+    data = data * np.exp(-2j * np.pi * 4.3e6 * TIMES) if is_iq else data.real
+    assert_close(image(ryle, data, *options, device=device), expected)
+
+
+@pytest.mark.parametrize("precision", ["cf16", "ci1"])
+def test_a_probe_in_three_dimensions_finds_a_point_in_any_number_of_pieces(ryle, device, precision):
+    elements = np.random.default_rng(1).uniform(-1, 1, (25, 3)) * [3e-3, 3e-3, 0.2e-3]
+    rows = [f"{z * 1e3};{x * 1e3};{y * 1e3}" for x, y, z in elements]
+    (ryle.folder / "e.csv").write_text("\r\n".join(["\ufeffZ (mm);X (mm);Y (mm)", *rows]), "utf-8")
+    data = echoes([0.5e-3, -0.75e-3, 7e-3], elements=elements, angles=((4, -6), (0, 7)))[None].real
+    options = (*TIMING, *GRID, "--y", "-1mm,1mm", "--elements", "e.csv", "--precision", precision)
+    options += ("--angles", "4,0", "--angles-y", "-6,7", "--bandwidth", "2MHz")
+    whole = image(ryle, data, *options, device=device)
+    assert np.unravel_index(abs(whole).argmax(), whole.shape) == (0, 4, 1, 10)
+    small = ("--memory", "100kB" if precision == "ci1" else "2MB", "--device", device)
+    report = ryle.json("ultrasound", "in.npy", *options, *small, "--mode", "complex", "-o", "p.npy")
+    assert report["pieces"] > 4 and whole.size % report["pieces"]
+    assert_close(np.load(ryle.folder / "p.npy"), whole, 1e-5)
+
+
+def test_an_array_gives_the_same_images_however_it_was_saved(ryle):
+    data = np.round(1000 * np.stack([echoes([x, 0, 7e-3])[0] for x in (0, 1e-3, -1e-3)]).real)
+    clean = image(ryle, data.astype(np.int16), *LINEAR)
+    for saved, *options in [
+        (data.astype(">f8"),),
+        (np.asfortranarray(data, np.float16),),
+        ((data + 2048).astype(np.uint16),),
+        (data.T.astype(np.int64), "--axes", "sample,element,frame"),
+        (data[:, None].astype(np.int32), "--ensemble", 2),
+    ]:
+        assert_close(image(ryle, saved, *LINEAR, *options), clean)
+    assert_close(image(ryle, data, *LINEAR, "--select-frames", "1:"), clean[1:])
+    for scale in (1e-25, 1e25):
+        assert_close(image(ryle, data * scale, *LINEAR) / scale, clean)
+    iq = echoes([0, 0, 7e-3]) * np.exp(-2j * np.pi * FREQUENCY * TIMES)
+    parts = image(
+        ryle, np.stack([iq.real, iq.imag]), *LINEAR, "--axes", "part,frame,element,sample"
+    )
+    assert_close(parts, image(ryle, iq, *LINEAR))
+
+
+def test_your_own_matrix_is_applied_as_it_is(ryle, device):
+    random = np.random.default_rng(2)
+    matrix = random.normal(size=(5, 7, 75, 2)).view(complex)[..., 0]
+    matrix *= 10.0 ** random.integers(-12, 12, (5, 7, 1))
+    frames = random.normal(size=(6, 3, 25, 2)).view(complex)[..., 0]
+    np.save(ryle.folder / "m.npy", matrix)
+    options = ("--matrix", "m.npy", "--memory", "10kB", "--ensemble", 4)
+    expected = np.einsum("zxk,fk->fzx", matrix, frames.reshape(6, -1))
+    sizes = abs(matrix).max(-1)
+    assert_close(image(ryle, frames, *options, device=device) / sizes, expected / sizes)
+    matrix, signs = (np.sign(each.real) + 1j * np.sign(each.imag) for each in (matrix, frames))
+    expected = np.einsum("zxk,fk->fzx", matrix, signs.reshape(6, -1)) / 150
+    assert_close(image(ryle, frames, *options, "--precision", "ci1", device=device), expected, 1e-6)
+
+
+def test_the_clutter_filter_and_the_maps_follow_their_formulas(ryle):
+    random, slow = np.random.default_rng(3), np.linspace(-1, 1, 20)
+    frames = random.normal(size=(20, 12, 2)).view(complex)[..., 0]
+    frames += 1e4 * (1 + slow - 2j * slow**2)[:, None] * random.normal(size=12)
+    np.save(ryle.folder / "m.npy", np.eye(12).reshape(3, 4, 12))
+    options = ("--matrix", "m.npy", "--clutter", 2, "--ensemble", 10, "--smooth", 3)
+    options += ("--frequency", "5MHz", "--frame-rate", "2kHz")
+    bmode = image(
+        ryle, frames, *options, "--also", "power=p.npy", "--also", "velocity=v.npy", mode="bmode"
+    )
+    basis = np.vander(slow[:10], 3)
+    blood = (np.eye(10) - basis @ np.linalg.pinv(basis)) @ frames.reshape(2, 10, 12)
+    blood = blood.reshape(2, 10, 3, 4)
+    assert_close(bmode, abs(blood).reshape(20, 3, 4))
+    assert_close(np.load(ryle.folder / "p.npy"), (abs(blood) ** 2).mean(1))
+    lag = np.pad((blood[:, 1:] * blood[:, :-1].conj()).sum(1), ((0, 0), (1, 1), (1, 1)))
+    smooth = sum(lag[:, i : i + 3, j : j + 4] for i, j in np.ndindex(3, 3))
+    assert_close(np.load(ryle.folder / "v.npy"), SPEED * 2e3 / (4 * np.pi * 5e6) * np.angle(smooth))
+
+
+def test_pictures_have_the_probe_on_top_and_approach_in_red(ryle):
+    frames = [
+        echoes([-1.5e-3, 0, 6.5e-3 - n * 3e-5]) + echoes([1.5e-3, 0, 8.5e-3 + n * 3e-5]) / 2
+        for n in range(4)
+    ]
+    np.save(ryle.folder / "in.npy", np.real(frames))
+    others = ("--also", "velocity=v.png", "--also", "power=p.png", "--dynamic-range", 12)
+    ryle("ultrasound", "in.npy", *LINEAR, "--frame-rate", "1kHz", "-o", "b.png", *others)
+    spots = {}
+    for name in "bvp":
+        with judge("PIL.Image").open(ryle.folder / f"{name}.png") as picture:
+            pixels = np.asarray(picture, int)[60:680, 110:920]
+        spots[name] = pixels[2 * 48 + 24, 2 * 48 + 24], pixels[10 * 48 + 20, 14 * 48 + 20]
+        assert pixels[10 * 48 + 20, 24].max() < 30
+    assert spots["b"][0].min() > 240 > spots["b"][1].max() > 90
+    assert spots["p"][0].sum() > spots["p"][1].sum() > 100
+    assert spots["v"][0].argmax() == 0 and spots["v"][1].argmax() == 2
+
+
+def test_frames_too_few_for_an_ensemble_are_counted(ryle):
+    np.save(ryle.folder / "in.npy", np.ones((9, 16, 200)))
+    done = ryle("ultrasound", "in.npy", *LINEAR, "--clutter", 0, "--ensemble", 4, "-o", "o.npy")
+    assert "only 1 of its frames" in done.stderr and len(np.load(ryle.folder / "o.npy")) == 8
+
+
+@pytest.mark.parametrize(
+    ("words", "message", "status"),
+    [
+        ("cut.npy", "cut short", 1),
+        ("nan.npy", "NaN", 1),
+        ("e.csv", ".npy file", 1),
+        ("matlab.npy", "--axes sample,element,frame", 2),
+        ("waves.npy", "--angles", 2),
+        ("in.npy --angles 0,1", "whole frames", 2),
+        ("in.npy --angles 95", "out of the medium", 2),
+        ("in.npy --bandwidth 250%", "would alias", 2),
+        ("in.npy --rate 10MHz", "does not alias", 2),
+        ("in.npy --z 6,9,0.1", "sound travels only", 2),
+        ("in.npy --mode velocity", "--frame-rate", 2),
+        ("in.npy --clutter 2", "leaves nothing", 2),
+        ("in.npy --also power=in.npy --force", "input", 2),
+        ("in.npy --also complex=c.png", "cannot hold", 2),
+        ("in.npy --memory 100", "one pixel needs", 2),
+        ("in.npy --elements e.csv", "x_mm", 1),
+        ("in.npy --matrix in.npy", "replaces the model", 2),
+    ],
+)
+def test_mistakes_are_named(ryle, words, message, status):
+    shapes = {"in": (3, 16, 200), "matlab": (200, 16, 3), "waves": (1, 2, 16, 200)}
+    for name, shape in shapes.items():
+        np.save(ryle.folder / name, np.ones(shape))
+    np.save(ryle.folder / "nan", np.full((16, 200), np.nan))
+    (ryle.folder / "cut.npy").write_bytes((ryle.folder / "in.npy").read_bytes()[:-1])
+    (ryle.folder / "e.csv").write_text("x\n" + "".join(f"{n * 0.3}\n" for n in range(16)))
+    done = ryle("ultrasound", *LINEAR, *words.split(), "-o", "o.npy", status=status)
+    assert message in done.stderr and not (ryle.folder / "o.npy").exists()
+
+
+def test_the_selftest_passes(ryle, device):
+    (row,) = ryle.json("selftest", "echo-model", "--device", device)
+    assert row["ok"] and row["passed"] == 8
