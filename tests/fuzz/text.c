@@ -1,4 +1,4 @@
-/* A libFuzzer target for what people type: the three tables, and times, sites, directions and axes.
+/* A libFuzzer target for what people type: the tables, and times, sites, directions and axes.
  * Each parser gets every input. */
 #include <ryle/tables.h>
 
@@ -19,6 +19,14 @@ static void read_antennas(const char *path, const ryle_site *site) {
   for (int64_t i = 0; i < antennas->count; i++) CHECK(*antennas->names[i]);
   for (int64_t i = 0; i < 3 * antennas->count; i++) CHECK(isfinite(antennas->positions[i]));
   ryle_antennas_free(antennas);
+}
+
+static void read_beams(const char *path) {
+  ryle_beams *beams;
+  if (ryle_beams_read(path, &beams)) return;
+  for (int64_t i = 0; i < beams->count; i++)
+    CHECK(*beams->names[i] && isfinite(beams->angles[2 * i] + beams->angles[2 * i + 1]));
+  ryle_beams_free(beams);
 }
 
 static void read_calibration(const char *path, const char *const *names) {
@@ -50,6 +58,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t count) {
   snprintf(path, sizeof path, "/proc/self/fd/%d", file);
   read_antennas(path, count % 2 ? NULL : &(ryle_site){0.9, 0.1, 50});
   read_calibration(path, count % 3 ? (const char *[]){"A", "B", "C"} : NULL);
+  read_beams(path);
   close(file);
 
   char *text = strndup((const char *)bytes, count);
