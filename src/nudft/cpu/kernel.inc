@@ -12,6 +12,8 @@
 #define INLINE TARGET __attribute__((always_inline)) static inline
 #define UNROLLED _Pragma("GCC unroll 16")
 
+enum { INTERLEAVED = LANES == 16 ? 4 : 2 }; /* as the registers allow */
+
 typedef float floats __attribute__((vector_size(4 * LANES), may_alias));
 typedef int32_t words __attribute__((vector_size(4 * LANES)));
 typedef double doubles __attribute__((vector_size(4 * LANES), may_alias));
@@ -33,8 +35,8 @@ INLINE places load_places(const double *first, int64_t stride) {
   return loaded;
 }
 
-/* exp(2 pi i many . one). The polynomials are minimax fits over a whole turn, good to 2e-6. */
-INLINE phasors make_phasors(const places *many, const double *one, int64_t stride, int dimensions) {
+/* many . one, less the nearest whole number. */
+INLINE floats find_turns(const places *many, const double *one, int64_t stride, int dimensions) {
   doubles low = PHASE_ANCHOR - (doubles){0}, high = low;
   UNROLLED for (int d = 0; d < dimensions; d++) {
     low += many->at[d][0] * one[d * stride];
@@ -45,15 +47,35 @@ INLINE phasors make_phasors(const places *many, const double *one, int64_t strid
 #else
   words bits = __builtin_shuffle((words)low, (words)high, (words){LOW_WORDS});
 #endif
-  floats x = (floats)((bits & FRACTION_MASK) | FLOAT_ONE_BITS) - 1.5f, xx = x * x;
-  return (phasors){
-      0.999999222f +
-          xx * (-19.7389825f +
-                xx * (64.9287258f + xx * (-85.2723861f + xx * (58.7939815f + xx * -21.0766791f)))),
-      x * (6.28318282f +
-           xx *
-               (-41.3414214f +
-                xx * (81.5961832f + xx * (-76.580094f + xx * (41.2053655f + xx * -12.2712151f)))))};
+  return (floats)((bits & FRACTION_MASK) | FLOAT_ONE_BITS) - 1.5f;
+}
+
+/* exp(2 pi i turns), by minimax polynomials that are good to 2e-6. Their steps depend on each
+ * other, so those of up to INTERLEAVED vectors take turns. */
+INLINE void evaluate(const floats *turns, int count, phasors *results) {
+  static const float cosine[] = {0.999999222f, -19.7389825f, 64.9287258f,
+                                 -85.2723861f, 58.7939815f,  -21.0766791f};
+  static const float sine[] = {6.28318282f, -41.3414214f, 81.5961832f,
+                               -76.580094f, 41.2053655f,  -12.2712151f};
+  floats squares[INTERLEAVED];
+  UNROLLED for (int i = 0; i < count; i++) {
+    squares[i] = turns[i] * turns[i];
+    results[i] = (phasors){cosine[5] - (floats){0}, sine[5] - (floats){0}};
+  }
+  UNROLLED for (int power = 4; power >= 0; power--) {
+    UNROLLED for (int i = 0; i < count; i++) {
+      results[i].real = results[i].real * squares[i] + cosine[power];
+      results[i].imag = results[i].imag * squares[i] + sine[power];
+    }
+  }
+  UNROLLED for (int i = 0; i < count; i++) results[i].imag *= turns[i];
+}
+
+INLINE phasors line_phasors(const places *points, const nudft_place *line) {
+  floats turns = find_turns(points, line->at, 1, 3);
+  phasors result;
+  evaluate(&turns, 1, &result);
+  return result;
 }
 
 INLINE phasors multiply(phasors a, phasors b) {
@@ -74,7 +96,7 @@ INLINE void stage_values(const nudft_product *product, nudft_tile *tile, int row
   for (int k = 0; k < tile->terms; k += LANES) {
     places points = load_places(&tile->term_places[0][k], TILE_TERMS);
     phasors turned = multiply((phasors){*(floats *)(real + k), *(floats *)(imag + k)},
-                              make_phasors(&points, tile->line_places[row].at, 1, 3));
+                              line_phasors(&points, &tile->line_places[row]));
     *(floats *)(real + k) = turned.real;
     *(floats *)(imag + k) = turned.imag;
   }
@@ -84,7 +106,7 @@ INLINE void deposit(const nudft_product *product, nudft_tile *tile, int row, int
                     phasors sum) {
   if (lines_add_up(product)) {
     places points = load_places(&tile->column_places[0][column], TILE_COLUMNS);
-    sum = multiply(sum, make_phasors(&points, tile->line_places[row].at, 1, 3));
+    sum = multiply(sum, line_phasors(&points, &tile->line_places[row]));
     row = 0;
   }
   float parts[2][LANES];
@@ -116,13 +138,20 @@ INLINE void sum_group(const nudft_product *product, nudft_tile *tile, const phas
 INLINE void make_panel(const nudft_product *product, nudft_tile *tile, int column, phasors *panel,
                        int dimensions) {
   places columns = load_places(&tile->column_places[0][column], TILE_COLUMNS);
-  phasors sum = {{0}, {0}};
-  int last_row = tile->rows - 1, terms = tile->terms;
-  for (int k = 0; k < terms; k++) {
-    phasors phasor = make_phasors(&columns, &tile->term_places[0][k], TILE_TERMS, dimensions);
-    add_term(&sum, &phasor, tile, last_row, k);
-    panel[k] = phasor;
+  phasors sums[2] = {{{0}, {0}}, {{0}, {0}}};
+  int last_row = tile->rows - 1, terms = (int)round_up(tile->terms, INTERLEAVED);
+  floats turns[TILE_TERMS];
+  for (int k = 0; k < terms; k++)
+    turns[k] = find_turns(&columns, &tile->term_places[0][k], TILE_TERMS, dimensions);
+  for (int k = 0; k < terms; k += INTERLEAVED) {
+    phasors made[INTERLEAVED];
+    evaluate(turns + k, INTERLEAVED, made);
+    UNROLLED for (int i = 0; i < INTERLEAVED; i++) {
+      add_term(&sums[i % 2], &made[i], tile, last_row, k + i);
+      panel[k + i] = made[i];
+    }
   }
+  phasors sum = {sums[0].real + sums[1].real, sums[0].imag + sums[1].imag};
   if (tile->rows % 2) deposit(product, tile, last_row, column, sum);
 }
 
