@@ -14,7 +14,6 @@ import subprocess
 from collections.abc import Callable
 from ctypes import byref, c_float, c_longlong, c_void_p
 from pathlib import Path
-from typing import Any
 
 import cupy  # type: ignore[import-not-found]
 
@@ -29,7 +28,7 @@ class Cublas:
         self.handle = c_void_p(cupy.cuda.device.get_cublas_handle())  # which loads the library
         self.library = ctypes.CDLL(f"libcublas.so.{cupy.cuda.runtime.runtimeGetVersion() // 1000}")
 
-    def multiply(self, rows: Any, columns: Any, output: Any) -> None:
+    def multiply(self, rows: cupy.ndarray, columns: cupy.ndarray, output: cupy.ndarray) -> None:
         """output[batch][i][j] = the sum over k of rows[batch][i][k] columns[batch][j][k]."""
         batch, height, depth = rows.shape
         width = columns.shape[1]
@@ -57,11 +56,11 @@ def median_ms(run: Callable[[], None]) -> float:
     return float(statistics.median(map(cupy.cuda.get_elapsed_time, events, events[1:])))
 
 
-def uniform(*shape: int) -> Any:
+def uniform(*shape: int) -> cupy.ndarray:
     return cupy.random.uniform(-127, 127, shape, cupy.float32).astype(cupy.float16)
 
 
-def time_product(cublas: Cublas, rows: Any, columns: Any) -> float:
+def time_product(cublas: Cublas, rows: cupy.ndarray, columns: cupy.ndarray) -> float:
     output = cupy.empty((len(rows), rows.shape[1], columns.shape[1]), cupy.float32)
     ms = median_ms(lambda: cublas.multiply(rows, columns, output))
     terms = rows[-1, -1].get().astype(float) * columns[-1, 0].get().astype(float)

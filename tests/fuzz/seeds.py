@@ -17,6 +17,7 @@ TEXTS = [
     "# name pol channel amplitude phase_deg\nA x 0 1 90 # a remark\nB y 1 0 0\n",
     "receiver\tpol\tdelay_s\n0\t\t1e-6\n2\ty\t-2e-6\n",
     "2016-12-31T23:59:60.5+00:00",
+    "name,ra,dec_deg\nA,12:30:49.4,-0.5\nB,187.7,-00:30:00\n",
     "MJD 61203.47",
     "-18:53:49.7,47.555,1280",
     "12h30m49.4s,+12d23m28s",
