@@ -111,7 +111,8 @@ static ryle_status choose_pixels(const ryle_ultrasound_config *config,
   const ryle_grid_axis axes[] = {model->x, model->y, model->z};
   for (int d = 0; d < 3; d++) {
     double last = axes[d].first + axes[d].step * (double)(axes[d].count - 1);
-    if (fmin(axes[d].first, last) > most[d] + reach || fmax(axes[d].first, last) < least[d] - reach)
+    if (fmin(axes[d].first, last) > most[d] + reach ||
+        fmax(axes[d].first, last) < least[d] - reach || fabs(last - axes[d].first) > 100 * reach)
       return FAIL(RYLE_INVALID,
                   "%c runs from %g to %g m, but sound travels only %g m in the record", "xyz"[d],
                   axes[d].first, last, reach);
@@ -124,8 +125,12 @@ static ryle_status describe_model(const ryle_ultrasound_config *config, double *
                                   ryle_echo_model_config *model) {
   double *directions = tables + 3 * config->elements, *times = directions + 3 * config->waves;
   TRY(check_positive("the rate", config->rate));
-  TRY(check_positive("the frequency", config->frequency));
-  TRY(check_positive("the sound speed", config->sound_speed));
+  if (!(config->frequency >= 1e3))
+    return FAIL(RYLE_INVALID, "the frequency is %g Hz; it must be 1 kHz or more",
+                config->frequency);
+  if (!(config->sound_speed >= 50 && config->sound_speed <= 2e4))
+    return FAIL(RYLE_INVALID, "the sound speed is %g m/s; it must be from 50 to 20000",
+                config->sound_speed);
   if (!isfinite(config->first_sample_time + config->demodulation))
     return FAIL(RYLE_INVALID, "first_sample_time and demodulation must be finite");
   *model = (ryle_echo_model_config){
@@ -141,7 +146,8 @@ static ryle_status describe_model(const ryle_ultrasound_config *config, double *
       .f_number = config->f_number,
       .type = config->precision,
   };
-  if (fabs(model->latest) * (config->frequency + config->rate) > RYLE_NUDFT_MAX_TURNS / 2.0)
+  if (model->latest <= 0) return FAIL(RYLE_INVALID, "the record ends before the wave is sent");
+  if (model->latest * (config->frequency + config->rate) > RYLE_NUDFT_MAX_TURNS / 2.0)
     return FAIL(RYLE_INVALID, "the record ends %g s after time zero, which is too many periods",
                 model->latest);
   TRY(choose_frequencies(config, &model->frequencies));
