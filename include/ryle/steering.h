@@ -41,8 +41,8 @@ typedef struct {
   float *weights;
   /* Optional, device memory: their magnitudes, as the beamformer's incoherent_weights. */
   float *incoherent_weights;
-  /* Tracking: the directions turn with the sky for this long. That alone errs by 0.002 arcseconds
-   * in a minute, so set them again about that often. */
+  /* Tracking: the directions turn with the sky for this long. That alone errs by up to 0.005
+   * arcseconds in a minute, so set them again about that often. */
   double seconds;
   /* Optional, host memory: the unit vector towards which the samples are delayed already. */
   const double *phase_centre;
