@@ -14,7 +14,7 @@ static const struct {
     {"beamformer", ryle_beamformer_variant}, {"correlator", ryle_correlator_variant},
     {"echo-model", ryle_echo_model_variant}, {"filter", ryle_filter_variant},
     {"flagger", ryle_flagger_variant},       {"steering", ryle_steering_variant},
-    {"nudft", ryle_nudft_variant},
+    {"nudft", ryle_nudft_variant},           {"dedisperser", ryle_dedisperser_variant},
 };
 
 static json_t *device_json(const ryle_device *device, const ryle_device_info *info) {

@@ -11,10 +11,7 @@
 #include <stdlib.h>
 
 static const bench_block *const blocks[] = {
-    &correlator_bench,
-    &filter_bench,
-    &beamformer_bench,
-    &nudft_bench,
+    &correlator_bench, &filter_bench, &beamformer_bench, &nudft_bench, &dedisperser_bench,
 };
 
 typedef struct {

@@ -51,6 +51,7 @@ typedef struct {
 
 extern const bench_block beamformer_bench;
 extern const bench_block correlator_bench, filter_bench;
+extern const bench_block dedisperser_bench;
 extern const bench_block nudft_bench;
 
 double wall_seconds(void);

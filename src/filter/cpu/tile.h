@@ -3,8 +3,8 @@
 #ifndef RYLE_FILTER_CPU_TILE_H
 #define RYLE_FILTER_CPU_TILE_H
 
+#include "device/cpu_transform.h"
 #include "filter/cpu/series.h"
-#include "filter/cpu/transform.h"
 
 enum { MOST_TILE_SERIES = 16 };
 

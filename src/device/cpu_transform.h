@@ -1,7 +1,7 @@
 /* One forward FFT at a time, by FFTW. Each spectrum takes the same path, and the plan comes from
  * no timing, so that results repeat. */
-#ifndef RYLE_FILTER_CPU_TRANSFORM_H
-#define RYLE_FILTER_CPU_TRANSFORM_H
+#ifndef RYLE_DEVICE_CPU_TRANSFORM_H
+#define RYLE_DEVICE_CPU_TRANSFORM_H
 
 #include <ryle/status.h>
 

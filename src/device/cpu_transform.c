@@ -1,4 +1,4 @@
-#include "filter/cpu/transform.h"
+#include "device/cpu_transform.h"
 
 #include "core/error.h"
 
@@ -42,7 +42,7 @@ const char *transform_lacks(void) { return "FFTW, which this build of Ryle lacks
 
 ryle_status transform_create(int length, bool real, float *values, float *bins,
                              cpu_transform **transform) {
-  return FAIL(RYLE_UNSUPPORTED, "the filter needs %s", transform_lacks());
+  return FAIL(RYLE_UNSUPPORTED, "a transform needs %s", transform_lacks());
 }
 
 void transform_destroy(cpu_transform *transform) {}
