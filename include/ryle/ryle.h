@@ -9,6 +9,7 @@
 #include <ryle/echo_model.h>
 #include <ryle/filter.h>
 #include <ryle/flagger.h>
+#include <ryle/folder.h>
 #include <ryle/nudft.h>
 #include <ryle/samples.h>
 #include <ryle/status.h>
