@@ -1,10 +1,9 @@
 """ryle beamform against sums in NumPy, astropy's sky, theory and the TART recording."""
 
-import struct
-
 import numpy as np
 import pytest
 from conftest import judge
+from filterbanks import read_filterbank
 from voltages import (
     ON_SKY,
     SITE,
@@ -46,28 +45,6 @@ def stokes(voltages, length):
         [abs(x) ** 2 + abs(y) ** 2, abs(x) ** 2 - abs(y) ** 2, cross.real, cross.imag], 2
     )
     return each[: len(each) // length * length].reshape(-1, length, *each.shape[1:]).sum(1)
-
-
-def read_filterbank(path):
-    """The header, and the data as [time][IF][channel]."""
-    content, header, at = path.read_bytes(), {}, 0
-
-    def take(code):
-        nonlocal at
-        at += struct.calcsize(code)
-        return struct.unpack(code, content[at - struct.calcsize(code) : at])[0]
-
-    def text():
-        return take(f"{take('<i')}s").decode()
-
-    assert text() == "HEADER_START"
-    while (key := text()) != "HEADER_END":
-        whole = key.startswith("n") or key.endswith(("_id", "_type", "ibeam"))
-        header[key] = (
-            text() if key in {"source_name", "rawdatafile"} else take("<i" if whole else "<d")
-        )
-    data = np.frombuffer(content, {8: np.uint8, 32: np.float32}[header["nbits"]], offset=at)
-    return header, data.reshape(-1, header["nifs"], header["nchans"])
 
 
 def close(got, expected):
@@ -155,11 +132,6 @@ def test_filterbanks_hold_each_beam_with_its_header(ryle, scene):
         assert header["src_raj"] == pytest.approx(float(words[0]), abs=0.1)
         assert header["src_dej"] == pytest.approx(float(words[1]), abs=1)
     close(read_filterbank(ryle.folder / "sum.fil")[1], stokes(spectra, 10).sum(1)[..., ::-1])
-
-
-def test_the_reader_of_these_tests_reads_a_real_filterbank(shared_data):
-    header, data = read_filterbank(shared_data / "reference" / "28.fil")
-    assert (header["fch1"], header["foff"], data.shape[1:]) == (1465, -1, (1, 336))
 
 
 def test_eight_bits_give_each_channel_one_mean_and_deviation(ryle, scene):

@@ -1,0 +1,64 @@
+"""The writer of sigproc filterbanks, as a program calls it."""
+
+import ctypes
+from ctypes import byref, c_bool, c_char_p, c_double, c_int64, c_void_p
+
+import numpy as np
+import pytest
+from conftest import BUILD
+from filterbanks import read_filterbank
+from libryle import struct
+
+io = ctypes.CDLL(BUILD / "lib" / "libryle-io.so")
+
+Config = struct(
+    (c_bool, "replace"),
+    (c_int64, "bits parameters channels"),
+    (c_void_p, "frequencies"),
+    (c_double, "channel_width"),
+    (c_int64, "start_seconds"),
+    (c_double, "start_fraction sample_seconds"),
+    (c_char_p, "source telescope"),
+    (c_void_p, "direction azimuth_elevation dm"),
+    (c_int64, "beams beam"),
+)
+
+
+def write(path, values, frequencies, **members):
+    """Writes float32 [time][parameter][channel], of any strides, in uneven pieces."""
+    shape = {"parameters": values.shape[1], "channels": values.shape[2]}
+    timing = {"start_seconds": 1_700_000_000, "sample_seconds": 1e-3}
+    config, file = Config(**shape, **timing, frequencies=frequencies, **members), c_void_p()
+    assert io.ryle_sigproc_create(bytes(path), byref(config), byref(file)) == 0
+    strides = (c_int64 * 3)(*(stride // 4 for stride in values.strides))
+    for piece in np.split(values, [1, 20, 333]):
+        address = c_void_p(piece.ctypes.data)
+        assert io.ryle_sigproc_write(file, address, c_int64(len(piece)), strides) == 0
+    assert io.ryle_sigproc_close(file, 0) == 0
+    return read_filterbank(path)
+
+
+def test_the_reader_of_these_tests_reads_a_real_filterbank(shared_data):
+    header, data = read_filterbank(shared_data / "reference" / "28.fil")
+    assert (header["fch1"], header["foff"], data.shape[1:]) == (1465, -1, (1, 336))
+
+
+def test_channels_in_any_order_fall_and_the_header_has_the_source(tmp_path):
+    values = np.random.default_rng(1).random((8, 4, 9000), np.float32).T
+    frequencies = 400e6 + np.fft.fftfreq(8, 1e-6)
+    direction = np.radians([15 * (6 - 1e-13), -0.5])
+    source = {"source": ("\u00e9" * 50).encode(), "direction": direction, "dm": np.array([56.77])}
+    header, data = write(tmp_path / "x.fil", values, frequencies, **source)
+    np.testing.assert_array_equal(data, values[..., np.argsort(-frequencies)])
+    stated = {"fch1": 400.375, "foff": -0.125, "refdm": 56.77, "src_raj": 60000, "src_dej": -3000}
+    assert {key: header[key] for key in stated} == pytest.approx(stated)
+    assert header["source_name"] == "\u00e9" * 39
+
+
+def test_a_channel_that_starts_late_is_scaled_when_it_does(tmp_path):
+    values = np.random.default_rng(2).gamma(50, 1e-9, (3000, 1, 512)).astype(np.float32)
+    values[:1200, 0, 7] = 0
+    _, data = write(tmp_path / "x.fil", values, 1e9 - 1e5 * np.arange(512), bits=8)
+    assert (data[:1200, 0, 7] == 64).all()
+    assert data[1200:].mean(0) == pytest.approx(64, abs=4)
+    assert data[1200:].std(0) == pytest.approx(16, abs=3)
