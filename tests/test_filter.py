@@ -129,7 +129,7 @@ def side_by_side(spectra):
 
 def slack_of(result, expected, part):
     rms = np.sqrt(np.mean(abs(expected) ** 2) / 2)
-    if result.variant == "fused-tensor":
+    if result.variant == b"fused-tensor":
         return HALF_ARITHMETIC * (rms + abs(part))
     return ARITHMETIC * rms
 
@@ -169,7 +169,7 @@ def test_each_output_type_rounds_clips_and_counts(each_variant, out):
         slack = slack_of(result, exact, parts)
         assert ((parts - slack > limit).sum((1, 2)) <= result.clipped).all()
         assert ((parts + slack > limit).sum((1, 2)) >= result.clipped).all()
-        bound = 1e-3 if result.variant == "fused-tensor" else 1e-5
+        bound = 1e-3 if result.variant == b"fused-tensor" else 1e-5
         np.testing.assert_allclose(result.power, (abs(exact) ** 2).sum((1, 2)), rtol=bound)
 
 

@@ -2,9 +2,11 @@
 #include "core/integers.h"
 #include "dedisperser/problem.h"
 
-extern const dedisperser_variant dedisperser_cufft, dedisperser_fftw, dedisperser_reference;
+extern const dedisperser_variant dedisperser_tensor, dedisperser_cufft, dedisperser_fftw,
+    dedisperser_reference;
 
 static const variant_traits *const variants[] = {
+    &dedisperser_tensor.traits,
     &dedisperser_cufft.traits,
     &dedisperser_fftw.traits,
     &dedisperser_reference.traits,
