@@ -7,6 +7,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
 static const double ARCSECOND = M_PI / (180 * 3600);
 
@@ -82,13 +83,13 @@ static bool go_on(void *context, int64_t done, int64_t total) {
   return !interrupted();
 }
 
+ryle_job job_of(const invocation *call, const job_options *options) {
+  return (ryle_job){.size = sizeof(ryle_job), .path = call->output, .replace = call->force,
+                    .block_times = options->block_times, .progress = go_on, .context = call->argv[1]};
+}
+
 ryle_status job_open(const invocation *call, const job_options *options, open_job *opened) {
-  *opened = (open_job){.job = {.size = sizeof opened->job,
-                               .path = call->output,
-                               .replace = call->force,
-                               .block_times = options->block_times,
-                               .progress = go_on,
-                               .context = call->argv[1]},
+  *opened = (open_job){.job = job_of(call, options),
                        .input.size = sizeof opened->input,
                        .channelizer = options->channelizer};
   TRY(check_options(call, options));
@@ -116,6 +117,13 @@ ryle_status job_ready(const char *device, open_job *opened) {
   TRY(ryle_device_open(device, &opened->job.device));
   catch_interrupts();
   return RYLE_OK;
+}
+
+void allow_many_files(void) {
+  struct rlimit limit;
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 void job_close(open_job *opened) {

@@ -37,6 +37,9 @@ typedef struct {
   double *delays;
 } open_job;
 
+/* A job that has neither a reader nor a device yet. */
+ryle_job job_of(const invocation *call, const job_options *options);
+
 /* Opens the input and the tables. Call job_close whatever the outcome. */
 ryle_status job_open(const invocation *call, const job_options *options, open_job *opened);
 
@@ -47,6 +50,9 @@ ryle_status job_read_gains(const char *path, const open_job *opened, float **all
 /* Opens the device, and from then on lets Ctrl-C end the job with a valid file. */
 ryle_status job_ready(const char *device, open_job *opened);
 void job_close(open_job *opened);
+
+/* For jobs with many outputs, all of which are open until the end. */
+void allow_many_files(void);
 
 /* Prints what a job did. It takes over `more`, an object with the command's own members, and
  * `summary` says what was written. */

@@ -9,7 +9,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 
 typedef struct {
   job_options job;
@@ -75,14 +74,6 @@ static ryle_status check_options(const invocation *call, settings *chosen) {
       (npy || ryle_path_has_extension(call->output, ".fil")))
     config->detection = RYLE_STOKES_I;
   return RYLE_OK;
-}
-
-/* Each beam's file is open until the end. */
-static void allow_many_files(void) {
-  struct rlimit limit;
-  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 /* Of several beams, x.fil becomes x_00.fil, x_01.fil and so on. */

@@ -65,6 +65,7 @@ ryle_status read_dedispersing(const char *text, bool whole_stream, dedispersing 
       {"rate", SETTING_REAL, &config->rate, NULL},
       {"frequency", SETTING_REAL, &config->frequency, NULL},
       {"flag-times", SETTING_COUNT, &config->flag_times, NULL},
+      {"flag-channels", SETTING_COUNT, &config->flag_channels, NULL},
       {"length", SETTING_COUNT, &config->fft_length, NULL},
       {"overlap", SETTING_COUNT, &config->overlap, NULL},
       {"smear", SETTING_REAL, &smear, NULL},

@@ -11,7 +11,8 @@
 #define SUMMED ":detection=i:integration=16"
 
 static const char *const problems[] = {
-    "length=1024:pols=2:inputs=3:receivers=2:dms=2:align=1:flag-times=48:segments=9"
+    "length=1024:pols=2:inputs=3:receivers=2:dms=2:align=1:flag-times=48:flag-channels=2"
+    ":segments=9"
     ":sideband=lower:detection=iquv:integration=4",
     "length=2400:type=i2:channels=3:inputs=2:flag-times=500:sideband=lower:align=1",
     /* The quick ones end here. */

@@ -42,18 +42,31 @@ static void print_array_options(FILE *stream, const simulate_settings *settings,
             settings->polar_motion[1]);
 }
 
-static void print_correlate(FILE *stream, const char *path, const simulate_settings *settings,
+static void print_input(FILE *stream, const char *verb, const char *path, const simulate_settings *settings,
                             const ryle_writer_info *written) {
   const ryle_writer_config *recording = &settings->recording;
-  const char *table = settings->antennas ? settings->antennas : settings->write_antennas;
   bool raw = !strcmp(written->file_format, "raw");
-  fprintf(stream, "ryle correlate %s", path[0] == '-' && path[1] ? "./" : "");
+  fprintf(stream, "ryle %s %s", verb, path[0] == '-' && path[1] ? "./" : "");
   print_shell_word(stream, path);
   if (raw) print_raw_options(stream, settings, written->format);
   if (!strcmp(written->file_format, "vdif") && recording->polarizations > 1)
     fprintf(stream, " --axes pol=2,channel=%" PRId64, recording->channels);
   if (strcmp(written->file_format, "dada") != 0 && strcmp(written->file_format, "guppi") != 0)
     print_band_options(stream, recording);
+}
+
+static void print_fold(FILE *stream, const char *path, const simulate_settings *settings,
+                       const ryle_writer_info *written) {
+  const ryle_point_source *pulsar = first_pulsar(settings);
+  print_input(stream, "fold", path, settings, written);
+  fprintf(stream, " --period %.15g --dm %.15g -o profile.fits", pulsar->period, pulsar->dm);
+}
+
+static void print_correlate(FILE *stream, const char *path, const simulate_settings *settings,
+                            const ryle_writer_info *written) {
+  const ryle_writer_config *recording = &settings->recording;
+  const char *table = settings->antennas ? settings->antennas : settings->write_antennas;
+  print_input(stream, "correlate", path, settings, written);
   if (table) print_array_options(stream, settings, table);
   if (recording->channels == 1 && recording->times >= 4096) fprintf(stream, " --channels 32");
   fprintf(stream, " -o visibilities.%s", table ? "uvh5" : "npy");
@@ -64,10 +77,10 @@ static void print_summary(FILE *stream, const char *path, const simulate_setting
   fprintf(stream, "Wrote ");
   print_safe(stream, path);
   fprintf(stream,
-          ": %s of %s samples from %" PRId64 " receivers, with %d source%s. To correlate it:\n  ",
+          ": %s of %s samples from %" PRId64 " receiver%s, with %d source%s. To %s it:\n  ",
           QUANTITY((double)recording->times / recording->rate, "s"),
-          ryle_type_name(recording->type), recording->receivers, settings->sources.count,
-          settings->sources.count == 1 ? "" : "s");
+          ryle_type_name(recording->type), recording->receivers, recording->receivers == 1 ? "" : "s", settings->sources.count,
+          settings->sources.count == 1 ? "" : "s", first_pulsar(settings) ? "fold" : "correlate");
 }
 
 ryle_status report_simulation(const invocation *call, const simulate_settings *settings,
@@ -75,7 +88,7 @@ ryle_status report_simulation(const invocation *call, const simulate_settings *s
   if (!call->json) {
     FILE *stream = strcmp(call->output, "-") ? stdout : stderr;
     print_summary(stream, call->output, settings);
-    print_correlate(stream, call->output, settings, written);
+    (first_pulsar(settings) ? print_fold : print_correlate)(stream, call->output, settings, written);
     fputc('\n', stream);
     return RYLE_OK;
   }

@@ -34,12 +34,33 @@ static ryle_status parse_sidereal_source(const char *text, void *list) {
   return status == RYLE_OK ? add_source(list, source) : status;
 }
 
+static ryle_status parse_pulsar(const char *text, void *value) {
+  source_list *list = value;
+  double numbers[2] = {0, 0}, period;
+  const char *comma = strchr(text, ',');
+  if (comma) TRY(parse_list(comma + 1, parse_number, sizeof *numbers, 1, 2, numbers, NULL));
+  char *first = strndup(text, strcspn(text, ","));
+  ryle_status status = first ? parse_duration(first, &period) : OUT_OF_MEMORY();
+  free(first);
+  TRY(status);
+  if (!list->count || list->items[list->count - 1].period != 0)
+    TRY(add_source(list, (ryle_point_source){.stokes = {1}}));
+  ryle_point_source *source = &list->items[list->count - 1];
+  source->period = period;
+  source->dm = numbers[0];
+  source->width = numbers[1];
+  return RYLE_OK;
+}
+
 static const option sky_options[] = {
     {"source", "L,M[,I,Q,U,V]", parse_fixed_source, AT(sources),
      "a source that stands still, at direction cosines east and north; its flux I is 1 unless "
      "given; repeat it for more"},
     {"source-radec", "RA,DEC[,I,Q,U,V]", parse_sidereal_source, AT(sources),
      "a source that moves with the sky"},
+    {"pulsar", "PERIOD[,DM,WIDTH]", parse_pulsar, AT(sources),
+     "makes the source before it, or else one at the zenith, a pulsar; its flux is the peak's, and "
+     "its width is in turns (default 0.03)"},
     {"noise", "POWER", parse_number, AT(noise),
      "each input's own noise, in the unit of the fluxes (default 1)"},
     {"seed", "N", parse_index, AT(seed), "the same seed gives the same file (default 0)"},
@@ -48,7 +69,7 @@ static const option sky_options[] = {
 static const option array_options[] = {
     {"antennas", "CSV", parse_input_path, AT(antennas),
      "a table of antennas (default: a built-in spiral)"},
-    {"receivers", "N", parse_count, AT(recording.receivers), "antennas in the spiral (default 24)"},
+    {"receivers", "N", parse_count, AT(recording.receivers), "antennas in the spiral (default 24; 1 with a pulsar)"},
     {"diameter", "LENGTH", parse_length, AT(diameter),
      "of the spiral (default: 2 sqrt(N) wavelengths)"},
     {"write-antennas", "CSV", parse_text, AT(write_antennas),
@@ -66,7 +87,7 @@ static const option recording_options[] = {
      "sky frequency at the centre of the band (default 150MHz)"},
     {"sideband", "SIDE", parse_sideband, AT(recording.sideband), "upper (the default) or lower"},
     {"start", "UTC", parse_time, AT(recording.start), "default 2026-01-01T00:00:00"},
-    {"duration", "TIME", parse_duration, AT(duration), "default 50ms"},
+    {"duration", "TIME", parse_duration, AT(duration), "default 50ms, or 16 turns of a pulsar"},
     {"samples", "N", parse_count, AT(recording.times), "the length in samples instead"},
     {"pols", "N", parse_count, AT(recording.polarizations), "polarisations: 1 (the default) or 2"},
     {"input-channels", "N", parse_count, AT(recording.channels),
@@ -102,6 +123,12 @@ static ryle_status check_choices(const invocation *call, const simulate_settings
                            (const char *[]){settings->antennas, call->output}, 2);
 }
 
+const ryle_point_source *first_pulsar(const simulate_settings *settings) {
+  for (int i = 0; i < settings->sources.count; i++)
+    if (settings->sources.items[i].period != 0) return &settings->sources.items[i];
+  return NULL;
+}
+
 ryle_status complete_settings(const invocation *call, simulate_settings *settings) {
   TRY(check_choices(call, settings));
   ryle_writer_config *recording = &settings->recording;
@@ -111,13 +138,14 @@ ryle_status complete_settings(const invocation *call, simulate_settings *setting
                      (settings->big_endian ? RYLE_BIG_ENDIAN : 0) |
                      (settings->imag_first ? RYLE_IMAG_FIRST : 0);
   if (!recording->type) recording->type = RYLE_CI8;
-  if (!recording->receivers) recording->receivers = 24;
+  const ryle_point_source *pulsar = first_pulsar(settings);
+  if (!recording->receivers) recording->receivers = pulsar ? 1 : 24;
   if (!recording->polarizations) recording->polarizations = 1;
   if (!recording->channels) recording->channels = 1;
   if (!option_given(call, "rate")) recording->rate = 2e6;
   if (!option_given(call, "frequency")) recording->frequency = 150e6;
   if (!option_given(call, "start")) TRY(ryle_time_from_date(2026, 1, 1, 0, &recording->start));
-  if (!option_given(call, "duration")) settings->duration = 0.05;
+  if (!option_given(call, "duration")) settings->duration = fmax(0.05, pulsar ? 16 * pulsar->period : 0);
   if (!option_given(call, "noise")) settings->noise = 1;
   if (!option_given(call, "site")) settings->observer.site.latitude = 52 * M_PI / 180;
   settings->observer.size = sizeof settings->observer;

@@ -27,10 +27,13 @@ typedef struct {
 
 extern const option_group simulate_groups[];
 
+/* Or NULL. */
+const ryle_point_source *first_pulsar(const simulate_settings *settings);
+
 /* Fills in what the options left out, and refuses those that contradict each other. */
 ryle_status complete_settings(const invocation *call, simulate_settings *settings);
 
-/* Says what was written, and gives the command that correlates it. */
+/* Says what was written, and gives the command that correlates or folds it. */
 ryle_status report_simulation(const invocation *call, const simulate_settings *settings,
                               const ryle_writer_info *written);
 

@@ -163,7 +163,8 @@ const command simulate_command = {
     .examples = "ryle simulate --source 0.3,0.2 --source -0.5,0.1,0.4 \\\n"
                 "  --write-antennas antennas.csv -o sky.raw\n"
                 "ryle simulate --receivers 8 --diameter 50km --pols 2 --type i2 \\\n"
-                "  --source-radec 05:34:32,+22:00:52 --write-antennas far.csv -o crab.vdif",
+                "  --source-radec 05:34:32,+22:00:52 --write-antennas far.csv -o crab.vdif\n"
+ "ryle simulate --source 0,0,1,0.5,0,0.3 --pulsar 5.757ms,2.64 --pols 2 -o psr.dada",
     .common = NEEDS_OUTPUT | TAKES_JSON,
     .groups = simulate_groups,
     .settings_bytes = sizeof(simulate_settings),

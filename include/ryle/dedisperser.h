@@ -30,6 +30,7 @@ typedef struct {
   int64_t times;             /* in a buffer of samples */
   const ryle_layout *layout; /* default: receiver, pol, channel, time */
   int64_t flag_times;        /* times that one input flag covers; 0 if no call has flags */
+  int64_t flag_channels; /* input channels that it covers; default 1 */
   double rate;               /* input samples a second, in one channel */
   double frequency;          /* sky frequency at the centre of the whole band, in Hz */
   double channel_spacing;    /* of input channels, in Hz; default: their width, negative if lower */
@@ -65,7 +66,7 @@ typedef struct {
   const void *samples;
   int64_t first_time; /* in the buffer */
   int64_t times;      /* default: the config's, less first_time */
-  /* Optional: [channel][receiver][pol][time / flag_times], for the whole buffer. Samples whose flag
+  /* Optional: [channel / flag_channels][receiver][pol][time / flag_times], for the whole buffer. Samples whose flag
    * is not 0 count as zero, and flag every output that has them within its overlap. */
   const uint8_t *flags;
   void *output;

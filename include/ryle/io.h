@@ -6,6 +6,8 @@
 #include <ryle/image.h>
 #include <ryle/output.h>
 #include <ryle/pipeline.h>
+#include <ryle/polyco.h>
+#include <ryle/pulsar.h>
 #include <ryle/reader.h>
 #include <ryle/ryle.h>
 #include <ryle/sigproc.h>

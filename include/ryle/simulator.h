@@ -16,6 +16,10 @@ typedef struct {
   double l, m; /* otherwise it stands still, at these cosines to the east and north */
   /* I, Q, U and V. The mean of x conj(x) is I + Q, of y conj(y) I - Q, and of x conj(y) U + iV. */
   double stokes[4];
+  /* With a period, in seconds, it is a pulsar, and the flux is that of its peak. The pulses are
+   * Gaussian, `width` turns wide at half that (default 0.03), and dispersed. They reach the site at
+   * the top of the band half a turn after time 0. */
+  double period, dm, width;
 } ryle_point_source;
 
 typedef struct {

@@ -114,12 +114,13 @@ static double count_operations(const dedisperser_problem *problem) {
 }
 
 static ryle_dedisperser_info sizes_of(const dedisperser_problem *problem) {
+  const ryle_shape *shape = &problem->samples.shape;
   int64_t flags = output_flag_rows(problem) * problem->output_times;
   int64_t held_segments = problem->longest_hold / problem->segment_outputs;
   double segments = (double)problem->samples.shape.times / (double)problem->segment_step;
   return (ryle_dedisperser_info){
       .sample_bytes = problem->samples.bytes,
-      .flag_bytes = problem->series * problem->flag_blocks,
+      .flag_bytes = divide_up(shape->channels, problem->flag_channels) * shape->receivers * shape->polarizations * problem->flag_blocks,
       .output_bytes = flags * problem->products * output_item_bytes(problem),
       .output_flag_bytes = flags,
       .products = problem->products,

@@ -1,6 +1,6 @@
 /* What every variant of the dedisperser gets, and the formulas that C and CUDA share.
  *
- * A series is (channel * receivers + receiver) * polarizations + pol, as in the rows of flags. A
+ * A series is (channel * receivers + receiver) * polarizations + pol. A
  * "relative" sample index counts from the call's first sample: the negative ones are in the
  * history. All but `*position` stay the same when a CUDA graph replays a call. */
 #ifndef RYLE_DEDISPERSER_DEDISPERSER_ABI_H

@@ -24,11 +24,13 @@ static ryle_status take_samples(const ryle_dedisperser_config *config,
   TRY(check_range("input_channels", shape.channels, 1, MOST_CHANNELS));
   TRY(check_range("times", shape.times, 1, MOST_TIMES));
   TRY(check_range("flag_times", config->flag_times, 0, MOST_TIMES));
+  TRY(check_range("flag_channels", config->flag_channels, 0, MOST_CHANNELS));
   TRY(check_range("sideband", config->sideband, RYLE_UPPER_SIDEBAND, RYLE_LOWER_SIDEBAND));
   problem->real = !(config->type & RYLE_COMPLEX);
   problem->lower_sideband = config->sideband == RYLE_LOWER_SIDEBAND;
   problem->series = shape.receivers * shape.polarizations * shape.channels;
   problem->flag_times = config->flag_times;
+  problem->flag_channels = max64(config->flag_channels, 1);
   problem->flag_blocks = config->flag_times ? divide_up(shape.times, config->flag_times) : 0;
   ryle_format format = {config->type, config->encoding, config->order};
   return sample_buffer_from(format, shape, config->layout ? config->layout : &series_major,

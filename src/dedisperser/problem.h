@@ -17,6 +17,7 @@ typedef struct {
   bool real, lower_sideband;
   int64_t series;                  /* input channels * receivers * polarizations */
   int64_t flag_times, flag_blocks; /* 0 without flags; the flags in one row */
+  int64_t flag_channels;
   double rate, frequency, channel_spacing;
   int64_t dm_count;
   int64_t channels, output_channels; /* made of one input channel, and of all */

@@ -13,13 +13,20 @@ enum { MOST_TEXT_BYTES = 79, FILTERBANK_DATA = 1 };
 
 static const double DEGREES = 180 / M_PI;
 
-static int32_t telescope_number(const char *name) {
   static const struct {
     const char *name;
     int32_t number;
   } known[] = {{"Arecibo", 1}, {"Ooty", 2}, {"Nancay", 3},     {"Parkes", 4}, {"Jodrell", 5},
                {"GBT", 6},     {"GMRT", 7}, {"Effelsberg", 8}, {"ATA", 9},    {"SRT", 10},
                {"LOFAR", 11},  {"VLA", 12}, {"CHIME", 20},     {"FAST", 21},  {"MeerKAT", 64}};
+
+const char *sigproc_telescope_name(int32_t number) {
+  for (int i = 0; i < COUNT_OF(known); i++)
+    if (number == known[i].number) return known[i].name;
+  return NULL;
+}
+
+static int32_t telescope_number(const char *name) {
   for (int i = 0; name && i < COUNT_OF(known); i++)
     if (!strcasecmp(name, known[i].name)) return known[i].number;
   return 0;

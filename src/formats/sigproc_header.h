@@ -9,4 +9,7 @@
 ryle_status write_sigproc_header(ryle_output *output, const ryle_sigproc_config *config,
                                  double highest, double spacing);
 
+/* Of a telescope_id, or NULL. */
+const char *sigproc_telescope_name(int32_t number);
+
 #endif

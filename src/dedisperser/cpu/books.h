@@ -23,7 +23,9 @@ static inline bool holds_lost(const float *slot) {
 /* The flags of a series for the whole buffer, or NULL. */
 static inline const uint8_t *series_flags(const dedisperser_problem *problem,
                                           const dedisperser_span *span, int64_t series) {
-  return span->flags ? span->flags + series * problem->flag_blocks : NULL;
+  int64_t inputs = problem->samples.shape.receivers * problem->samples.shape.polarizations;
+  int64_t row = series / inputs / problem->flag_channels * inputs + series % inputs;
+  return span->flags ? span->flags + row * problem->flag_blocks : NULL;
 }
 
 /* Where a series starts in the buffer, in values. */

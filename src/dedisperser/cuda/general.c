@@ -5,9 +5,11 @@
 #include "dedisperser/cuda/module.h"
 #include "device/cufft.h"
 
-static const int64_t CHUNK_BYTES = 256 << 20;
+static const int64_t CHUNK_BYTES = 128 << 20;
 /* With more DMs and channels than fit this, each use works its chirp out anew. */
 static const int64_t MOST_TABLE_BYTES = INT64_C(1) << 30;
+
+enum { DETECTED_VALUES = 4 }; /* by one thread, unless sums are long */
 
 typedef struct {
   dedisperser_module shared;
@@ -58,8 +60,8 @@ static ryle_status create(dedisperser_plan *plan) {
   int64_t chirp_count = problem->dm_count * problem->output_channels * problem->bins;
   bool tabulated = chirp_count * 2 * (int64_t)sizeof(float) <= MOST_TABLE_BYTES;
   int64_t lanes = 1;
-  while (lanes < 32 && 2 * lanes * THREAD_VALUES <= problem->integration) lanes *= 2;
-  int64_t tile_outputs = GENERAL_THREADS / lanes * max64(THREAD_VALUES / problem->integration, 1);
+  while (lanes < 32 && 2 * lanes * DETECTED_VALUES <= problem->integration) lanes *= 2;
+  int64_t tile_outputs = GENERAL_THREADS / lanes * max64(DETECTED_VALUES / problem->integration, 1);
   kernel_constants constants = {0};
   define_integer(&constants, "TABULATED", tabulated);
   define_integer(&constants, "SUM_LANES", lanes);

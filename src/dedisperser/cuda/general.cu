@@ -5,14 +5,16 @@
 
 constexpr int SPECTRUM = REAL_INPUT ? LENGTH / 2 + 1 : LENGTH, BAND = CHANNELS * BINS;
 
-/* A thread block's tile of a row of the chunk, where each item has ROWS rows of TILES tiles. */
+/* A thread block's tile of a row of the chunk, where each item has ROWS rows of TILES tiles. Blocks
+ * go backwards, as cuFFT's go forwards: each pass then starts on what the last left in the cache. */
 template <int ROWS, int TILES> struct tile_place {
   long long row, segment;
   int tile, item_row, channel, receiver;
 
-  __device__ explicit tile_place(const general_chunk &chunk)
-      : row(blockIdx.x / TILES), tile(blockIdx.x % TILES), item_row(row % ROWS) {
-    long long item = chunk.first_item + row / ROWS;
+  __device__ explicit tile_place(const general_chunk &chunk) {
+    unsigned block = gridDim.x - 1 - blockIdx.x;
+    row = block / TILES, tile = block % TILES, item_row = block / TILES % ROWS;
+    long long item = chunk.first_item + block / TILES / ROWS;
     int input = (int)(item / chunk.span.segments);
     segment = item - input * chunk.span.segments;
     channel = input / RECEIVERS, receiver = input % RECEIVERS;

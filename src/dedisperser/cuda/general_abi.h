@@ -5,7 +5,7 @@
 
 #include "dedisperser/dedisperser_abi.h"
 
-enum { GENERAL_THREADS = 256, THREAD_VALUES = 4, GENERAL_TILE = GENERAL_THREADS * THREAD_VALUES };
+enum { GENERAL_THREADS = 256, THREAD_VALUES = 8, GENERAL_TILE = GENERAL_THREADS * THREAD_VALUES };
 
 typedef struct {
   dedisperser_span span;

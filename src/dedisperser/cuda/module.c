@@ -17,6 +17,7 @@ static void define_problem(kernel_constants *constants, const dedisperser_proble
       {"INPUT_CHANNELS", samples->shape.channels},
       {"SERIES", problem->series},
       {"FLAG_TIMES", max64(problem->flag_times, 1)},
+      {"FLAG_CHANNELS", problem->flag_channels},
       {"FLAG_BLOCKS", problem->flag_blocks},
       {"HISTORY_LENGTH", problem->history_length},
       {"REAL_INPUT", problem->real},

@@ -23,7 +23,9 @@ struct series_reader {
 
   /* Null without flags. */
   __device__ const unsigned char *flags() const {
-    return FLAG_BLOCKS && span.flags ? span.flags + (long long)series * FLAG_BLOCKS : nullptr;
+    constexpr int INPUTS = RECEIVERS * POLS;
+    long long row = series / INPUTS / FLAG_CHANNELS * INPUTS + series % INPUTS;
+    return FLAG_BLOCKS && span.flags ? span.flags + row * FLAG_BLOCKS : nullptr;
   }
 
   /* What the buffer holds at a relative sample from 0 to before span.times. */

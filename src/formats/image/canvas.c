@@ -27,17 +27,21 @@ static const char *const GLYPHS[128] = {
     ['/'] = "0840",
     ['B'] = "00083847453404 0030414334",
     ['C'] = "4130100107183847",
+    ['D'] = "000828464220 0020",
     ['E'] = "40000848 0434",
     ['H'] = "0008 4048 0444",
     ['M'] = "0800254048",
     ['N'] = "08004840",
+    ['P'] = "08003041433404",
     ['S'] = "413010010314344547381807",
     ['T'] = "0040 2028",
     ['U'] = "000718384740",
     ['W'] = "0018233840",
+    ['a'] = "13334448 451506071848",
     ['c'] = "431304071848",
     ['d'] = "404818070413 1343",
     ['e'] = "05454433130407183848",
+    ['h'] = "0008 0413334448",
     ['l'] = "10202738",
     ['m'] = "0803 04132428 24334448",
     ['s'] = "4313041535464738 3808",
@@ -55,6 +59,12 @@ colour colour_on_scale(const colour *stops, int count, double place) {
   place = fmin(fmax(place, 0), 1) * (count - 1);
   int below = (int)fmin(place, count - 2);
   return mix_colours(stops[below], stops[below + 1], place - below);
+}
+
+colour heat_colour(double place) {
+  static const colour stops[] = {{4, 4, 20},    {28, 18, 78},   {84, 24, 118},  {146, 42, 116},
+                                 {208, 68, 86}, {244, 122, 44}, {250, 192, 60}, {253, 250, 200}};
+  return colour_on_scale(stops, sizeof stops / sizeof *stops, place);
 }
 
 double tick_step(double span) {

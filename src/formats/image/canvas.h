@@ -27,6 +27,9 @@ colour mix_colours(colour from, colour to, double share);
 /* `place` runs from 0 at the first stop to 1 at the last, and is clamped; a NaN counts as 0. */
 colour colour_on_scale(const colour *stops, int count, double place);
 
+/* From black to pale yellow. Lightness rises steadily, so the scale also reads in grey. */
+colour heat_colour(double place);
+
 /* 1, 2 or 5 times a power of ten, which cuts the span into about five parts. */
 double tick_step(double span);
 

@@ -19,12 +19,8 @@ typedef struct {
   double darkest, brightest;
 } drawing;
 
-/* Lightness rises steadily, so the map also reads in grey. */
 static colour colour_of(const drawing *self, double value) {
-  static const colour stops[] = {{4, 4, 20},    {28, 18, 78},   {84, 24, 118},  {146, 42, 116},
-                                 {208, 68, 86}, {244, 122, 44}, {250, 192, 60}, {253, 250, 200}};
-  return colour_on_scale(stops, COUNT_OF(stops),
-                         (value - self->darkest) / (self->brightest - self->darkest));
+  return heat_colour((value - self->darkest) / (self->brightest - self->darkest));
 }
 
 static void choose_range(drawing *self) {

@@ -35,6 +35,7 @@ uint64_t derive_key(uint64_t key, uint64_t number) {
 
 /* Draws `count` values from value `first` on, and returns where in `room` they start. */
 static const float *draw(noise_stream stream, int64_t first, int count, float *room) {
+  if (stream.prepared) return stream.prepared + (first - stream.first_prepared);
   uint64_t index = (uint64_t)first + (UINT64_C(1) << 62); /* so that it does not wrap at time 0 */
   int skipped = (int)(index % DRAWN_TOGETHER), i = 0;
   do {

@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 enum { NOISE_LEVELS = 1 << 16, MOST_NOISE_VALUES = 1024 };
+enum { NOISE_REACH = 512 }; /* more samples than add_noise reads beyond those that it adds */
 
 /* The quantiles of a Gaussian of variance 1, from which 16 random bits pick. */
 typedef struct {
@@ -15,6 +16,8 @@ typedef struct {
   const noise_table *table;
   uint64_t key;
   int parts; /* real values in a sample */
+  const float *prepared; /* if not NULL, it is read instead: values from first_prepared on */
+  int64_t first_prepared;
 } noise_stream;
 
 void fill_noise_table(noise_table *table);

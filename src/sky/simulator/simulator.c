@@ -6,7 +6,7 @@
  */
 #include "core/arguments.h"
 #include "core/integers.h"
-#include "sky/simulator/noise.h"
+#include "sky/simulator/pulsar.h"
 
 #include <math.h>
 #include <ryle/correlator.h>
@@ -24,6 +24,7 @@ typedef struct {
   /* x is x_amplitude a, and y is shared exp(i shared_phase) a + own b, for two streams a and b. */
   double x_amplitude, shared, shared_phase, own;
   double lead[3][TERMS]; /* polynomials: seconds for each metre east, north and up */
+  pulsar *pulses;        /* NULL for a steady source */
 } emitter;
 
 typedef struct {
@@ -41,6 +42,7 @@ struct ryle_simulator {
   int64_t fit_times; /* a multiple of the step */
   double scale;      /* of a stream of variance 1, for a power of 1 */
   double channel_width;
+  double longest_lead; /* of either sign, in seconds */
   noise_table table;
 };
 
@@ -114,6 +116,9 @@ static ryle_status prepare_receivers(ryle_simulator *self) {
     if (antennas.delays) memcpy(each->cable, antennas.delays + 2 * i, sizeof each->cable);
     reach = fmax(reach, hypot(hypot(each->position[0], each->position[1]), each->position[2]));
   }
+  for (int64_t i = 0; antennas.delays && i < 2 * antennas.count; i++)
+    self->longest_lead = fmax(self->longest_lead, fabs(antennas.delays[i]));
+  self->longest_lead += 1.01 * reach / RYLE_SPEED_OF_LIGHT;
   self->series = antennas.count * config->polarizations * config->channels;
   double highest = config->frequency + self->channel_width * (double)config->channels / 2;
   double turn = 2 * M_PI * highest * reach / RYLE_SPEED_OF_LIGHT * EARTH_RATE / config->rate;
@@ -145,6 +150,9 @@ static ryle_status prepare(ryle_simulator *self) {
         config->frequency, band);
   TRY(prepare_sources(self));
   TRY(prepare_receivers(self));
+  int64_t reach = (int64_t)fmin(ceil(self->longest_lead * config->rate), 0x1p40) + NOISE_REACH;
+  for (emitter *source = self->emitters; source < self->emitters + config->source_count; source++)
+    if (source->given.period != 0) TRY(pulsar_create(&source->given, config, reach, &source->pulses));
   fill_noise_table(&self->table);
   return RYLE_OK;
 }
@@ -165,6 +173,8 @@ ryle_status ryle_simulator_create(const ryle_simulator_config *config, ryle_simu
 
 void ryle_simulator_destroy(ryle_simulator *simulator) {
   if (!simulator) return;
+  for (int64_t i = 0; simulator->emitters && i < simulator->config.source_count; i++)
+    pulsar_destroy(simulator->emitters[i].pulses);
   free(simulator->emitters);
   free(simulator->receivers);
   free(simulator);
@@ -177,6 +187,10 @@ static double lead_seconds(const emitter *source, const receiver *at, int64_t po
     for (int axis = 0; axis < 3; axis++) lead += source->lead[axis][k] * at->position[axis];
   }
   return lead - at->cable[pol];
+}
+
+static uint64_t source_key(const ryle_simulator *self, int64_t source) {
+  return derive_key(derive_key(self->config.seed, 0), (uint64_t)source + 1);
 }
 
 /* Sums the noise and the sources of one series, over a part of one step. */
@@ -193,8 +207,7 @@ static void make_series(const ryle_simulator *self, int64_t series, int64_t firs
   uint64_t root = derive_key(config->seed, 0);
 
   memset(sum, 0, (size_t)times * (size_t)self->parts * sizeof *sum);
-  noise_stream stream = {&self->table, derive_key(derive_key(root, 0), (uint64_t)series),
-                         self->parts};
+  noise_stream stream = {.table = &self->table, .key = derive_key(derive_key(root, 0), (uint64_t)series), .parts = self->parts};
   add_noise(stream, first, times, 0, self->scale * sqrt(config->noise), 0, sum);
   for (int64_t i = 0; i < config->source_count; i++) {
     const emitter *source = &self->emitters[i];
@@ -204,7 +217,9 @@ static void make_series(const ryle_simulator *self, int64_t series, int64_t firs
     double phase = 2 * M_PI * remainder(mixer * lead, 1) + (pol ? source->shared_phase : 0);
     for (int which = 0; which < 2; which++) {
       if (amplitudes[which] == 0) continue;
-      stream.key = derive_key(derive_key(root, (uint64_t)i + 1), (uint64_t)(2 * channel + which));
+      stream.key = derive_key(source_key(self, i), (uint64_t)(2 * channel + which));
+      stream.prepared = NULL;
+      if (source->pulses) pulsar_attach(source->pulses, 2 * channel + which, &stream);
       add_noise(stream, first, times, lead * config->rate, self->scale * amplitudes[which],
                 sense * phase, sum);
     }
@@ -261,6 +276,12 @@ ryle_status ryle_simulator_run(ryle_simulator *simulator, int64_t first_time, in
   TRY(check_range("times", times, 0, INT64_MAX / 16 / simulator->series));
   for (int64_t first = first_time, end; first < first_time + times; first = end) {
     end = min64(first_time + times, round_up(first + 1, simulator->fit_times));
+    for (int64_t i = 0; i < simulator->config.source_count; i++) {
+      pulsar *pulses = simulator->emitters[i].pulses;
+      if (!pulses) continue;
+      TRY(pulsar_prepare(pulses, &simulator->table, source_key(simulator, i), first));
+      end = min64(end, first + pulsar_span(pulses));
+    }
     TRY(make_span(simulator, first, end,
                   values + (first - first_time) * simulator->series * simulator->parts));
   }

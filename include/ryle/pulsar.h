@@ -1,0 +1,109 @@
+/* The pulsar jobs: dedispersing to a file, and folding. Part of libryle-io.
+ *
+ * Each receiver, or each beam, is treated alone. All stages run on the job's device. */
+#ifndef RYLE_PULSAR_H
+#define RYLE_PULSAR_H
+
+#include <ryle/dedisperser.h>
+#include <ryle/pipeline.h>
+#include <ryle/polyco.h>
+
+/* From voltages to dedispersed samples, for both jobs. */
+typedef struct {
+  size_t size;
+  const ryle_channelizer_config *channelizer; /* optional: a filter bank, DC and delays, first */
+  /* Optional: beams are formed next, with the channelizer's antennas. The two arrays are as in
+   * ryle_beamform_config. */
+  const ryle_beams *beams;
+  const float *gains, *taper;
+
+  double dm; /* this and the next seven as in ryle_dedisperser_config */
+  const double *dms;
+  int64_t dm_count;
+  int64_t channels, fft_length, overlap;
+  ryle_type precision;
+  ryle_detection detection;
+  /* The length of a sum of detected samples: at most one of these. Default: one sample. */
+  double integration_seconds; /* to the nearest sample */
+  int64_t integration_samples;
+  const char *variant;
+
+  /* For headers. Default: what the input or the beams tell. */
+  const char *source, *telescope;
+  const ryle_direction *direction;
+} ryle_dedispersion_config;
+
+typedef struct {
+  size_t size;
+  const ryle_dedispersion_config *dedispersion;
+  bool align;               /* remove the delays between channels */
+  const char *const *paths; /* [dm][receiver], used instead of the job's; for several, but in .npy */
+  int64_t bits;             /* 8 or 32; by default 32 in a filterbank and 8 in PSRFITS */
+} ryle_dedisperse_config;
+
+/* A run of sigproc filterbanks or time series, one after another. */
+typedef struct {
+  size_t size;
+  const char *const *paths;
+  int64_t path_count;
+  int64_t first_time, times; /* the selection, as in ryle_reader_config */
+  double skip, duration;
+  bool aligned; /* the delays between its channels have been removed already */
+} ryle_sigproc_input;
+
+/* What a receiver's Stokes I sums to, over all channels and times. */
+typedef struct {
+  /* Of the best boxcar: its sum over the rms of the bins outside it, times the root of its width. */
+  double snr;
+  double phase, width; /* of that boxcar, in turns; the phase is its middle */
+} ryle_pulse;
+
+typedef struct {
+  size_t size;
+  /* With one DM. For sigproc input only that, the labels and, if the file has four IFs, the
+   * detection count: it then says what they are. */
+  const ryle_dedispersion_config *dedispersion;
+  const ryle_sigproc_input *sigproc; /* used instead of the job's reader */
+  double period;                     /* in seconds, with phase 0 at the input's first sample */
+  const ryle_polyco *polyco;         /* or this */
+  int64_t bins; /* default: the largest power of two, up to 1024, that is no finer than a sample */
+  /* A sub-integration's length: at most one of these. Default: all. */
+  double subintegration_seconds;
+  int64_t subintegration_turns;
+  const char *const *paths;    /* [receiver], used instead of the job's; for several, but in .npy */
+  const char *const *pictures; /* optional, [receiver]: PNG files */
+  ryle_pulse *pulses;          /* optional, [receiver]: gets each one's pulse */
+} ryle_fold_config;
+
+typedef struct {
+  size_t size;
+  bool stopped;  /* by the progress function */
+  int64_t times; /* read */
+  ryle_stage filter, beamformer, dedisperser, folder;
+  int64_t fft_length, overlap; /* in the dedisperser's input samples */
+  /* The dedispersed samples. The first one's span begins at `start`, if that is known. */
+  int64_t samples, products, channels;
+  ryle_time start;
+  double sample_seconds, first_frequency, last_frequency;
+  double flagged; /* their share that was missing */
+  /* Of folding. */
+  double dm, period; /* the period at the start */
+  int64_t bins, subintegrations;
+} ryle_pulsar_result;
+
+/* Writes sigproc filterbanks (.fil), search-mode PSRFITS (.fits or .sf), or one .npy array,
+ * [time][dm][receiver][product][channel], which alone can hold voltages. Flagged samples are 0 or,
+ * in 8 bits, their channel's mean. */
+RYLE_API ryle_status ryle_dedisperse(const ryle_job *job, const ryle_dedisperse_config *config,
+                                     ryle_pulsar_result *result);
+
+/* Removes the delays between channels, and writes mean profiles to fold-mode PSRFITS (.fits, .ar or
+ * .rf) or to one .npy array, [sub-integration][receiver][product][channel][bin], in which an empty
+ * bin is NaN. The job's path may be NULL. Phases are those at the highest channel. */
+RYLE_API ryle_status ryle_fold(const ryle_job *job, const ryle_fold_config *config,
+                               ryle_pulsar_result *result);
+
+/* Whether a regular file starts as sigproc's do. */
+RYLE_API bool ryle_is_sigproc(const char *path);
+
+#endif

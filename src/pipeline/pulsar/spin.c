@@ -1,0 +1,77 @@
+#include "pipeline/pulsar/spin.h"
+
+#include "core/error.h"
+#include "core/integers.h"
+
+#include <math.h>
+
+static ryle_time time_of(const spin_model *spin, double sample) {
+  return ryle_time_add(spin->format->start, (sample + 0.5) * spin->format->sample_seconds);
+}
+
+ryle_status spin_at(const spin_model *spin, double sample, double *turns, double *period) {
+  const series_format *format = spin->format;
+  if (!spin->polyco) {
+    *period = spin->period;
+    *turns = (sample + format->lost_times) * format->sample_seconds / spin->period -
+             (double)spin->first_turn;
+    return RYLE_OK;
+  }
+  ryle_pulse_phase phase = {.size = sizeof phase};
+  TRY(ryle_polyco_phase(spin->polyco, time_of(spin, sample), &phase));
+  *turns = (double)(phase.turns - spin->first_turn) + phase.fraction;
+  *period = 1 / phase.spin;
+  return RYLE_OK;
+}
+
+ryle_status spin_find(const spin_model *spin, double turn, double *sample, double *period) {
+  for (int step = 0; step < 3; step++) {
+    double turns;
+    TRY(spin_at(spin, *sample, &turns, period));
+    *sample += (turn - turns) * *period / spin->format->sample_seconds;
+  }
+  return RYLE_OK;
+}
+
+ryle_status spin_init(spin_model *spin, const series_format *format, double period,
+                      const ryle_polyco *polyco) {
+  *spin = (spin_model){.format = format, .polyco = polyco, .period = period};
+  if (!polyco == (period == 0)) return FAIL(RYLE_INVALID, "give a period or a polyco, and not both");
+  if (!polyco) {
+    double turns = format->lost_times * format->sample_seconds / period;
+    if (!(period > 0 && isfinite(period) && turns < 1e15))
+      return FAIL(RYLE_INVALID, "the period is %g s, which cannot be folded", period);
+    spin->first_turn = (int64_t)floor(turns);
+    return RYLE_OK;
+  }
+  if (!ryle_time_is_known(format->start))
+    return FAIL(RYLE_INVALID, "a polyco needs the time of the input's start");
+  ryle_pulse_phase phase = {.size = sizeof phase};
+  TRY(ryle_polyco_phase(polyco, time_of(spin, (double)format->total_times), &phase));
+  TRY(ryle_polyco_phase(polyco, time_of(spin, 0), &phase));
+  spin->first_turn = phase.turns;
+  spin->period = 1 / phase.spin;
+  return RYLE_OK;
+}
+
+ryle_status spin_schedule(spin_model *spin, ryle_folder *folder, int64_t end) {
+  double sample_seconds = spin->format->sample_seconds;
+  while (spin->scheduled < end) {
+    double coefficients[RYLE_MOST_PHASE_TERMS] = {0, 1 / spin->period}, period;
+    ryle_folder_phase phase = {sizeof phase, spin->scheduled, 0, 2, coefficients};
+    if (spin->polyco) {
+      const polyco_entry *entry;
+      double lasting;
+      TRY(polyco_find(spin->polyco, time_of(spin, (double)phase.from), &entry, &lasting));
+      phase.terms = polyco_in_seconds(entry, coefficients);
+      phase.epoch = ryle_time_difference(entry->middle, time_of(spin, 0)) / sample_seconds;
+      coefficients[0] += (double)(entry->turns - spin->first_turn);
+      spin->scheduled += (int64_t)fmin(fmax(ceil(lasting / sample_seconds), 1), 0x1p60);
+    } else {
+      TRY(spin_at(spin, 0, &coefficients[0], &period));
+      spin->scheduled = INT64_MAX;
+    }
+    TRY(ryle_folder_set_phase(folder, &phase));
+  }
+  return RYLE_OK;
+}
