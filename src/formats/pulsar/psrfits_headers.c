@@ -41,7 +41,8 @@ static void put_text(psrfits *file, const char *key, const char *value) {
 static void create_table(psrfits *file, const char *name, const column *columns, int count) {
   char forms[MOST_COLUMNS][24], *names[MOST_COLUMNS], *types[MOST_COLUMNS], *units[MOST_COLUMNS];
   for (int i = 0; i < count; i++) {
-    snprintf(types[i] = forms[i], sizeof *forms, "%" PRId64 "%c", columns[i].count, columns[i].code);
+    snprintf(types[i] = forms[i], sizeof *forms, "%" PRId64 "%c", columns[i].count,
+             columns[i].code);
     names[i] = (char *)columns[i].name;
     units[i] = (char *)(columns[i].unit ? columns[i].unit : "");
   }
@@ -49,7 +50,8 @@ static void create_table(psrfits *file, const char *name, const column *columns,
 }
 
 /* The first row creates the table. */
-static void put_row(psrfits *file, const char *name, int64_t row, const column *columns, int count) {
+static void put_row(psrfits *file, const char *name, int64_t row, const column *columns,
+                    int count) {
   if (row == 1) create_table(file, name, columns, count);
   for (int i = 0; i < count; i++) {
     const column *cell = &columns[i];
@@ -61,8 +63,10 @@ static void put_row(psrfits *file, const char *name, int64_t row, const column *
   }
 }
 
-#define TEXT(name, width, value) {name, width, 'A', .text = (value)}
-#define NUMBER(name, code, unit, value) {name, 1, code, unit, .number = (double)(value)}
+#define TEXT(name, width, value)                                                                   \
+  { name, width, 'A', .text = (value) }
+#define NUMBER(name, code, unit, value)                                                            \
+  { name, 1, code, unit, .number = (double)(value) }
 
 static double centre_megahertz(const psrfits *file) {
   return (file->megahertz[0] + file->megahertz[file->config.channels - 1]) / 2;
@@ -82,7 +86,10 @@ static const char *products_name(const psrfits_config *config) {
 /* Rounded first, so that no field reaches 60. */
 static void format_sexagesimal(double units, bool signed_text, char text[static 32]) {
   int64_t ticks = llround(fabs(units) * 3600e4);
-  snprintf(text, 32, "%s%02d:%02d:%02d.%04d", !signed_text ? "" : units < 0 ? "-" : "+",
+  snprintf(text, 32, "%s%02d:%02d:%02d.%04d",
+           !signed_text ? ""
+           : units < 0  ? "-"
+                        : "+",
            (int)(ticks / 36000000 % (signed_text ? 360 : 24)), (int)(ticks / 600000 % 60),
            (int)(ticks / 10000 % 60), (int)(ticks % 10000));
 }
@@ -96,16 +103,16 @@ static void put_target(psrfits *file) {
   put_text(file, "SRC_NAME", file->config.source);
   put_text(file, "COORD_MD", "J2000");
   put_number(file, "EQUINOX", 2000);
-  const char *const texts[][2] = {
-      {"RA", ra},       {"DEC", dec},      {"STT_CRD1", ra}, {"STT_CRD2", dec},
-      {"STP_CRD1", ra}, {"STP_CRD2", dec}, {"TRK_MODE", "TRACK"}};
+  const char *const texts[][2] = {{"RA", ra},           {"DEC", dec},     {"STT_CRD1", ra},
+                                  {"STT_CRD2", dec},    {"STP_CRD1", ra}, {"STP_CRD2", dec},
+                                  {"TRK_MODE", "TRACK"}};
   for (int i = 0; i < COUNT_OF(texts); i++) put_text(file, texts[i][0], texts[i][1]);
 }
 
 /* Readers want these keys, though the voltages tell nothing of them. */
 static void put_instrument(psrfits *file) {
   static const char *const texts[][2] = {
-      {"OBSERVER", NULL}, {"PROJID", NULL},   {"FRONTEND", NULL}, {"FD_POLN", "LIN"},
+      {"OBSERVER", NULL},  {"PROJID", NULL},   {"FRONTEND", NULL}, {"FD_POLN", "LIN"},
       {"BACKEND", "Ryle"}, {"BECONFIG", NULL}, {"FD_MODE", "FA"},  {"CAL_MODE", "OFF"}};
   static const char *const zeros[] = {"FD_SANG", "FD_XYPH", "BE_DELAY", "TCYCLE", "BMAJ",
                                       "BMIN",    "BPA",     "FA_REQ",   "STT_LST"};
@@ -152,6 +159,7 @@ static ryle_status put_primary(psrfits *file, const char *now) {
 static void put_history(psrfits *file, const char *now) {
   const psrfits_config *config = &file->config;
   int64_t bins = max64(config->bins, 1);
+  double highest = fmax(file->megahertz[0], file->megahertz[config->channels - 1]);
   const column cells[] = {
       TEXT("DATE_PRO", 24, now),
       TEXT("PROC_CMD", 256, config->bins ? "ryle fold" : "ryle dedisperse"),
@@ -165,6 +173,7 @@ static void put_history(psrfits *file, const char *now) {
       NUMBER("CTR_FREQ", 'D', "MHz", centre_megahertz(file)),
       NUMBER("NCHAN", 'J', NULL, config->channels),
       NUMBER("CHAN_BW", 'D', "MHz", channel_megahertz(file)),
+      NUMBER("REF_FREQ", 'D', "MHz", config->bins ? centre_megahertz(file) : highest),
       NUMBER("DM", 'D', "CM-3 PC", config->dm),
       NUMBER("RM", 'D', "RAD M-2", 0),
       NUMBER("PR_CORR", 'I', NULL, 0),
@@ -196,7 +205,9 @@ static void begin_subintegrations(psrfits *file) {
       {"DAT_OFFS", series, .code = 'E'},
       {"DAT_SCL", series, .code = 'E'},
       {"DATA", series * (config->bins ? config->bins : file->row_times),
-       .code = (char)(config->bins ? 'I' : config->bits == 8 ? 'B' : 'E')},
+       .code = (char)(config->bins        ? 'I'
+                      : config->bits == 8 ? 'B'
+                                          : 'E')},
       {"PERIOD", 1, 'D', .unit = "s"},
   };
   create_table(file, "SUBINT", columns, config->bins ? PERIOD : DATA);
@@ -229,7 +240,8 @@ static void begin_subintegrations(psrfits *file) {
 
 static void format_now(char text[static RYLE_TIME_TEXT_BYTES]) {
   struct tm parts;
-  strftime(text, RYLE_TIME_TEXT_BYTES, "%Y-%m-%dT%H:%M:%S", gmtime_r(&(time_t){time(NULL)}, &parts));
+  strftime(text, RYLE_TIME_TEXT_BYTES, "%Y-%m-%dT%H:%M:%S",
+           gmtime_r(&(time_t){time(NULL)}, &parts));
 }
 
 ryle_status psrfits_begin(psrfits *file) {
