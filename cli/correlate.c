@@ -36,6 +36,7 @@ static const option options[] = {
      "the length of an integration (default: all, up to 1 s)"},
     {"integrate-spectra", "N", parse_count, AT(config.integration_spectra),
      "the same, in spectra or unfiltered samples"},
+    ROLL_OPTION,
     {"gains", "CSV", parse_input_path, AT(gains),
      "the instrument's gains, which the data are divided by"},
     {"average", "N", parse_count, AT(config.average), "combine each N channels into one"},
@@ -114,6 +115,7 @@ static ryle_status correlate(const invocation *call, settings *chosen, open_job 
   if (option_given(call, "kurtosis-sigma") && !config->kurtosis_times)
     return FAIL(RYLE_INVALID, "--kurtosis-sigma needs --kurtosis");
   if (config->counts_path) TRY(check_counts_path(call, chosen));
+  chosen->job.in_team = true;
   TRY(job_open(call, &chosen->job, opened));
   TRY(check_output(call, opened));
   if (config->integration_seconds > 0)
@@ -121,6 +123,7 @@ static ryle_status correlate(const invocation *call, settings *chosen, open_job 
   if (chosen->gains) TRY(job_read_gains(chosen->gains, opened, gains, &config->gains));
   config->size = sizeof *config;
   config->channelizer = &opened->channelizer;
+  job_allow_reload(opened, chosen->gains, NULL, NULL);
   TRY(job_ready(call->device, opened));
   ryle_job_result result = {.size = sizeof result};
   TRY(ryle_correlate(&opened->job, config, &result));
@@ -136,8 +139,7 @@ static ryle_status run(const invocation *call, void *given) {
   chosen->config.history = history;
   open_job opened = {0};
   float *gains = NULL;
-  ryle_status status = correlate(call, chosen, &opened, &gains);
-  job_close(&opened);
+  ryle_status status = job_leave(&opened, correlate(call, chosen, &opened, &gains));
   free(gains);
   free(history);
   return status;

@@ -15,7 +15,7 @@ static const struct {
     {"echo-model", ryle_echo_model_variant}, {"filter", ryle_filter_variant},
     {"flagger", ryle_flagger_variant},       {"steering", ryle_steering_variant},
     {"nudft", ryle_nudft_variant},           {"dedisperser", ryle_dedisperser_variant},
-    {"folder", ryle_folder_variant},
+    {"folder", ryle_folder_variant},         {"gather", ryle_gather_variant},
 };
 
 static json_t *device_json(const ryle_device *device, const ryle_device_info *info) {

@@ -120,7 +120,11 @@ ryle_status open_input(const input_options *options, const invocation *call, ryl
   config.receivers = options->receivers.count;
   config.first_channel = options->channels.first;
   config.channels = options->channels.count;
-  return ryle_reader_open(&config, reader);
+  ryle_packet_config packets;
+  TRY(packet_config(&options->packets, config.team, &packets));
+  config.packets = &packets;
+  TRY(ryle_reader_open(&config, reader));
+  return check_packet_options(call, *reader);
 }
 
 ryle_status input_require(const ryle_reader_info *info, uint32_t needed, const char *purpose) {

@@ -2,6 +2,7 @@
 #ifndef RYLE_CLI_INPUT_H
 #define RYLE_CLI_INPUT_H
 
+#include "packet_options.h"
 #include "values.h"
 
 #include <ryle/reader.h>
@@ -21,15 +22,18 @@ typedef struct {
   ryle_time near;
   time_span skip, duration;
   index_range receivers, channels;
+  packet_options packets;
 } input_options;
 
 extern const option input_option_list[];
 
-/* A row of a command's groups. */
+/* Rows of a command's groups. */
 #define INPUT_OPTION_GROUP(settings, member)                                                       \
-  { "Input", input_option_list, offsetof(settings, member) }
+  {"Input", input_option_list, offsetof(settings, member)}, {                                      \
+    "Packets", packet_option_list, offsetof(settings, member) + offsetof(input_options, packets)   \
+  }
 
-/* Opens the command's arguments. */
+/* Opens the command's arguments. The options' config may name a team. */
 ryle_status open_input(const input_options *options, const invocation *call, ryle_reader **reader);
 
 /* Fails, naming the option that supplies it, if one of `facts` is unknown. `purpose` is what needs

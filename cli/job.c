@@ -2,6 +2,7 @@
 
 #include "core/integers.h"
 #include "machine.h"
+#include "monitor.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -78,20 +79,35 @@ ryle_status job_read_gains(const char *path, const open_job *opened, float **all
   return ryle_gains_read(path, opened->table_names, shape, *all);
 }
 
-static bool go_on(void *context, int64_t done, int64_t total) {
-  show_progress(context, (double)done, (double)total, "samples");
+static bool go_on(void *label, int64_t done, int64_t total) {
+  show_progress(label, (double)done, (double)total, "samples");
   return !interrupted();
 }
 
+/* Packets have a monitor, which ends them only after what has arrived. */
+static bool go_on_reading(void *context, int64_t done, int64_t total) {
+  const open_job *opened = context;
+  if (opened->input.packets) return true;
+  return ryle_team_rank(opened->team) ? !interrupted() : go_on(opened->name, done, total);
+}
+
 ryle_job job_of(const invocation *call, const job_options *options) {
-  return (ryle_job){.size = sizeof(ryle_job), .path = call->output, .replace = call->force,
-                    .block_times = options->block_times, .progress = go_on, .context = call->argv[1]};
+  return (ryle_job){.size = sizeof(ryle_job),
+                    .path = call->output,
+                    .replace = call->force,
+                    .block_times = options->block_times,
+                    .progress = go_on,
+                    .context = call->argv[1],
+                    .roll_seconds = options->roll_seconds};
 }
 
 ryle_status job_open(const invocation *call, const job_options *options, open_job *opened) {
   *opened = (open_job){.job = job_of(call, options),
+                       .name = call->argv[1],
                        .input.size = sizeof opened->input,
                        .channelizer = options->channelizer};
+  opened->job.progress = go_on_reading;
+  opened->job.context = opened;
   TRY(check_options(call, options));
   ryle_channelizer_config *config = &opened->channelizer;
   config->size = sizeof *config;
@@ -101,7 +117,11 @@ ryle_status job_open(const invocation *call, const job_options *options, open_jo
   config->polar_y = options->polar_motion[1] * ARCSECOND;
   if (options->preceding.size) config->preceding = &options->preceding;
 
-  TRY(open_input(&options->input, call, &opened->job.reader));
+  if (options->in_team) TRY(ryle_team_open(&opened->team));
+  input_options input = options->input;
+  input.config.team = opened->team;
+  input.config.split_receivers = config->dither;
+  TRY(open_input(&input, call, &opened->job.reader));
   TRY(ryle_reader_describe(opened->job.reader, &opened->input));
   opened->table_shape = opened->input.shape;
   if (options->antennas) TRY(read_antennas(call, options, opened));
@@ -114,6 +134,13 @@ ryle_status job_open(const invocation *call, const job_options *options, open_jo
 }
 
 ryle_status job_ready(const char *device, open_job *opened) {
+  int gpus = 0; /* the ranks on one machine take them in turn */
+  char own[32];
+  if (opened->team && (!device || !strcmp(device, "auto") || !strcmp(device, "cuda")) &&
+      ryle_device_count(RYLE_CUDA, &gpus) == RYLE_OK && gpus > 1) {
+    snprintf(own, sizeof own, "cuda:%d", ryle_team_local_rank(opened->team) % gpus);
+    device = own;
+  }
   TRY(ryle_device_open(device, &opened->job.device));
   catch_interrupts();
   return RYLE_OK;
@@ -131,6 +158,13 @@ void job_close(open_job *opened) {
   ryle_reader_close(opened->job.reader);
   ryle_antennas_free(opened->table);
   free(opened->delays);
+  free(opened->new_gains);
+  ryle_beams_free(opened->new_beams);
+}
+
+ryle_status job_leave(open_job *opened, ryle_status status) {
+  job_close(opened);
+  return ryle_team_close(opened->team, status);
 }
 
 typedef struct {
@@ -166,7 +200,8 @@ static json_t *result_json(const open_job *opened, const ryle_job_result *result
   ryle_shape shape = opened->input.shape;
   return json_pack(
       "{s:o,s:b,s:I,s:I,s:I,s:I,s:I,s:o,s:o,s:o,s:s,s:I,s:o}", "output",
-      json_text(opened->job.path), "interrupted", result->stopped, "samples",
+      json_text(opened->job.path), "interrupted",
+      result->stopped || (opened->input.packets && interrupted()), "samples",
       (json_int_t)result->times, "receivers", (json_int_t)shape.receivers, "polarizations",
       (json_int_t)shape.polarizations, "channels", (json_int_t)result->channels, "spectra",
       (json_int_t)result->spectra, "spectrum_seconds",
@@ -179,17 +214,26 @@ static json_t *result_json(const open_job *opened, const ryle_job_result *result
 ryle_status job_report(const invocation *call, const open_job *opened,
                        const ryle_job_result *result, const char *summary, json_t *more) {
   end_progress();
+  if (ryle_team_rank(opened->team)) {
+    json_decref(more);
+    return RYLE_OK;
+  }
+  ryle_packet_counters packets = {.size = sizeof packets};
+  if (opened->input.packets) TRY(ryle_reader_packet_counters(opened->job.reader, &packets));
   if (result->stopped)
     ryle_warn("interrupted: %s holds the first %" PRId64 " samples", call->output, result->times);
   if (call->json) {
     json_t *all = result_json(opened, result);
     json_object_update_new(all, more);
+    if (opened->input.packets) json_object_set_new(all, "packets", packet_counters_json(&packets));
+    if (opened->team) json_object_set_new(all, "ranks", json_integer(ryle_team_size(opened->team)));
     return print_json(all);
   }
   json_decref(more);
   FILE *stream = strcmp(call->output, "-") ? stdout : stderr;
   print_safe(stream, call->output);
-  fprintf(stream, ": %s\n", summary);
+  fprintf(stream, "%s: %s\n", opened->job.roll_seconds > 0 ? ", in numbered files" : "", summary);
+  if (opened->input.packets) fprintf(stream, "  %-10s %s\n", "packets", PACKET_SUMMARY(&packets));
   named_stage stages[MOST_STAGES];
   for (int i = 0, count = list_stages(opened, result, stages); i < count; i++)
     fprintf(stream, "  %-10s ran on %s (%s)\n", stages[i].name, stages[i].device,

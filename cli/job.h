@@ -19,7 +19,16 @@ typedef struct {
   ryle_site site;
   ryle_direction phase_centre;
   double polar_motion[2]; /* arcseconds */
+  double roll_seconds;
+  bool in_team; /* set by a command that mpirun can spread */
 } job_options;
+
+/* For a command whose job can roll over, and whose settings have the member `job`. */
+#define ROLL_OPTION                                                                                \
+  {                                                                                                \
+    "roll", "TIME", parse_duration, AT(job.roll_seconds),                                          \
+        "start a new, numbered file after each such time"                                          \
+  }
 
 /* Their offsets are into job_options. */
 extern const option filter_options[], array_options[];
@@ -35,6 +44,14 @@ typedef struct {
   ryle_shape table_shape;
   int64_t first_row;
   double *delays;
+  ryle_team *team;
+  char *name; /* of the command */
+
+  /* The tables that SIGUSR1 reads again, and what it read of them. */
+  const char *gains_path, *beams_path;
+  const ryle_beams *first_beams;
+  float *new_gains;
+  ryle_beams *new_beams;
 } open_job;
 
 /* A job that has neither a reader nor a device yet. */
@@ -53,6 +70,13 @@ void job_close(open_job *opened);
 
 /* For jobs with many outputs, all of which are open until the end. */
 void allow_many_files(void);
+
+/* For a command that runs in a team: as job_close, with the outcome of all ranks. */
+ryle_status job_leave(open_job *opened, ryle_status status);
+
+/* From this call on, SIGUSR1 makes the job read these tables again. Either path may be NULL. */
+void job_allow_reload(open_job *opened, const char *gains, const char *beams,
+                      const ryle_beams *first);
 
 /* Prints what a job did. It takes over `more`, an object with the command's own members, and
  * `summary` says what was written. */

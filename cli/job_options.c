@@ -38,6 +38,8 @@ const option filter_options[] = {
     {"bandpass", "BANK", parse_filter_bank, AT(preceding),
      "flatten the channels that an earlier filter bank made: CHANNELS[,TAPS[,WINDOW[,CUTOFF]]]"},
     {"remove-dc", NULL, NULL, AT(channelizer.remove_dc), "subtract each input's running mean"},
+    {"dither", NULL, NULL, AT(channelizer.dither),
+     "add noise of one step before spectra are rounded to integers"},
     {"block", "SAMPLES", parse_count, AT(block_times),
      "times to process at once; fewer take less memory"},
     {0},

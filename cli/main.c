@@ -1,5 +1,6 @@
 /* The ryle command: picks a command, runs it, and turns its status into an exit status. */
 #include "help.h"
+#include "monitor.h"
 #include "options.h"
 #include "terminal.h"
 
@@ -12,13 +13,13 @@ extern const command devices_command, inspect_command, convert_command, simulate
     correlate_command, lags_command, image_command, beamform_command, selftest_command,
     bench_command;
 extern const command dedisperse_command, fold_command;
-extern const command ultrasound_command;
+extern const command send_command, ultrasound_command;
 
 /* In the order of `ryle --help`. */
 static const command *const commands[] = {
-    &devices_command,    &inspect_command,  &convert_command, &simulate_command,
-    &correlate_command,  &lags_command,     &image_command,   &beamform_command,
-    &ultrasound_command, &dedisperse_command, &fold_command, &selftest_command, &bench_command,   NULL};
+    &devices_command, &inspect_command, &convert_command,  &simulate_command,   &correlate_command,
+    &lags_command,    &image_command,   &beamform_command, &ultrasound_command, &dedisperse_command,
+    &fold_command,    &send_command,    &selftest_command, &bench_command,      NULL};
 
 static ryle_status find_command(const char *name, const command **found) {
   suggestion nearest = {.typed = name};
@@ -79,6 +80,7 @@ int main(int argc, char **argv) {
   ryle_on_warning(print_warning, NULL);
 
   ryle_status status = dispatch(argc, argv);
+  if (status == RYLE_OK) end_monitoring();
   end_progress();
   /* A reader that has seen enough, such as head, is no failure. */
   if (status == RYLE_OK && (fflush(stdout) || ferror(stdout)) && errno != EPIPE)

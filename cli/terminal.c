@@ -123,6 +123,12 @@ void show_progress(const char *label, double done, double total, const char *uni
   progress_on_screen = true;
 }
 
+void show_status(const char *line) {
+  if (!isatty(STDERR_FILENO)) return;
+  fprintf(stderr, "\r\033[?7l%s\033[K\033[?7h", line); /* without wrapping */
+  progress_on_screen = true;
+}
+
 void end_progress(void) {
   erase_progress();
   progress_began = 0;

@@ -33,6 +33,9 @@ ryle_status print_json(json_t *value);
 void show_progress(const char *label, double done, double total, const char *unit);
 void end_progress(void);
 
+/* The same, with a line of the caller's own. */
+void show_status(const char *line);
+
 /* From this call on, Ctrl-C, SIGTERM and SIGHUP only set a flag and make a blocked read fail with
  * EINTR. The command then closes a valid file of what was done. */
 void catch_interrupts(void);

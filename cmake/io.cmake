@@ -1,12 +1,14 @@
 # libryle-io (time, the sky, files, the pipeline) and the ryle command.
-file(GLOB_RECURSE ryle_io_sources CONFIGURE_DEPENDS src/sky/*.c src/formats/*.c src/pipeline/*.c)
+file(GLOB_RECURSE ryle_io_sources CONFIGURE_DEPENDS src/sky/*.c src/formats/*.c src/pipeline/*.c
+     src/net/*.c)
+list(FILTER ryle_io_sources EXCLUDE REGEX /src/net/modules/)
 
 add_library(ryle-io SHARED ${ryle_io_sources})
 add_library(ryle::io ALIAS ryle-io)
 set_target_properties(ryle-io PROPERTIES VERSION ${PROJECT_VERSION}
                                          SOVERSION ${PROJECT_VERSION_MAJOR} EXPORT_NAME io)
 target_include_directories(ryle-io PRIVATE src)
-target_link_libraries(ryle-io PUBLIC ryle PRIVATE Threads::Threads m)
+target_link_libraries(ryle-io PUBLIC ryle PRIVATE Threads::Threads m ${CMAKE_DL_LIBS})
 if(OpenMP_C_FOUND)
   target_link_libraries(ryle-io PRIVATE OpenMP::OpenMP_C)
 endif()
@@ -17,6 +19,8 @@ ryle_optional(ryle-io CFITSIO cfitsio)
 ryle_optional(ryle-io PNG libpng)
 ryle_optional(ryle-io FFTW fftw3f)
 ryle_optional(ryle-io JANSSON jansson)
+ryle_optional(ryle-io PCAP libpcap)
+include(cmake/modules.cmake)
 
 if(NOT RYLE_HAVE_JANSSON)
   message(STATUS "The ryle command needs jansson (libjansson-dev); only the libraries are built")

@@ -43,6 +43,7 @@ static const option options[] = {
     {"integrate-spectra", "N", parse_count, AT(config.integration_spectra), "the same, in spectra"},
     {"bits", "N", parse_count, AT(config.bits),
      "8 or 32 (default: 32 in a filterbank, 8 in a recording)"},
+    ROLL_OPTION,
     {"incoherent", "FILE", parse_text, AT(config.incoherent_path),
      "also write the sum of the antennas' own Stokes parameters, as .fil or .npy"},
     {"gains", "CSV", parse_input_path, AT(gains),
@@ -183,6 +184,7 @@ static ryle_status beamform(const invocation *call, settings *chosen, session *s
   ryle_beamform_config *config = &chosen->config;
   open_job *opened = &s->opened;
   TRY(check_options(call, chosen));
+  chosen->job.in_team = true;
   TRY(job_open(call, &chosen->job, opened));
   TRY(input_require(&opened->input, RYLE_FACT_RATE | RYLE_FACT_FREQUENCY, "a beam"));
   TRY(choose_beams(call, &chosen->beams, opened, &s->beams));
@@ -199,9 +201,11 @@ static ryle_status beamform(const invocation *call, settings *chosen, session *s
   config->taper = s->taper;
   config->paths = (const char *const *)s->paths;
   config->powers = s->powers;
+  job_allow_reload(opened, chosen->gains, chosen->beams.table, s->beams);
   TRY(job_ready(call->device, opened));
   ryle_job_result result = {.size = sizeof result};
   TRY(ryle_beamform(&opened->job, config, &result));
+  if (ryle_team_rank(opened->team)) return RYLE_OK;
   if (chosen->beams.table_output)
     TRY(ryle_beams_write(chosen->beams.table_output, call->force, s->beams));
   return report(call, s, &result);
@@ -216,8 +220,7 @@ static ryle_status run(const invocation *call, void *chosen) {
   free(s.taper);
   free(s.powers);
   ryle_beams_free(s.beams);
-  job_close(&s.opened);
-  return status;
+  return job_leave(&s.opened, status);
 }
 
 const command beamform_command = {

@@ -15,9 +15,9 @@
 #include <string.h>
 
 static const selftest_block *const blocks[] = {
-    &correlator_selftest,  &filter_selftest,   &flagger_selftest,
-    &beamformer_selftest,  &steering_selftest, &nudft_selftest,
-    &dedisperser_selftest, &folder_selftest,   &echo_model_selftest,
+    &correlator_selftest, &filter_selftest, &flagger_selftest,     &beamformer_selftest,
+    &steering_selftest,   &nudft_selftest,  &dedisperser_selftest, &folder_selftest,
+    &echo_model_selftest, &gather_selftest,
 };
 
 enum { MOST_THREADS = 32 };

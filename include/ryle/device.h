@@ -56,6 +56,11 @@ RYLE_API void ryle_free(ryle_device *device, void *memory);
 RYLE_API ryle_status ryle_alloc_host(ryle_device *device, int64_t bytes, void **memory);
 RYLE_API void ryle_free_host(ryle_device *device, void *memory);
 
+/* Pins the caller's own host memory, so that a CUDA device reads it at the same address. On the CPU
+ * these do nothing. */
+RYLE_API ryle_status ryle_pin(ryle_device *device, void *memory, int64_t bytes);
+RYLE_API void ryle_unpin(ryle_device *device, void *memory);
+
 /* Gives a cl_mem an address, which blocks take like any device pointer; add to it for an offset.
  * The host cannot read through it. The buffer is retained until ryle_free(address). */
 RYLE_API ryle_status ryle_opencl_address(ryle_device *device, void *buffer, void **address);

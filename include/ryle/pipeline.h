@@ -13,6 +13,17 @@
  * is unknown). Returning false ends the job early, with a valid file of what was read. */
 typedef bool ryle_progress(void *context, int64_t done, int64_t total);
 
+/* New settings for a running job. NULL members keep the present ones. */
+typedef struct {
+  size_t size;
+  const float *gains;      /* as in the job's config */
+  const ryle_beams *beams; /* as many as before, and tracked if those were */
+} ryle_update;
+
+/* Called before each integration of a correlator and each block of beams, on one of the job's
+ * threads. What it gives must live until it gives another, or the job ends. */
+typedef void ryle_updater(void *context, ryle_update *update);
+
 /* What every job takes. */
 typedef struct {
   size_t size;
@@ -23,6 +34,10 @@ typedef struct {
   int64_t block_times; /* read at once; the default suits the shape */
   ryle_progress *progress;
   void *context;
+  /* Starts a new file after about this much input: x.uvh5 becomes x.000000.uvh5, x.000001.uvh5 and
+   * so on. A failure loses only the open one. */
+  double roll_seconds;
+  ryle_updater *updater; /* optional; it gets the context too */
 } ryle_job;
 
 /* What is done to the voltages first. */
@@ -40,6 +55,7 @@ typedef struct {
   const double *delays;               /* [receiver][pol]: seconds by which each is later still */
   const ryle_direction *phase_centre; /* tracked; needs the antennas and their site */
   double ut1_utc, polar_x, polar_y;   /* as in ryle_observer */
+  bool dither; /* as in ryle_filter_config; a team's reader needs split_receivers */
 } ryle_channelizer_config;
 
 typedef struct {

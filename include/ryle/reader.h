@@ -7,7 +7,9 @@
 #define RYLE_READER_H
 
 #include <ryle/filter.h>
+#include <ryle/packets.h>
 #include <ryle/samples.h>
+#include <ryle/team.h>
 #include <ryle/time.h>
 
 typedef struct ryle_reader ryle_reader;
@@ -66,6 +68,15 @@ typedef struct {
   int64_t first_channel, channels;
   int64_t first_time, times; /* in samples */
   double skip, duration;     /* the same in seconds, to the nearest sample */
+
+  /* Optional. The input is packets if this names a format, a header or a source, or if the paths
+   * are udp://, dpdk:// or .pcap. Opening then waits for the first packets. */
+  const ryle_packet_config *packets;
+
+  /* Optional. Each rank then reads a share of the channels or, if they are too few, of the
+   * receivers. The info describes the whole, so only a job can use such a reader. */
+  ryle_team *team;
+  bool split_receivers; /* however many channels there are */
 } ryle_reader_config;
 
 /* Describes the selection. The strings live as long as the reader. */
@@ -87,6 +98,7 @@ typedef struct {
   ryle_time start;        /* of the first sample */
   const char *telescope;  /* the header's own bytes, or empty; escape them to show them */
   const char *source;
+  bool packets; /* the format is one of packets */
 } ryle_reader_info;
 
 /* The buffers that reads fill. */
@@ -134,6 +146,10 @@ RYLE_API ryle_status ryle_reader_plan(ryle_reader *reader, int64_t times,
 RYLE_API ryle_status ryle_reader_read(ryle_reader *reader, ryle_reader_block *block);
 RYLE_API ryle_status ryle_reader_read_counters(const ryle_reader *reader,
                                                ryle_reader_counters *counters);
+
+/* Fails unless the input is packets. Any thread may call it. */
+RYLE_API ryle_status ryle_reader_packet_counters(const ryle_reader *reader,
+                                                 ryle_packet_counters *counters);
 
 /* The name of format `index`, or NULL past the last. */
 RYLE_API const char *ryle_reader_format(int index);

@@ -10,6 +10,7 @@
 #include <ryle/filter.h>
 #include <ryle/flagger.h>
 #include <ryle/folder.h>
+#include <ryle/gather.h>
 #include <ryle/nudft.h>
 #include <ryle/samples.h>
 #include <ryle/status.h>

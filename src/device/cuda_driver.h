@@ -38,6 +38,9 @@ typedef struct {
   int (*free)(void *memory);
   int (*alloc_host)(void **memory, size_t bytes);
   int (*free_host)(void *memory);
+  int (*host_register)(void *memory, size_t bytes, unsigned flags);
+  int (*host_unregister)(void *memory);
+  int (*host_address)(void **address, void *memory, unsigned flags);
   int (*copy)(void *to, const void *from, size_t bytes, void *stream);
   int (*fill)(void *to, unsigned char value, size_t bytes, void *stream);
   int (*stream_create)(void **stream, unsigned flags);

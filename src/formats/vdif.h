@@ -18,4 +18,17 @@ static inline ryle_status vdif_epoch(int epoch, ryle_time *time) {
   return ryle_time_from_date(2000 + epoch / 2, 1 + 6 * (epoch % 2), 1, 0, time);
 }
 
+/* EDV 1 has the rate of complex samples, in MHz or kHz. Any other rate gets EDV 0, without one. */
+static inline void vdif_state_rate(uint32_t words[static 8], int64_t rate, bool is_complex) {
+  int64_t kilohertz = is_complex ? 1000 : 2000;
+  bool in_megahertz = rate % (1000 * kilohertz) == 0;
+  int64_t field = rate / kilohertz / (in_megahertz ? 1000 : 1);
+  if (rate % kilohertz || field >= 1 << 23) {
+    ryle_warn("a VDIF header cannot state this rate, so readers must be told it");
+    return;
+  }
+  words[4] = 1u << 24 | (uint32_t)in_megahertz << 23 | (uint32_t)field;
+  words[5] = EDV_SYNC;
+}
+
 #endif

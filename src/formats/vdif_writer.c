@@ -8,7 +8,7 @@
 #include <math.h>
 
 enum { MOST_THREADS = 1 << 10, MOST_FRAMES_A_SECOND = 1 << 24, MOST_SECONDS = 1 << 30 };
-enum { USUAL_PAYLOAD_BYTES = 8192, RATE_FIELD = 1 << 23 };
+enum { USUAL_PAYLOAD_BYTES = 8192 };
 
 typedef struct {
   block_writer block; /* one frame of each thread */
@@ -76,19 +76,6 @@ static ryle_status choose_epoch(vdif_writer_state *state, ryle_time start) {
   return FAIL(RYLE_INVALID, "VDIF needs a start from the year 2000 to the middle of 2065");
 }
 
-/* EDV 1 has the rate of complex samples, in MHz or kHz. Any other rate gets EDV 0, without one. */
-static void state_rate(vdif_writer_state *state, int64_t rate, bool is_complex) {
-  int64_t kilohertz = is_complex ? 1000 : 2000;
-  bool in_megahertz = rate % (1000 * kilohertz) == 0;
-  int64_t field = rate / kilohertz / (in_megahertz ? 1000 : 1);
-  if (rate % kilohertz || field >= RATE_FIELD) {
-    ryle_warn("a VDIF header cannot state this rate, so readers must be told it");
-    return;
-  }
-  state->words[4] = 1u << 24 | (uint32_t)in_megahertz << 23 | (uint32_t)field;
-  state->words[5] = EDV_SYNC;
-}
-
 static ryle_status create_vdif(writer_context *writer) {
   vdif_writer_state *state = writer->state;
   const ryle_writer_config *config = &writer->config;
@@ -106,7 +93,7 @@ static ryle_status create_vdif(writer_context *writer) {
   state->words[3] = (uint32_t)is_complex << 31 | (ryle_type_bits(config->type) - 1u) << 26;
   TRY(choose_frames(writer, llrint(rate), llrint(first_sample)));
   TRY(choose_epoch(state, config->start));
-  state_rate(state, llrint(rate), is_complex);
+  vdif_state_rate(state->words, llrint(rate), is_complex);
   state->block.emit = emit_frames;
   return block_writer_start(writer, "receiver,time,pol,channel");
 }

@@ -49,20 +49,46 @@ ryle_status bank_flush(bank *stage) {
   int64_t earliest = (stage->made - stage->waiting) * stage->info.step - stage->max_delay;
   flow_block block = {.samples = stage->spectra,
                       .flags = earliest < stage->flagged_until ? stage->flags : NULL,
-                      .times = stage->waiting};
-  stage->waiting = 0;
+                      .times = stage->waiting,
+                      .blank = stage->waiting == stage->waiting_blanks};
+  stage->waiting = stage->waiting_blanks = 0;
   return hand_on(stage->next, &block);
+}
+
+/* Once the filter holds nothing but flagged samples, more of them leave it as it is. Passing it by
+ * lets a job that has dropped packets catch up. */
+static ryle_status pass_blanks(bank *stage, int64_t spectra) {
+  lane on = stage->on;
+  if (!stage->waiting) {
+    TRY(ryle_fill(on.device, on.stream, stage->spectra, 0, stage->output.sample_bytes));
+    TRY(ryle_fill(on.device, on.stream, stage->flags, 1, stage->output.flag_bytes));
+  }
+  stage->taken += spectra * stage->info.step;
+  stage->made += spectra;
+  stage->idle += spectra;
+  stage->waiting = stage->waiting_blanks += spectra;
+  return RYLE_OK;
 }
 
 ryle_status bank_take(void *context, const flow_block *block) {
   bank *stage = context;
   if (block->flags) stage->flagged_until = stage->taken + block->times;
+  if (!block->blank) stage->blank_from = stage->taken + block->times;
+  int64_t memory = stage->info.latency + stage->max_delay + stage->info.step;
   for (int64_t done = 0; done < block->times;) {
     int64_t room = stage->info.output_times - stage->waiting;
     bool skipping = stage->made < stage->skipped;
     if (skipping) room = min64(room, stage->skipped - stage->made);
     if (!skipping && stage->period)
       room = min64(room, stage->period - (stage->made - stage->skipped) % stage->period);
+    int64_t blanks = min64(room, (block->times - done) / stage->info.step);
+    if (blanks && !skipping && stage->waiting == stage->waiting_blanks &&
+        stage->taken - stage->blank_from >= memory) {
+      TRY(pass_blanks(stage, blanks));
+      done += blanks * stage->info.step;
+      if (blanks == room) TRY(bank_flush(stage));
+      continue;
+    }
     ryle_filter_args args = {
         .size = sizeof args,
         .samples = block->samples,

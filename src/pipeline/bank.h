@@ -20,6 +20,9 @@ typedef struct {
   int64_t taken;         /* samples so far */
   int64_t made, waiting; /* spectra so far, and those in the buffer */
   int64_t flagged_until; /* no sample from this one on was flagged */
+  int64_t blank_from;    /* every sample from this one on was in a blank block */
+  int64_t idle,
+      waiting_blanks; /* spectra made of those without the filter: all, and in the buffer */
 } bank;
 
 /* The members of `config` that describe the input, the sideband apart, are taken from `input`. */
@@ -30,7 +33,10 @@ ryle_status bank_take(void *stage, const flow_block *block);
 /* Hands on the spectra that wait. */
 ryle_status bank_flush(bank *stage);
 
-/* The first sample of the next spectrum, from which delays and gains can still be changed. */
-static inline int64_t bank_position(const bank *stage) { return stage->made * stage->info.step; }
+/* The first sample of the next spectrum, as the filter counts: delays and gains can still be
+ * changed from there. */
+static inline int64_t bank_position(const bank *stage) {
+  return (stage->made - stage->idle) * stage->info.step;
+}
 
 #endif

@@ -43,6 +43,8 @@ static ryle_filter_config filter_config(const ryle_reader_info *facts,
       .output_layout = request->layout,
       .output_times = request->times,
       .scale = request->scale,
+      .dither = config->dither,
+      .first_receiver = request->first_receiver,
       .variant = request->variant,
   };
 }
@@ -72,6 +74,10 @@ ryle_status channelizer_init(channelizer *stage, lane on, ryle_device *cpu,
   *stage = (channelizer){.input = input};
   TRY(tracker_init(&stage->delays, config, facts));
   ryle_filter_config filter = filter_config(facts, config, &request);
+  stage->delays.first_input = request.first_receiver * facts->shape.polarizations;
+  filter.frequency +=
+      facts->channel_spacing *
+      ((double)request.first_channel + (double)(input->shape.channels - facts->shape.channels) / 2);
   filter.max_delay = stage->delays.max_delay;
   double bandpass = 1;
   if (config->preceding) TRY(find_bandpass(stage, config->preceding, &filter, &bandpass));

@@ -13,6 +13,7 @@ typedef struct {
   double scale;              /* 0 picks scales that suit the type */
   bool as_recorded;          /* leaves the lower sideband unconjugated */
   const char *variant;
+  int64_t first_receiver, first_channel; /* of the feed, among those of the facts */
 } spectra_request;
 
 typedef struct {
@@ -27,12 +28,17 @@ typedef struct {
   const void *latest_samples;
 } channelizer;
 
-/* `facts` and `input` describe the same feed. They and `config` must outlive the stage. */
+/* `input` describes a feed, and `facts` the reader that it is a share of. They and `config` must
+ * outlive the stage. */
 ryle_status channelizer_init(channelizer *stage, lane on, ryle_device *cpu,
                              const ryle_reader_info *facts, const flow_format *input,
                              const ryle_channelizer_config *config, spectra_request request);
 void channelizer_free(channelizer *stage);
 ryle_status channelizer_take(void *stage, const flow_block *block);
+
+static inline bool channelizer_reads_host(const channelizer *stage) {
+  return stage->dc || scaling_is_open(&stage->levels);
+}
 
 /* Hands on what was held back, and warns of clipping. The feed must have given a block, and still
  * exist. */

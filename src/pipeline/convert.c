@@ -1,7 +1,8 @@
 /* Converting a recording: front end -> a writer of voltages. */
 #include "core/arguments.h"
+#include "core/integers.h"
 #include "pipeline/drain.h"
-#include "pipeline/front.h"
+#include "pipeline/roll.h"
 
 #include <ryle/output.h>
 #include <ryle/writer.h>
@@ -10,20 +11,14 @@ typedef struct {
   ryle_convert_config config;
   front_end front;
   drain sink;
-  ryle_writer *writer;
+  ryle_writer *writer; /* NULL between files */
+  roll files;
+  char name[PATH_MAX];
+  int64_t written;
   ryle_type type;    /* as stored */
   int64_t values;    /* in one time */
   float *real_parts; /* of a block, if the type is real */
 } conversion;
-
-static ryle_status write_block(void *context, const void *data, const void *note) {
-  conversion *job = context;
-  const float *values = data;
-  int64_t times = *(const int64_t *)note;
-  if (!job->real_parts) return ryle_writer_write(job->writer, values, times);
-  for (int64_t i = 0; i < times * job->values; i++) job->real_parts[i] = values[2 * i];
-  return ryle_writer_write(job->writer, job->real_parts, times);
-}
 
 static ryle_status take_block(void *context, const flow_block *block) {
   conversion *job = context;
@@ -77,7 +72,7 @@ static ryle_status create_writer(conversion *job) {
       .receivers = shape.receivers,
       .polarizations = shape.polarizations,
       .channels = shape.channels,
-      .times = front->output.total_times,
+      .times = job->files.length ? job->files.length : front->output.total_times,
       .rate = front->rate,
       .frequency = input->frequency,
       .channel_spacing = input->channel_spacing,
@@ -89,8 +84,29 @@ static ryle_status create_writer(conversion *job) {
     if (!(input->unknown & RYLE_FACT_FREQUENCY)) config.frequency = (first + last) / 2;
     config.channel_spacing = last < first ? -front->rate : front->rate;
   }
-  if (front->rate > 0 && ryle_time_is_known(input->start)) config.start = front_time_of(front, 0);
-  return ryle_writer_create(front->job.path, &config, &job->writer);
+  if (front->rate > 0 && ryle_time_is_known(input->start))
+    config.start = front_time_of(front, (double)job->written);
+  const char *path;
+  TRY(roll_name(&job->files, front->job.path, job->name, &path));
+  return ryle_writer_create(path, &config, &job->writer);
+}
+
+static ryle_status write_block(void *context, const void *data, const void *note) {
+  conversion *job = context;
+  int64_t times = *(const int64_t *)note, parts = job->real_parts ? 1 : 2;
+  const float *values = job->real_parts ? job->real_parts : data;
+  for (int64_t i = 0; job->real_parts && i < times * job->values; i++)
+    job->real_parts[i] = ((const float *)data)[2 * i];
+  for (int64_t done = 0, count; done < times; done += count) {
+    if (!job->writer) TRY(create_writer(job));
+    count = min64(times - done, roll_room(&job->files, job->written));
+    TRY(ryle_writer_write(job->writer, values + done * job->values * parts, count));
+    if (!roll_advance(&job->files, job->written += count)) continue;
+    ryle_writer *full = job->writer;
+    job->writer = NULL;
+    TRY(ryle_writer_close(full, RYLE_OK));
+  }
+  return RYLE_OK;
 }
 
 static ryle_status run(conversion *job, const ryle_job *given, ryle_job_result *result) {
@@ -100,7 +116,8 @@ static ryle_status run(conversion *job, const ryle_job *given, ryle_job_result *
   front_end *front = &job->front;
   front_request request = {.channelizer = job->config.channelizer,
                            .spectra = {.type = RYLE_CF32, .layout = &time_major},
-                           .unpack = true};
+                           .unpack = true,
+                           .rolls = true};
   TRY(front_open(front, given, &request));
   TRY(check_given("job.path", front->job.path));
   TRY(choose_type(job));
@@ -109,6 +126,8 @@ static ryle_status run(conversion *job, const ryle_job *given, ryle_job_result *
   /* Neither a copy to a device and back, nor a filter on the CPU, gains from the device. */
   request.on_cpu = !front->config.channels || device_facts(front->job.device).kind == RYLE_OPENCL;
   TRY(front_build(front, &request));
+  job->files = roll_start(
+      front, front->input.packets && !front->config.channels ? front->input.flag_times : 1);
   TRY(create_writer(job));
 
   int64_t bytes = front->output.sample_bytes;

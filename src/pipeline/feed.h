@@ -1,13 +1,17 @@
 /* The source of a pipeline: a reader's blocks, on a device.
  *
  * The caller's thread reads and starts the uploads, so that it is the one that a signal wakes from
- * a blocked read. A second thread runs the stages. */
+ * a blocked read. A second thread runs the stages. Packets are not uploaded: the device gathers
+ * them. */
 #ifndef RYLE_PIPELINE_FEED_H
 #define RYLE_PIPELINE_FEED_H
 
+#include "net/capture.h"
 #include "pipeline/twin.h"
 
 #include <ryle/pipeline.h>
+
+#include <stdatomic.h>
 
 enum { FEED_SLOTS = 3 }; /* one being read, one uploaded and one in use */
 
@@ -19,6 +23,9 @@ typedef struct {
 
 typedef struct {
   const ryle_job *job;
+  ryle_team *team;
+  capture *packets;        /* NULL unless the device gathers them */
+  atomic_bool device_only; /* no stage needs host_samples any more */
   lane on, copies;
   flow_format output;
   consumer next;
@@ -27,9 +34,8 @@ typedef struct {
   bool stopped;  /* by the job's progress function */
 } feed;
 
-/* `input` describes the job's reader, which is planned for blocks of about `times`. */
-ryle_status feed_init(feed *source, const ryle_job *job, const ryle_reader_info *input, lane on,
-                      int64_t times);
+/* The job's reader is planned for blocks of about `times`. */
+ryle_status feed_init(feed *source, const ryle_job *job, lane on, int64_t times);
 void feed_free(feed *source);
 
 /* Returns when `next` has taken every block. Its work may still be in the stream. */

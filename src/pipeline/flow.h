@@ -43,8 +43,9 @@ typedef struct {
   const void *samples;  /* device memory */
   const uint8_t *flags; /* NULL if nothing is flagged */
   int64_t first_time, times;
-  const void *host_samples; /* a feed's blocks also come in host memory */
+  const void *host_samples; /* a feed's blocks also come in host memory, unless it is told not to */
   const uint8_t *host_flags;
+  bool blank; /* every sample is flagged, so a stage may save its work */
 } flow_block;
 
 typedef struct {

@@ -12,6 +12,9 @@ static const double BLOCK_SAMPLES = 1 << 23, MOST_BLOCK_BYTES = 1 << 28;
 static const int64_t EFFICIENT_SPECTRA = 1024;
 static const int64_t TILE_TIMES = 128; /* a multiple of every kernel's step in time */
 
+/* A GPU keeps up with packets only if each launch has this much of them. */
+static const double PACKET_BLOCK_SECONDS = 2e-3;
+
 static int64_t block_length(double samples_per_time, double bytes_per_time, int64_t wanted) {
   double times = fmax(BLOCK_SAMPLES / samples_per_time,
                       fmin((double)wanted, MOST_BLOCK_BYTES / bytes_per_time));
@@ -24,13 +27,17 @@ static int64_t filter_step(const front_end *front) {
   return !channels ? 1 : is_complex(front->input.sample_format.type) ? channels : 2 * channels;
 }
 
+static int64_t packet_times(const front_end *front) {
+  return front->input.packets ? (int64_t)(PACKET_BLOCK_SECONDS * front->input.rate) : 0;
+}
+
 static int64_t input_times(const front_end *front, const front_request *request) {
   if (front->job.block_times) return front->job.block_times;
   ryle_shape shape = front->input.shape;
   /* A filter gathers its spectra from many blocks, each of which should outlast its history. */
   int64_t wanted = front->config.channels ? TILE_TIMES * filter_step(front) : EFFICIENT_SPECTRA;
   int64_t times = block_length((double)(input_count(shape) * shape.channels),
-                               front->input.bytes_per_time, wanted);
+                               front->input.bytes_per_time, max64(wanted, packet_times(front)));
   return round_up(times, max64(request->kurtosis_times, 1));
 }
 
@@ -39,11 +46,13 @@ static int64_t output_times(const front_end *front, const front_request *request
   ryle_shape shape = front->input.shape;
   int64_t step = filter_step(front), kept = config->kept ? config->kept : config->channels;
   double samples = (double)(input_count(shape) * shape.channels) * (double)max64(kept, 1);
+  int64_t wanted = request->unpack && !request->most_times
+                       ? 1
+                       : max64(EFFICIENT_SPECTRA, packet_times(front) / step);
   int64_t times =
       front->job.block_times
           ? divide_up(front->job.block_times, step)
-          : block_length(samples, samples * ryle_type_bits(request->spectra.type) / 4,
-                         request->unpack && !request->most_times ? 1 : EFFICIENT_SPECTRA);
+          : block_length(samples, samples * ryle_type_bits(request->spectra.type) / 4, wanted);
   if (shape.times) times = min64(times, round_up(divide_up(shape.times, step), TILE_TIMES));
   if (request->most_times) times = min64(times, request->most_times);
   return round_up(times, max64(request->kurtosis_times, 1));
@@ -61,6 +70,35 @@ static ryle_status check_length(const front_end *front, int64_t times) {
               times, needed);
 }
 
+/* Ranks that were given different jobs would else wait for each other for ever. */
+static ryle_status check_ranks_agree(const front_end *front) {
+  const ryle_reader_info *input = &front->input;
+  const int64_t ours[] = {input->shape.receivers, input->shape.polarizations, input->shape.channels,
+                          input->shape.times,     input->sample_format.type,  llround(input->rate),
+                          input->start.seconds,   front->config.channels,     front->config.kept,
+                          front->config.taps,     front->job.block_times};
+  int64_t least[COUNT_OF(ours)];
+  memcpy(least, ours, sizeof ours);
+  TRY(team_least(front->share->team, TOPIC_READING, least, COUNT_OF(ours)));
+  if (memcmp(least, ours, sizeof ours) == 0) return RYLE_OK;
+  return FAIL(RYLE_INVALID,
+              "the ranks differ in their input or filter bank; each must be given the whole job");
+}
+
+static ryle_status check_abilities(const front_end *front, const front_request *request) {
+  double roll = front->job.roll_seconds;
+  if (roll != 0 && !request->rolls)
+    return FAIL(RYLE_INVALID, "this job cannot roll its output over");
+  if (roll != 0 && !(roll * front->rate >= 1))
+    return FAIL(RYLE_INVALID,
+                "files that roll over need the input's rate, and a spectrum or more each");
+  if (!front->share->team) return RYLE_OK;
+  if (!request->in_team) return FAIL(RYLE_INVALID, "this job runs on one rank only");
+  if (front->config.dither && front->share->axis == RYLE_CHANNEL)
+    return FAIL(RYLE_INVALID, "with dither, a team's reader needs split_receivers");
+  return check_ranks_agree(front);
+}
+
 ryle_status front_open(front_end *front, const ryle_job *job, const front_request *request) {
   *front = (front_end){.input.size = sizeof front->input};
   TRY(take_struct("job", job, &front->job, sizeof front->job));
@@ -68,6 +106,7 @@ ryle_status front_open(front_end *front, const ryle_job *job, const front_reques
   if (!request->on_cpu) TRY(check_given("job.device", front->job.device));
   TRY(check_range("block_times", front->job.block_times, 0, 1 << 30));
   TRY(ryle_reader_describe(front->job.reader, &front->input));
+  front->share = reader_share_of(front->job.reader);
   ryle_channelizer_config *config = &front->config;
   if (request->channelizer)
     TRY(take_struct("channelizer", request->channelizer, config, sizeof *config));
@@ -83,28 +122,63 @@ ryle_status front_open(front_end *front, const ryle_job *job, const front_reques
     return FAIL(RYLE_INVALID, "there are %" PRId64 " antennas, but %" PRId64 " receivers",
                 config->antennas->count, front->input.shape.receivers);
   front->rate = front->input.rate / (double)filter_step(front);
+  TRY(check_abilities(front, request));
   return front->input.shape.times ? check_length(front, front->input.shape.times) : RYLE_OK;
+}
+
+portion front_portion(const front_end *front, int rank) {
+  const reader_share *share = front->share;
+  int64_t unit = share->axis == RYLE_CHANNEL
+                     ? front->all_channels / front->input.shape.channels * share->unit
+                     : 1;
+  if (!share->team) return (portion){0, front->all_channels};
+  return portion_of(front->all_channels, unit, rank, ryle_team_size(share->team));
+}
+
+ryle_status front_collect(const front_end *front, const void *mine, int64_t channel_bytes,
+                          void *all) {
+  parcel to[TEAM_MOST_RANKS] = {{(void *)mine, front->output.shape.channels * channel_bytes}};
+  parcel from[TEAM_MOST_RANKS] = {0};
+  for (int rank = 0; front_writes(front) && rank < ryle_team_size(front->share->team); rank++) {
+    portion theirs = front_portion(front, rank);
+    from[rank] = (parcel){(char *)all + theirs.first * channel_bytes, theirs.count * channel_bytes};
+  }
+  return team_exchange(front->share->team, TOPIC_RESULTS, to, from);
+}
+
+void front_describe_whole(const front_end *front, front_end *whole) {
+  memcpy(whole, front, sizeof *whole);
+  whole->frequencies = front->all_frequencies;
+  whole->output.shape.channels = front->all_channels;
+  if (front->share->team) whole->output.flag_channels = 1;
 }
 
 static ryle_status find_frequencies(front_end *front) {
   const ryle_reader_info *input = &front->input;
-  int64_t channels = front->output.shape.channels;
-  front->frequencies = calloc((size_t)channels, sizeof *front->frequencies);
-  if (!front->frequencies) return OUT_OF_MEMORY();
+  int64_t channels = front->all_channels;
+  double *all = front->all_frequencies = calloc((size_t)channels, sizeof *all);
+  if (!all) return OUT_OF_MEMORY();
+  front->frequencies = all + front_portion(front, ryle_team_rank(front->share->team)).first;
   front->channel_width = front->rate;
-  if (front->config.channels && front->rate > 0)
-    return ryle_filter_frequencies(front->channelizer.bank.filter, front->frequencies);
+  if (front->config.channels && front->rate > 0) {
+    const ryle_filter *filter = front->channelizer.bank.filter;
+    if (!front->share->team || front->corner.team) return ryle_filter_frequencies(filter, all);
+    TRY(ryle_filter_frequencies(filter, front->frequencies));
+    return front_collect(front, front->frequencies, sizeof *all, all);
+  }
   if (!is_complex(input->sample_format.type)) front->channel_width /= 2;
   if (channels > 1) front->channel_width = fabs(input->channel_spacing);
   for (int64_t k = 0; k < channels; k++)
-    front->frequencies[k] =
-        input->frequency + ((double)k - 0.5 * (double)(channels - 1)) * input->channel_spacing;
+    all[k] = input->frequency + ((double)k - 0.5 * (double)(channels - 1)) * input->channel_spacing;
   return RYLE_OK;
 }
 
 ryle_status front_build(front_end *front, const front_request *request) {
   const ryle_channelizer_config *config = &front->config;
-  bool filters = request->unpack || config->channels || config->remove_dc || has_delays(config);
+  const reader_share *share = front->share;
+  bool turns = share->axis == RYLE_RECEIVER;
+  bool filters =
+      turns || request->unpack || config->channels || config->remove_dc || has_delays(config);
   TRY(ryle_device_open("cpu", &front->cpu));
   front->on.device = request->on_cpu ? front->cpu : front->job.device;
   TRY(ryle_stream_create(front->on.device, &front->on.stream));
@@ -112,14 +186,23 @@ ryle_status front_build(front_end *front, const front_request *request) {
                (filters || request->kurtosis_times); /* which have no OpenCL kernels */
   lane early = split ? (lane){.device = front->cpu} : front->on;
 
-  TRY(feed_init(&front->source, &front->job, &front->input, early, input_times(front, request)));
+  TRY(feed_init(&front->source, &front->job, early, input_times(front, request)));
   const flow_format *format = &front->source.output;
   if (filters) {
     spectra_request spectra = request->spectra;
     spectra.times = output_times(front, request);
+    spectra.first_receiver = share->receivers.first;
+    spectra.first_channel = share->channels.first;
     TRY(channelizer_init(&front->channelizer, early, front->cpu, &front->input, format, config,
                          spectra));
     format = &front->channelizer.bank.output;
+  }
+  front->source.device_only = !channelizer_reads_host(&front->channelizer);
+  front->all_channels =
+      format->shape.channels / share->channels.count * front->input.shape.channels;
+  if (turns) {
+    TRY(corner_init(&front->corner, early, format, share, front->input.shape.receivers));
+    format = &front->corner.output;
   }
   if (request->kurtosis_times) {
     TRY(excisor_init(&front->excisor, early, format, request->kurtosis_times,
@@ -132,13 +215,21 @@ ryle_status front_build(front_end *front, const front_request *request) {
 }
 
 void front_free(front_end *front) {
+  corner_free(&front->corner);
   lane_close(front->on);
   uplink_free(&front->uplink);
   excisor_free(&front->excisor);
   channelizer_free(&front->channelizer);
   feed_free(&front->source);
   ryle_device_close(front->cpu);
-  free(front->frequencies);
+  free(front->all_frequencies);
+}
+
+static ryle_status take_samples(void *context, const flow_block *block) {
+  front_end *front = context;
+  TRY(channelizer_take(&front->channelizer, block));
+  front->source.device_only = !channelizer_reads_host(&front->channelizer);
+  return RYLE_OK;
 }
 
 ryle_status front_run(front_end *front, consumer next, ryle_job_result *result) {
@@ -153,22 +244,33 @@ ryle_status front_run(front_end *front, consumer next, ryle_job_result *result) 
     result->flagger =
         (ryle_stage){device_facts(front->excisor.on.device).kind, front->excisor.info.variant};
   }
+  if (front->corner.team) {
+    front->corner.next = next;
+    next = (consumer){corner_take, &front->corner};
+  }
   if (filter->filter) {
     filter->next = next;
-    next = (consumer){channelizer_take, &front->channelizer};
+    next = (consumer){take_samples, front};
     result->filter = (ryle_stage){device_facts(filter->on.device).kind, filter->info.variant};
   }
   TRY(feed_run(&front->source, next));
   TRY(check_length(front, front->source.times));
   if (filter->filter) TRY(channelizer_finish(&front->channelizer, &result->clipped));
+  if (front->corner.team) TRY(corner_finish(&front->corner));
   result->stopped = front->source.stopped;
   result->times = front->source.times;
   result->spectra = filter->filter ? filter->made - filter->skipped : front->source.times;
-  result->channels = front->output.shape.channels;
+  result->channels = front_writes(front) ? front->all_channels : front->output.shape.channels;
   result->spectrum_seconds = front->rate > 0 ? 1 / front->rate : 0;
   result->first_frequency = front->frequencies[0];
   result->last_frequency = front->frequencies[result->channels - 1];
   return RYLE_OK;
+}
+
+ryle_update front_update(const front_end *front) {
+  ryle_update update = {.size = sizeof update};
+  if (front->job.updater) front->job.updater(front->job.context, &update);
+  return update;
 }
 
 ryle_time front_time_of(const front_end *front, double spectrum) {

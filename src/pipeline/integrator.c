@@ -88,6 +88,9 @@ static ryle_status add_block(integrator *stage, integration *sums, flow_block bl
                                .times = block.times,
                                .flags = block.flags,
                                .add = sums->spectra > 0};
+  if (block.blank && !args.add)
+    TRY(ryle_fill(stage->on.device, stage->on.stream, data, 0,
+                  stage->counts_offset + stage->info.count_bytes));
   if (block.flags) {
     args.counts = (int64_t *)(data + stage->counts_offset);
     if (args.add && sums->clean_spectra == sums->spectra)
@@ -97,7 +100,7 @@ static ryle_status add_block(integrator *stage, integration *sums, flow_block bl
   }
   sums->spectra += block.times;
   stage->spectra += block.times;
-  return ryle_correlator_run(stage->correlator, stage->on.stream, &args);
+  return block.blank ? RYLE_OK : ryle_correlator_run(stage->correlator, stage->on.stream, &args);
 }
 
 ryle_status integrator_take(void *context, const flow_block *block) {

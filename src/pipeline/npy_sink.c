@@ -23,11 +23,11 @@ static ryle_status create(sink_context *sink) {
   int64_t values = view->channels * view->baselines * view->products;
   TRY(ryle_alloc(front->cpu, values * (state->exact ? 16 : 8), &state->row));
   const int64_t shape[] = {view->channels, view->baselines, pols, pols};
-  TRY(ryle_npy_create(front->job.path, front->job.replace, state->exact ? RYLE_CF64 : RYLE_CF32, 4,
+  TRY(ryle_npy_create(sink->path, front->job.replace, state->exact ? RYLE_CF64 : RYLE_CF32, 4,
                       shape, &state->npy));
-  const char *counts_path = sink->config->counts_path;
+  const char *counts_path = sink->counts_path;
   if (!counts_path) return RYLE_OK;
-  if (!strcmp(counts_path, front->job.path))
+  if (!strcmp(counts_path, sink->path))
     return FAIL(RYLE_INVALID, "%s is named for both the sums and the counts", counts_path);
   TRY(ryle_alloc(front->cpu, values * 8, (void **)&state->counts));
   return ryle_npy_create(counts_path, front->job.replace, RYLE_I64, 4, shape, &state->counts_npy);

@@ -57,14 +57,18 @@ ryle_status relay_start(int slots, relay_work *work, void *context, relay **made
   return RYLE_OK;
 }
 
-ryle_status relay_reserve(relay *ring, int *slot) {
+ryle_status relay_await(relay *ring, int slots) {
   pthread_mutex_lock(&ring->lock);
-  while (ring->status == RYLE_OK && ring->sent - ring->done == ring->slots)
+  while (ring->status == RYLE_OK && ring->sent - ring->done > slots)
     pthread_cond_wait(&ring->changed, &ring->lock);
-  *slot = (int)(ring->sent % ring->slots);
   ryle_status status = ring->status ? FAIL(ring->status, "%s", ring->message) : RYLE_OK;
   pthread_mutex_unlock(&ring->lock);
   return status;
+}
+
+ryle_status relay_reserve(relay *ring, int *slot) {
+  *slot = (int)(ring->sent % ring->slots); /* which only this thread changes */
+  return relay_await(ring, ring->slots - 1);
 }
 
 void relay_send(relay *ring) {

@@ -13,6 +13,9 @@ ryle_status relay_start(int slots, relay_work *work, void *context, relay **made
 ryle_status relay_reserve(relay *ring, int *slot);
 void relay_send(relay *ring);
 
+/* Waits until no more than `slots` of those that were sent are unfinished. */
+ryle_status relay_await(relay *ring, int slots);
+
 /* Ends the thread and frees the relay, which may be NULL. If `status` is RYLE_OK, the slots that
  * were sent are worked through first, and the outcome is returned. */
 ryle_status relay_finish(relay *ring, ryle_status status);

@@ -105,7 +105,7 @@ static ryle_status fit_geometry(tracker *model, const bank *stage) {
       .polarizations = input->shape.polarizations,
       .positions = model->config->antennas->positions,
       .target = *model->config->phase_centre,
-      .start = ryle_time_add_samples(input->start, bank_position(stage), input->rate),
+      .start = ryle_time_add_samples(input->start, stage->made * stage->info.step, input->rate),
       .seconds = fmax(model->seconds + stage->info.centre / input->rate, SHORTEST_FIT),
       .terms = TERMS,
   };
@@ -129,6 +129,7 @@ static ryle_status renew(tracker *model, const bank *stage) {
     model->least = min64(model->least, llrint(*delay * model->input->rate));
     model->most = max64(model->most, llrint(*delay * model->input->rate));
   }
+  delays.coefficients += model->first_input * delays.terms;
   return ryle_filter_set_delays(stage->filter, stage->on.stream, &delays);
 }
 

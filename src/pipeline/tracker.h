@@ -9,6 +9,7 @@
 typedef struct {
   const ryle_channelizer_config *config;
   const ryle_reader_info *input;
+  int64_t first_input;  /* of the filter, which may have only a share of them */
   double *late;         /* [receiver][pol], in seconds */
   double *coefficients; /* of the present polynomials */
   int64_t max_delay;    /* in samples; 0 if there are no delays */

@@ -93,8 +93,8 @@ static ryle_status create(sink_context *sink) {
       .channel_width = front->channel_width * (double)sink->view.average,
   };
   TRY(name_products(config->feeds, (int)front->input.shape.polarizations, &header, state->sources));
-  warn_of_shared_places(header.antennas);
-  return uvh5_output_create(front->job.path, front->job.replace, &header, &state->file);
+  if (!sink->view.sums) warn_of_shared_places(header.antennas);
+  return uvh5_output_create(sink->path, front->job.replace, &header, &state->file);
 }
 
 static void fill_row(void *context, int64_t lo, int64_t hi, uvh5_row row) {

@@ -23,8 +23,14 @@ ryle_status visibilities_init(visibilities *view, const flow_format *input, cons
 
 void visibilities_free(visibilities *view) { free(view->factors); }
 
+void visibilities_set_gains(visibilities *view, const float *gains) {
+  view->gains = gains;
+  view->has_factors = false;
+}
+
 void visibilities_show(visibilities *view, const integration *sums) {
-  bool unchanged = view->total.offered > 0 && !sums->scales;
+  bool unchanged = view->has_factors && !sums->scales;
+  view->has_factors = true;
   view->sums = sums;
   int64_t inputs = input_count(view->input->shape), channels = view->input->shape.channels;
   for (int64_t i = 0; !unchanged && i < inputs * channels; i++) {

@@ -19,7 +19,8 @@ typedef struct {
   int64_t baselines, products;
   const integration *sums;
   double complex *factors; /* [input channel][receiver][pol]; 0 for a dead input */
-  tally total;             /* of all that was read */
+  bool has_factors;
+  tally total; /* of all that was read */
 } visibilities;
 
 /* The products [pol lo][pol hi] of one baseline and channel. */
@@ -31,6 +32,9 @@ typedef struct {
 ryle_status visibilities_init(visibilities *view, const flow_format *input, const float *gains,
                               int64_t average);
 void visibilities_free(visibilities *view);
+
+/* Replaces the gains, from the next integration on. */
+void visibilities_set_gains(visibilities *view, const float *gains);
 
 /* Turns to another integration. */
 void visibilities_show(visibilities *view, const integration *sums);

@@ -8,9 +8,10 @@
 typedef struct {
   const front_end *front;
   const ryle_correlate_config *config;
-  visibilities view; /* `write` finds its integration here */
-  int64_t length;    /* of a whole integration, in spectra */
-  void *state;       /* the format's; zeroed, state_bytes long */
+  const char *path, *counts_path; /* of the open files */
+  visibilities view;              /* `write` finds its integration here */
+  int64_t length;                 /* of a whole integration, in spectra */
+  void *state;                    /* the format's; zeroed, state_bytes long */
 } sink_context;
 
 typedef struct {

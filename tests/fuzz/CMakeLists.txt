@@ -10,8 +10,12 @@ add_compile_options(-O1 -g -fsanitize=fuzzer-no-link,address,undefined,float-cas
 
 file(GLOB sources CONFIGURE_DEPENDS ${root}/src/formats/readers/*.c
      ${root}/src/formats/tables/*.c ${root}/src/formats/output.c ${root}/src/sky/*.c)
-add_library(readers OBJECT ${sources} ${root}/src/core/error.c ${root}/src/core/format.c
-                           ${root}/src/core/layout.c)
+# A reader of packets gathers them on the CPU, so it needs devices, but no kernel's source.
+file(GLOB packet_sources CONFIGURE_DEPENDS ${root}/src/net/*.c ${root}/src/net/formats/*.c
+     ${root}/src/net/sources/*.c ${root}/src/gather/*.c ${root}/src/device/*.c)
+file(CONFIGURE OUTPUT no_kernels.c CONTENT "const int embedded_file_count = 0, embedded_files[4];")
+file(GLOB core_sources CONFIGURE_DEPENDS ${root}/src/core/*.c)
+add_library(readers OBJECT ${sources} ${packet_sources} ${core_sources} no_kernels.c)
 target_include_directories(readers PUBLIC ${root}/include ${root}/src)
 target_compile_definitions(readers PUBLIC _GNU_SOURCE RYLE_VERSION="0" RYLE_HAVE_JANSSON
                                           RYLE_HAVE_ERFA)
@@ -28,3 +32,4 @@ foreach(format raw npy vdif mark5b dada guppi sigmf)
   add_fuzzer(${format} reader.c)
 endforeach()
 add_fuzzer(text text.c)
+add_fuzzer(packets packets.c)

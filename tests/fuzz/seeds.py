@@ -7,11 +7,13 @@ from pathlib import Path
 import numpy as np
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+import packets as p
 import recordings as r
 
 DATA = np.random.default_rng(1).bytes(10000)
 PIPE, RUN, SIDE_BY_SIDE, RATE = 1, 2, 4, 8  # as in reader.c
 TEXTS = [
+    "bytes=16,time=0:8:big,receiver=8:2,channel=10:2:4-15",
     "name,east,north,up,delay_ns\nA,0,1.5,0,3\nB,2e1,-1,0,4 us\n",
     '\ufeffAn array\r\nReceiver;Name;X (km);Y (km);Z (km)\r\n0;"A;1";3828,7;442,4;5064,9\r\n',
     "# name pol channel amplitude phase_deg\nA x 0 1 90 # a remark\nB y 1 0 0\n",
@@ -73,7 +75,42 @@ def recordings():
     }
 
 
+def packet_streams():
+    """In the order of packets.c's formats. Each has a gap and a restart."""
+    ticks = [*range(6), *range(50, 68), *range(18)]
+    lanes = [(tick, receiver) for tick in ticks for receiver in range(2)]
+
+    def spead(tick, engine):
+        items = {1: tick, 2: 32, 3: 16, 4: 16, 0x1600: 64 * tick, 0x4101: engine, 0x4103: 8}
+        pointers = [1 << 63 | number << 48 | value for number, value in items.items()]
+        return struct.pack(">4BI7Q", 0x53, 4, 2, 6, 7, *pointers) + DATA[:16]
+
+    return [
+        [p.vdif(9, tick, thread, DATA[:8]) for tick, thread in lanes],
+        [spead(*lane) for lane in lanes],
+        [
+            struct.pack("<BHBHBBII", 3, 0x180 + board, 0, 64, 2, 1, 1 << 30, tick) + DATA[:8]
+            for tick, board in lanes
+        ],
+        [p.custom(8 * tick, receiver, DATA[:8]) for tick, receiver in lanes],
+    ]
+
+
+def write_packet_seeds(folder):
+    def joined(packets):
+        return b"".join(struct.pack(">H", len(packet)) + packet for packet in packets)
+
+    folder.mkdir(parents=True, exist_ok=True)
+    arp = struct.pack(">HHBBH16xI", 1, 0x800, 6, 4, 1, 0x0A000002)
+    frames = [p.ethernet(p.ip(DATA[:8]), tags=1), p.ethernet(arp, kind=0x0806)]
+    (folder / "frames").write_bytes(b"\0" + joined(frames))
+    for i, packets in enumerate(packet_streams()):
+        (folder / f"parse-{i}").write_bytes(b"\0" + joined(packets[:2]))
+        (folder / f"read-{i}").write_bytes(bytes([0xF0 + i]) + joined(packets))
+
+
 def main(folder):
+    write_packet_seeds(folder / "packets")
     for name, pairs in recordings().items():
         (folder / name).mkdir(parents=True, exist_ok=True)
         for i, (first, second) in enumerate(pairs):

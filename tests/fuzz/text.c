@@ -1,5 +1,6 @@
 /* A libFuzzer target for what people type: the tables, and times, sites, directions and axes.
  * Each parser gets every input. */
+#include <ryle/packets.h>
 #include <ryle/tables.h>
 
 #include <math.h>
@@ -47,6 +48,8 @@ static void parse_line(const char *text) {
   if (ryle_time_parse(text, &time) == RYLE_OK) CHECK(time.fraction >= 0 && time.fraction < 1);
   if (ryle_site_parse(text, &site) == RYLE_OK) CHECK(fabs(site.latitude) <= M_PI / 2);
   if (ryle_direction_parse(text, &direction) == RYLE_OK) CHECK(fabs(direction.dec) <= M_PI / 2);
+  ryle_header header = {.size = sizeof header};
+  if (ryle_header_parse(text, &header) == RYLE_OK) CHECK(header.bytes > 0 && header.time.bytes > 0);
   if (ryle_layout_parse(text, &layout) == RYLE_OK)
     ryle_layout_resolve(&layout, RYLE_CI8, (ryle_shape){4, 2, 6, 256}, NULL);
 }

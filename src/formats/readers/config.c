@@ -47,7 +47,18 @@ static ryle_status check_paths(const char *const *paths, int64_t count) {
   return RYLE_OK;
 }
 
-ryle_status check_reader_config(const ryle_reader_config *config) {
+ryle_status selected_times(const ryle_reader_config *config, double rate, int64_t *first,
+                           int64_t *times) {
+  if ((config->skip || config->duration) && !rate)
+    return FAIL(RYLE_INVALID, "a selection in seconds needs the rate; --rate supplies it");
+  if ((config->skip + config->duration) * rate > 0x1p59)
+    return FAIL(RYLE_INVALID, "the selection ends after more than 2^59 samples");
+  *first = config->skip ? llround(config->skip * rate) : config->first_time;
+  *times = config->duration ? max64(1, llround(config->duration * rate)) : config->times;
+  return RYLE_OK;
+}
+
+ryle_status check_reader_paths(const ryle_reader_config *config) {
   TRY(check_given("paths", config->paths));
   TRY(check_range("path_count", config->path_count, 1, INT32_MAX));
   TRY(check_range("side_by_side", config->side_by_side, 1, RYLE_READER_MAX_RECEIVERS));
@@ -55,6 +66,13 @@ ryle_status check_reader_config(const ryle_reader_config *config) {
     return FAIL(RYLE_INVALID, "%" PRId64 " files do not make %" PRId64 " runs of equal count",
                 config->path_count, config->side_by_side);
   TRY(check_paths(config->paths, config->path_count));
+  for (int64_t i = 0; config->team && i < config->path_count; i++)
+    if (!strcmp(config->paths[i], "-"))
+      return FAIL(RYLE_INVALID, "several ranks cannot share the standard input");
+  return RYLE_OK;
+}
+
+ryle_status check_reader_config(const ryle_reader_config *config) {
   if (config->axes) TRY(check_axes(config->axes));
   TRY(check_range("offset", config->offset, 0, ENDLESS));
   TRY(check_range("frame_header", config->frame_header, 0, RYLE_READER_MAX_HEADER_BYTES));

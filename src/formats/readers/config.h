@@ -4,6 +4,11 @@
 
 #include <ryle/reader.h>
 
+ryle_status check_reader_paths(const ryle_reader_config *config);
 ryle_status check_reader_config(const ryle_reader_config *config);
+
+/* The selection in time, in samples; `times` is 0 for all the rest. */
+ryle_status selected_times(const ryle_reader_config *config, double rate, int64_t *first,
+                           int64_t *times);
 
 #endif

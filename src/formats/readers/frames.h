@@ -41,6 +41,9 @@ ryle_status survey_frames(source *self);
 /* Moves to some way before `time`, if the input allows it. */
 ryle_status seek_frames(source *self, int64_t time);
 
+/* Takes the coding, layout and station from a whole VDIF header, and the rate if it tells that. */
+ryle_status describe_vdif(source *self, const uint8_t *header, double *rate);
+
 typedef struct {
   frame_label label;
   byte_span payload; /* NULL at the input's end; a negative count if even the header is cut */

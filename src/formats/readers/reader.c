@@ -2,8 +2,8 @@
 #include "formats/readers/config.h"
 #include "formats/readers/side_by_side.h"
 #include "formats/readers/sorter.h"
+#include "net/capture.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 struct ryle_reader {
@@ -15,6 +15,9 @@ struct ryle_reader {
   sorter *sorters;
   placement placement;
   ryle_reader_info info;
+  reader_share share;
+  capture *packets; /* if it is set, there are no sources */
+  int64_t step;     /* buffers hold a multiple of this many times */
   /* Times of the stream, which starts when every source has started. */
   int64_t position, end;
   int64_t origin; /* of the next buffer */
@@ -23,15 +26,8 @@ struct ryle_reader {
 
 /* Sets the stream's first time and its end. */
 static ryle_status select_time(ryle_reader *reader) {
-  const ryle_reader_config *config = &reader->config;
-  double rate = reader->sources[0].rate;
-  int64_t first = config->first_time, times = config->times, length = MOST_TIMES;
-  if ((config->skip || config->duration) && !rate)
-    return FAIL(RYLE_INVALID, "a selection in seconds needs the rate; --rate supplies it");
-  if ((config->skip + config->duration) * rate > 0x1p59)
-    return FAIL(RYLE_INVALID, "the selection ends after more than 2^59 samples");
-  if (config->skip) first = llround(config->skip * rate);
-  if (config->duration) times = max64(1, llround(config->duration * rate));
+  int64_t first, times, length = MOST_TIMES;
+  TRY(selected_times(&reader->config, reader->sources[0].rate, &first, &times));
   bool known = true;
   for (int64_t i = 0; i < reader->source_count; i++) {
     const source *one = &reader->sources[i];
@@ -104,13 +100,42 @@ static void describe_stream(ryle_reader *reader) {
   info->flag_times = reader->placement.flag_times = choose_flag_times(reader);
 }
 
+/* Narrows the selection to this rank's share. All ranks keep the whole's grid of flags and steps.
+ */
+static ryle_status take_share(ryle_reader *reader) {
+  ryle_reader_config *config = &reader->config;
+  reader_share *share = &reader->share;
+  ryle_reader_info whole = reader->info;
+  TRY(choose_share(config, whole.shape, 1, 1, share));
+  if (config->team) {
+    config->first_receiver += share->receivers.first;
+    config->receivers = share->receivers.count;
+    config->first_channel += share->channels.first;
+    config->channels = share->channels.count;
+    placement_free(&reader->placement);
+    reader->placement = (placement){0};
+    TRY(placement_select(&reader->placement, reader->sources, reader->source_count));
+    describe_stream(reader);
+    reader->info.flag_times = reader->placement.flag_times = whole.flag_times;
+  }
+  share->info = reader->info;
+  reader->info = whole;
+  int64_t negated = -placement_step(&reader->placement, reader->sources);
+  TRY(team_least(config->team, TOPIC_READING, &negated, 1)); /* they differ by powers of 2 */
+  reader->step = -negated;
+  return RYLE_OK;
+}
+
 static ryle_status open_reader(ryle_reader *reader, const ryle_reader_config *theirs) {
   ryle_reader_config *config = &reader->config;
   TRY(take_struct("config", theirs, config, sizeof *config));
   if (!config->side_by_side) config->side_by_side = 1;
-  TRY(check_reader_config(config));
   if (config->axes) reader->axes = *config->axes;
   if (config->axes) config->axes = &reader->axes;
+  if (wants_packets(config))
+    return capture_open(config, &reader->packets, &reader->info, &reader->share);
+  TRY(check_reader_paths(config));
+  TRY(check_reader_config(config));
   int64_t count = config->side_by_side, run = config->path_count / count;
   reader->sources = calloc(count, sizeof *reader->sources);
   reader->leads = calloc(count, sizeof *reader->leads);
@@ -123,10 +148,10 @@ static ryle_status open_reader(ryle_reader *reader, const ryle_reader_config *th
   TRY(placement_select(&reader->placement, reader->sources, count));
   TRY(select_time(reader));
   describe_stream(reader);
+  TRY(take_share(reader));
 
   int64_t granule = reader->sources[0].granule_times;
-  reader->origin =
-      reader->position - reader->position % placement_step(&reader->placement, reader->sources);
+  reader->origin = reader->position - reader->position % reader->step;
   const span_of_axis *selected = &reader->placement.spans[SOURCE_SPAN];
   reader->sorter_count = selected->count;
   for (int64_t i = 0; i < selected->count; i++)
@@ -150,6 +175,7 @@ ryle_status ryle_reader_open(const ryle_reader_config *config, ryle_reader **res
 
 void ryle_reader_close(ryle_reader *reader) {
   if (!reader) return;
+  capture_close(reader->packets);
   for (int64_t i = 0; i < reader->sorter_count; i++) sorter_free(&reader->sorters[i]);
   for (int64_t i = 0; i < reader->source_count; i++) source_close(&reader->sources[i]);
   placement_free(&reader->placement);
@@ -167,10 +193,14 @@ ryle_status ryle_reader_describe(const ryle_reader *reader, ryle_reader_info *in
 ryle_status ryle_reader_plan(ryle_reader *reader, int64_t times, ryle_reader_buffer *buffer) {
   TRY(check_given("reader", reader));
   TRY(check_range("times", times, 1, MOST_TIMES));
-  int64_t step = placement_step(&reader->placement, reader->sources);
-  times = min64(times - times % step, round_up(reader->end - reader->origin, step));
   ryle_reader_buffer ours;
-  TRY(placement_plan(&reader->placement, reader->sources, max64(step, times), &ours));
+  if (reader->packets) {
+    TRY(capture_plan(reader->packets, times, &ours));
+  } else {
+    int64_t step = reader->step;
+    times = min64(times - times % step, round_up(reader->end - reader->origin, step));
+    TRY(placement_plan(&reader->placement, reader->sources, max64(step, times), &ours));
+  }
   return give_struct("buffer", buffer, &ours, sizeof ours);
 }
 
@@ -223,9 +253,11 @@ ryle_status ryle_reader_read(ryle_reader *reader, ryle_reader_block *theirs) {
   TRY(check_given("block.samples", block.samples));
   TRY(check_aligned("block.samples", block.samples, 4));
   TRY(check_given("block.flags", block.flags));
-  if (!reader->placement.times) return FAIL(RYLE_INVALID, "call ryle_reader_plan before reading");
+  if (!reader->packets && !reader->placement.times)
+    return FAIL(RYLE_INVALID, "call ryle_reader_plan before reading");
   block = (ryle_reader_block){.samples = block.samples, .flags = block.flags};
-  ryle_status status = fill_block(reader, &block);
+  ryle_status status = reader->packets ? capture_read(reader->packets, &block, &(bool){0})
+                                       : fill_block(reader, &block);
   if (status != RYLE_OK) { /* its lanes are out of step now, so the stream ends here */
     reader->end = reader->position;
     reader->finished = true;
@@ -236,6 +268,17 @@ ryle_status ryle_reader_read(ryle_reader *reader, ryle_reader_block *theirs) {
 
 ryle_status ryle_reader_read_counters(const ryle_reader *reader, ryle_reader_counters *counters) {
   TRY(check_given("reader", reader));
-  ryle_reader_counters total = total_counters(reader);
+  ryle_reader_counters total =
+      reader->packets ? capture_counters(reader->packets) : total_counters(reader);
   return give_struct("counters", counters, &total, sizeof total);
 }
+
+ryle_status ryle_reader_packet_counters(const ryle_reader *reader, ryle_packet_counters *counters) {
+  TRY(check_given("reader", reader));
+  if (!reader->packets) return FAIL(RYLE_INVALID, "the input is not packets");
+  ryle_packet_counters total = capture_packet_counters(reader->packets);
+  return give_struct("counters", counters, &total, sizeof total);
+}
+
+const reader_share *reader_share_of(const ryle_reader *reader) { return &reader->share; }
+capture *reader_capture(const ryle_reader *reader) { return reader->packets; }

@@ -144,7 +144,7 @@ static ryle_status survey(source *self) {
 }
 
 /* The start is not among these: it serves to line sources up, and the reader replaces it then. */
-static void take_given_facts(source *self) {
+void take_given_facts(source *self) {
   const ryle_reader_config *config = self->config;
   uint32_t given = config->given & ~(uint32_t)RYLE_FACT_START;
   if (given & RYLE_FACT_RATE) self->rate = config->rate;

@@ -107,6 +107,9 @@ void source_close(source *self);
 ryle_status source_next(source *self, piece *next);
 ryle_status next_segment_piece(source *self, piece *next);
 
+/* Lets the config's facts replace the format's, and fills in the defaults. */
+void take_given_facts(source *self);
+
 /* Warns of what the counters hold. */
 void warn_of_losses(const source *self);
 

@@ -121,6 +121,22 @@ static ryle_status take_coding(source *self, const uint8_t *header, unsigned edv
   return set_coding(self, coding, bits == 4 ? 1 / 2.95 : bits == 8 ? 1 / 35.5 : 1);
 }
 
+ryle_status describe_vdif(source *self, const uint8_t *header, double *rate) {
+  uint32_t extension = header_bytes(header) == HEADER_BYTES ? header_word(header, 4) : 0;
+  unsigned edv = extension >> 24;
+  TRY(take_coding(self, header, edv));
+  ryle_layout layout = {2,
+                        {{.axis = RYLE_TIME}, {.axis = RYLE_CHANNEL, .length = channels(header)}}};
+  if (self->config->axes) TRY(given_axes(self, &layout));
+  /* The field holds the rate of complex samples, which is half that of real ones. */
+  if ((edv == 1 || edv == 3 || edv == 4) && header_word(header, 5) == EDV_SYNC)
+    *rate = (extension & 0x7fffff) * (extension >> 23 & 1 ? 1e6 : 1e3) *
+            (self->coding.type & RYLE_COMPLEX ? 1 : 2);
+  if (header[13] < 128 && header[12] < 128 && isalnum(header[13]) && isalnum(header[12]))
+    snprintf(self->telescope, sizeof self->telescope, "%c%c", header[13], header[12]);
+  return set_layout(self, layout);
+}
+
 static ryle_status open_vdif(source *self) {
   vdif_state *state = self->state;
   uint8_t header[HEADER_BYTES] = {0};
@@ -131,23 +147,10 @@ static ryle_status open_vdif(source *self) {
     TRY(vdif_epoch(epoch, &time));
     state->epochs[epoch] = time.seconds;
   }
-  uint32_t extension = header_bytes(header) == HEADER_BYTES ? header_word(header, 4) : 0;
-  unsigned edv = extension >> 24;
-  TRY(take_coding(self, header, edv));
-  ryle_layout layout = {2,
-                        {{.axis = RYLE_TIME}, {.axis = RYLE_CHANNEL, .length = channels(header)}}};
-  if (self->config->axes) TRY(given_axes(self, &layout));
-  TRY(set_layout(self, layout));
-
   frame_stream stream = {.decode = decode_vdif,
                          .header_bytes = header_bytes(header),
                          .frame_bytes = frame_bytes(header)};
-  /* The field holds the rate of complex samples, which is half that of real ones. */
-  if ((edv == 1 || edv == 3 || edv == 4) && header_word(header, 5) == EDV_SYNC)
-    stream.header_rate = (extension & 0x7fffff) * (extension >> 23 & 1 ? 1e6 : 1e3) *
-                         (self->coding.type & RYLE_COMPLEX ? 1 : 2);
-  if (header[13] < 128 && header[12] < 128 && isalnum(header[13]) && isalnum(header[12]))
-    snprintf(self->telescope, sizeof self->telescope, "%c%c", header[13], header[12]);
+  TRY(describe_vdif(self, header, &stream.header_rate));
   TRY(open_frames(self, &stream));
   if (self->threads > 1 && !self->config->threads) self->assumed |= RYLE_FACT_AXES;
   return RYLE_OK;

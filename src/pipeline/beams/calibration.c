@@ -18,7 +18,8 @@ static size_t gain_count(const calibration *self) {
 }
 
 ryle_status calibration_init(calibration *self, const flow_format *input, const float *instrument) {
-  *self = (calibration){.input = input, .instrument = instrument};
+  *self =
+      (calibration){.input = input, .instrument = instrument, .channels = input->shape.channels};
   self->scales = calloc(gain_count(self), sizeof *self->scales);
   self->gains = calloc(gain_count(self), 2 * sizeof *self->gains);
   return self->scales && self->gains ? RYLE_OK : OUT_OF_MEMORY();
@@ -30,7 +31,9 @@ void calibration_free(calibration *self) {
 }
 
 static double gain_part(const calibration *self, size_t index, int part) {
-  double given = self->instrument ? self->instrument[2 * index + (size_t)part] : (float)!part;
+  int64_t own = self->input->shape.channels;
+  int64_t row = (int64_t)index / own * self->channels + self->first_channel + (int64_t)index % own;
+  double given = self->instrument ? self->instrument[2 * row + part] : (float)!part;
   return self->input->scales ? given * self->scales[index] : given;
 }
 
@@ -65,13 +68,15 @@ static void warn_of_outliers(const calibration *self) {
 bool calibration_update(calibration *self) {
   const float *scales = self->input->scales;
   size_t bytes = gain_count(self) * sizeof *scales;
-  if (self->made && (!scales || memcmp(scales, self->scales, bytes) == 0)) return false;
+  if (self->made && !self->stale && (!scales || memcmp(scales, self->scales, bytes) == 0))
+    return false;
   if (scales) memcpy(self->scales, scales, bytes);
   choose_exponent(self);
   for (size_t i = 0; i < 2 * gain_count(self); i++)
     self->gains[i] = (float)ldexp(gain_part(self, i / 2, (int)(i % 2)), -self->exponent);
   if (!self->made) warn_of_outliers(self);
   self->made = true;
+  self->stale = false;
   return true;
 }
 

@@ -6,12 +6,13 @@
 
 typedef struct {
   const flow_format *input;
-  const float *instrument; /* complex [receiver][pol][channel], or NULL */
-  float *scales;           /* the input's, as they were when `gains` was made */
-  float *gains;            /* as ryle_steering_gains has them */
+  const float *instrument;         /* complex [receiver][pol][channel], or NULL */
+  int64_t first_channel, channels; /* of the input among the instrument's, and all of those */
+  float *scales;                   /* the input's, as they were when `gains` was made */
+  float *gains;                    /* as ryle_steering_gains has them */
   /* The gains are divided by 2^exponent, so that a typical weight is near 1 and fits fp16. */
   int exponent;
-  bool made;
+  bool made, stale; /* the owner sets the second when it replaces `instrument` */
 } calibration;
 
 ryle_status calibration_init(calibration *self, const flow_format *input, const float *instrument);

@@ -110,6 +110,8 @@ ryle_status beam_stage_init(beam_stage *stage) {
   stage->sums = divide_up(times, stage->integration);
   stage->epoch = front->input.start;
   TRY(calibration_init(&stage->calibration, &front->output, stage->request.gains));
+  stage->calibration.first_channel = front_portion(front, ryle_team_rank(front->share->team)).first;
+  stage->calibration.channels = front->all_channels;
   TRY(create_beamformer(stage));
   TRY(create_steering(stage));
   stage->incoherent_offset = round_up(stage->info.output_bytes, 128);
@@ -179,8 +181,27 @@ static ryle_status steer(beam_stage *stage, const flow_block *block) {
   return ryle_beamformer_set_weights(stage->beamformer, stream, stage->weights);
 }
 
+static ryle_status take_update(beam_stage *stage) {
+  const front_end *front = stage->front;
+  ryle_update update = front_update(front);
+  if (update.gains) {
+    stage->calibration.instrument = update.gains;
+    stage->calibration.stale = true;
+  }
+  if (!update.beams) return RYLE_OK;
+  if (update.beams->count != stage->aim.beams.count ||
+      update.beams->tracked != stage->aim.beams.tracked)
+    return FAIL(RYLE_INVALID,
+                "new beams must be as many as the old ones, and tracked if those were");
+  stage->aim.beams.angles = update.beams->angles;
+  stage->steered_until = 0;
+  TRY(aim_at(&stage->aim, stage->epoch));
+  return ryle_steering_set_directions(stage->steering, front->on.stream, stage->aim.vectors);
+}
+
 ryle_status beam_stage_take(void *context, const flow_block *block) {
   beam_stage *stage = context;
+  TRY(take_update(stage));
   TRY(steer(stage, block));
   ryle_beamformer_args args = {.size = sizeof args,
                                .samples = block->samples,

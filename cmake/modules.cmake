@@ -1,0 +1,22 @@
+# DPDK and MPI are large, so each is linked to a module that libryle-io opens when it is needed.
+# That also keeps DPDK's compiler flags to one file.
+include(GNUInstallDirs)
+
+function(ryle_module name)
+  string(TOLOWER ${name} file)
+  add_library(ryle-${file} MODULE src/net/modules/${file}.c)
+  target_include_directories(ryle-${file} PRIVATE src)
+  target_link_libraries(ryle-${file} PRIVATE ryle Threads::Threads)
+  ryle_optional(ryle-${file} ${name} ${ARGN})
+  set(RYLE_HAVE_${name} ${RYLE_HAVE_${name}} PARENT_SCOPE)
+  if(RYLE_HAVE_${name})
+    set_target_properties(ryle-${file} PROPERTIES C_EXTENSIONS ON INSTALL_RPATH $ORIGIN)
+    install(TARGETS ryle-${file} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+  else()
+    set_target_properties(ryle-${file} PROPERTIES EXCLUDE_FROM_ALL ON EXPORT_COMPILE_COMMANDS OFF)
+  endif()
+endfunction()
+
+ryle_module(MPI ompi-c mpich mpi-c)
+ryle_module(DPDK libdpdk>=21.11)
+target_compile_definitions(ryle-dpdk PRIVATE ALLOW_EXPERIMENTAL_API) # gpudev is

@@ -1,0 +1,48 @@
+/* Replaying a recording as packets, to test what receives them. Part of libryle-io. */
+#ifndef RYLE_SEND_H
+#define RYLE_SEND_H
+
+#include <ryle/pipeline.h>
+
+typedef struct {
+  size_t size;
+  /* These four are as in ryle_packet_config. The default format is VDIF. */
+  const char *format;
+  const ryle_header *header;
+  int64_t time_step;
+  ryle_time epoch;
+  int64_t payload_bytes; /* at most; default 8192 */
+  ryle_type type;        /* default: the input's, or the nearest that the format has */
+  double scale;          /* multiplies the values; default 1 */
+
+  /* The pace: at most one of these. Default: real time, or unpaced if the rate is unknown. */
+  double speed;           /* 2 is twice real time */
+  double bits_per_second; /* of UDP payload */
+  int64_t repeats;        /* of the input, while its time goes on; default 1 */
+  const char *interface;  /* for multicast, as in ryle_packet_config */
+
+  /* Faults, which depend on the seed alone. The first two are each packet's chance. */
+  double loss, duplication;
+  int64_t reordering;                            /* a packet is passed by up to this many others */
+  int64_t first_lossy_receiver, lossy_receivers; /* default: all the rest */
+  uint64_t seed;
+} ryle_send_config;
+
+typedef struct {
+  size_t size;
+  bool stopped; /* by the progress function */
+  const char *format;
+  ryle_format sample_format;
+  int64_t packet_times, packet_channels, packet_bytes;
+  int64_t sent; /* duplicates included */
+  int64_t lost; /* on purpose, or because the input has a gap there */
+  int64_t duplicated;
+  double seconds;
+} ryle_send_result;
+
+/* The job's path is udp://[ADDRESS[+MORE]]:PORT[-LAST], whose endpoints share the receivers evenly,
+ * or a pcap file, which is written at once. It needs no device. */
+RYLE_API ryle_status ryle_send(const ryle_job *job, const ryle_send_config *config,
+                               ryle_send_result *result);
+
+#endif

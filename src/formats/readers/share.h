@@ -1,0 +1,51 @@
+/* The part of a reader's selection that one rank of a team reads. */
+#ifndef RYLE_FORMATS_READERS_SHARE_H
+#define RYLE_FORMATS_READERS_SHARE_H
+
+#include "core/error.h"
+#include "net/team.h"
+
+#include <ryle/reader.h>
+
+#include <inttypes.h>
+
+/* Without a team, the share is everything. */
+typedef struct {
+  ryle_team *team;
+  ryle_axis axis; /* that is split: receivers or channels */
+  int64_t unit;   /* the portions are multiples of this */
+  portion receivers, channels;
+  ryle_reader_info info;
+} reader_share;
+
+const reader_share *reader_share_of(const ryle_reader *reader);
+
+/* The reader's capture, or NULL if it reads a recording. */
+struct capture *reader_capture(const ryle_reader *reader);
+
+/* Channels are split if there are enough, since nothing need be exchanged then. The units are the
+ * least that can be read apart. It leaves the info to the caller. */
+static inline ryle_status choose_share(const ryle_reader_config *config, ryle_shape shape,
+                                       int64_t receiver_unit, int64_t channel_unit,
+                                       reader_share *share) {
+  int rank = ryle_team_rank(config->team), ranks = ryle_team_size(config->team);
+  *share = (reader_share){.team = config->team,
+                          .axis = RYLE_CHANNEL,
+                          .unit = channel_unit,
+                          .receivers = {0, shape.receivers},
+                          .channels = {0, shape.channels}};
+  if (!config->team) return RYLE_OK;
+  if (shape.channels / channel_unit >= ranks && !config->split_receivers) {
+    share->channels = portion_of(shape.channels, channel_unit, rank, ranks);
+    return RYLE_OK;
+  }
+  share->axis = RYLE_RECEIVER;
+  share->unit = receiver_unit;
+  share->receivers = portion_of(shape.receivers, receiver_unit, rank, ranks);
+  if (shape.receivers / receiver_unit >= ranks) return RYLE_OK;
+  return FAIL(RYLE_INVALID,
+              "%d ranks are too many for %" PRId64 " receivers and %" PRId64 " input channels",
+              ranks, shape.receivers, shape.channels);
+}
+
+#endif

@@ -1,0 +1,59 @@
+/* The gather on CUDA. */
+#include "device/cuda.h"
+
+#include "core/error.h"
+#include "core/integers.h"
+#include "gather/problem.h"
+
+#include <stdlib.h>
+
+enum { MOST_PIECE_BYTES = 9216, THREAD_BYTES = 64 };
+
+/* Loads under way from the host: several times what PCIe holds in one round trip. */
+static const int64_t HOST_BYTES_IN_FLIGHT = 512 << 10;
+
+typedef struct {
+  cuda_module *module;
+  cuda_kernel kernel;
+  int64_t blocks;
+} cuda_gather;
+
+static ryle_status create(gather_plan *plan) {
+  const ryle_gather_config *problem = &plan->problem;
+  cuda_gather *state = plan->state = calloc(1, sizeof *state);
+  if (!state) return OUT_OF_MEMORY();
+  int64_t payload = problem->rows * problem->run_bytes;
+  int64_t piece = min64(round_up(payload, 16), MOST_PIECE_BYTES);
+  int threads = (int)round_up(divide_up(piece, THREAD_BYTES), 32);
+  state->blocks = problem->streams * problem->packets * divide_up(payload, piece);
+  int64_t in_flight = getenv("INFLIGHT") ? atoi(getenv("INFLIGHT")) << 10 : HOST_BYTES_IN_FLIGHT;
+  if (problem->from_host) state->blocks = min64(state->blocks, in_flight / piece);
+
+  kernel_constants constants = {0};
+  define_integer(&constants, "STREAMS", problem->streams);
+  define_integer(&constants, "PACKETS", problem->packets);
+  define_integer(&constants, "ROWS", problem->rows);
+  define_integer(&constants, "RUN_BYTES", problem->run_bytes);
+  define_integer(&constants, "PIECE_BYTES", piece);
+  define_integer(&constants, "THREADS", threads);
+  TRY(cuda_module_load(plan->device, "gather/gather.cu", &constants, NULL, &state->module));
+  return cuda_kernel_find(state->module, "gather_payloads", threads, 0, &state->kernel);
+}
+
+static void destroy(gather_plan *plan) {
+  cuda_gather *state = plan->state;
+  if (state) cuda_module_free(state->module);
+  free(state);
+}
+
+static ryle_status run(gather_plan *plan, ryle_stream stream, const gather_call *call) {
+  const cuda_gather *state = plan->state;
+  return cuda_launch(&state->kernel, stream, (cuda_grid){.x = state->blocks}, call);
+}
+
+const gather_variant gather_cuda = {
+    .traits = {.name = "cuda", .kind = RYLE_CUDA},
+    .create = create,
+    .destroy = destroy,
+    .run = run,
+};

@@ -1,0 +1,282 @@
+#include "net/capture.h"
+
+#include "formats/readers/config.h"
+#include "net/clock.h"
+#include "net/intake.h"
+#include "net/sources/sources.h"
+
+#include <ryle/gather.h>
+
+#include <stdlib.h>
+
+static const int64_t USUAL_BUFFER_BYTES = 256 << 20;
+static const double WAIT_SECONDS = 0.05, WARNING_SECONDS = 10;
+
+struct capture {
+  intake intake;
+  packet_stream stream;
+  packet_ring ring;
+  int64_t position, end; /* in samples since tick 0 */
+  int64_t block_ticks, flag_bytes;
+  int64_t stopped_at; /* the tick at which a stream that was stopped ends, or 0 */
+  int64_t gaps;
+  bool *in_gap; /* for each lane */
+  double warned_at;
+  bool finished;
+
+  ryle_device *device, *own_cpu;
+  ryle_stream copies;
+  ryle_gather *gather;
+  const void **table, **device_table;
+  int64_t pinned_regions;
+};
+
+static ryle_status check_config(ryle_packet_config *packets, const ryle_reader_config *config) {
+  if (config->format || config->frame_payload)
+    return FAIL(RYLE_INVALID,
+                "--format and --frame are for recordings; --packets names a format of "
+                "packets");
+  if (!packets->buffer_bytes) packets->buffer_bytes = USUAL_BUFFER_BYTES;
+  packets->threads += !packets->threads;
+  TRY(check_range("the size of the buffer", packets->buffer_bytes, 1 << 20, INT64_C(1) << 42));
+  TRY(check_range("the number of threads", packets->threads, 1, 64));
+  if (!(packets->reorder_seconds >= 0 && packets->timeout_seconds >= 0))
+    return FAIL(RYLE_INVALID, "the reorder window and the timeout must not be negative");
+  if (!packets->receiver_ids) return RYLE_OK;
+  TRY(check_range("receiver_count", packets->receiver_count, 1, RYLE_READER_MAX_RECEIVERS));
+  uint8_t listed[MOST_IDS] = {0};
+  for (int64_t i = 0; i < packets->receiver_count; i++) {
+    int64_t id = packets->receiver_ids[i];
+    TRY(check_range("a receiver's id", id, 0, MOST_IDS - 1));
+    if (listed[id]++) return FAIL(RYLE_INVALID, "receiver %" PRId64 " is listed twice", id);
+  }
+  return RYLE_OK;
+}
+
+static ryle_status start_ring(capture *self, const ryle_reader_config *config,
+                              ryle_reader_info *info, reader_share *share) {
+  const packet_stream *stream = &self->stream;
+  const ryle_packet_source *supply = &self->intake.source;
+  int64_t first, times;
+  TRY(selected_times(config, stream->facts.rate, &first, &times));
+  TRY(stream_select(&self->stream, first, info, share));
+  self->position = first % stream->packet_times;
+  self->end = times ? self->position + times : MOST_TIMES;
+  self->in_gap = calloc((size_t)stream->lanes, sizeof *self->in_gap);
+  if (!self->in_gap) return OUT_OF_MEMORY();
+  int64_t packets =
+      supply->settle(supply->context, stream->typical.header_bytes, stream->typical.payload_bytes);
+  TRY(ring_init(&self->ring, stream, supply, self->intake.config.reorder_seconds, packets,
+                first / stream->packet_times, divide_up(self->end, stream->packet_times)));
+  return intake_start(&self->intake, &self->ring);
+}
+
+ryle_status capture_open(const ryle_reader_config *config, capture **made, ryle_reader_info *info,
+                         reader_share *share) {
+  capture *self = *made = calloc(1, sizeof *self);
+  if (!self) return OUT_OF_MEMORY();
+  ryle_packet_config *packets = &self->intake.config;
+  ryle_packet_source *supply = &self->intake.source;
+  if (config->packets) TRY(take_struct("packets", config->packets, packets, sizeof *packets));
+  if (packets->source) TRY(take_struct("source", packets->source, supply, sizeof *supply));
+  TRY(check_reader_config(config));
+  TRY(check_config(packets, config));
+  dialect dialects[8];
+  for (int i = 0; i < COUNT_OF(dialects); i++) TRY(dialect_start(&dialects[i], packets, config, i));
+  if (!packets->source) TRY(check_reader_paths(config));
+  if (!packets->source) TRY(open_source(config, packets, dialects, supply));
+  if (!supply->receive || !supply->settle)
+    return FAIL(RYLE_INVALID, "a source of packets needs receive and settle");
+  TRY(intake_listen(&self->intake, dialects));
+  TRY(stream_discover(&self->stream, dialects, config, packets, self->intake.first,
+                      supply->queues));
+  return start_ring(self, config, info, share);
+}
+
+void capture_close(capture *self) {
+  if (!self) return;
+  capture_detach(self);
+  intake_free(&self->intake);
+  ring_free(&self->ring);
+  free(self->in_gap);
+  free(self);
+}
+
+ryle_status capture_plan(capture *self, int64_t times, ryle_reader_buffer *buffer) {
+  if (self->gather) return FAIL(RYLE_INVALID, "a reader of packets cannot be planned after a read");
+  const packet_stream *stream = &self->stream;
+  int64_t ticks = min64(min64(times / stream->packet_times, self->ring.most_block), self->ring.end);
+  ticks = min64(ticks, (1 << 24) / stream->lanes);
+  TRY(team_least(stream->facts.config->team, TOPIC_READING, &ticks, 1));
+  /* Whole tiles of 128 times, and so aligned rows, suit the kernels best. */
+  int64_t step = 128 / common_divisor(128, stream->packet_times);
+  self->block_ticks = ticks >= step ? ticks - ticks % step : max64(ticks, 1);
+
+  const int64_t *groups = stream->groups, *inside = stream->in_packet;
+  ryle_shape shape = {
+      groups[RYLE_RECEIVER] * inside[RYLE_RECEIVER], groups[RYLE_POL] * inside[RYLE_POL],
+      groups[RYLE_CHANNEL] * inside[RYLE_CHANNEL], self->block_ticks * stream->packet_times};
+  self->flag_bytes = shape.receivers * shape.polarizations * shape.channels * self->block_ticks;
+  *buffer = (ryle_reader_buffer){
+      .times = shape.times, .layout = stream->layout, .flag_bytes = self->flag_bytes};
+  return ryle_layout_resolve(&buffer->layout, stream->facts.coding.type, shape,
+                             &buffer->sample_bytes);
+}
+
+static bool find_region(const capture *self, int64_t index, void **memory, int64_t *bytes) {
+  const ryle_packet_source *supply = &self->intake.source;
+  return supply->region && supply->region(supply->context, index, memory, bytes);
+}
+
+ryle_status capture_attach(capture *self, ryle_device *device, ryle_stream stream) {
+  ryle_device_info kind = {.size = sizeof kind};
+  TRY(ryle_device_describe(device, &kind));
+  if (self->intake.source.on_device && kind.kind != RYLE_CUDA)
+    return FAIL(RYLE_INVALID,
+                "the packets land in GPU memory, so only a job on CUDA can read them");
+  self->device = device;
+  self->copies = stream;
+  ryle_gather_config config = {.size = sizeof config,
+                               .streams = self->stream.lanes,
+                               .packets = self->block_ticks,
+                               .rows = self->stream.rows,
+                               .run_bytes = self->stream.run_bytes,
+                               .from_host = !self->intake.source.on_device};
+  TRY(ryle_gather_create(device, &config, &self->gather));
+  int64_t bytes = config.streams * config.packets * (int64_t)sizeof(void *);
+  TRY(ryle_alloc_host(device, bytes, (void **)&self->table));
+  TRY(ryle_alloc(device, bytes, (void **)&self->device_table));
+  for (void *memory; find_region(self, self->pinned_regions, &memory, &bytes);
+       self->pinned_regions++)
+    TRY(ryle_pin(device, memory, bytes));
+  return RYLE_OK;
+}
+
+void capture_detach(capture *self) {
+  if (!self->device) return;
+  void *memory;
+  for (int64_t bytes; self->pinned_regions;)
+    if (find_region(self, --self->pinned_regions, &memory, &bytes))
+      ryle_unpin(self->device, memory);
+  ryle_gather_destroy(self->gather);
+  ryle_free_host(self->device, (void *)self->table);
+  ryle_free(self->device, (void *)self->device_table);
+  ryle_device_close(self->own_cpu);
+  self->device = self->own_cpu = NULL;
+  self->gather = NULL;
+  self->table = self->device_table = NULL;
+}
+
+ryle_packet_counters capture_packet_counters(capture *self) { return ring_counters(&self->ring); }
+
+ryle_reader_counters capture_counters(capture *self) {
+  ryle_packet_counters counted = ring_counters(&self->ring);
+  const int64_t *inside = self->stream.in_packet;
+  int64_t samples =
+      inside[RYLE_RECEIVER] * inside[RYLE_POL] * inside[RYLE_CHANNEL] * self->stream.packet_times;
+  return (ryle_reader_counters){.gaps = self->gaps,
+                                .missing_samples = (counted.missing + counted.dropped) * samples,
+                                .invalid_frames = counted.malformed + counted.wild,
+                                .unused_frames = counted.duplicate + counted.late};
+}
+
+void capture_finish(capture *self) {
+  if (self->finished) return;
+  self->finished = true;
+  intake_stop(&self->intake);
+  ring_discard(&self->ring);
+  ryle_packet_counters lost = ring_counters(&self->ring);
+  intake_ask_monitor(&self->intake, lost);
+  if (lost.missing || lost.late || lost.duplicate || lost.malformed || lost.wild)
+    ryle_warn("of the packets, %" PRId64 " are missing, and count as zero with no weight; %" PRId64
+              " were late, %" PRId64 " duplicates, %" PRId64 " malformed and %" PRId64 " wild",
+              lost.missing, lost.late, lost.duplicate, lost.malformed, lost.wild);
+  if (lost.dropped)
+    ryle_warn("the job was too slow: %" PRId64 " blocks were dropped, with %" PRId64 " packets",
+              lost.dropped_blocks, lost.dropped);
+  if (lost.overruns)
+    ryle_warn("%" PRId64 " packets found no room in the kernel or the network card", lost.overruns);
+}
+
+/* Waits until the ticks from `first` to `end` are closed, and cuts them to where the stream ends.
+ */
+static ryle_status await_block(capture *self, int64_t first, int64_t *end) {
+  packet_ring *ring = &self->ring;
+  intake *packets = &self->intake;
+  double timeout = packets->source.can_wait ? 0 : packets->config.timeout_seconds;
+  for (bool closed = false; !closed;) {
+    closed = ring_await(ring, first, *end, WAIT_SECONDS);
+    if ((intake_monitor_is_due(packets) && !intake_ask_monitor(packets, ring_counters(ring))) ||
+        (!closed && timeout && clock_seconds() - ring->filed_at > timeout))
+      intake_stop(packets);
+  }
+  /* A source that was stopped while it waited for room has passed ticks that it never filed. */
+  if (ring->stopping && !self->stopped_at) self->stopped_at = ring->head + ring->capacity;
+  if (ring_has_ended(ring)) *end = min64(*end, ring->newest + 1);
+  if (self->stopped_at) *end = min64(*end, self->stopped_at);
+  return intake_status(packets);
+}
+
+static void flag_missing(capture *self, int64_t ticks, int64_t count, ryle_reader_block *block) {
+  int64_t lanes = self->stream.lanes;
+  block->flagged = count < ticks * lanes;
+  if (block->flagged) memset(block->flags, !count, (size_t)self->flag_bytes);
+  for (int64_t lane = 0; lane < lanes && !(block->flagged && count); lane++) {
+    self->gaps += !count && !self->in_gap[lane];
+    self->in_gap[lane] = !count;
+  }
+  for (int64_t tick = 0; tick < ticks && block->flagged && count; tick++)
+    for (int64_t lane = 0; lane < lanes; lane++) {
+      bool missing = !self->table[tick * lanes + lane];
+      if (missing) stream_flag(&self->stream, lane, tick, self->block_ticks, block->flags);
+      self->gaps += missing && !self->in_gap[lane];
+      self->in_gap[lane] = missing;
+    }
+}
+
+static ryle_status start_gather(capture *self, int64_t ticks, void *samples) {
+  int64_t lanes = self->stream.lanes, pointer = sizeof *self->table;
+  memset((void *)(self->table + ticks * lanes), 0, (self->block_ticks - ticks) * lanes * pointer);
+  TRY(ryle_upload(self->device, self->copies, (void *)self->device_table, (void *)self->table,
+                  self->block_ticks * lanes * pointer));
+  ryle_gather_args args = {.size = sizeof args, .payloads = self->device_table, .output = samples};
+  return ryle_gather_run(self->gather, self->copies, &args);
+}
+
+static void warn_of_dropping(capture *self) {
+  if (self->warned_at && clock_seconds() - self->warned_at < WARNING_SECONDS) return;
+  self->warned_at = clock_seconds();
+  ryle_warn(
+      "the job is too slow for the packets: whole blocks are dropped, and flagged, from sample "
+      "%" PRId64,
+      self->position);
+}
+
+ryle_status capture_read(capture *self, ryle_reader_block *block, bool *blank) {
+  if (!self->block_ticks) return FAIL(RYLE_INVALID, "call ryle_reader_plan before reading");
+  if (self->finished) return RYLE_OK;
+  if (!self->device) {
+    TRY(ryle_device_open("cpu", &self->own_cpu));
+    self->device = self->own_cpu;
+    TRY(capture_attach(self, self->own_cpu, NULL));
+  }
+  int64_t times = self->stream.packet_times, first = self->position / times;
+  int64_t end = min64(first + self->block_ticks, self->ring.end);
+  if (self->position < self->end) TRY(await_block(self, first, &end));
+  if (self->position >= min64(end * times, self->end)) {
+    capture_finish(self);
+    return RYLE_OK;
+  }
+  bool dropped;
+  int64_t count = ring_take(&self->ring, first, end, self->table, &dropped);
+  if (dropped) warn_of_dropping(self);
+  if (count) TRY(start_gather(self, end - first, block->samples));
+  flag_missing(self, end - first, count, block);
+  TRY(ryle_stream_finish(self->device, self->copies));
+  ring_release(&self->ring);
+  *blank = !count;
+  block->first_time = self->position - first * times;
+  block->times = min64(end * times, self->end) - self->position;
+  self->position += block->times;
+  return RYLE_OK;
+}

@@ -1,0 +1,115 @@
+/* SPEAD 64-48, as MeerKAT's F-engines send it. A heap is one antenna's [channel][time][pol], and
+ * each of its packets has whole channels and repeats the heap's items. */
+#include "net/formats/format.h"
+
+enum { ITEM_BYTES = 8, VALUE_BITS = 48, HEAP_TIMES = 256 };
+static const uint8_t MAGIC[] = {0x53, 4, 2, 6};
+
+typedef enum { HEAP, HEAP_BYTES, OFFSET, PAYLOAD_BYTES, TIME, ENGINE, CHANNEL, RAW, ITEMS } item;
+static const unsigned IMMEDIATE = 0x8000;
+static const unsigned ITEM_IDS[ITEMS] = {1, 2, 3, 4, 0x1600, 0x4101, 0x4103, 0x4300};
+
+static ryle_status start(dialect *self, const ryle_reader_config *config) {
+  self->time_bits = VALUE_BITS;
+  return RYLE_OK;
+}
+
+static packet_verdict parse(const dialect *self, const uint8_t *header, int64_t count,
+                            int64_t bytes, packet_label *label) {
+  if (count < ITEM_BYTES || memcmp(header, MAGIC, sizeof MAGIC) != 0) return PACKET_MALFORMED;
+  int64_t end = ITEM_BYTES * (1 + (int64_t)load_number(header + 6, 2, true)), values[ITEMS];
+  if (end > count) return PACKET_MALFORMED;
+  for (int i = 0; i < ITEMS; i++) values[i] = -1;
+  for (int64_t at = ITEM_BYTES; at < end; at += ITEM_BYTES) {
+    uint64_t pointer = load_number(header + at, ITEM_BYTES, true);
+    for (int i = 0; i < RAW; i++)
+      if (pointer >> VALUE_BITS == (IMMEDIATE | ITEM_IDS[i]))
+        values[i] = (int64_t)(pointer << 16 >> 16);
+  }
+  if (values[PAYLOAD_BYTES] < 0 || values[PAYLOAD_BYTES] > MOST_PACKET_BYTES)
+    return PACKET_MALFORMED;
+  label->header_bytes = (int32_t)end;
+  label->payload_bytes = (int32_t)values[PAYLOAD_BYTES];
+  if (values[TIME] < 0 || values[ENGINE] < 0 || values[CHANNEL] < 0) return PACKET_WITHOUT_SAMPLES;
+
+  int64_t channel = values[CHANNEL];
+  if (values[OFFSET] < 0 || values[OFFSET] + values[PAYLOAD_BYTES] > values[HEAP_BYTES] ||
+      (self->channel_bytes && values[OFFSET] % self->channel_bytes))
+    return PACKET_MALFORMED;
+  if (self->channel_bytes) channel += values[OFFSET] / self->channel_bytes;
+  if (values[ENGINE] >= MOST_IDS || channel >= MOST_IDS) return PACKET_MALFORMED;
+  label->time = (uint64_t)values[TIME];
+  label->signature = (uint64_t)values[HEAP_BYTES];
+  label->ids[RYLE_RECEIVER] = (int32_t)values[ENGINE];
+  label->ids[RYLE_POL] = 0;
+  label->ids[RYLE_CHANNEL] = (int32_t)channel;
+  return PACKET_SOUND;
+}
+
+/* The axes are those of one channel. */
+static ryle_status describe(dialect *self, const uint8_t *header, source *facts) {
+  packet_label label = {0};
+  parse(self, header, MOST_PACKET_BYTES, 0, &label);
+  TRY(set_coding(facts, (ryle_format){.type = RYLE_CI8}, 1));
+  const ryle_layout *axes = facts->config->axes;
+  int64_t times = axis_length(axes, RYLE_TIME), pols = axis_length(axes, RYLE_POL);
+  TRY(check_range("the times of a heap", times = times ? times : HEAP_TIMES, 1, MOST_PACKET_BYTES));
+  TRY(check_range("the polarisations of a heap", pols = pols ? pols : 2, 1, 2));
+  int64_t bits = times * pols * stored_bits(facts) * (facts->coding.type & RYLE_COMPLEX ? 2 : 1);
+  self->channel_bytes = bits / 8;
+  if (bits % 8 || label.payload_bytes % self->channel_bytes)
+    return FAIL(RYLE_BAD_DATA,
+                "SPEAD payloads of %d bytes are not whole channels of %" PRId64
+                " times; --axes time=N gives the spectra of a heap",
+                label.payload_bytes, times);
+  return set_layout(
+      facts, (ryle_layout){3,
+                           {{.axis = RYLE_CHANNEL, .length = label.payload_bytes / (bits / 8)},
+                            {.axis = RYLE_TIME},
+                            {.axis = RYLE_POL, .length = pols}}});
+}
+
+/* A heap has all channels. The time counts the samples of a digitiser with as many channels. */
+static ryle_status design_heaps(dialect *self, packet_design *design) {
+  ryle_shape shape = design->input->shape;
+  if (!(design->coding.type & RYLE_COMPLEX) || shape.polarizations != 2)
+    return FAIL(RYLE_INVALID, "SPEAD heaps hold complex samples of two polarisations");
+  TRY(check_range("in SPEAD, channels", shape.channels, 1, MOST_IDS));
+  design->coding = (ryle_format){.type = RYLE_CI8};
+  self->channel_bytes = 4 * HEAP_TIMES;
+  if (!self->time_step) self->time_step = 2 * shape.channels * HEAP_TIMES;
+  design->axes = "receiver,channel,time,pol";
+  design->times = HEAP_TIMES;
+  design->channels = largest_divisor(shape.channels, design->wanted_bytes / self->channel_bytes);
+  design->header_bytes = ITEM_BYTES * (1 + ITEMS);
+  design->first_time =
+      (uint64_t)((__int128)samples_since_epoch(self, design->input) * self->time_step / HEAP_TIMES);
+  return RYLE_OK;
+}
+
+static void write_header(const dialect *self, const packet_design *design,
+                         const packet_label *label, uint8_t *header) {
+  ryle_shape shape = design->input->shape;
+  uint64_t engine = (uint64_t)label->ids[RYLE_RECEIVER];
+  uint64_t heap = (label->time - design->first_time) / self->time_step * shape.receivers + engine;
+  const uint64_t values[ITEMS] = {[HEAP] = heap + 1,
+                                  [HEAP_BYTES] = shape.channels * self->channel_bytes,
+                                  [OFFSET] = label->ids[RYLE_CHANNEL] * self->channel_bytes,
+                                  [PAYLOAD_BYTES] = (uint64_t)label->payload_bytes,
+                                  [TIME] = label->time,
+                                  [ENGINE] = engine};
+  memcpy(header, MAGIC, sizeof MAGIC);
+  store_number(header + sizeof MAGIC, 4, true, ITEMS);
+  for (int i = 0; i < ITEMS; i++) {
+    header += ITEM_BYTES;
+    store_number(header, 2, true, ITEM_IDS[i] | (i == RAW ? 0 : IMMEDIATE));
+    store_number(header + 2, 6, true, values[i]);
+  }
+}
+
+const packet_format spead_packets = {.name = "spead",
+                                     .start = start,
+                                     .parse = parse,
+                                     .describe = describe,
+                                     .design = design_heaps,
+                                     .write = write_header};

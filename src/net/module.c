@@ -1,0 +1,25 @@
+#include "net/module.h"
+
+#include "core/error.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+ryle_status module_find(const char *name, const char *library, const char *symbol, void **found) {
+  static const char anchor = 0;
+  Dl_info self;
+  const char *slash = dladdr(&anchor, &self) ? strrchr(self.dli_fname, '/') : NULL;
+  char path[PATH_MAX];
+  snprintf(path, sizeof path, "%.*slibryle-%s.so", slash ? (int)(slash - self.dli_fname + 1) : 0,
+           slash ? self.dli_fname : "", name);
+  if (access(path, F_OK))
+    return FAIL(RYLE_UNSUPPORTED, "this needs %s, and Ryle was built without it: there is no %s",
+                library, path);
+  /* Both libraries load plug-ins of their own, which must see their symbols. */
+  void *module = dlopen(path, RTLD_NOW | RTLD_GLOBAL);
+  *found = module ? dlsym(module, symbol) : NULL;
+  return *found ? RYLE_OK : FAIL(RYLE_UNSUPPORTED, "cannot load %s: %s", library, dlerror());
+}

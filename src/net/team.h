@@ -1,0 +1,42 @@
+/* Exchanges among the ranks of a team. Every rank makes the same calls on each topic, and each
+ * topic belongs to one thread at a time. */
+#ifndef RYLE_NET_TEAM_H
+#define RYLE_NET_TEAM_H
+
+#include <ryle/team.h>
+
+typedef enum { TOPIC_READING, TOPIC_SPECTRA, TOPIC_RESULTS, TOPIC_FAILURE } team_topic;
+
+enum { TEAM_MOST_RANKS = 1024 };
+
+typedef struct {
+  void *data;
+  int64_t bytes; /* 0: nothing passes */
+} parcel;
+
+/* Each array has a parcel for each rank, this one included. */
+ryle_status team_exchange(ryle_team *team, team_topic topic, const parcel *to, const parcel *from);
+
+/* `all` gets `bytes` of each rank. */
+ryle_status team_share(ryle_team *team, team_topic topic, const void *mine, int64_t bytes,
+                       void *all);
+
+/* Replaces each value by the least on any rank. The team may be NULL. */
+ryle_status team_least(ryle_team *team, team_topic topic, int64_t *values, int count);
+
+/* If `status` is a failure, tells the other ranks, and makes every exchange fail from now on.
+ * Call it before waiting for a thread that may be in one. It returns `status`. */
+ryle_status team_abandon(ryle_team *team, ryle_status status);
+
+/* A stretch of receivers or channels. */
+typedef struct {
+  int64_t first, count;
+} portion;
+
+/* Cuts `total` into portions of whole units, as even as can be. */
+static inline portion portion_of(int64_t total, int64_t unit, int rank, int ranks) {
+  int64_t units = total / unit, first = units * rank / ranks;
+  return (portion){first * unit, (units * (rank + 1) / ranks - first) * unit};
+}
+
+#endif

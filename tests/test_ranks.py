@@ -1,0 +1,193 @@
+"""Jobs that mpirun spreads over several ranks of this machine."""
+
+import os
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+from conftest import BUILD, judge, missing
+
+if not shutil.which("mpirun") or not (BUILD / "lib" / "libryle-mpi.so").exists():
+    missing("there is no mpirun, or Ryle was built without MPI")
+
+MPIRUN = (
+    "mpirun --allow-run-as-root --oversubscribe --bind-to none "
+    "--mca btl self,vader --mca pml ob1 --mca oob_tcp_if_include lo"
+)
+ARRAY = ["--antennas", "a.csv", "--site", "52,0,0", "--phase-centre", "100,50"]
+SKY = [
+    "--receivers",
+    5,
+    "--pols",
+    2,
+    "--samples",
+    16000,
+    "--source",
+    "0.1,0.2",
+    "--write-antennas",
+    "a.csv",
+]
+
+
+def spread(ryle, ranks, *arguments, check=True):
+    command = [str(word) for word in (*MPIRUN.split(), "-n", ranks, ryle.path, *arguments)]
+    environment = os.environ | {"OMP_NUM_THREADS": "1"}
+    done = subprocess.run(
+        command,
+        cwd=ryle.folder,
+        env=environment,
+        capture_output=True,
+        text=True,
+        timeout=60,
+        check=False,
+    )
+    assert not check or done.returncode == 0, done.stderr
+    return done
+
+
+def assert_ranks_agree(ryle, counts, *arguments, outputs=("x.npy",), rtol=0):
+    ryle(*arguments, "-o", outputs[0], "--force")
+    expected = [np.load(ryle.folder / name) for name in outputs]
+    for ranks in counts:
+        for name in outputs:
+            (ryle.folder / name).unlink()
+        assert spread(ryle, ranks, *arguments, "-o", outputs[0]).stdout.count(outputs[0]) == 1
+        for name, values in zip(outputs, expected, strict=True):
+            assert values.any()
+            np.testing.assert_allclose(
+                np.load(ryle.folder / name), values, rtol=0, atol=rtol * abs(values).max()
+            )
+
+
+def test_the_corner_turn_keeps_integer_visibilities(ryle, device):
+    ryle("simulate", *SKY, "--diameter", "2km", "-o", "in.dada")
+    options = [
+        "--channels",
+        16,
+        "--precision",
+        "ci8",
+        "--dither",
+        "--block",
+        4096,
+        "--integrate",
+        "3ms",
+    ]
+    assert_ranks_agree(
+        ryle, [1, 2, 3, 4], "correlate", "in.dada", *ARRAY, *options, "--device", device
+    )
+
+
+def test_channelised_input_is_split_by_channel(ryle, device):
+    ryle("simulate", *SKY, "--input-channels", 5, "-o", "in.guppi")
+    assert_ranks_agree(
+        ryle, [2, 3, 4], "correlate", "in.guppi", "--integrate", "3ms", "--device", device
+    )
+
+
+@pytest.mark.parametrize(
+    ("channels", "sending"), [(2, []), (4, ["--output-format", "spead", "--payload", 1024])]
+)
+def test_ranks_share_packets_and_their_flags(ryle, device, channels, sending):
+    ryle("simulate", *SKY, "--input-channels", channels, "-o", "in.guppi")
+    ryle("send", "in.guppi", *sending, "--loss", 0.1, "--lossy", 3, "-o", "in.pcap")
+    axes = [] if sending else ["--axes", "time,pol=2,channel=2"]
+    options = [
+        *axes,
+        "--channels",
+        8,
+        "--precision",
+        "ci8",
+        "--block",
+        4096,
+        "--counts",
+        "n.npy",
+        "--device",
+        device,
+    ]
+    assert_ranks_agree(ryle, [3], "correlate", "in.pcap", *options, outputs=["x.npy", "n.npy"])
+
+
+def test_one_uvh5_file_has_all_channels(ryle):
+    h5py = judge("h5py")
+    ryle("simulate", *SKY, "--input-channels", 3, "--sideband", "lower", "-o", "in.guppi")
+    options = [
+        "correlate",
+        "in.guppi",
+        *ARRAY,
+        "--channels",
+        4,
+        "--average",
+        3,
+        "--precision",
+        "cf32",
+        "--device",
+        "cpu",
+    ]
+    ryle(*options, "-o", "one.uvh5")
+    spread(ryle, 3, *options, "-o", "three.uvh5")
+    with h5py.File(ryle.folder / "one.uvh5") as one, h5py.File(ryle.folder / "three.uvh5") as three:
+        for name in ["Header/freq_array", "Header/time_array", "Data/nsamples"]:
+            np.testing.assert_allclose(three[name], one[name], rtol=1e-15)
+        np.testing.assert_allclose(
+            three["Data/visdata"],
+            one["Data/visdata"],
+            atol=1e-6 * abs(one["Data/visdata"][:]).max(),
+        )
+
+
+def test_beams_are_joined(ryle, device):
+    ryle("simulate", *SKY, "-o", "in.dada")
+    rows = [
+        f"{name},{k},{1 + 7 * k + i},{0.1 * k}"
+        for i, name in enumerate(names(ryle))
+        for k in range(8)
+    ]
+    (ryle.folder / "g.csv").write_text("\n".join(["name,channel,amplitude,phase_rad", *rows]))
+    options = [
+        "--channels",
+        8,
+        "--tile",
+        0.3,
+        "--gains",
+        "g.csv",
+        "--stokes",
+        "iquv",
+        "--integrate-spectra",
+        30,
+    ]
+    options += ["--incoherent", "sum.npy", "--block", 4096, "--device", device]
+    assert_ranks_agree(
+        ryle,
+        [3],
+        "beamform",
+        "in.dada",
+        "--antennas",
+        "a.csv",
+        *options,
+        outputs=["x.npy", "sum.npy"],
+        rtol=1e-6,
+    )
+
+
+def names(ryle):
+    return [line.split(",")[0] for line in (ryle.folder / "a.csv").read_text().splitlines()[1:]]
+
+
+def test_a_rank_that_fails_ends_the_job_with_its_message(ryle):
+    ryle("simulate", *SKY, "-o", "in.dada")
+    job = [
+        "correlate",
+        "in.dada",
+        "--channels",
+        16,
+        "--block",
+        1024,
+        "--device",
+        "cpu",
+        "-o",
+        "x.npy",
+    ]
+    done = spread(ryle, 2, *job, ":", "-n", 1, ryle.path, *job, "--variant", "absent", check=False)
+    assert done.returncode and "rank 2: " in done.stderr and "absent" in done.stderr
+    assert not list(ryle.folder.glob("*x.npy*"))
