@@ -120,7 +120,9 @@ def measure_length(ryle: Ryle, power: int) -> tuple[str, bool]:
     tone = np.exp(2j * np.pi * (TONE * np.arange(length) % 1))
     gaussian, response = noise(length, power), chirp(length, dm)
     streams = [to_bytes(30 * gaussian), to_bytes(120 * tone + gaussian)]
-    exact = [np.fft.ifft(np.fft.fft(x.astype(float).view(complex)[:, 0]) * response) for x in streams]
+    exact = [
+        np.fft.ifft(np.fft.fft(x.astype(float).view(complex)[:, 0]) * response) for x in streams
+    ]
     line, good = f"2^{power:<4}", True
     for precision in CF16, CF32:
         got = ryle.dedisperse(streams, dm=dm, fft_length=length, precision=precision)
@@ -180,7 +182,9 @@ def main() -> int:
         timing = pool.submit(measure_timing, ryle)
         powers = range(options.longest, 9, -1)
         lengths = list(pool.map(lambda power: measure_length(ryle, power), powers))
-    print("For cf16 and then cf32: the variant; its error on noise, over the output's rms; its error")
+    print(
+        "For cf16 and then cf32: the variant; its error on noise, over the output's rms; its error"
+    )
     print("away from a tone of amplitude 120, over noise of rms 1; its MiB of device memory.")
     results = [*reversed(lengths), timing.result()]
     for line, good in results:

@@ -1,0 +1,133 @@
+"""The pulsar commands' files, as sigpyproc, PSRCHIVE, astropy and Pillow read them."""
+
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from conftest import judge
+from pulsars import START, START_MJD, delay, pulsar_tools
+from test_fold import exact_turns, write_polyco
+
+PERIOD, DM = 5e-3, 8
+FREQUENCIES = 300 - (np.arange(8) - 3.5) / 4
+LABELS = ["--name", "J0102-0304", "--telescope", "Parkes", "--direction", "01:02:03,-03:04:05"]
+
+
+@pytest.fixture
+def work(ryle):
+    """The arguments that dedisperse a pulsar in the lower sideband."""
+    band = ["--rate", 1e6, "--frequency", 300e6, "--input-channels", 2, "--sideband", "lower"]
+    sky = ["--source", "0,0,4,2,0,0", "--pulsar", f"{PERIOD},{DM}", "--pols", 2, "--duration", 0.1]
+    ryle("simulate", *band, *sky, "--start", START, "-o", "psr.dada")
+    return ["psr.dada", "--dm", DM, "--channels", 4, *LABELS]
+
+
+def phase_error(seconds, megahertz):
+    """Of an arrival at that frequency, so long after the start."""
+    return ((seconds - delay(DM, 1e6 * megahertz, 301e6)) / PERIOD) % 1 - 0.5
+
+
+def pulse_time(power, seconds):
+    return (
+        np.angle(np.exp(2j * np.pi * seconds / PERIOD) @ (power - power.mean(0)))
+        / 2
+        / np.pi
+        * PERIOD
+    )
+
+
+def test_sigpyproc_reads_filterbanks(ryle, tmp_path, work):
+    names = {"32.fil": 32, "8.fil": 8}
+    for name, bits in names.items():
+        ryle("dedisperse", *work, "--integrate", "20us", "--bits", bits, "-o", name)
+    script = """
+from sigpyproc.readers import FilReader
+result = []
+for name in ["32.fil", "8.fil"]:
+    reader = FilReader(name)
+    h = reader.header
+    result.append([h.chan_freqs, h.tstart, h.tsamp, h.dm, [h.source, h.telescope], h.coord.ra.hour,
+                   h.coord.dec.deg, reader.read_block(0, h.nsamples).data.T])
+"""
+    for frequencies, mjd, step, dm, labels, ra, dec, data in pulsar_tools(tmp_path, script):
+        np.testing.assert_allclose(frequencies, FREQUENCIES)
+        assert (step, dm, labels) == (20e-6, DM, ["J0102-0304", "Parkes"])
+        assert (ra, dec) == pytest.approx((1 + 123 / 3600, -3 - 245 / 3600))
+        first = (mjd - START_MJD[0]) * 86400 - START_MJD[1]
+        arrivals = pulse_time(np.array(data), first + (np.arange(len(data)) + 0.5) * step)
+        assert np.all(abs(phase_error(arrivals, FREQUENCIES)) < 0.01)
+
+
+@pytest.mark.parametrize("bits", [8, 32])
+def test_search_mode_holds_the_samples(ryle, tmp_path, work, bits):
+    work += ["--integrate", "20us", "--stokes", "iquv"]
+    ryle("dedisperse", *work, "--bits", bits, "-o", "out.sf")
+    ryle("dedisperse", *work, "-o", "out.npy")
+    expected = np.load(tmp_path / "out.npy")[:, 0, 0]
+    with judge("astropy.io.fits").open(tmp_path / "out.sf") as file:
+        file.verify("exception")
+        primary, header, rows = file[0].header, file["SUBINT"].header, file["SUBINT"].data
+        scales, offsets = (rows[name].reshape(-1, 1, 4, 8) for name in ["DAT_SCL", "DAT_OFFS"])
+        got = (rows["DATA"][..., 0] * scales + offsets).reshape(-1, 4, 8)[: header["NSTOT"]]
+        np.testing.assert_allclose(got, expected, atol=0.51 * scales.max() * (bits == 8))
+        first = primary["STT_SMJD"] - START_MJD[1] + primary["STT_OFFS"]
+        arrivals = pulse_time(got[:, 0], first + (np.arange(len(got)) + 0.5) * header["TBIN"])
+        assert np.all(abs(phase_error(arrivals, rows["DAT_FREQ"][0])) < 0.01)
+        assert primary["STT_IMJD"] == START_MJD[0]
+
+
+def test_psrchive_reads_psrfits(ryle, tmp_path, work):
+    write_polyco(tmp_path / "polyco.dat")
+    ryle("dedisperse", *work, "--integrate", "20us", "-o", "search.sf")
+    work += ["--bins", 256, "--no-png", "--subintegration", "25ms"]
+    ryle("fold", *work, "--period", PERIOD, "--stokes", "iquv", "-o", "iquv.fits")
+    ryle("fold", *work, "--period", PERIOD, "--stokes", "coherency", "-o", "coherency.ar")
+    ryle("fold", *work, "--polyco", "polyco.dat", "--start", "60000.25", "-o", "polyco.fits")
+    script = """
+import psrchive
+def moment(mjd): return [mjd.intday(), mjd.get_secs() + mjd.get_fracsec()]
+def facts(a):
+    return [a.get_source(), a.get_dispersion_measure(), a.get_centre_frequency(), a.get_bandwidth(),
+            a.get_nchan(), a.get_coordinates().getHMSDMS()]
+search = psrchive.Archive_load("search.sf")
+result = {"search": facts(search), "folds": []}
+for name in ["iquv.fits", "coherency.ar"]:
+    a = psrchive.Archive_load(name)
+    a.convert_state("Stokes")
+    a.remove_baseline()
+    aligned = a.get_data()
+    a.dededisperse()
+    result["folds"].append([facts(a), a.get_frequencies(), [moment(i.get_epoch()) for i in a],
+                            a[0].get_folding_period(), a.integration_length(), aligned, a.get_data()])
+a = psrchive.Archive_load("polyco.fits")
+result["polyco"] = [[*moment(i.get_epoch()), i.get_folding_period()] for i in a]
+a.tscrunch()
+result["polyco"].append([*moment(a[0].get_epoch()), a[0].get_folding_period()])
+"""
+    result = pulsar_tools(tmp_path, script)
+    facts = ["J0102-0304", DM, 300, -2, 8, "01:02:03.000 -03:04:05.00"]
+    assert result["search"] == facts
+    for own, frequencies, epochs, period, seconds, aligned, dispersed in result["folds"]:
+        assert own == facts and frequencies == list(FREQUENCIES) and period == PERIOD
+        assert seconds == pytest.approx(0.1, abs=0.002)
+        assert np.sum(aligned, (0, 2, 3))[1] / np.sum(aligned, (0, 2, 3))[0] == pytest.approx(
+            0.5, 0.1
+        )
+        for index, ((day, second), profiles) in enumerate(zip(epochs, dispersed)):
+            since = second - START_MJD[1]
+            assert day == START_MJD[0] and abs(since - 0.025 * (index + 0.5)) < 2 * PERIOD
+            times = since + (np.arange(256) + 0.5) / 256 * PERIOD
+            arrivals = pulse_time(np.array(profiles[0]).T, times)
+            assert np.all(abs(phase_error(arrivals, FREQUENCIES)) < 0.02)
+    for day, second, period in result["polyco"]:
+        at_top = second - 21600 - delay(DM, 300e6, 1e6 * FREQUENCIES[0])
+        assert day == 60000 and period == pytest.approx(1 / (641.928232 + 2.7 / 60), rel=1e-7)
+        assert abs((exact_turns(Fraction(at_top)) + Fraction(1, 2)) % 1 - 0.5) < 1e-5
+
+
+def test_the_picture_shows_the_pulse_in_each_panel(ryle, tmp_path, work):
+    result = ryle.json("fold", *work, "--period", PERIOD, "--bins", 128, "-o", "out.fits")
+    picture = np.array(judge("PIL.Image").open(tmp_path / "out.png"), float).sum(2)[:, 135:1045]
+    for rows in slice(70, 100), slice(280, 570), slice(600, 890):
+        phase = (picture[rows].mean(0).argmax() + 5) / 920
+        assert phase == pytest.approx(result["pulses"][0]["phase"], abs=0.015)
