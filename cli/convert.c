@@ -12,7 +12,7 @@ typedef struct {
 
 static const option options[] = {
     {"output-format", "NAME", parse_text, AT(config.file_format),
-     "npy, raw, vdif, dada or guppi (default: by the extension)"},
+     "npy, raw, vdif, guppi, dada or dspsr (default: by the extension)"},
     {"output-type", "TYPE", parse_type, AT(config.type),
      "as stored (default: floats in .npy or after a filter, else the input's type)"},
     {"scale", "FACTOR", parse_positive, AT(config.scale),

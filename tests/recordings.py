@@ -57,6 +57,7 @@ DADA = {
     "NDIM": 2,
     "NPOL": 2,
     "NCHAN": 4,
+    "ORDER": "TPF",
 }
 
 

@@ -143,18 +143,23 @@ def test_eight_bits_give_each_channel_one_mean_and_deviation(ryle, scene):
     np.testing.assert_allclose(read_filterbank(ryle.folder / "x_1.fil")[1], expected, atol=0.6)
 
 
-def test_dada_holds_each_beam_as_baseband_reads_it(ryle, scene):
+def test_dada_holds_each_beam_in_dspsrs_order_and_converts_to_basebands(ryle, scene):
     arguments, spectra = scene
     ryle(*arguments, "-o", "x.dada")
+    ryle("convert", "x_1.dada", "-o", "y.dada")
     with judge("baseband.dada").open(ryle.folder / "x_1.dada", "rs") as stream:
-        header, got = stream.header0, stream.read()
+        header = stream.header0
+    with judge("baseband.dada").open(ryle.folder / "y.dada", "rs") as stream:
+        got = stream.read()
         assert stream.sample_rate.to_value("Hz") == pytest.approx(RATE / 8)
     expected = steer(spectra)[:, 1]
     np.testing.assert_allclose(
         got, expected * 16 / np.sqrt(np.mean(abs(expected) ** 2) / 2), atol=0.8
     )
     assert (header["FREQ"], header["BW"]) == pytest.approx((FREQUENCIES.mean() / 1e6, 1))
-    assert header["SOURCE"] == "b_1"
+    assert (header["SOURCE"], header["TELESCOPE"], header["ORDER"]) == ("b_1", "unknown", "TFP")
+    parts = np.fromfile(ryle.folder / "x_1.dada", "i1", offset=4096).reshape(-1, 8, 2, 2)
+    np.testing.assert_array_equal((parts @ [1, 1j]).transpose(0, 2, 1), got)
 
 
 @pytest.mark.parametrize("real", [False, True])

@@ -41,11 +41,18 @@ def test_dada_without_an_end_marker(read):
     read.check(SAMPLES, header + PAYLOAD)
 
 
+def test_dada_without_an_order_says_what_it_assumes(read):
+    path = read.file("x.dada", dada(interleave(SAMPLES.transpose(0, 2, 1)), ORDER=None))
+    assert "axes" in read.info(path)["assumed"]
+    assert_same(read.samples(path, "--axes", read.warnings.split()[-1]), SAMPLES)
+    assert not read.warnings
+
+
 def test_dada_sample_formats(read):
     read.check(SAMPLES, dada(interleave(SAMPLES, ">i2"), NBIT=16, ENDIAN="BIG"))
     read.check(SAMPLES, dada(interleave(SAMPLES, "<f4"), NBIT=32))
     read.check(SAMPLES, dada(interleave(SAMPLES.transpose(0, 2, 1)), ORDER="TFP"))
-    read.check(SAMPLES, dada(PAYLOAD, NANT=2, NPOL=1), receivers=2)
+    read.check(SAMPLES, dada(PAYLOAD, NANT=2, NPOL=1, ORDER=None), receivers=2)
     heaps = SAMPLES.reshape(2, 256, 2, 4).transpose(0, 2, 3, 1)
     read.check(SAMPLES, dada(interleave(heaps), INSTRUMENT="MKBF"))
 

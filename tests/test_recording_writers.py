@@ -77,6 +77,16 @@ def test_baseband_reads_dada(ryle, sample_type, receivers, pols, channels):
     assert (header["FREQ"], header["BW"]) == (150, -channels * (2 if sample_type == "ci8" else 1))
 
 
+@pytest.mark.parametrize("sample_type", ["ci8", "i8"])
+def test_dada_for_dspsr_has_the_polarisations_of_a_channel_together(ryle, read, sample_type):
+    options = ["--receivers", 3, "--pols", 2, "--input-channels", 5, "--type", sample_type, *SIGNAL]
+    for name in ("dada", "dspsr"):
+        ryle("simulate", *options, "--output-format", name, "-o", name)
+    plain, paired = (np.fromfile(ryle.folder / x, "i1", offset=4096) for x in ("dada", "dspsr"))
+    np.testing.assert_array_equal(plain.reshape(4000, 3, 2, 5, -1).swapaxes(2, 3).ravel(), paired)
+    np.testing.assert_array_equal(read.samples("dspsr"), read.samples("dada"))
+
+
 @pytest.mark.parametrize(("receivers", "pols", "channels"), [(1, 2, 4), (3, 1, 1), (24, 2, 16)])
 def test_baseband_reads_guppi(ryle, receivers, pols, channels):
     shape = ["--receivers", receivers, "--pols", pols, "--input-channels", channels]

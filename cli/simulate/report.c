@@ -51,7 +51,7 @@ static void print_input(FILE *stream, const char *verb, const char *path, const 
   if (raw) print_raw_options(stream, settings, written->format);
   if (!strcmp(written->file_format, "vdif") && recording->polarizations > 1)
     fprintf(stream, " --axes pol=2,channel=%" PRId64, recording->channels);
-  if (strcmp(written->file_format, "dada") != 0 && strcmp(written->file_format, "guppi") != 0)
+  if (raw || !strcmp(written->file_format, "npy") || !strcmp(written->file_format, "vdif"))
     print_band_options(stream, recording);
 }
 

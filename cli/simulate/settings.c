@@ -102,7 +102,7 @@ static const option recording_options[] = {
     {"rms", "LEVEL", parse_positive, AT(rms),
      "of the stored values (default: what suits the type; 16 and 32-bit floats are not scaled)"},
     {"output-format", "NAME", parse_text, AT(recording.file_format),
-     "raw, npy, vdif, dada or guppi (default: by the extension)"},
+     "npy, raw, vdif, guppi, dada or dspsr (default: by the extension)"},
     {0}};
 
 const option_group simulate_groups[] = {

@@ -9,7 +9,9 @@ typedef struct ryle_writer ryle_writer;
 
 typedef struct {
   size_t size;
-  const char *file_format; /* "raw", "npy", ...; default: by the path's extension */
+  /* "raw", "npy", "vdif", "guppi", "dada", or "dspsr", which is DADA with the polarisations of each
+   * channel together. Default: by the path's extension. */
+  const char *file_format;
   bool replace;            /* an existing file */
   ryle_type type;          /* as stored; values are rounded to it, and saturate */
   ryle_encoding encoding;  /* default: the file format's own */

@@ -1,4 +1,5 @@
-/* Writes PSRDADA: a text header, and then raw samples as [time][receiver][pol][channel]. */
+/* Writes PSRDADA: a text header, and then raw samples. The format leaves their order open, and its
+ * readers differ: baseband takes [time][pol][channel], and dspsr [time][channel][pol]. */
 #include "core/arguments.h"
 #include "core/integers.h"
 #include "formats/writer.h"
@@ -14,6 +15,8 @@ enum { VALUE_BYTES = LINE_BYTES - KEY_BYTES - 1 };
 typedef struct {
   writer_context samples; /* the raw writer's */
   int64_t times;          /* written so far */
+  bool for_dspsr;
+  float *reordered; /* one time; NULL if the order is the caller's */
 } dada_writer_state;
 
 static int64_t file_size(const writer_context *writer, int64_t times) {
@@ -21,7 +24,8 @@ static int64_t file_size(const writer_context *writer, int64_t times) {
 }
 
 /* A value ends at a blank or a #. */
-static const char *as_value(const char *name, char text[static VALUE_BYTES + 1]) {
+static const char *as_value(const char *name, const char *otherwise, char text[static VALUE_BYTES + 1]) {
+  if (!name || !*name) name = otherwise;
   size_t length = name ? strnlen(name, VALUE_BYTES) : 0;
   while (length && (name[length] & 0xc0) == 0x80) length--; /* not within a UTF-8 character */
   for (size_t i = 0; i < length; i++)
@@ -43,6 +47,9 @@ static const char *as_sexagesimal(double units, char text[static VALUE_BYTES + 1
  * from MJD_START. */
 static ryle_status write_header(writer_context *writer) {
   const ryle_writer_config *config = &writer->config;
+  bool for_dspsr = ((const dada_writer_state *)writer->state)->for_dspsr;
+  const char *unnamed = for_dspsr ? "unknown" : NULL; /* dspsr needs both names */
+  static const char *const orders[2][2] = {{"TPF", "TAPF"}, {"TFP", "TAFP"}};
   char utc[RYLE_TIME_TEXT_BYTES], mjd[RYLE_TIME_TEXT_BYTES];
   double jd[2];
   TRY(ryle_time_format((ryle_time){.seconds = config->start.seconds}, 0, utc));
@@ -76,8 +83,10 @@ static ryle_status write_header(writer_context *writer) {
       {"NANT", .number = (double)config->receivers},
       {"NPOL", .number = (double)config->polarizations},
       {"NCHAN", .number = (double)config->channels},
-      {"TELESCOPE", .text = as_value(config->telescope, texts[0])},
-      {"SOURCE", .text = as_value(config->source, texts[1])},
+      {"ORDER", .text = orders[for_dspsr][config->receivers > 1]},
+      {"MODE", .text = for_dspsr ? "PSR" : ""},
+      {"TELESCOPE", .text = as_value(config->telescope, unnamed, texts[0])},
+      {"SOURCE", .text = as_value(config->source, unnamed, texts[1])},
       {"RA", .text = direction ? as_sexagesimal(24 * (turns - floor(turns)), texts[2]) : ""},
       {"DEC", .text = direction ? as_sexagesimal(direction->dec * 180 / M_PI, texts[3]) : ""},
   };
@@ -110,10 +119,33 @@ static ryle_status create_dada(writer_context *writer) {
   return state->samples.state ? raw_writer.create(&state->samples) : OUT_OF_MEMORY();
 }
 
+static ryle_status create_for_dspsr(writer_context *writer) {
+  dada_writer_state *state = writer->state;
+  state->for_dspsr = true;
+  TRY(create_dada(writer));
+  if (writer->config.polarizations == 1 || writer->config.channels == 1) return RYLE_OK;
+  state->reordered = malloc((size_t)writer->values_per_time * sizeof *state->reordered);
+  return state->reordered ? RYLE_OK : OUT_OF_MEMORY();
+}
+
+/* One time, from [receiver][pol][channel] to [receiver][channel][pol]. */
+static void pair_polarizations(const ryle_writer_config *config, const float *from, float *to) {
+  int64_t parts = config->type & RYLE_COMPLEX ? 2 : 1, row = config->channels * parts;
+  for (int64_t receiver = 0; receiver < config->receivers; receiver++, from += 2 * row)
+    for (int64_t first = 0; first < row; first += parts)
+      for (int pol = 0; pol < 2; pol++)
+        for (int64_t part = 0; part < parts; part++) *to++ = from[pol * row + first + part];
+}
+
 static ryle_status write_dada(writer_context *writer, const float *values, int64_t times) {
   dada_writer_state *state = writer->state;
   state->times += times;
-  return raw_writer.write(&state->samples, values, times);
+  if (!state->reordered) return raw_writer.write(&state->samples, values, times);
+  for (int64_t time = 0; time < times; time++) {
+    pair_polarizations(&writer->config, values + time * writer->values_per_time, state->reordered);
+    TRY(raw_writer.write(&state->samples, state->reordered, 1));
+  }
+  return RYLE_OK;
 }
 
 /* A file may be shorter than its FILE_SIZE, but not longer. */
@@ -121,6 +153,7 @@ static ryle_status close_dada(writer_context *writer, ryle_status status) {
   dada_writer_state *state = writer->state;
   if (state->samples.state) status = raw_writer.close(&state->samples, status);
   free(state->samples.state);
+  free(state->reordered);
   if (status != RYLE_OK || state->times <= writer->config.times) return status;
   char size[VALUE_BYTES];
   int length = snprintf(size, sizeof size, "%" PRId64, file_size(writer, state->times));
@@ -133,6 +166,14 @@ const writer_format dada_writer = {
     .extensions = {".dada"},
     .state_bytes = sizeof(dada_writer_state),
     .create = create_dada,
+    .write = write_dada,
+    .close = close_dada,
+};
+
+const writer_format dspsr_writer = {
+    .name = "dspsr",
+    .state_bytes = sizeof(dada_writer_state),
+    .create = create_for_dspsr,
     .write = write_dada,
     .close = close_dada,
 };

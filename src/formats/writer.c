@@ -10,7 +10,7 @@
 
 static const writer_format *const formats[] = {
     &guppi_writer, /* before raw, since both end in .raw */
-    &raw_writer,   &npy_writer, &vdif_writer, &dada_writer,
+    &raw_writer,   &npy_writer, &vdif_writer, &dada_writer, &dspsr_writer,
 };
 
 struct ryle_writer {
@@ -34,8 +34,10 @@ static ryle_status find_format(const char *path, const char *name, const writer_
     ryle_set_error("the format is \"%s\"; it must be one of", name);
   else
     ryle_set_error("the name %s tells no format; end it in one of", path);
-  for (int i = 0; i < COUNT_OF(formats); i++)
-    ryle_set_error("%s %s", ryle_error(), name ? formats[i]->name : formats[i]->extensions[0]);
+  for (int i = 0; i < COUNT_OF(formats); i++) {
+    const char *choice = name ? formats[i]->name : formats[i]->extensions[0];
+    if (choice) ryle_set_error("%s %s", ryle_error(), choice);
+  }
   return RYLE_INVALID;
 }
 

@@ -81,12 +81,24 @@ static ryle_status take_coding(source *self, keywords header) {
   return set_coding(self, coding, 1);
 }
 
+static void assume_order(source *self, const ryle_layout *layout) {
+  int64_t channels = axis_length(layout, RYLE_CHANNEL);
+  if (channels == 1 || axis_length(layout, RYLE_POL) == 1) return;
+  self->assumed |= RYLE_FACT_AXES;
+  ryle_warn("%s has no ORDER, so it is read as baseband would, with --axes time,pol=2,channel=%" PRId64
+            "; a file made for dspsr needs --axes time,channel=%" PRId64 ",pol=2",
+            input_name(self->input, 0), channels, channels);
+}
+
 /* ORDER spells the axes, slowest first: time, frequency, polarisation, and antenna or signal. */
-static void apply_order(const source *self, keywords header, ryle_layout *layout) {
+static void apply_order(source *self, keywords header, ryle_layout *layout) {
   static const char *const letters[] = {
       [RYLE_RECEIVER] = "AS", [RYLE_POL] = "P", [RYLE_CHANNEL] = "F", [RYLE_TIME] = "T"};
   char order[TEXT_BYTES];
-  if (!keyword_text(header, "ORDER", order)) return;
+  if (!keyword_text(header, "ORDER", order)) {
+    assume_order(self, layout);
+    return;
+  }
   ryle_layout sorted = {0};
   for (const char *letter = order; *letter && sorted.rank < layout->rank; letter++)
     for (int i = 0; i < layout->rank; i++)
