@@ -1,5 +1,7 @@
 """ryle beamform against sums in NumPy, astropy's sky, theory and the TART recording."""
 
+import csv
+
 import numpy as np
 import pytest
 from conftest import judge
@@ -286,6 +288,7 @@ def test_a_tiling_covers_its_field_evenly_and_reads_back(ryle, scene):
         "name,ra,dec\nB,187.5,-0.5\n",
         "\ufeffPulsars\r\nDEC;RA;Source\r\n\r\n-0,5;187,5;B\r\n",
         "# name RAJ DECJ\nB 12:30:00 -00:30:00\n",
+        "name,RA (\u00b0),Dec (deg)\nB,187.5\u00b0,-0.5\u00b0\n",
         "Name,RA (h),Dec (deg),DM\nB,12.5,-0.5,71\n",
         "name\tra\tdec\nB\t12 30 00\t\u221200 30 00\n",
     ],
@@ -296,6 +299,17 @@ def test_tables_of_beams_as_people_write_them(ryle, scene, table):
     assert (beam["name"], beam["ra"], beam["dec"]) == pytest.approx(("B", 187.5, -0.5))
 
 
+def test_a_name_stays_text_in_a_table_that_is_written(ryle, scene):
+    names = ["=1+1", '@a,"b"', "-x", "'plain"]
+    quoted = ['"' + name.replace('"', '""') + '"' for name in names]
+    (ryle.folder / "beams.csv").write_text("name,az,el\n" + "".join(f"{n},0,80\n" for n in quoted))
+    ryle(*scene[0], "--write-beams", "out.csv", "-o", "y.npy")
+    with (ryle.folder / "out.csv").open() as file:
+        assert all(row["name"][0] == "'" for row in csv.DictReader(file))
+    again = ryle.json(*scene[0], "--beams", "out.csv", "-o", "z.npy")
+    assert [beam["name"] for beam in again["beams"]] == names
+
+
 @pytest.mark.parametrize(
     ("table", "message"),
     [
@@ -303,6 +317,7 @@ def test_tables_of_beams_as_people_write_them(ryle, scene, table):
         ("name,ra,dec\nB,25:00:00,0\n", 'line 2: ra is "25:00:00"'),
         ("name,ra_deg,dec\nB,12:30:00,0\n", "line 2"),
         ("name,ra\nB,10\n", "dec"),
+        ("ra,dec\n#N/A,1\n2,3\n", 'line 2: ra is "#N/A"'),
         ("ra,dec,az,el\n1,2,3,4\n", "keep one pair"),
     ],
 )

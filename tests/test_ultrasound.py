@@ -186,6 +186,12 @@ def test_pictures_have_the_probe_on_top_and_approach_in_red(ryle):
     assert spots["v"][0].argmax() == 0 and spots["v"][1].argmax() == 2
 
 
+def test_a_table_of_x_alone_is_a_linear_probe(ryle):
+    np.savetxt(ryle.folder / "e.csv", 1e3 * LINE[:, 0], header="x_mm")
+    data = echoes([0, 0, 7e-3]).real
+    assert_close(image(ryle, data, *TIMING, *GRID, "--elements", "e.csv"), image(ryle, data, *LINEAR))
+
+
 def test_frames_too_few_for_an_ensemble_are_counted(ryle):
     np.save(ryle.folder / "in.npy", np.ones((9, 16, 200)))
     done = ryle("ultrasound", "in.npy", *LINEAR, "--clutter", 0, "--ensemble", 4, "-o", "o.npy")
@@ -215,7 +221,8 @@ def test_frames_too_few_for_an_ensemble_are_counted(ryle):
         ("in.npy --x -12,12,0.1", "sound travels only", 2),
         ("in.npy --first-sample -1ms", "before the wave", 2),
         ("in.npy --memory 100", "one pixel needs", 2),
-        ("in.npy --elements e.csv", "x_mm", 1),
+        ("in.npy --elements e.csv", "line 6: x is 1.2 m; give its column a unit", 1),
+        ("in.npy --elements units.csv", 'line 2: x is "mm"', 1),
         ("in.npy --matrix in.npy", "replaces the model", 2),
     ],
 )
@@ -226,6 +233,7 @@ def test_mistakes_are_named(ryle, words, message, status):
     np.save(ryle.folder / "nan", np.full((16, 200), np.nan))
     (ryle.folder / "cut.npy").write_bytes((ryle.folder / "in.npy").read_bytes()[:-1])
     (ryle.folder / "e.csv").write_text("x\n" + "".join(f"{n * 0.3}\n" for n in range(16)))
+    (ryle.folder / "units.csv").write_text("x,y\nmm,mm\n" + "0,0\n" * 16)
     done = ryle("ultrasound", *LINEAR, *words.split(), "-o", "o.npy", status=status)
     assert message in done.stderr and not (ryle.folder / "o.npy").exists()
 

@@ -1,6 +1,7 @@
 #include "formats/tables/rows.h"
 
 #include "core/error.h"
+#include "core/integers.h"
 
 #include <string.h>
 
@@ -28,6 +29,19 @@ static void skip_line(text_cursor *cursor) {
 /* A remark after a value needs a blank on each side of its #, unlike the name "Dish #1". */
 static bool starts_remark(const char *text, char delimiter) {
   return text[0] == '#' && (delimiter == ' ' || text[1] == ' ' || ends_line(text + 1));
+}
+
+/* What a spreadsheet writes in a cell that it could not compute. The row is data, not a comment. */
+static bool is_failed_formula(const char *text) {
+  static const char *const errors[] = {"#N/A", "#DIV/0!", "#REF!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!"};
+  for (int i = 0; i < COUNT_OF(errors); i++)
+    if (!strncmp(text, errors[i], strlen(errors[i]))) return true;
+  return false;
+}
+
+static bool looks_like_formula(const char *text) {
+  text += strspn(text, "'");
+  return *text && strchr("=+-@", *text);
 }
 
 static void read_plain(text_cursor *cursor, char delimiter, char *cell) {
@@ -64,6 +78,7 @@ static void read_cell(text_cursor *cursor, char delimiter, text_row *row, char *
     row->unclosed = !row->comment;
   read_plain(cursor, delimiter, cell);
   for (size_t length = strlen(cell); length && cell[length - 1] == ' ';) cell[--length] = 0;
+  if (*cell == '\'' && looks_like_formula(cell)) memmove(cell, cell + 1, strlen(cell));
 }
 
 bool read_row(text_cursor *cursor, char delimiter, text_row *row) {
@@ -72,8 +87,8 @@ bool read_row(text_cursor *cursor, char delimiter, text_row *row) {
   row->line = cursor->line;
   row->count = 0;
   row->unclosed = false;
-  row->comment = *cursor->next == '#';
-  cursor->next += strspn(cursor->next, "#");
+  row->comment = *cursor->next == '#' && !is_failed_formula(cursor->next);
+  if (row->comment) cursor->next += strspn(cursor->next, "#");
   for (int i = 0; i < MOST_CELLS; i++) {
     skip_blanks(cursor, delimiter);
     if (ends_line(cursor->next) || (i > 0 && starts_remark(cursor->next, delimiter))) break;
@@ -88,8 +103,9 @@ bool read_row(text_cursor *cursor, char delimiter, text_row *row) {
 }
 
 ryle_status write_cell(ryle_output *output, const char *text) {
-  if (!strpbrk(text, ",\"#\r\n")) return ryle_output_print(output, "%s", text);
-  TRY(ryle_output_print(output, "\""));
+  const char *guard = looks_like_formula(text) ? "'" : "";
+  if (!strpbrk(text, ",\"#\r\n")) return ryle_output_print(output, "%s%s", guard, text);
+  TRY(ryle_output_print(output, "\"%s", guard));
   for (; *text; text++) TRY(ryle_output_print(output, *text == '"' ? "\"%c" : "%c", *text));
   return ryle_output_print(output, "\"");
 }

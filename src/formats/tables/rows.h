@@ -22,7 +22,8 @@ typedef struct {
 /* A delimiter of ' ' stands for any run of blanks. Returns false at the end of the text. */
 bool read_row(text_cursor *cursor, char delimiter, text_row *row);
 
-/* Writes a cell, quoted if it would not read back otherwise. */
+/* Writes a cell, quoted if it would not read back otherwise. Text that a spreadsheet would run as a
+ * formula gets an apostrophe in front, which read_row takes off again. */
 ryle_status write_cell(ryle_output *output, const char *text);
 
 #endif

@@ -83,8 +83,8 @@ static bool holds_data(const text_row *row) {
 
 /* The header is the line, above the data, with the most known headings under any delimiter. A
  * comment counts too, since NumPy writes headers so. Leaves the header as the current row. */
-static bool find_header(table *self) {
-  int best = 2 * 2 - 1; /* two headings at least */
+static bool find_header(table *self, int least_headings) {
+  int best = 0;
   text_cursor header = {0};
   for (const char *delimiter = " |\t;,"; *delimiter; delimiter++) {
     text_cursor cursor = {self->text, 1}, start = cursor;
@@ -93,7 +93,7 @@ static bool find_header(table *self) {
          start = cursor) {
       if (found && holds_data(&self->row)) break;
       int score = 2 * count_headings(self) + !self->row.comment;
-      if (score < best || score < 4) continue;
+      if (score < best || score < 2 * least_headings) continue;
       found = true;
       best = score;
       header = start;
@@ -190,7 +190,8 @@ ryle_status table_open(const char *path, const table_column *columns, int column
   ryle_status status = load_text(self, file);
   fclose(file);
   TRY(status);
-  if (!find_header(self))
+  /* A title may hold one heading by chance, so a lone one is the last resort. */
+  if (!find_header(self, 2) && !(find_header(self, 1) && self->row.count == 1))
     return FAIL(RYLE_BAD_DATA, "%s has no header line that names its columns, such as %s", path,
                 example);
   TRY(place_columns(self));
