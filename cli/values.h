@@ -18,6 +18,8 @@ value_parser parse_seconds;    /* double, of either sign: "10ms", "2min", "0.5" 
 value_parser parse_duration;   /* the same, above 0 */
 value_parser parse_length;     /* double, in metres, above 0: "50km" */
 value_parser parse_position;   /* the same, of either sign: "-12.5mm" */
+value_parser parse_speed;      /* double, in m/s, above 0 */
+value_parser parse_decibels;   /* double, above 0: "40dB" */
 value_parser parse_degrees;    /* double, in radians: "-5", "5deg", "0.1rad" */
 value_parser parse_cosine;     /* double, above 0: "0.25", or the sine of "2deg", "30arcmin" */
 value_parser parse_range;      /* index_range */

@@ -1,6 +1,9 @@
 """ryle ultrasound on a real recording, and against echoes and sums made in NumPy."""
 
 import json
+import signal
+import subprocess
+import time
 
 import numpy as np
 import pytest
@@ -173,7 +176,7 @@ def test_pictures_have_the_probe_on_top_and_approach_in_red(ryle):
         for n in range(4)
     ]
     np.save(ryle.folder / "in.npy", np.real(frames))
-    others = ("--also", "velocity=v.png", "--also", "power=p.png", "--dynamic-range", 12)
+    others = ("--also", "velocity=v.png", "--also", "power=p.png", "--dynamic-range", "12dB")
     ryle("ultrasound", "in.npy", *LINEAR, "--frame-rate", "1kHz", "-o", "b.png", *others)
     spots = {}
     for name in "bvp":
@@ -190,6 +193,25 @@ def test_a_table_of_x_alone_is_a_linear_probe(ryle):
     np.savetxt(ryle.folder / "e.csv", 1e3 * LINE[:, 0], header="x_mm")
     data = echoes([0, 0, 7e-3]).real
     assert_close(image(ryle, data, *TIMING, *GRID, "--elements", "e.csv"), image(ryle, data, *LINEAR))
+
+
+def test_the_speed_of_sound_takes_a_unit(ryle):
+    data = echoes([0, 0, 7e-3]).real
+    assert_close(image(ryle, data, *LINEAR, "--sound-speed", "1.54mm/us"), image(ryle, data, *LINEAR))
+
+
+def test_ctrl_c_ends_a_long_ensemble_and_leaves_no_file(ryle):
+    np.save(ryle.folder / "in.npy", np.ones((512, 4096), "f4"))
+    command = [ryle.path, "ultrasound", "in.npy", *TIMING, "--pitch", "0.3mm", "--device", "cpu", "-o", "o.npy"]
+    with subprocess.Popen(list(map(str, command)), cwd=ryle.folder, stderr=subprocess.PIPE) as run:
+        while run.poll() is None and not list(ryle.folder.glob(".*.part")):
+            time.sleep(0.01)
+        run.send_signal(signal.SIGINT)
+        try:
+            assert b"interrupted" in run.communicate(timeout=120)[1]
+        finally:
+            run.kill()
+    assert run.returncode == 1 and [path.name for path in ryle.folder.iterdir()] == ["in.npy"]
 
 
 def test_frames_too_few_for_an_ensemble_are_counted(ryle):
@@ -217,6 +239,7 @@ def test_frames_too_few_for_an_ensemble_are_counted(ryle):
         ("in.npy --also complex=c.png", "cannot hold", 2),
         ("in.npy --also power=./o.npy", "two outputs", 2),
         ("in.npy --sound-speed 1.54", "m/s", 2),
+        ("in.npy --pitch 0.3", "974 wavelengths", 2),
         ("in.npy --rate 20 --frequency 5", "5 Hz", 2),
         ("in.npy --x -12,12,0.1", "sound travels only", 2),
         ("in.npy --first-sample -1ms", "before the wave", 2),

@@ -100,7 +100,7 @@ static const option model_options[] = {
     {"angles", "LIST", parse_angles, AT(angles[0]),
      "by which the waves are steered towards x, in degrees (default 0)"},
     {"angles-y", "LIST", parse_angles, AT(angles[1]), "the same towards y"},
-    {"sound-speed", "M/S", parse_positive, AT(config.sound_speed), "default 1540"},
+    {"sound-speed", "SPEED", parse_speed, AT(config.sound_speed), "default 1540m/s"},
     {"f-number", "NUMBER", parse_number, AT(config.f_number),
      "the depth over the width of the aperture (default 1, or 0 with ci1); 0 uses all elements"},
     {"x", "FROM,TO[,STEP]", parse_span, AT(spans[0]),
@@ -127,7 +127,7 @@ static const option product_options[] = {
      "remove a polynomial of this order over each ensemble; 0 is the mean (default: nothing)"},
     {"smooth", "PIXELS", parse_count, AT(smoothing),
      "on each axis of a velocity estimate (default 5)"},
-    {"dynamic-range", "DB", parse_positive, AT(dynamic_range), "of a PNG (default 40)"},
+    {"dynamic-range", "DB", parse_decibels, AT(dynamic_range), "of a PNG (default 40)"},
     {0}};
 
 const option_group ultrasound_groups[] = {

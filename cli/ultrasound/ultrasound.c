@@ -14,6 +14,7 @@ typedef struct {
   acquisition input;
   products outputs;
   int64_t first_frame, frames, done;
+  bool cut_short; /* the latest call's images lack pixels */
   ryle_device *device;
   ryle_ultrasound *imager;
   ryle_ultrasound_info info;
@@ -48,31 +49,40 @@ static ryle_status choose_frames(const ultrasound_settings *settings, imaging *j
   return RYLE_OK;
 }
 
+static bool go_on(void *context, int64_t pixels, int64_t total) {
+  imaging *job = context;
+  double frames = (double)min64(job->frames - job->done, job->input.config.frames);
+  show_progress("imaging", (double)job->done + frames * (double)pixels / (double)total, (double)job->frames, "frames");
+  job->cut_short = interrupted() && pixels < total;
+  return !job->cut_short;
+}
+
 static ryle_status image_frames(const invocation *call, imaging *job) {
   const acquisition *input = &job->input;
   job->samples = malloc((size_t)(input->config.frames * input->frame_values) * sizeof(float[2]));
   job->images = malloc((size_t)(input->config.frames * job->info.pixels) * sizeof(float[2]));
   if (!job->samples || !job->images)
     return FAIL(RYLE_NO_MEMORY, "out of memory; use a smaller --ensemble, or fewer pixels");
-  TRY(products_open(&job->outputs, job->imager, input->config.frames));
   catch_interrupts();
+  TRY(products_open(&job->outputs, job->imager, input->config.frames));
   do {
     int64_t first = job->first_frame + job->done;
     ryle_ultrasound_args args = {.size = sizeof args,
                                  .samples = job->samples,
                                  .frames = min64(job->frames - job->done, input->config.frames),
-                                 .images = job->images};
+                                 .images = job->images, .progress = go_on, .context = job};
     TRY(ryle_array_read(input->data, first * input->frame_values, args.frames * input->frame_values,
                         input->array_type, job->samples));
     ryle_status status = ryle_ultrasound_run(job->imager, &args);
     if (status != RYLE_OK)
       return FAIL(status, "%s, frames %" PRId64 " to %" PRId64 ": %s", call->arguments[0], first,
                   first + args.frames - 1, ryle_error());
+    if (job->cut_short) break;
     TRY(products_add(&job->outputs, job->images, args.frames));
     job->done += args.frames;
-    show_progress("imaging", (double)job->done, (double)job->frames, "frames");
   } while (job->done < job->frames && !interrupted());
   end_progress();
+  if (!job->done) return FAIL(RYLE_IO_FAILED, "interrupted before any image was whole");
   if (job->done < job->frames) ryle_warn("interrupted; the outputs hold the frames imaged so far");
   return RYLE_OK;
 }

@@ -76,6 +76,10 @@ typedef struct {
    * and elements. With RYLE_CI1 it is the correlation of the signs, whose magnitude is at most 1.
    */
   float *images;
+  /* Optional; told of the pixels that are done. If it returns false, the call returns RYLE_OK at
+   * once, and the images lack the other pixels. */
+  bool (*progress)(void *context, int64_t done, int64_t total);
+  void *context;
 } ryle_ultrasound_args;
 
 typedef struct {

@@ -149,11 +149,10 @@ static void transpose(const matrix_pieces *self, const float *row_scales, int64_
   }
 }
 
-ryle_status pieces_apply(matrix_pieces *self, const void *columns, int64_t frames, double scale,
-                         float *images) {
+ryle_status pieces_apply(matrix_pieces *self, const void *columns, double scale, const ryle_ultrasound_args *call) {
   int64_t row_floats = 2 * self->config->frames, most = self->transfer_floats / row_floats;
   ryle_beamformer_args args = {
-      .size = sizeof args, .samples = columns, .output = self->products, .times = frames};
+      .size = sizeof args, .samples = columns, .output = self->products, .times = call->frames};
   for (int64_t first = 0; first < self->pixels; first += self->piece_pixels) {
     int64_t pixels = min64(self->pixels - first, self->piece_pixels);
     if (self->rows) TRY(load_piece(self, first, pixels));
@@ -164,8 +163,9 @@ ryle_status pieces_apply(matrix_pieces *self, const void *columns, int64_t frame
                         (float *)self->products + done * row_floats,
                         count * row_floats * (int64_t)sizeof(float)));
       TRY(ryle_stream_finish(self->device, self->stream));
-      transpose(self, self->row_scales + done, count, frames, scale, images + 2 * (first + done));
+      transpose(self, self->row_scales + done, count, call->frames, scale, call->images + 2 * (first + done));
     }
+    if (call->progress && !call->progress(call->context, first + pixels, self->pixels)) break;
   }
   return RYLE_OK;
 }

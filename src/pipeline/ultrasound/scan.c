@@ -5,7 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-static const double USUAL_BAND = 0.75, MOST_AXIS_PIXELS = 1 << 30;
+static const double USUAL_BAND = 0.75, MOST_AXIS_PIXELS = 1 << 30, MOST_PITCH_WAVELENGTHS = 100;
 
 static ryle_status check_positive(const char *name, double value) {
   if (value > 0 && isfinite(value)) return RYLE_OK;
@@ -61,6 +61,10 @@ static ryle_status place_elements(const ryle_ultrasound_config *config, double *
     return RYLE_OK;
   }
   TRY(check_positive("the pitch", config->pitch));
+  double wavelengths = config->pitch * config->frequency / config->sound_speed;
+  if (wavelengths > MOST_PITCH_WAVELENGTHS)
+    return FAIL(RYLE_INVALID, "the pitch is %g m, or %.0f wavelengths; is its unit missing?",
+                config->pitch, wavelengths);
   for (int64_t i = 0; i < config->elements; i++)
     positions[3 * i] = ((double)i - (double)(config->elements - 1) / 2) * config->pitch;
   return RYLE_OK;

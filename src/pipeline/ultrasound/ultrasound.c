@@ -139,9 +139,8 @@ ryle_status ryle_ultrasound_run(ryle_ultrasound *imager, const ryle_ultrasound_a
   TRY(check_given("samples", ours.samples));
   TRY(check_given("images", ours.images));
   TRY(check_range("frames", ours.frames, 0, imager->config.frames));
-  int64_t frames = ours.frames ? ours.frames : imager->config.frames;
-  TRY(check_frames(&imager->config, frames));
-  TRY(frames_load(&imager->loader, ours.samples, frames));
-  return pieces_apply(&imager->pieces, imager->loader.columns, frames, image_scale(imager),
-                      ours.images);
+  if (!ours.frames) ours.frames = imager->config.frames;
+  TRY(check_frames(&imager->config, ours.frames));
+  TRY(frames_load(&imager->loader, ours.samples, ours.frames));
+  return pieces_apply(&imager->pieces, imager->loader.columns, image_scale(imager), &ours);
 }
