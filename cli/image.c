@@ -132,7 +132,7 @@ static ryle_status run_image(const invocation *call, void *given) {
 
 const command image_command = {
     .name = "image",
-    .summary = "make a sky image of visibilities, and list its peaks",
+    .summary = "Make a sky image of visibilities, and list its peaks",
     .arguments = "FILE.uvh5",
     .description = "Makes a dirty image of a UVH5 file by a direct Fourier sum, and lists its "
                    "peaks. l runs east and m north, from the "

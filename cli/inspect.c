@@ -197,7 +197,7 @@ static const option_group groups[] = {
 
 const command inspect_command = {
     .name = "inspect",
-    .summary = "show what a recording holds",
+    .summary = "Show what a recording holds",
     .arguments = "FILE...",
     .description = "Shows the format, shape, rate, band, start and length that other commands "
                    "would read with the same options, and which of them are assumed or unknown. "

@@ -78,7 +78,8 @@ static const dimension METRES = {"a length such as 0.3mm, 300m or 50km",
                                   {"\u00b5m", 1e-6L},
                                   {"\u03bcm", 1e-6L},
                                   {"km", 1e3L}}};
-static const dimension SPEED = {"a speed such as 1540m/s", {{"", 1}, {"m/s", 1}, {"km/s", 1e3L}, {"mm/us", 1e3L}}};
+static const dimension SPEED = {"a speed such as 1540m/s",
+                                {{"", 1}, {"m/s", 1}, {"km/s", 1e3L}, {"mm/us", 1e3L}}};
 static const dimension DECIBELS = {"a level such as 40dB", {{"", 1}, {"dB", 1}}};
 static const dimension DEGREES = {
     "an angle in degrees, or such as 0.1rad",
@@ -157,8 +158,12 @@ ryle_status parse_duration(const char *text, void *value) {
 ryle_status parse_length(const char *text, void *value) {
   return read_positive(text, &METRES, value);
 }
-ryle_status parse_speed(const char *text, void *value) { return read_positive(text, &SPEED, value); }
-ryle_status parse_decibels(const char *text, void *value) { return read_positive(text, &DECIBELS, value); }
+ryle_status parse_speed(const char *text, void *value) {
+  return read_positive(text, &SPEED, value);
+}
+ryle_status parse_decibels(const char *text, void *value) {
+  return read_positive(text, &DECIBELS, value);
+}
 ryle_status parse_position(const char *text, void *value) {
   return read_real(text, &METRES, value);
 }

@@ -299,6 +299,12 @@ def test_tables_of_beams_as_people_write_them(ryle, scene, table):
     assert (beam["name"], beam["ra"], beam["dec"]) == pytest.approx(("B", 187.5, -0.5))
 
 
+@pytest.mark.parametrize("text", ["12 30 00.0 -00 30 00", "12:30:00 \u221200:30:00", "187.5 -0.5"])
+def test_a_direction_as_catalogues_print_it(ryle, scene, text):
+    (beam,) = ryle.json(*scene[0][:-2], "--direction", text, "-o", "y.npy")["beams"]
+    assert (beam["ra"], beam["dec"]) == pytest.approx((187.5, -0.5))
+
+
 def test_a_name_stays_text_in_a_table_that_is_written(ryle, scene):
     names = ["=1+1", '@a,"b"', "-x", "'plain"]
     quoted = ['"' + name.replace('"', '""') + '"' for name in names]
@@ -330,6 +336,7 @@ def test_a_faulty_table_is_named(ryle, scene, table, message):
     ("words", "message"),
     [
         ("--voltages -o y.fil", "cannot hold voltages"),
+        ("-o y.uvh5", "need .fil or .npy"),
         ("--stokes i -o y.dada", "cannot hold Stokes"),
         ("--integrate 1ms -o y.dada", "cannot be integrated"),
         ("--integrate 1ns -o y.fil", "shorter than one spectrum"),

@@ -72,6 +72,11 @@ def test_astropy_finds_the_source_in_the_fits_file(ryle, phased):
     assert found.separation(target).rad < 1 / 512  # a pixel
 
 
+def test_negative_nsamples_are_named(ryle, shared_data):
+    done = ryle("image", shared_data / "reference" / "ata_3c286.uvh5", status=1)
+    assert "nsamples" in done.stderr and "negative" in done.stderr
+
+
 def test_the_png_has_east_to_the_left_and_north_up(ryle):
     brightness = []
     for east, north in [(0.5, 0.5), (-0.5, -0.5)]:
@@ -89,7 +94,9 @@ def test_text_from_a_header_stays_text_in_fits(ryle):
     fits = judge("astropy.io.fits")
     write_antennas(ryle.folder, POSITIONS[:2])
     samples = np.random.default_rng(3).bytes(4096)
-    (ryle.folder / "x.dada").write_bytes(dada(samples, NANT=2, TELESCOPE="It's\x1b[2J/&=\xe9"))
+    (ryle.folder / "x.dada").write_bytes(
+        dada(samples, NANT=2, ORDER="TAPF", TELESCOPE="It's\x1b[2J/&=\xe9")
+    )
     ryle("correlate", "x.dada", *ON_SKY, "--device", "cpu", "-o", "x.uvh5")
     ryle("image", "x.uvh5", "-o", "x.fits")
     with fits.open(ryle.folder / "x.fits") as file:

@@ -60,7 +60,12 @@ def recordings(samples):
         "vdif-8": (vdif(samples, 8), [], 1, 0.003),
         "vdif-4": (vdif(samples, 4), [], 1, 0.02),
         "vdif-2": (vdif(samples, 2), [], 2.07, 0.08),
-        "dada": (r.dada(data, NANT=2, NPOL=1, NCHAN=1, NDIM=1 + is_complex), [], 25, 0.003),
+        "dada": (
+            r.dada(data, NANT=2, ORDER=None, NPOL=1, NCHAN=1, NDIM=1 + is_complex),
+            [],
+            25,
+            0.003,
+        ),
         "guppi": (r.guppi_block(by_receiver, **guppi), [], 25, 0.003),
         "sigmf": (
             r.sigmf_archive(r.sigmf_meta(datatype=f"{c or 'r'}i8", num_channels=2), data),

@@ -192,17 +192,32 @@ def test_pictures_have_the_probe_on_top_and_approach_in_red(ryle):
 def test_a_table_of_x_alone_is_a_linear_probe(ryle):
     np.savetxt(ryle.folder / "e.csv", 1e3 * LINE[:, 0], header="x_mm")
     data = echoes([0, 0, 7e-3]).real
-    assert_close(image(ryle, data, *TIMING, *GRID, "--elements", "e.csv"), image(ryle, data, *LINEAR))
+    whole = ("--f-number", 0)  # rounding decides about an element on the aperture's edge
+    from_table = image(ryle, data, *TIMING, *GRID, *whole, "--elements", "e.csv")
+    assert_close(from_table, image(ryle, data, *LINEAR, *whole))
 
 
 def test_the_speed_of_sound_takes_a_unit(ryle):
     data = echoes([0, 0, 7e-3]).real
-    assert_close(image(ryle, data, *LINEAR, "--sound-speed", "1.54mm/us"), image(ryle, data, *LINEAR))
+    assert_close(
+        image(ryle, data, *LINEAR, "--sound-speed", "1.54mm/us"), image(ryle, data, *LINEAR)
+    )
 
 
 def test_ctrl_c_ends_a_long_ensemble_and_leaves_no_file(ryle):
     np.save(ryle.folder / "in.npy", np.ones((512, 4096), "f4"))
-    command = [ryle.path, "ultrasound", "in.npy", *TIMING, "--pitch", "0.3mm", "--device", "cpu", "-o", "o.npy"]
+    command = [
+        ryle.path,
+        "ultrasound",
+        "in.npy",
+        *TIMING,
+        "--pitch",
+        "0.3mm",
+        "--device",
+        "cpu",
+        "-o",
+        "o.npy",
+    ]
     with subprocess.Popen(list(map(str, command)), cwd=ryle.folder, stderr=subprocess.PIPE) as run:
         while run.poll() is None and not list(ryle.folder.glob(".*.part")):
             time.sleep(0.01)

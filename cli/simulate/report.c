@@ -42,8 +42,8 @@ static void print_array_options(FILE *stream, const simulate_settings *settings,
             settings->polar_motion[1]);
 }
 
-static void print_input(FILE *stream, const char *verb, const char *path, const simulate_settings *settings,
-                            const ryle_writer_info *written) {
+static void print_input(FILE *stream, const char *verb, const char *path,
+                        const simulate_settings *settings, const ryle_writer_info *written) {
   const ryle_writer_config *recording = &settings->recording;
   bool raw = !strcmp(written->file_format, "raw");
   fprintf(stream, "ryle %s %s", verb, path[0] == '-' && path[1] ? "./" : "");
@@ -76,10 +76,10 @@ static void print_summary(FILE *stream, const char *path, const simulate_setting
   const ryle_writer_config *recording = &settings->recording;
   fprintf(stream, "Wrote ");
   print_safe(stream, path);
-  fprintf(stream,
-          ": %s of %s samples from %" PRId64 " receiver%s, with %d source%s. To %s it:\n  ",
+  fprintf(stream, ": %s of %s samples from %" PRId64 " receiver%s, with %d source%s. To %s it:\n  ",
           QUANTITY((double)recording->times / recording->rate, "s"),
-          ryle_type_name(recording->type), recording->receivers, recording->receivers == 1 ? "" : "s", settings->sources.count,
+          ryle_type_name(recording->type), recording->receivers,
+          recording->receivers == 1 ? "" : "s", settings->sources.count,
           settings->sources.count == 1 ? "" : "s", first_pulsar(settings) ? "fold" : "correlate");
 }
 
@@ -88,7 +88,8 @@ ryle_status report_simulation(const invocation *call, const simulate_settings *s
   if (!call->json) {
     FILE *stream = strcmp(call->output, "-") ? stdout : stderr;
     print_summary(stream, call->output, settings);
-    (first_pulsar(settings) ? print_fold : print_correlate)(stream, call->output, settings, written);
+    (first_pulsar(settings) ? print_fold : print_correlate)(stream, call->output, settings,
+                                                            written);
     fputc('\n', stream);
     return RYLE_OK;
   }

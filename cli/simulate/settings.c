@@ -69,7 +69,8 @@ static const option sky_options[] = {
 static const option array_options[] = {
     {"antennas", "CSV", parse_input_path, AT(antennas),
      "a table of antennas (default: a built-in spiral)"},
-    {"receivers", "N", parse_count, AT(recording.receivers), "antennas in the spiral (default 24; 1 with a pulsar)"},
+    {"receivers", "N", parse_count, AT(recording.receivers),
+     "antennas in the spiral (default 24; 1 with a pulsar)"},
     {"diameter", "LENGTH", parse_length, AT(diameter),
      "of the spiral (default: 2 sqrt(N) wavelengths)"},
     {"write-antennas", "CSV", parse_text, AT(write_antennas),
@@ -145,7 +146,8 @@ ryle_status complete_settings(const invocation *call, simulate_settings *setting
   if (!option_given(call, "rate")) recording->rate = 2e6;
   if (!option_given(call, "frequency")) recording->frequency = 150e6;
   if (!option_given(call, "start")) TRY(ryle_time_from_date(2026, 1, 1, 0, &recording->start));
-  if (!option_given(call, "duration")) settings->duration = fmax(0.05, pulsar ? 16 * pulsar->period : 0);
+  if (!option_given(call, "duration"))
+    settings->duration = fmax(0.05, pulsar ? 16 * pulsar->period : 0);
   if (!option_given(call, "noise")) settings->noise = 1;
   if (!option_given(call, "site")) settings->observer.site.latitude = 52 * M_PI / 180;
   settings->observer.size = sizeof settings->observer;

@@ -155,7 +155,7 @@ static ryle_status run_simulate(const invocation *call, void *settings) {
 
 const command simulate_command = {
     .name = "simulate",
-    .summary = "write the voltages that an array would record from point sources",
+    .summary = "Write the voltages that an array would record from point sources",
     .description = "Writes the voltages that an array would record from point sources and its own "
                    "noise, and prints the command "
                    "that correlates them. The output is raw (.raw, .bin, .dat, or - for a pipe), "
@@ -164,7 +164,7 @@ const command simulate_command = {
                 "  --write-antennas antennas.csv -o sky.raw\n"
                 "ryle simulate --receivers 8 --diameter 50km --pols 2 --type i2 \\\n"
                 "  --source-radec 05:34:32,+22:00:52 --write-antennas far.csv -o crab.vdif\n"
- "ryle simulate --source 0,0,1,0.5,0,0.3 --pulsar 5.757ms,2.64 --pols 2 -o psr.dada",
+                "ryle simulate --source 0,0,1,0.5,0,0.3 --pulsar 5.757ms,2.64 --pols 2 -o psr.dada",
     .common = NEEDS_OUTPUT | TAKES_JSON,
     .groups = simulate_groups,
     .settings_bytes = sizeof(simulate_settings),

@@ -52,7 +52,8 @@ static ryle_status choose_frames(const ultrasound_settings *settings, imaging *j
 static bool go_on(void *context, int64_t pixels, int64_t total) {
   imaging *job = context;
   double frames = (double)min64(job->frames - job->done, job->input.config.frames);
-  show_progress("imaging", (double)job->done + frames * (double)pixels / (double)total, (double)job->frames, "frames");
+  show_progress("imaging", (double)job->done + frames * (double)pixels / (double)total,
+                (double)job->frames, "frames");
   job->cut_short = interrupted() && pixels < total;
   return !job->cut_short;
 }
@@ -70,7 +71,9 @@ static ryle_status image_frames(const invocation *call, imaging *job) {
     ryle_ultrasound_args args = {.size = sizeof args,
                                  .samples = job->samples,
                                  .frames = min64(job->frames - job->done, input->config.frames),
-                                 .images = job->images, .progress = go_on, .context = job};
+                                 .images = job->images,
+                                 .progress = go_on,
+                                 .context = job};
     TRY(ryle_array_read(input->data, first * input->frame_values, args.frames * input->frame_values,
                         input->array_type, job->samples));
     ryle_status status = ryle_ultrasound_run(job->imager, &args);
@@ -152,7 +155,7 @@ static ryle_status run_ultrasound(const invocation *call, void *settings) {
 
 const command ultrasound_command = {
     .name = "ultrasound",
-    .summary = "make B-mode and Doppler images of plane-wave ultrasound",
+    .summary = "Make B-mode and Doppler images of plane-wave ultrasound",
     .arguments = "FILE.npy",
     .description =
         "Images RF (real) or IQ (complex) data, [frame][wave][element][sample], with a "

@@ -52,7 +52,7 @@ typedef struct {
 RYLE_API ryle_status ryle_site_parse(const char *text, ryle_site *site);
 
 /* Reads "RA,DEC": decimal degrees, or sexagesimal with RA in hours, as "12:30:49.4,+12:23:28" or
- * "12h30m49.4s,+12d23m28s". */
+ * "12h30m49.4s,+12d23m28s". Before a declination with a sign, a blank may stand for the comma. */
 RYLE_API ryle_status ryle_direction_parse(const char *text, ryle_direction *direction);
 
 RYLE_API ryle_status ryle_site_to_itrf(ryle_site site, double xyz[3]);

@@ -12,9 +12,9 @@ typedef struct {
   /* "raw", "npy", "vdif", "guppi", "dada", or "dspsr", which is DADA with the polarisations of each
    * channel together. Default: by the path's extension. */
   const char *file_format;
-  bool replace;            /* an existing file */
-  ryle_type type;          /* as stored; values are rounded to it, and saturate */
-  ryle_encoding encoding;  /* default: the file format's own */
+  bool replace;           /* an existing file */
+  ryle_type type;         /* as stored; values are rounded to it, and saturate */
+  ryle_encoding encoding; /* default: the file format's own */
   uint32_t order;
   int64_t receivers;
   int64_t polarizations; /* 1, the default, or 2 */

@@ -24,7 +24,8 @@ static int64_t file_size(const writer_context *writer, int64_t times) {
 }
 
 /* A value ends at a blank or a #. */
-static const char *as_value(const char *name, const char *otherwise, char text[static VALUE_BYTES + 1]) {
+static const char *as_value(const char *name, const char *otherwise,
+                            char text[static VALUE_BYTES + 1]) {
   if (!name || !*name) name = otherwise;
   size_t length = name ? strnlen(name, VALUE_BYTES) : 0;
   while (length && (name[length] & 0xc0) == 0x80) length--; /* not within a UTF-8 character */

@@ -32,6 +32,7 @@ ryle_status check_timed(const writer_context *writer);
 /* Sets a format's only coding of the type, and refuses a config that asks for another. */
 ryle_status use_coding(writer_context *writer, ryle_format coding);
 
-extern const writer_format raw_writer, npy_writer, vdif_writer, dada_writer, dspsr_writer, guppi_writer;
+extern const writer_format raw_writer, npy_writer, vdif_writer, dada_writer, dspsr_writer,
+    guppi_writer;
 
 #endif

@@ -69,6 +69,13 @@ static bool read_degrees(const char **cursor, const char *hemispheres, double *d
   return read.value >= 0;
 }
 
+/* Catalogues print a direction with no comma; the declination's sign then marks where it starts. */
+static bool skip_to_declination(const char **cursor) {
+  bool after_blank = (*cursor)[-1] == ' ' || (*cursor)[-1] == '\t';
+  return skip_comma(cursor) ||
+         (after_blank && (**cursor == '+' || **cursor == '-' || !strncmp(*cursor, "\u2212", 3)));
+}
+
 static bool read_site(const char *cursor, ryle_site *site) {
   if (!read_degrees(&cursor, "NS", &site->latitude) || !skip_comma(&cursor) ||
       !read_degrees(&cursor, "EW", &site->longitude))
@@ -102,8 +109,8 @@ ryle_status ryle_direction_parse(const char *text, ryle_direction *direction) {
   const char *cursor = text;
   angle ra;
   double dec;
-  if (!read_angle(&cursor, &ra) || !skip_comma(&cursor) || !read_degrees(&cursor, "NS", &dec) ||
-      *cursor)
+  if (!read_angle(&cursor, &ra) || !skip_to_declination(&cursor) ||
+      !read_degrees(&cursor, "NS", &dec) || *cursor)
     return FAIL(RYLE_INVALID,
                 "\"%.80s\" is not RA,DEC, such as 187.706,12.391 or 12:30:49.4,+12:23:28", text);
   bool hours = ra.unit ? ra.unit == 'h' : ra.sexagesimal;

@@ -85,9 +85,10 @@ static void assume_order(source *self, const ryle_layout *layout) {
   int64_t channels = axis_length(layout, RYLE_CHANNEL);
   if (channels == 1 || axis_length(layout, RYLE_POL) == 1) return;
   self->assumed |= RYLE_FACT_AXES;
-  ryle_warn("%s has no ORDER, so it is read as baseband would, with --axes time,pol=2,channel=%" PRId64
-            "; a file made for dspsr needs --axes time,channel=%" PRId64 ",pol=2",
-            input_name(self->input, 0), channels, channels);
+  ryle_warn(
+      "%s has no ORDER, so it is read as baseband would, with --axes time,pol=2,channel=%" PRId64
+      "; a file made for dspsr needs --axes time,channel=%" PRId64 ",pol=2",
+      input_name(self->input, 0), channels, channels);
 }
 
 /* ORDER spells the axes, slowest first: time, frequency, polarisation, and antenna or signal. */

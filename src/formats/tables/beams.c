@@ -13,11 +13,12 @@
 
 /* The first three also take sexagesimal cells. */
 enum { SEXAGESIMAL_UNITS = 3 };
-static const table_unit RA_UNITS[] = {
-    {"", DEGREE},        {"hms", HOUR},   {"h", HOUR}, {"deg", DEGREE},
-    {"degrees", DEGREE}, {"\u00b0", DEGREE}, {"hours", HOUR}, {"rad", 1},  {NULL, 0}};
-static const table_unit ANGLE_UNITS[] = {{"", DEGREE},        {"dms", DEGREE}, {"deg", DEGREE},
-                                         {"degrees", DEGREE}, {"\u00b0", DEGREE}, {"rad", 1},      {NULL, 0}};
+static const table_unit RA_UNITS[] = {{"", DEGREE},    {"hms", HOUR},       {"h", HOUR},
+                                      {"deg", DEGREE}, {"degrees", DEGREE}, {"\u00b0", DEGREE},
+                                      {"hours", HOUR}, {"rad", 1},          {NULL, 0}};
+static const table_unit ANGLE_UNITS[] = {
+    {"", DEGREE},       {"dms", DEGREE}, {"deg", DEGREE}, {"degrees", DEGREE},
+    {"\u00b0", DEGREE}, {"rad", 1},      {NULL, 0}};
 
 enum { NAME, RA, DEC, AZIMUTH, ELEVATION, COLUMN_COUNT };
 

@@ -33,7 +33,8 @@ static bool starts_remark(const char *text, char delimiter) {
 
 /* What a spreadsheet writes in a cell that it could not compute. The row is data, not a comment. */
 static bool is_failed_formula(const char *text) {
-  static const char *const errors[] = {"#N/A", "#DIV/0!", "#REF!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!"};
+  static const char *const errors[] = {"#N/A",   "#DIV/0!", "#REF!", "#VALUE!",
+                                       "#NAME?", "#NUM!",   "#NULL!"};
   for (int i = 0; i < COUNT_OF(errors); i++)
     if (!strncmp(text, errors[i], strlen(errors[i]))) return true;
   return false;

@@ -84,7 +84,10 @@ static ryle_status create_recording(beam_files *files, int64_t beam, const beam_
                                .telescope = config->telescope,
                                .direction = label->direction};
   if (ryle_time_is_known(front->input.start)) header.start = front_time_of(front, 0);
-  return ryle_writer_create(config->paths[beam], &header, &files->each[beam].recording);
+  ryle_status status =
+      ryle_writer_create(config->paths[beam], &header, &files->each[beam].recording);
+  if (status != RYLE_INVALID || is_dada) return status;
+  return FAIL(status, "%s; Stokes parameters need .fil or .npy", ryle_error());
 }
 
 static ryle_status create_file(beam_files *files, int64_t beam) {

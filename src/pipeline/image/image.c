@@ -22,7 +22,7 @@ typedef struct {
 typedef struct {
   const char *path;
   ryle_image_config config;
-  ryle_device *own_device; /* if the config has none */
+  ryle_device *own_device; /* if the config has none that serves */
   uvh5_reader reader;
   bool wanted[UVH5_MOST_PRODUCTS];
   double longest;          /* baseline in the u-v plane, in wavelengths */
@@ -30,6 +30,7 @@ typedef struct {
   double earliest, latest; /* Julian dates */
   baseline_sums baselines;
   double weight;
+  int64_t negative_weights;
   ryle_image image;
 } imaging;
 
@@ -146,6 +147,7 @@ static ryle_status add_row(imaging *job, int64_t row) {
     for (int64_t product = 0; product < reader->products; product++, index++) {
       double weight = reader->weights[index], real = reader->visibilities[2 * index],
              imag = reader->visibilities[2 * index + 1];
+      job->negative_weights += weight < 0;
       if (!job->wanted[product] || reader->flags[index] || weight <= 0 ||
           !isfinite(weight + real + imag))
         continue;
@@ -163,9 +165,14 @@ static ryle_status sum_rows(imaging *job) {
   job->baselines = (baseline_sums){.frequencies = reader->frequencies + config->first_channel,
                                    .channels = config->channels,
                                    .phased = reader->centre.phased};
-  if (!config->device) TRY(ryle_device_open("cpu", &job->own_device));
+  ryle_device_info given = {.size = sizeof given};
+  if (config->device) TRY(ryle_device_describe(config->device, &given));
+  if (given.kind == RYLE_OPENCL)
+    ryle_warn("the Fourier sum has no OpenCL kernel, and runs on the CPU");
+  if (!config->device || given.kind == RYLE_OPENCL) TRY(ryle_device_open("cpu", &job->own_device));
   sky_grid grid = {job->image.pixels, job->image.step, job->longest, job->largest_w};
-  TRY(sky_sum_create(config->device ? config->device : job->own_device, grid, &job->baselines.sum));
+  TRY(sky_sum_create(job->own_device ? job->own_device : config->device, grid,
+                     &job->baselines.sum));
   TRY(baselines_allocate(&job->baselines, reader->rows));
   for (int64_t row = 0; row < reader->rows; row++) {
     if (row % reader->batch_rows == 0) {
@@ -182,6 +189,12 @@ static ryle_status sum_rows(imaging *job) {
       break;
   }
   TRY(baselines_flush(&job->baselines));
+  if (job->negative_weights && job->weight == 0)
+    return FAIL(RYLE_BAD_DATA, "%s: Data/nsamples, which weights the visibilities, is negative",
+                job->path);
+  if (job->negative_weights)
+    ryle_warn("%s: %" PRId64 " visibilities have a negative nsamples, and are left out", job->path,
+              job->negative_weights);
   if (job->weight > 0) return RYLE_OK;
   return FAIL(RYLE_BAD_DATA, "%s: every chosen visibility is flagged or empty", job->path);
 }

@@ -149,7 +149,8 @@ static void transpose(const matrix_pieces *self, const float *row_scales, int64_
   }
 }
 
-ryle_status pieces_apply(matrix_pieces *self, const void *columns, double scale, const ryle_ultrasound_args *call) {
+ryle_status pieces_apply(matrix_pieces *self, const void *columns, double scale,
+                         const ryle_ultrasound_args *call) {
   int64_t row_floats = 2 * self->config->frames, most = self->transfer_floats / row_floats;
   ryle_beamformer_args args = {
       .size = sizeof args, .samples = columns, .output = self->products, .times = call->frames};
@@ -163,7 +164,8 @@ ryle_status pieces_apply(matrix_pieces *self, const void *columns, double scale,
                         (float *)self->products + done * row_floats,
                         count * row_floats * (int64_t)sizeof(float)));
       TRY(ryle_stream_finish(self->device, self->stream));
-      transpose(self, self->row_scales + done, count, call->frames, scale, call->images + 2 * (first + done));
+      transpose(self, self->row_scales + done, count, call->frames, scale,
+                call->images + 2 * (first + done));
     }
     if (call->progress && !call->progress(call->context, first + pixels, self->pixels)) break;
   }

@@ -28,6 +28,7 @@ ryle_status pieces_allocate(matrix_pieces *self);
 void pieces_free(matrix_pieces *self);
 
 /* `columns` is [frame][column] on the device. The call's images get scale x the product. */
-ryle_status pieces_apply(matrix_pieces *self, const void *columns, double scale, const ryle_ultrasound_args *call);
+ryle_status pieces_apply(matrix_pieces *self, const void *columns, double scale,
+                         const ryle_ultrasound_args *call);
 
 #endif
