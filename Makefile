@@ -20,7 +20,7 @@ install = $(if $(filter yes,$(SETUP)),scripts/setup $1)
 # NVIDIA's libraries, if the set-up fetched them, are found through the RUNPATH.
 define compile
 cmake -B $(BUILD) -DCMAKE_BUILD_RPATH="$$(printf '%s;' $(abspath $(VENV))/gpu/nvidia/*/lib | grep -vF '*')" \
-  $(CMAKE_OPTIONS) >/dev/null
+  $(WITH_PYTHON) $(CMAKE_OPTIONS) >/dev/null
 cmake --build $(BUILD) --parallel $(JOBS)
 endef
 
@@ -28,6 +28,8 @@ define run_tests
 ctest --test-dir $(BUILD) --parallel 2 --output-on-failure --no-tests=error
 $(PYTHON) -m pytest -q $$($(PYTHON) -c 'import xdist' 2>/dev/null && echo --numprocesses auto --maxprocesses 8)
 endef
+
+test test-gpu lint: WITH_PYTHON = -DRYLE_PYTHON=ON -DPython_EXECUTABLE=$$($(PYTHON) -c 'import sys; print(sys.executable)')
 
 .PHONY: all setup offline demo test test-gpu lint clean
 .NOTPARALLEL:

@@ -10,6 +10,7 @@ import importlib.util
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -45,6 +46,16 @@ def judge(name):
     if importlib.util.find_spec("astropy"):
         keep_astropy_offline()
     return importlib.import_module(name)
+
+
+def python_package():
+    """Imports the package from the build folder, or from the one that RYLE_PACKAGE names."""
+    folder = Path(os.environ.get("RYLE_PACKAGE") or BUILD / "python")
+    if not list(folder.glob("ryle/_native.*.so")):
+        missing("the Python package is not built; `make test` builds it")
+    if str(folder) not in sys.path:
+        sys.path.insert(0, str(folder))
+    return importlib.import_module("ryle")
 
 
 class Ryle:

@@ -1,0 +1,247 @@
+// The blocks. The package has checked every address against the sizes that it gave the config.
+#pragma once
+
+#include "members.hpp"
+
+struct Device : Owner<ryle_device, ryle_device_close> {
+  explicit Device(const char *name) {
+    call([&] { return ryle_device_open(name, &object); });
+  }
+  void finish(Address stream) {
+    call([&] { return ryle_stream_finish(object, at(stream)); });
+  }
+};
+
+template <class Object, void (*destroy)(Object *)> struct Block : Owner<Object, destroy> {
+  nb::dict facts;
+
+  template <class Info, class Config>
+  Info create(Device &device, const Config &config,
+              ryle_status (*make)(ryle_device *, const Config *, Object **),
+              ryle_status (*describe)(const Object *, Info *)) {
+    call([&] { return make(device.object, &config, &this->object); });
+    auto info = sized<Info>();
+    check(describe(this->object, &info));
+    GIVE(variant), GIVE(scratch_bytes);
+    return info;
+  }
+
+  // Runs a streaming block, and gives the number of its outputs.
+  template <class Args>
+  int64_t stream_on(Address stream, const Args &args, int64_t (*count)(const Object *, int64_t),
+                    ryle_status (*run)(Object *, ryle_stream, const Args *)) {
+    int64_t outputs = 0;
+    this->use([&](Object *block) {
+      outputs = count(block, args.times);
+      return run(block, at(stream), &args);
+    });
+    return outputs;
+  }
+
+  template <class Args, class Flush> int64_t end(Address stream, const Args &args, Flush flush) {
+    int64_t outputs = 0;
+    this->use(flush, at(stream), &args, &outputs);
+    return outputs;
+  }
+};
+
+template <class Args> Args flow(Address samples, int64_t times, Address output) {
+  auto args = sized<Args>();
+  args.samples = at(samples), args.times = times, args.output = at(output);
+  return args;
+}
+
+struct Correlator : Block<ryle_correlator, ryle_correlator_destroy> {
+  Correlator(Device &device, const nb::dict &given) {
+    Options options(given);
+    auto config = sample_config<ryle_correlator_config>(options);
+    TAKE(channels), TAKE(sum_type), TAKE(products), TAKE(conjugation);
+    if (!config.sum_type) // complex in every array library, and exact for whole numbers
+      config.sum_type = ryle_format_is_integer({config.type, config.encoding, config.order})
+                            ? RYLE_CF64
+                            : RYLE_CF32;
+    auto info = create(device, config, ryle_correlator_create, ryle_correlator_describe);
+    GIVE(sum_type);
+  }
+  void run(Address stream, Address samples, int64_t times, Address visibilities, bool add) {
+    auto args = sized<ryle_correlator_args>();
+    args.samples = at(samples), args.times = times, args.visibilities = at(visibilities);
+    args.add = add;
+    use(ryle_correlator_run, at(stream), &args);
+  }
+  bool overflowed(Address stream) {
+    auto counters = sized<ryle_correlator_counters>();
+    use(ryle_correlator_read_counters, at(stream), &counters);
+    return counters.overflowed;
+  }
+};
+
+struct Beamformer : Block<ryle_beamformer, ryle_beamformer_destroy> {
+  Beamformer(Device &device, const nb::dict &given) {
+    Options options(given);
+    auto config = sample_config<ryle_beamformer_config>(options);
+    TAKE(channels), TAKE(beams), TAKE(precision), TAKE(same_weights), TAKE(detection);
+    TAKE(output_type), TAKE(integration), TAKE(scale);
+    auto info = create(device, config, ryle_beamformer_create, ryle_beamformer_describe);
+    GIVE(output_type);
+  }
+  void set_weights(Address stream, Address weights) {
+    use(ryle_beamformer_set_weights, at(stream), at(weights));
+  }
+  void run(Address stream, Address samples, int64_t times, Address output) {
+    auto args = flow<ryle_beamformer_args>(samples, times, output);
+    use(ryle_beamformer_run, at(stream), &args);
+  }
+  void read_clipped(Address stream, Address clipped) {
+    auto counters = sized<ryle_beamformer_counters>();
+    counters.clipped = at<int64_t>(clipped);
+    use(ryle_beamformer_read_counters, at(stream), &counters);
+  }
+};
+
+struct Filter : Block<ryle_filter, ryle_filter_destroy> {
+  Filter(Device &device, const nb::dict &given) {
+    Options options(given);
+    auto config = sample_config<ryle_filter_config>(options);
+    TAKE(input_channels), TAKE(sideband), TAKE(channels), TAKE(taps), TAKE(window);
+    TAKE(kaiser_beta), TAKE(cutoff), TAKE(first_kept), TAKE(kept), TAKE(rate), TAKE(frequency);
+    TAKE(channel_spacing), TAKE(max_delay), TAKE(output_type), TAKE(output_layout), TAKE(scale);
+    TAKE(dither), TAKE(seed);
+    auto info = create(device, config, ryle_filter_create, ryle_filter_describe);
+    GIVE(output_channels), GIVE(output_times), GIVE(step), GIVE(latency), GIVE(centre);
+  }
+  int64_t run(Address stream, Address samples, int64_t times, Address output) {
+    return stream_on(stream, flow<ryle_filter_args>(samples, times, output),
+                     ryle_filter_output_count, ryle_filter_run);
+  }
+  int64_t flush(Address stream, Address output) {
+    return end(stream, flow<ryle_filter_args>(0, 0, output), ryle_filter_flush);
+  }
+  void reset(Address stream) { use(ryle_filter_reset, at(stream)); }
+  void frequencies(Address hertz) { use(ryle_filter_frequencies, at<double>(hertz)); }
+  void set_delays(Address stream, const nb::dict &given) {
+    Options options(given);
+    auto config = sized<ryle_filter_delays>();
+    TAKE(from), TAKE(epoch), TAKE(terms), TAKE(coefficients);
+    use(ryle_filter_set_delays, at(stream), &config);
+  }
+  void set_gains(Address stream, const nb::dict &given) {
+    Options options(given);
+    auto config = sized<ryle_filter_gains>();
+    TAKE(from), TAKE(gains);
+    use(ryle_filter_set_gains, at(stream), &config);
+  }
+  void read_clipped(Address stream, Address clipped) {
+    auto counters = sized<ryle_filter_counters>();
+    counters.clipped = at<int64_t>(clipped);
+    use(ryle_filter_read_counters, at(stream), &counters);
+  }
+};
+
+struct Dedisperser : Block<ryle_dedisperser, ryle_dedisperser_destroy> {
+  Dedisperser(Device &device, const nb::dict &given) {
+    Options options(given);
+    auto config = sample_config<ryle_dedisperser_config>(options);
+    TAKE(input_channels), TAKE(sideband), TAKE(rate), TAKE(frequency), TAKE(channel_spacing);
+    TAKE(dms), TAKE(dm_count), TAKE(channels), TAKE(align), TAKE(fft_length), TAKE(overlap);
+    TAKE(precision), TAKE(detection), TAKE(integration);
+    auto info = create(device, config, ryle_dedisperser_create, ryle_dedisperser_describe);
+    GIVE(products), GIVE(output_channels), GIVE(output_times), GIVE(step), GIVE(first_sample);
+    GIVE(latency);
+  }
+  int64_t run(Address stream, Address samples, int64_t times, Address output) {
+    return stream_on(stream, flow<ryle_dedisperser_args>(samples, times, output),
+                     ryle_dedisperser_output_count, ryle_dedisperser_run);
+  }
+  int64_t flush(Address stream, Address output) {
+    return end(stream, flow<ryle_dedisperser_args>(0, 0, output), ryle_dedisperser_flush);
+  }
+  void reset(Address stream) { use(ryle_dedisperser_reset, at(stream)); }
+  void frequencies(Address hertz) { use(ryle_dedisperser_frequencies, at<double>(hertz)); }
+};
+
+struct Folder : Block<ryle_folder, ryle_folder_destroy> {
+  Folder(Device &device, const nb::dict &given) {
+    Options options(given);
+    auto config = sized<ryle_folder_config>();
+    TAKE(receivers), TAKE(channels), TAKE(times), TAKE(sample_seconds), TAKE(bins), TAKE(period);
+    TAKE(delays), TAKE(subintegration_times), TAKE(subintegration_turns), TAKE(variant);
+    auto info = create(device, config, ryle_folder_create, ryle_folder_describe);
+    GIVE(most_subintegrations);
+  }
+  static ryle_folder_args profiles(Address sums, Address counts) {
+    auto args = sized<ryle_folder_args>();
+    args.sums = at<double>(sums), args.counts = at<int64_t>(counts);
+    return args;
+  }
+  int64_t run(Address stream, Address samples, int64_t times, Address sums, Address counts) {
+    auto args = profiles(sums, counts);
+    args.samples = at<float>(samples), args.times = times;
+    return stream_on(stream, args, ryle_folder_output_count, ryle_folder_run);
+  }
+  int64_t flush(Address stream, Address sums, Address counts) {
+    return end(stream, profiles(sums, counts), ryle_folder_flush);
+  }
+  void reset(Address stream) { use(ryle_folder_reset, at(stream)); }
+  void set_phase(const nb::dict &given) {
+    Options options(given);
+    auto config = sized<ryle_folder_phase>();
+    TAKE(from), TAKE(epoch), TAKE(terms), TAKE(coefficients);
+    use(ryle_folder_set_phase, &config);
+  }
+};
+
+struct Nudft : Block<ryle_nudft, ryle_nudft_destroy> {
+  Nudft(Device &device, const nb::dict &given, const nb::list &axes) {
+    Options options(given);
+    auto config = sized<ryle_nudft_config>();
+    TAKE(direction), TAKE(dimensions), TAKE(points), TAKE(frequencies), TAKE(batch);
+    TAKE(precision), TAKE(variant);
+    std::vector<ryle_grid_axis> grid;
+    for (nb::handle axis : axes)
+      grid.push_back(
+          {nb::cast<int64_t>(axis[0]), nb::cast<double>(axis[1]), nb::cast<double>(axis[2])});
+    if (!grid.empty()) config.grid = grid.data();
+    auto info = create(device, config, ryle_nudft_create, ryle_nudft_describe);
+    GIVE(error_bound);
+  }
+  void run(Address stream, Address points, Address frequencies, Address input, Address output,
+           bool add) {
+    auto args = sized<ryle_nudft_args>();
+    args.points = at<double>(points), args.frequencies = at<double>(frequencies);
+    args.input = at(input), args.output = at(output), args.add = add;
+    use(ryle_nudft_run, at(stream), &args);
+  }
+};
+
+template <class Bound, class... More>
+nb::class_<Bound> bind_block(nb::module_ &module, const char *name) {
+  return nb::class_<Bound>(module, name)
+      .def(nb::init<Device &, const nb::dict &, More...>(), nb::keep_alive<1, 2>())
+      .def_ro("facts", &Bound::facts)
+      .def("run", &Bound::run);
+}
+
+inline void bind_blocks(nb::module_ &module) {
+  nb::class_<Device>(module, "Device").def(nb::init<const char *>()).def("finish", &Device::finish);
+  bind_block<Correlator>(module, "Correlator").def("overflowed", &Correlator::overflowed);
+  bind_block<Beamformer>(module, "Beamformer")
+      .def("set_weights", &Beamformer::set_weights)
+      .def("read_clipped", &Beamformer::read_clipped);
+  bind_block<Filter>(module, "Filter")
+      .def("flush", &Filter::flush)
+      .def("reset", &Filter::reset)
+      .def("frequencies", &Filter::frequencies)
+      .def("set_delays", &Filter::set_delays)
+      .def("set_gains", &Filter::set_gains)
+      .def("read_clipped", &Filter::read_clipped);
+  bind_block<Dedisperser>(module, "Dedisperser")
+      .def("flush", &Dedisperser::flush)
+      .def("reset", &Dedisperser::reset)
+      .def("frequencies", &Dedisperser::frequencies);
+  bind_block<Folder>(module, "Folder")
+      .def("flush", &Folder::flush)
+      .def("reset", &Folder::reset)
+      .def("set_phase", &Folder::set_phase);
+  bind_block<Nudft, const nb::list &>(module, "Nudft");
+}

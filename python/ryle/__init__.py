@@ -1,0 +1,33 @@
+"""Signal processing for antenna arrays, on NumPy, CuPy and PyTorch arrays.
+
+Each function does one job on one array, and the class beside it serves many arrays. The work is
+done where the array lies, and on a GPU it goes to the array library's current stream.
+"""
+
+from . import _native
+from ._beamformer import Beamformer, beamform
+from ._correlator import Correlator, correlate
+from ._dedisperser import Dedisperser, dedisperse
+from ._filter import Filter, channelize
+from ._folder import Folder, Profiles, fold
+from ._nudft import Nudft, nudft
+from ._reader import Reader, read
+
+__version__: str = _native.version()
+__all__ = [
+    "Beamformer",
+    "Correlator",
+    "Dedisperser",
+    "Filter",
+    "Folder",
+    "Nudft",
+    "Profiles",
+    "Reader",
+    "beamform",
+    "channelize",
+    "correlate",
+    "dedisperse",
+    "fold",
+    "nudft",
+    "read",
+]

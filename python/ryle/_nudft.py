@@ -1,0 +1,94 @@
+"""The non-uniform discrete Fourier transform."""
+
+import math
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from . import _native
+from ._block import Block, arguments_of
+from ._buffers import Input, Output, on_device, shape_of
+from ._names import Direction, number
+from ._places import Array, Result
+
+
+class Nudft(Block):
+    """Sums values times exp(-2 pi i point . frequency) over points, for arrays like `values`.
+
+    The adjoint sums over frequencies, with the other sign. Coordinates are [count][dimension], or
+    [count] in one dimension. `grid` replaces the frequencies by a (count, first, step) for each
+    dimension, and gives their values an axis for each. Axes before the summed ones are a batch.
+    No output is off by more than `error_bound` times the sum of its inputs' magnitudes.
+    """
+
+    def __init__(
+        self,
+        values: Array,
+        points: Array | ArrayLike,
+        frequencies: Array | ArrayLike | None = None,
+        *,
+        grid: Sequence[tuple[int, float, float]] = (),
+        direction: Direction = "forward",
+        precision: str = "cf32",
+        variant: str | None = None,
+    ) -> None:
+        super().__init__(values)
+        self._input = given = Input(self._place, values, None, compact=True)
+        if given.type != "cf32":
+            raise TypeError(f"the input is {given.wanted}; the transform needs complex values")
+        axes = [(operator.index(count), float(first), float(step)) for count, first, step in grid]
+        if (frequencies is None) == (not axes):
+            raise ValueError("give either frequencies or a grid")
+        self._points = self._coordinates("points", points)
+        count, dimensions = self._points.shape
+        self._frequencies = None if axes else self._coordinates("frequencies", frequencies)
+        listed, spanned = (0, len(axes)) if self._frequencies is None else self._frequencies.shape
+        if spanned != dimensions:
+            raise ValueError(f"points have {dimensions} dimensions, but frequencies have {spanned}")
+        sides = [(count,), tuple(axis[0] for axis in axes) or (listed,)]
+        summed, made = sides[::-1] if number("direction", direction, Direction) else sides
+        batch = given.shape[: -len(summed)]
+        if batch + summed != given.shape:
+            raise ValueError(f"the input has shape {given.shape}; it must end in {summed}")
+        config = {
+            "direction": number("direction", direction, Direction),
+            "dimensions": dimensions,
+            "points": count,
+            "frequencies": listed,
+            "batch": math.prod(batch),
+            "precision": precision,
+            "variant": variant,
+        }
+        self._native = _native.Nudft(self._device, config, axes)
+        self._learn(self._native.facts)
+        self.error_bound: float = self._native.facts["error_bound"]
+        self._output = Output(self._place, batch + made, "cf32")
+        self._addresses = [
+            0 if array is None else self._place.export(array)[0]
+            for array in (self._points, self._frequencies)
+        ]
+
+    def _coordinates(self, name: str, given: object) -> Result:
+        shape = shape_of(given)
+        if len(shape) not in (1, 2) or 0 in shape:
+            raise ValueError(f"{name} has shape {shape}; it must be [count][dimension]")
+        return on_device(self._place, name, given, shape, "float64").reshape(shape[0], -1)
+
+    def run(self, values: Array, *, out: Array | None = None, add: bool = False) -> Result:
+        """Gives the transform, in `out` if that is given. `add` adds it to what that holds."""
+        _kept, address, _ = self._input.take(values)
+        result, output = self._output.take(out, add)
+        if address == output:
+            raise ValueError("out is the input; the transform cannot work in place")
+        points, frequencies = self._addresses
+        self._native.run(self._place.stream(), points, frequencies, address, output, bool(add))
+        return result
+
+
+@arguments_of(Nudft)
+def nudft(values: Array, *arguments: Any, **options: Any) -> Result:
+    """Transforms one array, as Nudft does."""
+    block = Nudft(values, *arguments, **options)
+    return block._finished(block.run(values))

@@ -1,0 +1,65 @@
+"""The Python package's reader."""
+
+import numpy as np
+import pytest
+from conftest import Ryle, judge, python_package
+
+ryle = python_package()
+
+
+def test_raw_samples_in_blocks_across_buffers(tmp_path):
+    codes = np.random.default_rng(1).integers(-128, 128, (300_000, 3, 2, 2, 2), np.int8)
+    codes.tofile(tmp_path / "x.raw")
+    expected = (codes[..., 1] + 1j * codes[..., 0]).transpose(2, 3, 1, 0)
+    options = {"type": "ci8", "order": "imag-first", "axes": "time,channel=3,receiver=2,pol=2"}
+    with ryle.Reader(tmp_path / "x.raw", rate=1e6, **options) as reader:
+        assert (reader.times, reader.rate, reader.frequency, reader.start) == (
+            300_000,
+            1e6,
+            None,
+            None,
+        )
+        blocks = list(reader.blocks(70_001))
+    assert [block.shape[-1] for block in blocks] == [70_001] * 4 + [19_996]
+    np.testing.assert_array_equal(np.concatenate(blocks, -1), expected)
+    part = ryle.read([str(tmp_path / "x.raw")], first_time=7, times=9, first_channel=1, **options)
+    np.testing.assert_array_equal(part, expected[:, :, 1:, 7:16])
+    with pytest.raises(ValueError, match="closed"):
+        reader.read()
+
+
+@pytest.mark.parametrize("name", ["vdif", "dada"])
+def test_samples_and_facts_are_basebands(name):
+    path = getattr(judge("baseband.data"), f"SAMPLE_{name.upper()}")
+    with judge("baseband").open(path, "rs") as stream:
+        expected, start, rate = stream.read(), stream.start_time.isot, stream.sample_rate
+    reader = ryle.Reader(path)
+    assert (reader.format, reader.rate) == (name, rate.to_value("Hz"))
+    assert np.datetime64(reader.start) == np.datetime64(start)
+    np.testing.assert_allclose(reader.read().squeeze().T, expected, rtol=1e-6)
+
+
+def test_a_lost_frame_is_zeros_and_a_warning(tmp_path):
+    path = judge("baseband.data").SAMPLE_VDIF
+    frames = np.fromfile(path, np.uint8).reshape(16, -1)
+    frames[9, 3] |= 0x80  # the recorder's mark of an invalid frame
+    frames.tofile(tmp_path / "x.vdif")
+    expected = ryle.read(path)
+    expected[frames[9, 14], ..., 20_000:] = 0
+    with pytest.warns(RuntimeWarning):
+        np.testing.assert_array_equal(ryle.read(tmp_path / "x.vdif"), expected)
+
+
+def test_failures_carry_the_librarys_message(tmp_path):
+    with pytest.raises(OSError, match="absent"):
+        ryle.read(tmp_path / "absent.dada")
+    with pytest.raises(ValueError, match="ci7"):
+        ryle.read(__file__, type="ci7")
+
+
+def test_a_real_recording_correlates_as_with_the_command(shared_data, tmp_path):
+    path, axes = shared_data / "tart" / "mg-tana-raw.hdf", "receiver=24,time=1048576"
+    options = ["--type", "i1", "--msb-first", "--offset", 6176, "--axes", axes, "--rate", 16.368e6]
+    Ryle(tmp_path)("correlate", path, *options, "--device", "cpu", "-o", "v.npy")
+    x = ryle.read(path, type="i1", order="msb-first", offset=6176, axes=axes)
+    np.testing.assert_array_equal(ryle.correlate(x), np.load(tmp_path / "v.npy")[0])
