@@ -209,5 +209,5 @@ static ryle_status run(selftest_case *test) {
   return status;
 }
 
-const selftest_block beamformer_selftest = {"beamformer", ryle_beamformer_variant, beamformer_case,
-                                            run};
+const selftest_block beamformer_selftest = {"beamformer", ryle_beamformer_variant,
+                                            &beamformer_problems, run};

@@ -29,7 +29,7 @@ typedef struct {
   float *errors; /* [channel][beam][pol][time]: each voltage_error */
 } beam_answer;
 
-bool beamformer_case(int index, bool quick, uint64_t *random, char text[SELFTEST_PROBLEM_BYTES]);
+extern const selftest_problems beamformer_problems;
 
 /* The parts of an operand's random values lie within this. */
 float operand_amplitude(const beam_array *array);

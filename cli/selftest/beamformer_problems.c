@@ -77,8 +77,5 @@ static const char *const brief[] = {
     I1 "type=cf16:receivers=530:beams=17:times=21:output=cf16" ROWS,
 };
 
-bool beamformer_case(int index, bool quick, uint64_t *random, char text[SELFTEST_PROBLEM_BYTES]) {
-  if (index >= (quick ? COUNT_OF(brief) : COUNT_OF(thorough))) return false;
-  snprintf(text, SELFTEST_PROBLEM_BYTES, "%s", (quick ? brief : thorough)[index]);
-  return true;
-}
+const selftest_problems beamformer_problems = {thorough, brief, COUNT_OF(thorough), COUNT_OF(brief),
+                                               NULL};

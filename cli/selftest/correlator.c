@@ -216,4 +216,4 @@ static ryle_status run(selftest_case *test) {
 }
 
 const selftest_block correlator_selftest = {"correlator", ryle_correlator_variant,
-                                            correlator_problem, run};
+                                            &correlator_problems, run};

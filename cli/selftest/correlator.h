@@ -26,7 +26,7 @@ typedef struct {
   bool overflowed;
 } call_outputs;
 
-bool correlator_problem(int index, bool quick, uint64_t *random, char text[SELFTEST_PROBLEM_BYTES]);
+extern const selftest_problems correlator_problems;
 
 /* Makes the flags and the samples. Whatever the call must ignore is NaN where the format has one,
  * and else random. */

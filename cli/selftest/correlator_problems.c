@@ -93,7 +93,9 @@ static const char *const brief[] = {
 
 enum { RANDOM_PROBLEMS = 12 };
 
-static void random_problem(uint64_t *random, char text[SELFTEST_PROBLEM_BYTES]) {
+static bool random_problem(int index, bool quick, uint64_t *random,
+                           char text[SELFTEST_PROBLEM_BYTES]) {
+  if (quick || index >= RANDOM_PROBLEMS) return false;
   static const char *const integers[] = {
       "ci8", "ci8", "ci8:encoding=offset", "ci4", "ci4:encoding=offset", "i4", "ci1"};
   static const char *const floats[] = {"cf16", "cf16", "ce4m3", "ce5m2", "ce2m1", "cu8", "cf32"};
@@ -119,15 +121,8 @@ static void random_problem(uint64_t *random, char text[SELFTEST_PROBLEM_BYTES]) 
            "products=%s:conjugate=%s:flag-times=%d:flag-channels=%d",
            type, order, receivers, pols, channels, times, layout, sum, product, conjugation,
            flag_time, flag_channels);
-}
-
-bool correlator_problem(int index, bool quick, uint64_t *random,
-                        char text[SELFTEST_PROBLEM_BYTES]) {
-  int listed = quick ? COUNT_OF(brief) : COUNT_OF(thorough);
-  if (index >= listed + (quick ? 0 : RANDOM_PROBLEMS)) return false;
-  if (index < listed)
-    snprintf(text, SELFTEST_PROBLEM_BYTES, "%s", (quick ? brief : thorough)[index]);
-  else
-    random_problem(random, text);
   return true;
 }
+
+const selftest_problems correlator_problems = {thorough, brief, COUNT_OF(thorough), COUNT_OF(brief),
+                                               random_problem};

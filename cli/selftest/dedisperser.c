@@ -141,5 +141,6 @@ static ryle_status run(selftest_case *given) {
   return status;
 }
 
-const selftest_block dedisperser_selftest = {"dedisperser", ryle_dedisperser_variant,
-                                             next_dedispersion, run};
+static const selftest_problems made = {.make = next_dedispersion};
+
+const selftest_block dedisperser_selftest = {"dedisperser", ryle_dedisperser_variant, &made, run};

@@ -168,4 +168,4 @@ static ryle_status run(selftest_case *test) {
   return status;
 }
 
-const selftest_block filter_selftest = {"filter", ryle_filter_variant, filter_problem, run};
+const selftest_block filter_selftest = {"filter", ryle_filter_variant, &filter_problems, run};

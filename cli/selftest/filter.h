@@ -42,7 +42,7 @@ ryle_status compare_results(const filtering *problem, const ryle_filter_info *in
 ryle_status compare_cuts(const filtering *problem, const ryle_filter_info *info,
                          const stream_result *cut, const stream_result *whole);
 
-bool filter_problem(int index, bool quick, uint64_t *random, char text[SELFTEST_PROBLEM_BYTES]);
+extern const selftest_problems filter_problems;
 
 /* Tests every target with tones, against physics rather than the reference. */
 ryle_status qualify_filters(selftest_case *test, filtering *problem);

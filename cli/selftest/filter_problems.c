@@ -94,7 +94,9 @@ static const char *const brief[] = {
 
 enum { RANDOM_PROBLEMS = 4 };
 
-static void random_problem(uint64_t *random, char text[SELFTEST_PROBLEM_BYTES]) {
+static bool random_problem(int index, bool quick, uint64_t *random,
+                           char text[SELFTEST_PROBLEM_BYTES]) {
+  if (quick || index >= RANDOM_PROBLEMS) return false;
   static const char *const choices[][6] = {
       {"type=ci8", "type=i8", "type=ci4", "type=i2", "type=cf16", "type=ci10"},
       {"channels=16", "channels=32", "channels=64", "channels=256", "channels=512", "channels=24"},
@@ -115,14 +117,8 @@ static void random_problem(uint64_t *random, char text[SELFTEST_PROBLEM_BYTES]) 
     if (*choice)
       used += snprintf(text + used, (size_t)(SELFTEST_PROBLEM_BYTES - used), ":%s", choice);
   }
-}
-
-bool filter_problem(int index, bool quick, uint64_t *random, char text[SELFTEST_PROBLEM_BYTES]) {
-  int listed = quick ? COUNT_OF(brief) : COUNT_OF(thorough);
-  if (index >= listed + (quick ? 0 : RANDOM_PROBLEMS)) return false;
-  if (index < listed)
-    snprintf(text, SELFTEST_PROBLEM_BYTES, "%s", (quick ? brief : thorough)[index]);
-  else
-    random_problem(random, text);
   return true;
 }
+
+const selftest_problems filter_problems = {thorough, brief, COUNT_OF(thorough), COUNT_OF(brief),
+                                           random_problem};

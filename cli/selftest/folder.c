@@ -198,11 +198,7 @@ static ryle_status run(selftest_case *given) {
   return status;
 }
 
-static bool next_problem(int index, bool quick, uint64_t *random,
-                         char text[SELFTEST_PROBLEM_BYTES]) {
-  if (index >= (quick ? QUICK_PROBLEMS : COUNT_OF(problems))) return false;
-  snprintf(text, SELFTEST_PROBLEM_BYTES, "%s", problems[index]);
-  return true;
-}
+static const selftest_problems listed = {problems, problems, COUNT_OF(problems), QUICK_PROBLEMS,
+                                         NULL};
 
-const selftest_block folder_selftest = {"folder", ryle_folder_variant, next_problem, run};
+const selftest_block folder_selftest = {"folder", ryle_folder_variant, &listed, run};

@@ -69,11 +69,16 @@ static uint64_t mix(uint64_t state, uint64_t value) {
 
 static bool take_problem(campaign *work, char problem[SELFTEST_PROBLEM_BYTES]) {
   int index = atomic_fetch_add(&work->next_case, 1);
+  selftest_problems own = {&work->only_problem, &work->only_problem, 1, 1, NULL};
+  const selftest_problems *all = work->only_problem ? &own : work->block->problems;
+  bool quick = work->settings->quick;
+  int listed = quick ? all->quick_count : all->thorough_count;
+  if (index < listed) {
+    snprintf(problem, SELFTEST_PROBLEM_BYTES, "%s", (quick ? all->quick : all->thorough)[index]);
+    return true;
+  }
   uint64_t random = mix((uint64_t)work->settings->seed, (uint64_t)index);
-  if (!work->only_problem)
-    return work->block->problem(index, work->settings->quick, &random, problem);
-  snprintf(problem, SELFTEST_PROBLEM_BYTES, "%s", work->only_problem);
-  return index == 0;
+  return all->make && all->make(index - listed, quick, &random, problem);
 }
 
 /* The data depend on the seed and the problem alone, so that a failure's line repeats it. */

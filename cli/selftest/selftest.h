@@ -29,11 +29,18 @@ typedef struct {
   int target_count;
 } selftest_case;
 
+/* A block's problems are the listed ones, slowest first, and then the made ones. */
+typedef struct {
+  const char *const *thorough, *const *quick;
+  int thorough_count, quick_count;
+  /* Optional. Writes made problem `index`, or returns false past the last. */
+  bool (*make)(int index, bool quick, uint64_t *random, char text[SELFTEST_PROBLEM_BYTES]);
+} selftest_problems;
+
 typedef struct {
   const char *name;
   bool (*variant)(const ryle_device *device, int index, ryle_variant_info *info);
-  /* Writes problem `index`, or returns false past the last. Slow problems should come first. */
-  bool (*problem)(int index, bool quick, uint64_t *random, char text[SELFTEST_PROBLEM_BYTES]);
+  const selftest_problems *problems;
   /* A target's failure goes to target_fails. The status is for the case's own troubles. */
   ryle_status (*run)(selftest_case *test);
 } selftest_block;

@@ -159,10 +159,6 @@ static ryle_status run(selftest_case *test) {
   return status;
 }
 
-static bool problem(int index, bool quick, uint64_t *random, char text[SELFTEST_PROBLEM_BYTES]) {
-  if (index >= (quick ? 1 : COUNT_OF(problems))) return false;
-  snprintf(text, SELFTEST_PROBLEM_BYTES, "%s", problems[index]);
-  return true;
-}
+static const selftest_problems listed = {problems, problems, COUNT_OF(problems), 1, NULL};
 
-const selftest_block steering_selftest = {"steering", ryle_steering_variant, problem, run};
+const selftest_block steering_selftest = {"steering", ryle_steering_variant, &listed, run};
