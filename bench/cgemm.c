@@ -2,35 +2,31 @@
  * are floats already, and the quicker of two ways to use the threads. */
 #include "baseline.h"
 #include "cases/beamforming.h"
-#include "cases/random.h"
 #include "core/error.h"
+#include "openblas.h"
 
 #include <cblas.h>
 #include <math.h>
-#include <stdio.h>
 
 typedef struct {
   int64_t batch;
   int beams, times, receivers;
-  int calls_at_once;
   float *weights;  /* [batch][beam][receiver][part] */
   float *samples;  /* [batch][time][receiver][part] */
   float *voltages; /* [batch][beam][time][part] */
 } cgemm_work;
 
-static ryle_status run_once(void *context) {
+static void call(const void *context, int64_t i) {
   const cgemm_work *work = context;
   const float one[2] = {1, 0}, zero[2] = {0, 0};
-#pragma omp parallel for num_threads(work->calls_at_once) schedule(dynamic)
-  for (int64_t i = 0; i < work->batch; i++)
-    cblas_cgemm(CblasRowMajor, CblasNoTrans, CblasTrans, work->beams, work->times, work->receivers,
-                one, work->weights + 2 * i * work->beams * work->receivers, work->receivers,
-                work->samples + 2 * i * work->times * work->receivers, work->receivers, zero,
-                work->voltages + 2 * i * work->beams * work->times, work->times);
-  return RYLE_OK;
+  cblas_cgemm(CblasRowMajor, CblasNoTrans, CblasTrans, work->beams, work->times, work->receivers,
+              one, work->weights + 2 * i * work->beams * work->receivers, work->receivers,
+              work->samples + 2 * i * work->times * work->receivers, work->receivers, zero,
+              work->voltages + 2 * i * work->beams * work->times, work->times);
 }
 
-static ryle_status check_last_voltage(const cgemm_work *work) {
+static ryle_status check_last_voltage(const void *context) {
+  const cgemm_work *work = context;
   const float *w = work->weights + 2 * (work->batch * work->beams - 1) * work->receivers;
   const float *x = work->samples + 2 * (work->batch * work->times - 1) * work->receivers;
   double expected = 0, got = work->voltages[2 * (work->batch * work->beams * work->times - 1)];
@@ -40,33 +36,15 @@ static ryle_status check_last_voltage(const cgemm_work *work) {
   return FAIL(RYLE_DEVICE_FAILED, "cgemm gave a real part of %g, not %g", got, expected);
 }
 
-static ryle_status make_operand(ryle_device *cpu, int64_t count, uint64_t random, float **values) {
-  TRY(ryle_alloc(cpu, 8 * count, (void **)values));
-  for (int64_t i = 0; i < 2 * count; i++) (*values)[i] = (float)(random_below(&random, 255) - 127);
-  return RYLE_OK;
-}
-
 static ryle_status measure(bench_job *job, cgemm_work *work, char description[static 128]) {
-  ryle_device_info cpu = {.size = sizeof cpu};
-  TRY(ryle_device_describe(job->device, &cpu));
-  int threads = (int)cpu.compute_units;
-  TRY(make_operand(job->device, work->batch * work->beams * work->receivers, 0, &work->weights));
-  TRY(make_operand(job->device, work->batch * work->times * work->receivers, 1, &work->samples));
+  TRY(make_blas_operand(job->device, work->batch * work->beams * work->receivers, 0,
+                        &work->weights));
+  TRY(make_blas_operand(job->device, work->batch * work->times * work->receivers, 1,
+                        &work->samples));
   TRY(ryle_alloc(job->device, 8 * work->batch * work->beams * work->times,
                  (void **)&work->voltages));
-
-  double seconds[2];
-  for (int within = 0; within < 2; within++) {
-    openblas_set_num_threads(within ? threads : 1);
-    work->calls_at_once = within ? 1 : threads;
-    TRY(time_runs(job, run_once, work));
-    TRY(check_last_voltage(work));
-    seconds[within] = job->seconds;
-  }
-  job->seconds = fmin(seconds[0], seconds[1]);
-  snprintf(description, 128, "OpenBLAS cgemm (%s), %d threads %s", openblas_get_corename(), threads,
-           seconds[0] < seconds[1] ? "across channels" : "within each call");
-  return RYLE_OK;
+  blas_batch batch = {"cgemm", work->batch, call, check_last_voltage, work};
+  return time_blas_batch(job, &batch, description);
 }
 
 static ryle_status run(bench_job *job, char description[static 128]) {

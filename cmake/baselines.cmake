@@ -8,7 +8,7 @@ if(NOT OPENBLAS_FOUND)
 endif()
 
 add_executable(ryle-baselines
-  bench/baselines.c bench/cherk.c cli/bench/correlator.c cli/bench/input.c cli/bench/timing.c
+  bench/baselines.c bench/openblas.c bench/cherk.c cli/bench/correlator.c cli/bench/input.c cli/bench/timing.c
   bench/cgemm.c cli/bench/beamformer.c cli/cases/beamforming.c
   cli/cases/correlation.c cli/cases/samples.c cli/cases/settings.c)
 set_target_properties(ryle-baselines PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)

@@ -231,13 +231,12 @@ static ryle_status measure(benchmark *b) {
   TRY(ryle_beamformer_describe(b->beamformer, &b->info));
   describe_work(b);
 
-  TRY(ryle_alloc(job->device, b->info.output_bytes, &b->args.output));
+  TRY(bench_alloc(job, b->info.output_bytes, BENCH_POISON, &b->args.output));
   TRY(bench_input_create(job, problem->samples.format, b->info.sample_bytes, &b->samples.input));
   job->seed++; /* with weights equal to the samples, a transposed output would pass */
   TRY(bench_input_create(job, problem->weights.format, b->info.weight_bytes, &b->weights.input));
   TRY(ryle_beamformer_set_weights(b->beamformer, job->stream, b->weights.input.samples));
   b->args.samples = b->samples.input.samples;
-  TRY(ryle_fill(job->device, job->stream, b->args.output, 0xff, b->info.output_bytes));
   TRY(time_runs(job, run_once, b));
   return check_output(b);
 }

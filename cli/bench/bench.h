@@ -60,6 +60,11 @@ double wall_seconds(void);
 /* Warms up, then times calls of `run`, which enqueues on the job's stream. */
 ryle_status time_runs(bench_job *job, ryle_status (*run)(void *context), void *context);
 
+enum { BENCH_POISON = 0xff }; /* reads as NaN or -1, so that an output that is not written shows */
+
+/* Device memory in which every byte is `fill`. */
+ryle_status bench_alloc(const bench_job *job, int64_t bytes, uint8_t fill, void **memory);
+
 /* Uniformly random samples in device memory. They are stretches of a small pool, each from a random
  * start, so that gigabytes are made in milliseconds and the host knows every value. */
 typedef struct {

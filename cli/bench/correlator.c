@@ -126,11 +126,10 @@ static ryle_status run_once(void *context) {
 
 /* A problem with flags is timed with flags that are all clear, and with counts. */
 static ryle_status alloc_flags(benchmark *b) {
-  ryle_device *device = b->job->device;
-  TRY(ryle_alloc(device, b->info.count_bytes, (void **)&b->args.counts));
-  TRY(ryle_alloc(device, b->info.flag_bytes, &b->flags));
+  TRY(ryle_alloc(b->job->device, b->info.count_bytes, (void **)&b->args.counts));
+  TRY(bench_alloc(b->job, b->info.flag_bytes, 0, &b->flags));
   b->args.flags = b->flags;
-  return ryle_fill(device, b->job->stream, b->flags, 0, b->info.flag_bytes);
+  return RYLE_OK;
 }
 
 static ryle_status measure(benchmark *b) {
@@ -145,10 +144,9 @@ static ryle_status measure(benchmark *b) {
   job->chosen_variant = b->info.variant;
   job->work = b->info.operations / 1e12;
 
-  TRY(ryle_alloc(job->device, b->info.visibility_bytes, &b->args.visibilities));
+  TRY(bench_alloc(job, b->info.visibility_bytes, BENCH_POISON, &b->args.visibilities));
   TRY(bench_input_create(job, b->problem.format, b->info.sample_bytes, &b->input));
   b->args.samples = b->input.samples;
-  TRY(ryle_fill(job->device, job->stream, b->args.visibilities, 0xff, b->info.visibility_bytes));
   if (b->info.flag_bytes) TRY(alloc_flags(b));
   TRY(time_runs(job, run_once, b));
   return check_output(b);

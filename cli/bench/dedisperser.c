@@ -177,13 +177,9 @@ static ryle_status measure(benchmark *b) {
   job->work = (double)(series * b->problem.segments * config->dm_count * b->info.fft_length) / 1e9;
 
   ryle_format format = {config->type, config->encoding, config->order};
-  TRY(ryle_alloc(job->device, b->info.output_bytes, &b->output));
+  TRY(bench_alloc(job, b->info.output_bytes, BENCH_POISON, &b->output));
   TRY(bench_input_create(job, format, b->info.sample_bytes, &b->input));
-  TRY(ryle_fill(job->device, job->stream, b->output, 0xff, b->info.output_bytes));
-  if (config->flag_times) {
-    TRY(ryle_alloc(job->device, b->info.flag_bytes, &b->flags));
-    TRY(ryle_fill(job->device, job->stream, b->flags, 0, b->info.flag_bytes));
-  }
+  if (config->flag_times) TRY(bench_alloc(job, b->info.flag_bytes, 0, &b->flags));
   TRY(prime(b));
   TRY(time_runs(job, run_once, b));
   return check_output(b);

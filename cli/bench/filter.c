@@ -177,11 +177,10 @@ static ryle_status run_once(void *context) {
 
 /* A problem with flags is timed with flags that are all clear, and with output flags. */
 static ryle_status alloc_flags(benchmark *b) {
-  ryle_device *device = b->job->device;
-  TRY(ryle_alloc(device, b->info.output_flag_bytes, (void **)&b->args.output_flags));
-  TRY(ryle_alloc(device, b->info.flag_bytes, &b->flags));
+  TRY(ryle_alloc(b->job->device, b->info.output_flag_bytes, (void **)&b->args.output_flags));
+  TRY(bench_alloc(b->job, b->info.flag_bytes, 0, &b->flags));
   b->args.flags = b->flags;
-  return ryle_fill(device, b->job->stream, b->flags, 0, b->info.flag_bytes);
+  return RYLE_OK;
 }
 
 static ryle_status measure(benchmark *b) {
@@ -199,10 +198,9 @@ static ryle_status measure(benchmark *b) {
   job->chosen_variant = b->info.variant;
   job->work = (double)problem->series * (double)problem->config.times / 1e9;
 
-  TRY(ryle_alloc(job->device, b->info.output_bytes, &b->args.output));
+  TRY(bench_alloc(job, b->info.output_bytes, BENCH_POISON, &b->args.output));
   TRY(bench_input_create(job, problem->format, b->info.sample_bytes, &b->input));
   b->args.samples = b->input.samples;
-  TRY(ryle_fill(job->device, job->stream, b->args.output, 0xff, b->info.output_bytes));
   if (b->info.flag_bytes) TRY(alloc_flags(b));
   TRY(set_corrections(b));
   TRY(run_once(b)); /* the first call makes fewer spectra */

@@ -1,4 +1,4 @@
-/* Random samples for benchmarks. */
+/* The buffers of benchmarks, and their random samples. */
 #include "bench/bench.h"
 #include "cases/random.h"
 #include "cases/samples.h"
@@ -62,4 +62,9 @@ void bench_input_destroy(const bench_job *job, bench_input *input) {
   ryle_free(job->device, input->samples);
   free(input->pool);
   free(input->starts);
+}
+
+ryle_status bench_alloc(const bench_job *job, int64_t bytes, uint8_t fill, void **memory) {
+  TRY(ryle_alloc(job->device, bytes, memory));
+  return ryle_fill(job->device, job->stream, *memory, fill, bytes);
 }

@@ -85,13 +85,12 @@ static ryle_status measure(benchmark *b) {
   job->work = b->info.operations / 1e12;
 
   uint64_t random = 0;
-  TRY(ryle_alloc(job->device, b->info.output_bytes, &b->output));
+  TRY(bench_alloc(job, b->info.output_bytes, BENCH_POISON, &b->output));
   TRY(make_transform_inputs(problem, &random));
   TRY(upload(job, problem->points, b->info.point_bytes, &b->points));
   if (b->info.frequency_bytes)
     TRY(upload(job, problem->listed, b->info.frequency_bytes, &b->frequencies));
   TRY(upload(job, problem->input, b->info.input_bytes, &b->input));
-  TRY(ryle_fill(job->device, job->stream, b->output, 0xff, b->info.output_bytes));
   TRY(time_runs(job, run_once, b));
   TRY(check_output(b, problem->config.batch - 1, problem->outputs - 1));
   for (int i = 1; i < CHECKED_OUTPUTS; i++) {
