@@ -40,10 +40,7 @@ static const option options[] = {
     {"gains", "CSV", parse_input_path, AT(gains),
      "the instrument's gains, which the data are divided by"},
     {"average", "N", parse_count, AT(config.average), "combine each N channels into one"},
-    {"kurtosis", "N", parse_count, AT(config.kurtosis_times),
-     "flag interference by the spectral kurtosis of each N spectra, such as 256"},
-    {"kurtosis-sigma", "S", parse_positive, AT(config.kurtosis_sigma),
-     "flag as much noise as lies beyond S sigma (default 3)"},
+    KURTOSIS_OPTIONS,
     {"counts", "FILE", parse_text, AT(config.counts_path),
      ".npy: also write how many samples went into each sum"},
     {"precision", "TYPE", parse_precision, AT(config.precision),
@@ -112,8 +109,6 @@ static ryle_status report(const invocation *call, const open_job *opened,
 static ryle_status correlate(const invocation *call, settings *chosen, open_job *opened,
                              float **gains) {
   ryle_correlate_config *config = &chosen->config;
-  if (option_given(call, "kurtosis-sigma") && !config->kurtosis_times)
-    return FAIL(RYLE_INVALID, "--kurtosis-sigma needs --kurtosis");
   if (config->counts_path) TRY(check_counts_path(call, chosen));
   chosen->job.in_team = true;
   TRY(job_open(call, &chosen->job, opened));

@@ -14,9 +14,9 @@ static const double ARCSECOND = M_PI / (180 * 3600);
 
 static ryle_status check_options(const invocation *call, const job_options *options) {
   static const char *const needs[][2] = {
-      {"taps", "channels"},         {"window", "channels"}, {"kaiser-beta", "channels"},
-      {"cutoff", "channels"},       {"keep", "channels"},   {"bandpass", "channels"},
-      {"phase-centre", "antennas"},
+      {"taps", "channels"},         {"window", "channels"},         {"kaiser-beta", "channels"},
+      {"cutoff", "channels"},       {"keep", "channels"},           {"bandpass", "channels"},
+      {"phase-centre", "antennas"}, {"kurtosis-sigma", "kurtosis"},
   };
   for (int i = 0; i < COUNT_OF(needs); i++)
     if (option_given(call, needs[i][0]) && !option_given(call, needs[i][1]))

@@ -30,6 +30,15 @@ typedef struct {
         "start a new, numbered file after each such time"                                          \
   }
 
+/* For a command whose settings have a `config` with kurtosis_times and kurtosis_sigma. */
+#define KURTOSIS_OPTIONS                                                                           \
+  {"kurtosis", "N", parse_count, AT(config.kurtosis_times),                                        \
+   "flag interference by the spectral kurtosis of each N spectra, such as 256"},                   \
+  {                                                                                                \
+    "kurtosis-sigma", "S", parse_positive, AT(config.kurtosis_sigma),                              \
+        "flag as much noise as lies beyond S sigma (default 3)"                                    \
+  }
+
 /* Their offsets are into job_options. */
 extern const option filter_options[], array_options[];
 

@@ -48,10 +48,7 @@ static const option options[] = {
      "also write the sum of the antennas' own Stokes parameters, as .fil or .npy"},
     {"gains", "CSV", parse_input_path, AT(gains),
      "the instrument's gains, which the data are divided by"},
-    {"kurtosis", "N", parse_count, AT(config.kurtosis_times),
-     "leave an input out of a channel where N spectra, such as 256, show interference"},
-    {"kurtosis-sigma", "S", parse_positive, AT(config.kurtosis_sigma),
-     "flag as much noise as lies beyond S sigma (default 3)"},
+    KURTOSIS_OPTIONS,
     {"telescope", "NAME", parse_text, AT(config.telescope), "for the files' headers"},
     {"variant", "NAME", parse_text, AT(config.beamformer_variant),
      "force a variant of the beamformer"},
@@ -64,8 +61,6 @@ static ryle_status check_options(const invocation *call, settings *chosen) {
   ryle_beamform_config *config = &chosen->config;
   bool npy = ryle_path_has_extension(call->output, ".npy");
   if (!chosen->job.antennas) return FAIL(RYLE_INVALID, "beams need --antennas");
-  if (option_given(call, "kurtosis-sigma") && !config->kurtosis_times)
-    return FAIL(RYLE_INVALID, "--kurtosis-sigma needs --kurtosis");
   if (chosen->voltages && config->detection)
     return FAIL(RYLE_INVALID, "give --voltages or --stokes, not both");
   const char *sum = config->incoherent_path;
