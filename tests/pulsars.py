@@ -69,7 +69,6 @@ def pulsar_tools(folder, script):
     done = subprocess.run(
         [python, "-I", "-c", program],
         cwd=folder,
-        env=os.environ | {"NUMBA_DISABLE_JIT": "1"},
         capture_output=True,
         text=True,
         check=False,

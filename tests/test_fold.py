@@ -101,7 +101,7 @@ def test_the_b1937_polyco_gives_the_expected_phase(tmp_path, shared_data):
     assert polyco_phase(path, "58245.375")[1] == pytest.approx(641.973647812571, abs=1e-9)
 
 
-# Middle, phase, spin and coefficients. The second is a tenth of a turn ahead, to show where it starts.
+# Middle, phase, spin and coefficients. The second jumps, which shows where it takes over.
 POLYCO = [
     ("60000.25000000000", "123456789012.123456", "641.928232294317", ["1e-3", "2.7", "-0.4"]),
     ("60000.25069444444", "123456827530.217394", "641.928232294317", ["1e-3", "1.9", "-0.4"]),

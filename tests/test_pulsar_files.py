@@ -97,8 +97,9 @@ for name in ["iquv.fits", "coherency.ar"]:
     a.remove_baseline()
     aligned = a.get_data()
     a.dededisperse()
-    result["folds"].append([facts(a), a.get_frequencies(), [moment(i.get_epoch()) for i in a],
-                            a[0].get_folding_period(), a.integration_length(), aligned, a.get_data()])
+    epochs = [moment(i.get_epoch()) for i in a]
+    result["folds"].append([facts(a), a.get_frequencies(), epochs, a[0].get_folding_period(),
+                            a.integration_length(), aligned, a.get_data()])
 a = psrchive.Archive_load("polyco.fits")
 result["polyco"] = [[*moment(i.get_epoch()), i.get_folding_period()] for i in a]
 a.tscrunch()
@@ -110,10 +111,12 @@ result["polyco"].append([*moment(a[0].get_epoch()), a[0].get_folding_period()])
     for own, frequencies, epochs, period, seconds, aligned, dispersed in result["folds"]:
         assert own == facts and frequencies == list(FREQUENCIES) and period == PERIOD
         assert seconds == pytest.approx(0.1, abs=0.002)
-        assert np.sum(aligned, (0, 2, 3))[1] / np.sum(aligned, (0, 2, 3))[0] == pytest.approx(
-            0.5, 0.1
+        stokes = np.sum(aligned, (0, 2))
+        assert stokes[0].max() > 20 * stokes[0].mean()
+        assert stokes @ stokes[0] / (stokes[0] @ stokes[0]) == pytest.approx(
+            [1, 0.5, 0, 0], abs=0.03
         )
-        for index, ((day, second), profiles) in enumerate(zip(epochs, dispersed)):
+        for index, ((day, second), profiles) in enumerate(zip(epochs, dispersed, strict=True)):
             since = second - START_MJD[1]
             assert day == START_MJD[0] and abs(since - 0.025 * (index + 0.5)) < 2 * PERIOD
             times = since + (np.arange(256) + 0.5) / 256 * PERIOD
