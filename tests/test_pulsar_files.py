@@ -18,7 +18,7 @@ def work(ryle):
     """The arguments that dedisperse a pulsar in the lower sideband."""
     band = ["--rate", 1e6, "--frequency", 300e6, "--input-channels", 2, "--sideband", "lower"]
     sky = ["--source", "0,0,4,2,0,0", "--pulsar", f"{PERIOD},{DM}", "--pols", 2, "--duration", 0.1]
-    ryle("simulate", *band, *sky, "--start", START, "-o", "psr.dada")
+    ryle("simulate", *band, *sky, "--noise", 0.1, "--start", START, "-o", "psr.dada")
     return ["psr.dada", "--dm", DM, "--channels", 4, *LABELS]
 
 
@@ -55,7 +55,7 @@ for name in ["32.fil", "8.fil"]:
         assert (ra, dec) == pytest.approx((1 + 123 / 3600, -3 - 245 / 3600))
         first = (mjd - START_MJD[0]) * 86400 - START_MJD[1]
         arrivals = pulse_time(np.array(data), first + (np.arange(len(data)) + 0.5) * step)
-        assert np.all(abs(phase_error(arrivals, FREQUENCIES)) < 0.01)
+        assert np.all(abs(phase_error(arrivals, FREQUENCIES)) < 0.002)
 
 
 @pytest.mark.parametrize("bits", [8, 32])
@@ -72,7 +72,7 @@ def test_search_mode_holds_the_samples(ryle, tmp_path, work, bits):
         np.testing.assert_allclose(got, expected, atol=0.51 * scales.max() * (bits == 8))
         first = primary["STT_SMJD"] - START_MJD[1] + primary["STT_OFFS"]
         arrivals = pulse_time(got[:, 0], first + (np.arange(len(got)) + 0.5) * header["TBIN"])
-        assert np.all(abs(phase_error(arrivals, rows["DAT_FREQ"][0])) < 0.01)
+        assert np.all(abs(phase_error(arrivals, rows["DAT_FREQ"][0])) < 0.002)
         assert primary["STT_IMJD"] == START_MJD[0]
 
 
@@ -121,7 +121,7 @@ result["polyco"].append([*moment(a[0].get_epoch()), a[0].get_folding_period()])
             assert day == START_MJD[0] and abs(since - 0.025 * (index + 0.5)) < 2 * PERIOD
             times = since + (np.arange(256) + 0.5) / 256 * PERIOD
             arrivals = pulse_time(np.array(profiles[0]).T, times)
-            assert np.all(abs(phase_error(arrivals, FREQUENCIES)) < 0.02)
+            assert np.all(abs(phase_error(arrivals, FREQUENCIES)) < 0.003)
     for day, second, period in result["polyco"]:
         at_top = second - 21600 - delay(DM, 300e6, 1e6 * FREQUENCIES[0])
         assert day == 60000 and period == pytest.approx(1 / (641.928232 + 2.7 / 60), rel=1e-7)

@@ -21,6 +21,7 @@ TEXTS = [
     "2016-12-31T23:59:60.5+00:00",
     "name,ra,dec_deg\nA,12:30:49.4,-0.5\nB,187.7,-00:30:00\n",
     "MJD 61203.47",
+    "B0000 6-May-18 0.00 58245.0 71.0 -0.7 -6.3\n 1467.25 641.9 ao 90 3 327.0\n -3D-7 2.7-8e-5\n",
     "-18:53:49.7,47.555,1280",
     "12h30m49.4s,+12d23m28s",
     "time,channel=3,receiver,channel,part,time=4,pol",
@@ -109,6 +110,14 @@ def write_packet_seeds(folder):
         (folder / f"read-{i}").write_bytes(bytes([0xF0 + i]) + joined(packets))
 
 
+def sigproc():
+    values = {"HEADER_START": b"", "source_name": b"\1\0\0\0x", "unknown": bytes(8)}
+    values |= {k: struct.pack("<i", v) for k, v in {"nbits": 4, "nchans": 3, "nifs": 2}.items()}
+    reals = {"tstart": 6e4, "tsamp": 1e-3, "fch1": 400, "foff": -1, "src_raj": 123456.7}
+    values |= {k: struct.pack("<d", v) for k, v in reals.items()} | {"HEADER_END": DATA[:40]}
+    return b"".join(struct.pack("<i", len(k)) + k.encode() + v for k, v in values.items())
+
+
 def main(folder):
     write_packet_seeds(folder / "packets")
     for name, pairs in recordings().items():
@@ -120,6 +129,7 @@ def main(folder):
     (folder / "text").mkdir(exist_ok=True)
     for i, text in enumerate(TEXTS):
         (folder / "text" / f"seed-{i}").write_bytes(text.encode())
+    (folder / "text" / "sigproc").write_bytes(sigproc())
 
 
 if __name__ == "__main__":

@@ -1,6 +1,9 @@
 /* A libFuzzer target for what people type: the tables, and times, sites, directions and axes.
- * Each parser gets every input. */
+ * Polycos and sigproc files are here too. Each parser gets every input. */
+#include "formats/pulsar/sigproc_reader.h"
+
 #include <ryle/packets.h>
+#include <ryle/polyco.h>
 #include <ryle/tables.h>
 
 #include <math.h>
@@ -40,6 +43,31 @@ static void read_calibration(const char *path, const char *const *names) {
     for (int i = 0; i < INPUTS; i++) CHECK(isfinite(delays[i]));
 }
 
+static void read_polyco(const char *path) {
+  ryle_polyco *polyco;
+  if (ryle_polyco_read(path, &polyco)) return;
+  ryle_polyco_info info = {.size = sizeof info};
+  ryle_pulse_phase phase = {.size = sizeof phase};
+  CHECK(ryle_polyco_describe(polyco, &info) == RYLE_OK);
+  if (ryle_polyco_phase(polyco, info.last, &phase) == RYLE_OK)
+    CHECK(phase.fraction >= 0 && phase.fraction < 1);
+  ryle_polyco_free(polyco);
+}
+
+static void read_sigproc(const char *path) {
+  sigproc_reader reader;
+  if (!sigproc_reader_open(&reader, &(ryle_sigproc_input){.paths = &path, .path_count = 1})) {
+    size_t count = (size_t)(reader.times * reader.keywords.nchans);
+    float *values = calloc(count * (size_t)reader.products, sizeof *values);
+    uint8_t *flags = calloc(count, 1);
+    int64_t flagged;
+    CHECK(!sigproc_reader_read(&reader, reader.times, reader.times, values, flags, &flagged));
+    free(values);
+    free(flags);
+  }
+  sigproc_reader_close(&reader);
+}
+
 static void parse_line(const char *text) {
   ryle_time time;
   ryle_site site;
@@ -62,6 +90,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t count) {
   read_antennas(path, count % 2 ? NULL : &(ryle_site){0.9, 0.1, 50});
   read_calibration(path, count % 3 ? (const char *[]){"A", "B", "C"} : NULL);
   read_beams(path);
+  read_polyco(path);
+  read_sigproc(path);
   close(file);
 
   char *text = strndup((const char *)bytes, count);
