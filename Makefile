@@ -31,7 +31,7 @@ endef
 
 test test-gpu lint: WITH_PYTHON = -DRYLE_PYTHON=ON -DPython_EXECUTABLE=$$($(PYTHON) -c 'import sys; print(sys.executable)')
 
-.PHONY: all setup offline demo test test-gpu lint clean
+.PHONY: all setup offline demo test test-gpu lint abi clean
 .NOTPARALLEL:
 .SILENT:
 
@@ -64,6 +64,10 @@ lint:
 	$(call install,build test lint)
 	$(compile)
 	PATH="$(abspath $(VENV))/bin:$$PATH" scripts/lint $(BUILD)
+
+# Promises the functions and members that are new.
+abi: all
+	$(PYTHON) tests/abi/promised.py $(BUILD)
 
 clean:
 	rm -rf $(BUILD)

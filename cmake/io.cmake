@@ -8,6 +8,7 @@ add_library(ryle::io ALIAS ryle-io)
 set_target_properties(ryle-io PROPERTIES VERSION ${PROJECT_VERSION}
                                          SOVERSION ${PROJECT_VERSION_MAJOR} EXPORT_NAME io)
 target_include_directories(ryle-io PRIVATE src)
+target_compile_definitions(ryle-io PRIVATE RYLE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(ryle-io PUBLIC ryle PRIVATE Threads::Threads m ${CMAKE_DL_LIBS})
 if(OpenMP_C_FOUND)
   target_link_libraries(ryle-io PRIVATE OpenMP::OpenMP_C)

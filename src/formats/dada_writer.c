@@ -70,6 +70,7 @@ static ryle_status write_header(writer_context *writer) {
       {"HDR_SIZE", .number = HEADER_BYTES},
       {"DADA_VERSION", .text = "1.0"},
       {"INSTRUMENT", .text = "RYLE"},
+      {"CREATOR", .text = "Ryle_" RYLE_VERSION},
       {"UTC_START", .text = utc},
       {"PICOSECONDS", .number = fmin(rint(1e12 * config->start.fraction), 1e12 - 1)},
       {"MJD_START", .text = mjd},

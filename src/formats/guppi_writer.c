@@ -2,10 +2,12 @@
 #include "core/arguments.h"
 #include "core/integers.h"
 #include "formats/block_writer.h"
+#include "formats/creator.h"
 
 /* A card has 80 bytes. */
 static ryle_status put_text(writer_context *writer, const char *key, const char *text) {
-  return ryle_output_print(writer->output, "%-8s= '%-8s'%60s", key, text, "");
+  return ryle_output_print(writer->output, "%-8s= '%-8s'%*s", key, text,
+                           68 - (int)max64(8, (int64_t)strlen(text)), "");
 }
 
 static ryle_status put_number(writer_context *writer, const char *key, double number) {
@@ -40,6 +42,7 @@ static ryle_status emit_block(writer_context *writer) {
       {"PKTIDX", (double)block->index},
   };
   TRY(put_text(writer, "BACKEND", "RYLE"));
+  TRY(put_text(writer, "CREATOR", CREATOR));
   TRY(put_text(writer, "OBS_MODE", "RAW"));
   TRY(put_text(writer, "PKTFMT", "1SFA"));
   for (int i = 0; i < COUNT_OF(cards); i++) TRY(put_number(writer, cards[i].key, cards[i].number));

@@ -4,6 +4,7 @@
 
 #include "core/error.h"
 #include "core/integers.h"
+#include "formats/creator.h"
 
 #include <math.h>
 #include <string.h>
@@ -13,12 +14,12 @@ enum { MOST_TEXT_BYTES = 79, FILTERBANK_DATA = 1 };
 
 static const double DEGREES = 180 / M_PI;
 
-  static const struct {
-    const char *name;
-    int32_t number;
-  } known[] = {{"Arecibo", 1}, {"Ooty", 2}, {"Nancay", 3},     {"Parkes", 4}, {"Jodrell", 5},
-               {"GBT", 6},     {"GMRT", 7}, {"Effelsberg", 8}, {"ATA", 9},    {"SRT", 10},
-               {"LOFAR", 11},  {"VLA", 12}, {"CHIME", 20},     {"FAST", 21},  {"MeerKAT", 64}};
+static const struct {
+  const char *name;
+  int32_t number;
+} known[] = {{"Arecibo", 1}, {"Ooty", 2}, {"Nancay", 3},     {"Parkes", 4}, {"Jodrell", 5},
+             {"GBT", 6},     {"GMRT", 7}, {"Effelsberg", 8}, {"ATA", 9},    {"SRT", 10},
+             {"LOFAR", 11},  {"VLA", 12}, {"CHIME", 20},     {"FAST", 21},  {"MeerKAT", 64}};
 
 const char *sigproc_telescope_name(int32_t number) {
   for (int i = 0; i < COUNT_OF(known); i++)
@@ -79,6 +80,8 @@ ryle_status write_sigproc_header(ryle_output *output, const ryle_sigproc_config 
   double jd[2];
   TRY(ryle_time_to_jd(config->start, jd));
   TRY(put_text(output, "HEADER_START"));
+  TRY(put_text(output, "rawdatafile")); /* the only free text */
+  TRY(put_text(output, CREATOR));
   TRY(put_integer(output, "telescope_id", telescope_number(config->telescope)));
   TRY(put_integer(output, "machine_id", 0));
   TRY(put_integer(output, "data_type", FILTERBANK_DATA));

@@ -5,6 +5,7 @@
 
 #ifdef RYLE_HAVE_CFITSIO
 #include "core/error.h"
+#include "formats/creator.h"
 
 #include <fitsio.h>
 #include <math.h>
@@ -68,6 +69,7 @@ static void put_header(fits *out, const ryle_image *image) {
   }
   if (image->telescope && *image->telescope) put_text(out, "TELESCOP", image->telescope);
   put_text(out, "ORIGIN", "Ryle");
+  put_text(out, "CREATOR", CREATOR);
 }
 
 static void put_pixels(fits *out, const ryle_image *image) {

@@ -4,6 +4,7 @@
 #ifdef RYLE_HAVE_CFITSIO
 #include "core/arguments.h"
 #include "core/integers.h"
+#include "formats/creator.h"
 #include "formats/pulsar/psrfits_file.h"
 
 #include <math.h>
@@ -136,6 +137,7 @@ static ryle_status put_primary(psrfits *file, const char *now) {
   put_text(file, "HDRVER", "6.1");
   put_text(file, "FITSTYPE", "PSRFITS");
   put_text(file, "DATE", now);
+  put_text(file, "CREATOR", CREATOR);
   put_text(file, "TELESCOP", config->telescope);
   put_number(file, "ANT_X", position[0]);
   put_number(file, "ANT_Y", position[1]);
