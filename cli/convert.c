@@ -2,6 +2,8 @@
 #include "job.h"
 
 #include <inttypes.h>
+#include <ryle/output.h>
+#include <strings.h>
 
 typedef struct {
   job_options job;
@@ -30,6 +32,11 @@ static ryle_status convert(const invocation *call, settings *chosen, open_job *o
   TRY(ryle_convert(&opened->job, &chosen->config, &result));
 
   ryle_shape shape = opened->input.shape;
+  const char *format = chosen->config.file_format;
+  bool vdif = format ? !strcasecmp(format, "vdif") : ryle_path_has_extension(call->output, ".vdif");
+  if (vdif && shape.polarizations > 1)
+    ryle_warn("VDIF records no polarisations; read them back with --axes pol=2,channel=%" PRId64,
+              result.channels);
   char summary[256];
   snprintf(summary, sizeof summary,
            "%" PRId64 " time%s, %" PRId64 " receiver%s, %" PRId64 " pol%s, %" PRId64

@@ -48,3 +48,12 @@ def test_a_recording_of_spectra_states_their_band_and_start(ryle):
     assert result["first_frequency"] == pytest.approx(99.2e6, abs=1)
     assert result["last_frequency"] == pytest.approx(100.7e6, abs=1)
     assert "02:00:00.0000796875" in ryle("inspect", "x.dada", "--json").stdout
+
+
+def test_what_a_format_cannot_record_is_not_invented(ryle, read):
+    raw, x = save(ryle.folder / "x.raw", 20 * correlated(1, 1000, channels=4), "i8")
+    facts = ("--rate", "1MHz", "--start", "2026-01-01")
+    ryle("convert", *raw, *facts, "-o", "x.dada")
+    assert "frequency" in read.info("x.dada")["unknown"]
+    axes = ryle("convert", *raw, *facts, "-o", "x.vdif").stderr.split()[-1]
+    np.testing.assert_allclose(35.5 * read.samples("x.vdif", "--axes", axes), x, atol=0.71)

@@ -71,3 +71,9 @@ def test_confidence_does_not_flatter_noise(ryle, real):
     done = ryle("lags", *raw, "--compare", 1024, "--json", status=1)
     confidence = np.array([lag["confidence"] for lag in json.loads(done.stdout)["lags"][1:]])
     assert np.mean(confidence > 0.9) < 0.15
+
+
+def test_files_that_are_read_as_one_run_get_a_hint(ryle):
+    for name in "ab":
+        (ryle.folder / name).write_bytes(bytes(4096))
+    assert "--side-by-side" in ryle("lags", "a", "b", "--type", "cu8", status=2).stderr

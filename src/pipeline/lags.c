@@ -89,7 +89,9 @@ static bool go_on(void *context, int64_t done, int64_t total) {
 static ryle_status choose_sizes(lag_search *search) {
   ryle_lags_config *config = &search->config;
   ryle_shape shape = search->front.input.shape;
-  if (shape.receivers < 2) return FAIL(RYLE_INVALID, "a lag search needs two receivers or more");
+  if (shape.receivers < 2)
+    return FAIL(RYLE_INVALID,
+                "a lag search needs two receivers or more; --side-by-side makes each file one");
   TRY(check_range("reference", config->reference, 0, shape.receivers - 1));
   TRY(check_range("max_lag", config->max_lag, 0, INT64_MAX / 2));
   if (!config->max_lag) config->max_lag = DEFAULT_MAX_LAG;

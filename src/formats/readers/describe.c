@@ -129,7 +129,7 @@ void set_bandwidth(source *self, double hertz, int64_t channels) {
 }
 
 void set_frequency(source *self, double hertz) {
-  if (!isfinite(hertz)) return;
+  if (!isfinite(hertz) || hertz == 0) return; /* writers put 0 where they do not know it */
   self->frequency = hertz;
   self->known |= RYLE_FACT_FREQUENCY;
 }
