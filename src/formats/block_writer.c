@@ -45,17 +45,22 @@ ryle_status block_writer_start(writer_context *writer, const char *axes) {
   return RYLE_OK;
 }
 
+ryle_status block_writer_emit(writer_context *writer) {
+  block_writer *block = writer->state;
+  block->held = 0;
+  TRY(ryle_encode(writer->format, block->values, 0, block->times * writer->values_per_time,
+                  block->codes));
+  TRY(block->emit(writer));
+  block->index++;
+  return RYLE_OK;
+}
+
 ryle_status block_writer_write(writer_context *writer, const float *values, int64_t times) {
   block_writer *block = writer->state;
   for (int64_t time = 0; time < times; time++) {
     float *start = block->values + block->held * block->time_stride;
     for (int64_t i = 0; i < writer->values_per_time; i++) start[block->places[i]] = *values++;
-    if (++block->held < block->times) continue;
-    block->held = 0;
-    TRY(ryle_encode(writer->format, block->values, 0, block->times * writer->values_per_time,
-                    block->codes));
-    TRY(block->emit(writer));
-    block->index++;
+    if (++block->held == block->times) TRY(block_writer_emit(writer));
   }
   return RYLE_OK;
 }

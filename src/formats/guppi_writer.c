@@ -67,11 +67,29 @@ static ryle_status create_guppi(writer_context *writer) {
   return block_writer_start(writer, "receiver,channel,time,pol");
 }
 
+/* Blocks must be equal, so only a block that has no other may be shorter than was planned. */
+static ryle_status emit_only_block(writer_context *writer) {
+  block_writer *block = writer->state;
+  int64_t planned = block->times * block->time_stride, filled = block->held * block->time_stride;
+  for (int64_t row = 1; row < writer->config.receivers * writer->config.channels; row++)
+    memmove(block->values + row * filled, block->values + row * planned,
+            (size_t)filled * sizeof *block->values);
+  block->bytes = block->bytes / block->times * block->held;
+  block->times = block->held;
+  return block_writer_emit(writer);
+}
+
+static ryle_status close_guppi(writer_context *writer, ryle_status status) {
+  const block_writer *block = writer->state;
+  if (status == RYLE_OK && !block->index && block->held) status = emit_only_block(writer);
+  return block_writer_close(writer, status);
+}
+
 const writer_format guppi_writer = {
     .name = "guppi",
     .extensions = {".guppi", ".0000.raw"},
     .state_bytes = sizeof(block_writer),
     .create = create_guppi,
     .write = block_writer_write,
-    .close = block_writer_close,
+    .close = close_guppi,
 };

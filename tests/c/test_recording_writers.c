@@ -137,6 +137,7 @@ static void the_length_may_differ_from_the_plan(void **state) {
   check_round_trip(&dada, 1001, 1001);
   check_round_trip(&guppi, 2 * 1920 + 5, 2 * 1920);
   assert_non_null(strstr(warning, "5 of its 1920 times"));
+  check_round_trip(&guppi, 1918, 1918);
 
   ryle_writer_config vdif = config_for("vdif", RYLE_CI8);
   vdif.times = 1921;
