@@ -95,6 +95,14 @@ def read(ryle):
     return Reading(ryle)
 
 
+@pytest.fixture
+def opencl(ryle):
+    """The options that choose an OpenCL device."""
+    if ryle("devices", "--device", "opencl", check=False).returncode:
+        missing("there is no OpenCL device; pocl-opencl-icd provides one")
+    return "--device", "opencl"
+
+
 class SharedData:
     """`shared_data / "tart"` is that folder of real recordings. A machine may have only some."""
 

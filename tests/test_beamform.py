@@ -289,6 +289,8 @@ def test_a_tiling_covers_its_field_evenly_and_reads_back(ryle, scene):
         "\ufeffPulsars\r\nDEC;RA;Source\r\n\r\n-0,5;187,5;B\r\n",
         "# name RAJ DECJ\nB 12:30:00 -00:30:00\n",
         "name,RA (\u00b0),Dec (deg)\nB,187.5\u00b0,-0.5\u00b0\n",
+        "NAME,RAJD,DECJD\nB,187.5,-0.5\n",
+        "Name|RA_ICRS|DE_ICRS\nB|187.5|-0.5\n",
         "Name,RA (h),Dec (deg),DM\nB,12.5,-0.5,71\n",
         "name\tra\tdec\nB\t12 30 00\t\u221200 30 00\n",
     ],
@@ -336,7 +338,7 @@ def test_a_faulty_table_is_named(ryle, scene, table, message):
     ("words", "message"),
     [
         ("--voltages -o y.fil", "cannot hold voltages"),
-        ("-o y.uvh5", "need .fil or .npy"),
+        ("-o y.uvh5", "does not end in .fil or .npy"),
         ("--stokes i -o y.dada", "cannot hold Stokes"),
         ("--integrate 1ms -o y.dada", "cannot be integrated"),
         ("--integrate 1ns -o y.fil", "shorter than one spectrum"),

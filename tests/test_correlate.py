@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from conftest import judge, missing
+from conftest import judge
 from voltages import (
     ON_SKY,
     START,
@@ -277,13 +277,6 @@ def test_tracking_agrees_between_devices_and_block_sizes(ryle, device):
     options = (*raw, *facts, "--phase-centre", "187.7,12.4", "--channels", 16)
     on_cpu = correlate(ryle, *options, "--device", "cpu")
     assert error(correlate(ryle, *options, "--block", 7001, "--device", device), on_cpu) < 1e-3
-
-
-@pytest.fixture
-def opencl(ryle):
-    if ryle("devices", "--device", "opencl", check=False).returncode:
-        missing("there is no OpenCL device; pocl-opencl-icd provides one")
-    return "--device", "opencl"
 
 
 def test_opencl_is_exact_with_many_blocks_and_integrations_in_flight(ryle, opencl):

@@ -72,6 +72,11 @@ def test_astropy_finds_the_source_in_the_fits_file(ryle, phased):
     assert found.separation(target).rad < 1 / 512  # a pixel
 
 
+def test_with_an_opencl_device_the_cpu_makes_the_image(ryle, opencl):
+    observe(ryle, leads_from(0.4, -0.25))
+    assert ryle.json("image", "x.uvh5", *opencl) == ryle.json("image", "x.uvh5", "--device", "cpu")
+
+
 def test_negative_nsamples_are_named(ryle, shared_data):
     done = ryle("image", shared_data / "reference" / "ata_3c286.uvh5", status=1)
     assert "nsamples" in done.stderr and "negative" in done.stderr

@@ -205,7 +205,7 @@ def test_the_speed_of_sound_takes_a_unit(ryle):
 
 
 def test_ctrl_c_ends_a_long_ensemble_and_leaves_no_file(ryle):
-    np.save(ryle.folder / "in.npy", np.ones((512, 4096), "f4"))
+    np.save(ryle.folder / "in.npy", np.ones((128, 4096), "f4"))
     command = [
         ryle.path,
         "ultrasound",

@@ -24,8 +24,9 @@ enum { NAME, RA, DEC, AZIMUTH, ELEVATION, COLUMN_COUNT };
 
 static const table_column COLUMNS[COLUMN_COUNT] = {
     [NAME] = {{"name", "source", "sourcename", "target", "object", "beam", "label"}, NULL},
-    [RA] = {{"ra", "raj", "raj2000", "rightascension"}, RA_UNITS},
-    [DEC] = {{"dec", "decj", "decj2000", "dej2000", "declination"}, ANGLE_UNITS},
+    [RA] = {{"ra", "raj", "rajd", "raj2000", "raicrs", "rightascension"}, RA_UNITS},
+    [DEC] = {{"dec", "decj", "decjd", "decj2000", "dej2000", "decicrs", "deicrs", "declination"},
+             ANGLE_UNITS},
     [AZIMUTH] = {{"az", "azimuth"}, ANGLE_UNITS},
     [ELEVATION] = {{"el", "elevation", "alt", "altitude"}, ANGLE_UNITS},
 };

@@ -87,7 +87,8 @@ static ryle_status create_recording(beam_files *files, int64_t beam, const beam_
   ryle_status status =
       ryle_writer_create(config->paths[beam], &header, &files->each[beam].recording);
   if (status != RYLE_INVALID || is_dada) return status;
-  return FAIL(status, "%s; Stokes parameters need .fil or .npy", ryle_error());
+  return FAIL(status, "writing voltages, since the name does not end in .fil or .npy: %s",
+              ryle_error());
 }
 
 static ryle_status create_file(beam_files *files, int64_t beam) {
