@@ -31,7 +31,7 @@ endef
 
 test test-gpu lint: WITH_PYTHON = -DRYLE_PYTHON=ON -DPython_EXECUTABLE=$$($(PYTHON) -c 'import sys; print(sys.executable)')
 
-.PHONY: all setup offline demo test test-gpu lint abi clean
+.PHONY: all setup offline demo test test-gpu lint abi deb clean
 .NOTPARALLEL:
 .SILENT:
 
@@ -68,6 +68,11 @@ lint:
 # Promises the functions and members that are new.
 abi: all
 	$(PYTHON) tests/abi/promised.py $(BUILD)
+
+deb:
+	$(call install,build deb)
+	$(compile)
+	cd $(BUILD) && cpack
 
 clean:
 	rm -rf $(BUILD)

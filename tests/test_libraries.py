@@ -106,6 +106,22 @@ def test_c_links_through_cmake(prefix, tmp_path):
     assert run(tmp_path / "build" / "main") == "ci8 1"
 
 
+def test_a_subproject_gives_its_targets_and_leaves_out_its_tests(tmp_path):
+    (tmp_path / "main.c").write_text(PROGRAM)
+    (tmp_path / "CMakeLists.txt").write_text(f"""
+        cmake_minimum_required(VERSION 3.18)
+        project(user C)
+        add_subdirectory("{ROOT}" ryle)
+        add_executable(main main.c)
+        target_link_libraries(main ryle::io)
+    """)
+    run("cmake", "-B", "build", "-G", "Unix Makefiles", "-DRYLE_WITH_ALL=OFF", cwd=tmp_path)
+    run("make", "-C", "build", "main.c.o", cwd=tmp_path)
+    targets = run("make", "-C", "build", "help", cwd=tmp_path)
+    assert "ryle-io" in targets
+    assert "test_samples" not in targets
+
+
 def test_a_program_for_tcc_builds_against_the_installed_drop_in(prefix, tmp_path):
     (tmp_path / "main.cpp").write_text("""
         #include <libtcc/Correlator.h>

@@ -4,6 +4,10 @@ Each function does one job on one array, and the class beside it serves many arr
 done where the array lies, and on a GPU it goes to the array library's current stream.
 """
 
+import importlib
+from types import ModuleType
+from typing import TYPE_CHECKING
+
 from . import _native
 from ._beamformer import Beamformer, beamform
 from ._correlator import Correlator, correlate
@@ -31,3 +35,13 @@ __all__ = [
     "nudft",
     "read",
 ]
+
+if TYPE_CHECKING:
+    from . import plot as plot
+else:
+
+    def __getattr__(name: str) -> ModuleType:
+        """ryle.plot is imported on first use, because matplotlib is optional and slow to load."""
+        if name != "plot":
+            raise AttributeError(f"module 'ryle' has no attribute {name!r}")
+        return importlib.import_module(".plot", __name__)

@@ -70,7 +70,7 @@ class Beamformer(Block):
     def set_weights(self, weights: Array | ArrayLike) -> None:
         """Replaces the weights, for the calls that follow."""
         copy = on_device(self._place, "weights", weights, self._weight_shape, "complex64")
-        self._native.set_weights(self._place.stream(), self._place.export(copy)[0])
+        self._native.set_weights(self._place.stream(), self._place.address(copy))
 
     def run(self, samples: Array, *, out: Array | None = None) -> Result:
         """Gives the beams. `out` is shaped for the first array, even if this one is shorter."""

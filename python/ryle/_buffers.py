@@ -109,7 +109,7 @@ class Input:
         copy = self.place.empty_strided(self.shape, self.strides, self.dtype)
         part = ... if self.time_axis is None else along(self.time_axis, 0, length)
         self.place.assign(copy[part], array)
-        return copy, self.place.export(copy)[0], length
+        return copy, self.place.address(copy), length
 
 
 class Output:
@@ -128,7 +128,7 @@ class Output:
             if add:
                 raise ValueError("add needs out, the array to add to")
             made = self.place.empty(self.shape, self.dtype)
-            return made, self.place.export(made)[0]
+            return made, self.place.address(made)
         address, form = self.place.inspect("out", out)
         if form != self.form or address % ALIGNMENT or not self.place.is_writable(out):
             raise ValueError(

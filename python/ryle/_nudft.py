@@ -66,7 +66,7 @@ class Nudft(Block):
         self.error_bound: float = self._native.facts["error_bound"]
         self._output = Output(self._place, batch + made, "cf32")
         self._addresses = [
-            0 if array is None else self._place.export(array)[0]
+            0 if array is None else self._place.address(array)
             for array in (self._points, self._frequencies)
         ]
 

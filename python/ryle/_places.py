@@ -59,6 +59,10 @@ class Place:
             )
         return self.export(array)
 
+    def address(self, made: Result) -> int:
+        """Of an array that was made here, and so needs no check."""
+        return self.export(made)[0]
+
     def is_writable(self, array: Result) -> bool:
         return bool(array.flags.writeable)
 
@@ -89,6 +93,9 @@ class CupyPlace(Place):
 
     def export(self, array: Result) -> tuple[int, Form]:
         return _native.inspect(array.__dlpack__(stream=-1))  # -1: add no waits to any stream
+
+    def address(self, made: Result) -> int:
+        return int(made.data.ptr)
 
     def is_writable(self, array: Result) -> bool:
         return True
@@ -123,6 +130,9 @@ class TorchPlace(Place):
         if array.is_conj() or array.is_neg():  # lazy views, whose memory holds other values
             return UNREADABLE, self.export(array.resolve_conj().resolve_neg())[1]
         return _native.inspect(self.to_dlpack(array))
+
+    def address(self, made: Result) -> int:
+        return int(made.data_ptr())
 
     def is_writable(self, array: Result) -> bool:
         return True

@@ -1,0 +1,59 @@
+"""Draws a picture of a file that the ryle command wrote."""
+
+import argparse
+import io
+import sys
+from pathlib import Path
+
+import matplotlib
+
+from .. import __version__, plot
+
+
+def draw(options: argparse.Namespace) -> Path:
+    output: Path = options.output or Path(f"{options.file.stem}-{options.kind}.png")
+    if output.exists() and not options.force:
+        raise FileExistsError(f"{output} exists; --force replaces it")
+    if output.exists() and output.samefile(options.file):
+        raise ValueError(f"{output} is the input")
+    more = {} if options.reference is None else {"reference": options.reference}
+    figure = getattr(plot, options.kind)(options.file, **more)
+    format = output.suffix[1:].lower()
+    writer = {"Software" if format == "png" else "Creator": f"Ryle {__version__}"}
+    picture = io.BytesIO()  # so that a failure to draw leaves no file
+    figure.savefig(picture, format=format, dpi=150, metadata=writer)
+    output.write_bytes(picture.getvalue())
+    return output
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        "python -m ryle.plot",
+        description=__doc__,
+        epilog="example: python -m ryle.plot waterfall scan.uvh5 -o scan.png",
+    )
+    parser.add_argument("kind", choices=plot.__all__)
+    parser.add_argument("file", type=Path, help="UVH5, FITS, PSRFITS, sigproc or .npy")
+    parser.add_argument(
+        "-o", "--output", type=Path, help=".png, .pdf or .svg (default: FILE-KIND.png)"
+    )
+    parser.add_argument(
+        "--reference", metavar="NAME", help="of phases (default: the first antenna)"
+    )
+    parser.add_argument("--force", action="store_true", help="replace an existing picture")
+    options = parser.parse_args()
+    if options.reference is not None and options.kind != "phases":
+        parser.error("--reference is for phases")
+    if options.output and options.output.suffix.lower() not in (".png", ".pdf", ".svg"):
+        parser.error(f"{options.output} must end in .png, .pdf or .svg")
+    matplotlib.use("agg")
+    try:
+        print(draw(options))
+    except KeyError as error:
+        sys.exit(f"ryle.plot: error: {options.file} lacks what Ryle writes: {error}")
+    except (OSError, ValueError, ModuleNotFoundError) as error:
+        sys.exit(f"ryle.plot: error: {error}")
+
+
+if __name__ == "__main__":
+    main()
