@@ -166,8 +166,8 @@ def measure_timing(ryle: Ryle) -> tuple[str, bool]:
     loss, shift = 1 - half_snr / snr, half_time - time
     return (
         f"A pulsar of S/N {snr:.1f}, timed to {1e9 * spread:.0f} ns with {single.fft_length}"
-        f" points: against {single.variant.decode()}, {half.variant.decode()} loses"
-        f" {100 * loss:.4f}% of the S/N and moves the arrival by {1e9 * shift:.3f} ns"
+        f" points: against {single.variant.decode()}, {half.variant.decode()} changes"
+        f" the S/N by {-100 * loss:+.4f}% and the arrival by {1e9 * shift:+.3f} ns"
     ), abs(loss) < 1e-3 and abs(shift) < 1e-9
 
 

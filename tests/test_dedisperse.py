@@ -73,6 +73,7 @@ def test_a_tone_keeps_its_phase_in_its_channel_from_segment_to_segment(ryle, tmp
 def test_products_are_those_of_the_voltages(ryle, tmp_path, device, stokes):
     x = np.random.default_rng(1).normal(size=(5003, 2, 2, 3, 2)).astype("f4").view("c8")[..., 0]
     options = ["--dm", 0, "--stokes", stokes, "--integrate", "10us", "--device", device]
+    options += ["--precision", "cf32"]
     ryle("dedisperse", *save(tmp_path, x, 1e6, 1e9, lower=True), *options, "-o", "out.npy")
     a, b = x[:5000, :, 0].conj(), x[:5000, :, 1].conj()
     aa, bb, ab = abs(a) ** 2, abs(b) ** 2, a.conj() * b
@@ -115,7 +116,9 @@ def test_beams_are_dedispersed_as_if_they_had_been_saved(ryle, tmp_path, device)
     beam = ["--antennas", "a.csv", "--az-el", "90,72.54", "--device", device]
     ryle("beamform", "sky.dada", *beam, "--bits", 32, "-o", "beam.dada")
     ryle("dedisperse", "beam.dada", "--dm", 1, "--device", "cpu", "-o", "saved.npy")
-    result = ryle.json("dedisperse", "sky.dada", *beam, "--dm", 1, "-o", "direct.npy")
+    result = ryle.json(
+        "dedisperse", "sky.dada", *beam, "--dm", 1, "--precision", "cf32", "-o", "direct.npy"
+    )
     saved, direct = np.load(tmp_path / "saved.npy"), np.load(tmp_path / "direct.npy")
     np.testing.assert_allclose(direct, saved, atol=1e-4 * saved.max())
     assert {stage["device"][:4] for stage in result["stages"].values()} == {device}

@@ -131,6 +131,7 @@ def test_phases_are_exact_to_a_millionth_of_a_turn_across_polynomials(ryle, tmp_
     x = np.sqrt(np.arange(1, 400)).astype(np.complex64)
     source = [*save(tmp_path, x, 2000.0, 1400e6), "--start", "2023-02-25T06:00:29.90025"]
     options = ["--polyco", "polyco.dat", "--bins", bins, "--subintegration", 1, "--no-png"]
+    options += ["--precision", "cf32"]
     ryle("fold", *source, *options, "--device", device, "-o", "out.npy")
     profile = np.load(tmp_path / "out.npy").ravel()
     filled = np.flatnonzero(np.isfinite(profile))

@@ -34,7 +34,7 @@ const option product_options[] = {
 
 const option transform_options[] = {
     {"precision", "TYPE", parse_precision, AT(config.precision),
-     "cf32 (the default), or cf16 for tensor cores, where they suit"},
+     "cf16 (the default) uses tensor cores where they suit; cf32 is more exact"},
     {"fft-length", "N", parse_count, AT(config.fft_length),
      "in input samples (default: follows from the DM)"},
     {"overlap", "N", parse_count, AT(config.overlap), "the same"},

@@ -30,7 +30,7 @@ typedef struct {
   int64_t times;             /* in a buffer of samples */
   const ryle_layout *layout; /* default: receiver, pol, channel, time */
   int64_t flag_times;        /* times that one input flag covers; 0 if no call has flags */
-  int64_t flag_channels; /* input channels that it covers; default 1 */
+  int64_t flag_channels;     /* input channels that it covers; default 1 */
   double rate;               /* input samples a second, in one channel */
   double frequency;          /* sky frequency at the centre of the whole band, in Hz */
   double channel_spacing;    /* of input channels, in Hz; default: their width, negative if lower */
@@ -47,8 +47,8 @@ typedef struct {
    * and refused if the smearing exceeds it. With more than one channel, the length is a multiple of
    * 2 * channels; for real input, always of 4 * channels. */
   int64_t fft_length, overlap;
-  /* RYLE_CF32, the default, or RYLE_CF16, which allows transforms in 16 bits where the device and
-   * the problem suit them. */
+  /* RYLE_CF16, the default, allows transforms in 16 bits where the device and the problem suit
+   * them. RYLE_CF32 does not. */
   ryle_type precision;
 
   /* Output: [dm][receiver][product][channel][time]. The products are each polarisation's voltage,
@@ -66,8 +66,9 @@ typedef struct {
   const void *samples;
   int64_t first_time; /* in the buffer */
   int64_t times;      /* default: the config's, less first_time */
-  /* Optional: [channel / flag_channels][receiver][pol][time / flag_times], for the whole buffer. Samples whose flag
-   * is not 0 count as zero, and flag every output that has them within its overlap. */
+  /* Optional: [channel / flag_channels][receiver][pol][time / flag_times], for the whole buffer.
+   * Samples whose flag is not 0 count as zero, and flag every output that has them within its
+   * overlap. */
   const uint8_t *flags;
   void *output;
   int64_t first_output; /* the time in the output buffer at which this call's outputs start */

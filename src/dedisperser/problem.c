@@ -109,7 +109,7 @@ ryle_status dedisperser_problem_from(const ryle_dedisperser_config *config,
     return FAIL(RYLE_INVALID, "precision must be cf16 or cf32");
   *problem = (dedisperser_problem){
       .align = config->align,
-      .half_allowed = config->precision ? config->precision == RYLE_CF16 : config->variant != NULL,
+      .half_allowed = config->precision != RYLE_CF32,
   };
   TRY(take_samples(config, problem));
   TRY(take_band(config, problem));

@@ -5,7 +5,8 @@
 #include "dedisperser/cuda/module.h"
 #include "device/cufft.h"
 
-static const int64_t CHUNK_BYTES = 128 << 20;
+/* Large chunks are the fastest: launches cost more than chunks that fit the cache gain. */
+static const int64_t MOST_CHUNK_BYTES = INT64_C(1) << 30, CHUNKS_IN_MEMORY = 64;
 /* With more DMs and channels than fit this, each use works its chirp out anew. */
 static const int64_t MOST_TABLE_BYTES = INT64_C(1) << 30;
 
@@ -37,7 +38,8 @@ static ryle_status make_transforms(dedisperser_plan *plan) {
   int64_t pols = problem->samples.shape.polarizations;
   int64_t row_floats = problem->real ? problem->length + 2 : 2 * problem->length;
   int64_t items = problem->series / pols * problem->most_segments;
-  int64_t fitting = max64(CHUNK_BYTES / (pols * row_floats * (int64_t)sizeof(float)), 1);
+  int64_t chunk_bytes = min64(MOST_CHUNK_BYTES, plan->device->memory_bytes / CHUNKS_IN_MEMORY);
+  int64_t fitting = max64(chunk_bytes / (pols * row_floats * (int64_t)sizeof(float)), 1);
   state->chunk_items = divide_up(items, divide_up(items, fitting));
   int64_t rows = state->chunk_items * pols, forward_bytes = 0, inverse_bytes = 0;
   bool one_length = problem->decimation == 1, in_place = one_length && problem->dm_count == 1;

@@ -5,14 +5,15 @@
 
 constexpr int SPECTRUM = REAL_INPUT ? LENGTH / 2 + 1 : LENGTH, BAND = CHANNELS * BINS;
 
-/* A thread block's tile of a row of the chunk, where each item has ROWS rows of TILES tiles. Blocks
- * go backwards, as cuFFT's go forwards: each pass then starts on what the last left in the cache. */
+/* Blocks go backwards, as cuFFT's go forwards: a pass starts on what the last left in the cache. */
+__device__ inline unsigned backward_block() { return gridDim.x - 1 - blockIdx.x; }
+
+/* A thread block's tile of a row of the chunk, where each item has ROWS rows of TILES tiles. */
 template <int ROWS, int TILES> struct tile_place {
   long long row, segment;
   int tile, item_row, channel, receiver;
 
-  __device__ explicit tile_place(const general_chunk &chunk) {
-    unsigned block = gridDim.x - 1 - blockIdx.x;
+  __device__ explicit tile_place(const general_chunk &chunk, unsigned block = backward_block()) {
     row = block / TILES, tile = block % TILES, item_row = block / TILES % ROWS;
     long long item = chunk.first_item + block / TILES / ROWS;
     int input = (int)(item / chunk.span.segments);
@@ -76,7 +77,12 @@ __device__ inline float2 read_bin(const float2 *spectrum, int index) {
 
 /* It may work in place if each bin keeps its index. */
 extern "C" __global__ void dedisperser_chirp(const general_chunk chunk) {
-  tile_place<1, BAND_TILES> place(chunk);
+  /* A long chirp would leave the cache from one item to the next, so all items take a tile at once.
+   */
+  unsigned items = (unsigned)chunk.items;
+  tile_place<1, BAND_TILES> place(chunk, BAND > 1 << 17
+                                             ? blockIdx.x % items * BAND_TILES + blockIdx.x / items
+                                             : backward_block());
   int first = place.tile * GENERAL_TILE + threadIdx.x;
   float2 x[POLS][THREAD_VALUES], chirp[THREAD_VALUES];
 #pragma unroll
