@@ -14,7 +14,8 @@ export PKG_CONFIG_PATH := $(PKG_CONFIG_PATH):$(carried)
 endif
 
 JOBS = $(shell nproc)
-PYTHON = $(firstword $(wildcard $(VENV)/bin/python) python3)
+# Left to the shell: make expands a whole recipe before its first line has made the environment.
+PYTHON = $$(command -v $(VENV)/bin/python || echo python3)
 install = $(if $(filter yes,$(SETUP)),scripts/setup $1)
 
 # NVIDIA's libraries, if the set-up fetched them, are found through the RUNPATH.

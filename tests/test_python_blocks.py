@@ -278,9 +278,11 @@ def test_other_threads_run_during_a_call(tmp_path):
         sys.setswitchinterval(interval)
 
 
-@pytest.mark.parametrize("name", [name for name in LIBRARIES if name in ("cupy", "torch:cuda")])
+@pytest.mark.parametrize("name", ["cupy", "torch:cuda"])
 def test_work_goes_to_the_current_stream(name):
     """A graph that captures the stream holds the work only if it went there, and never waited."""
+    if name not in LIBRARIES:
+        pytest.skip(f"it needs a GPU and {name}")
     library = importlib.import_module(name.partition(":")[0])
     x = codes(5, 2, 3, 200)
     given = library.asarray(x) if name == "cupy" else library.tensor(x, device="cuda")

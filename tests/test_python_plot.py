@@ -98,7 +98,11 @@ def test_spectra_and_waterfalls_show_a_tone(files, name, frequency, onset):
     values, across, up = pixels(drawn(plot.waterfall(files / name)))
     bright = values > values.max() - 3
     np.testing.assert_allclose(across[bright], frequency)
-    assert up[bright].min() == pytest.approx(onset)
+    assert up[bright].min() - up.min() == pytest.approx(onset)
+
+
+def test_one_integration_spans_its_own_time(files):
+    assert drawn(plot.waterfall(files / "s.uvh5")).get_ylim() == pytest.approx((0, 0.002))
 
 
 def test_a_long_waterfall_is_averaged(files):

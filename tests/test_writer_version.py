@@ -30,8 +30,8 @@ def test_each_file_names_its_writer(ryle, tmp_path):
         assert fits.getval(tmp_path / name, "CREATOR") == creator
     with judge("h5py").File(tmp_path / "x.uvh5") as file:
         assert creator in file["Header/history"][()].decode()
-    with open(tmp_path / "x.guppi", "rb") as file:
-        assert fits.Header.fromfile(file, padding=False)["CREATOR"] == creator
+    cards = (tmp_path / "x.guppi").read_bytes().partition(b"END".ljust(80))[0]
+    assert fits.Header.fromstring(cards)["CREATOR"] == creator
     with open(tmp_path / "x.dada", "rb") as file:
         assert judge("baseband.dada").DADAHeader.fromfile(file)["CREATOR"] == f"Ryle_{version}"
     text = b"rawdatafile" + len(creator).to_bytes(4, "little") + creator.encode()

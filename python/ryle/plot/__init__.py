@@ -16,7 +16,7 @@ except ModuleNotFoundError as error:
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ._data import Plane, Source, Values, mean_row
+from ._data import Axis, Plane, Source, Values, mean_row
 from ._npy import Npy
 from ._sigproc import Sigproc
 
@@ -53,13 +53,14 @@ def _begin(path: _Path, axes: Axes | None, across: str, up: str) -> tuple[Figure
     return axes.figure.figure, axes
 
 
-def _edges(centres: Values) -> tuple[float, float]:
-    half = (centres[-1] - centres[0]) / (len(centres) - 1) / 2 if len(centres) > 1 else 0.5
+def _edges(axis: Axis) -> tuple[float, float]:
+    centres = axis.values
+    half = (np.diff(centres).mean() if len(centres) > 1 else axis.width) / 2
     return centres[0] - half, centres[-1] + half
 
 
 def _shade(axes: Axes, plane: Plane, values: Values, label: str, **style: Any) -> None:
-    across, up = _edges(plane.columns.values), _edges(plane.rows.values)
+    across, up = _edges(plane.columns), _edges(plane.rows)
     style = {"aspect": "auto", "origin": "lower"} | style
     shown = axes.imshow(values, extent=(*across, *up), **style)
     axes.set(xlim=sorted(across), ylim=sorted(up))

@@ -16,7 +16,8 @@ PIECE_VALUES = 1 << 22  # read at once, so that memory does not grow with the fi
 @dataclass
 class Axis:
     label: str
-    values: Values
+    values: Values  # at the centres of cells
+    width: float = 1  # of a cell, if there is only one
 
 
 @dataclass
@@ -73,8 +74,9 @@ class Waterfall(Mean):
         self.add(times // self.step, powers)
 
     def plane(self, label: str, interval: float, channels: Axis) -> Plane:
-        starts = interval * self.step * np.arange(len(self.sums))
-        return Plane(self.result(), Axis(label, starts), channels)
+        width = interval * self.step
+        times = Axis(label, width * (np.arange(len(self.sums)) + 0.5), width)
+        return Plane(self.result(), times, channels)
 
 
 class Source:
