@@ -19,7 +19,7 @@ static const option options[] = {
      "as stored (default: floats in .npy or after a filter, else the input's type)"},
     {"scale", "FACTOR", parse_positive, AT(config.scale),
      "multiply the values, to fit them to the output's type"},
-    ROLL_OPTION,
+    ROLL_OPTION(AT(job)),
     {0},
 };
 

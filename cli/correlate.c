@@ -36,7 +36,7 @@ static const option options[] = {
      "the length of an integration (default: all, up to 1 s)"},
     {"integrate-spectra", "N", parse_count, AT(config.integration_spectra),
      "the same, in spectra or unfiltered samples"},
-    ROLL_OPTION,
+    ROLL_OPTION(AT(job)),
     {"gains", "CSV", parse_input_path, AT(gains),
      "the instrument's gains, which the data are divided by"},
     {"average", "N", parse_count, AT(config.average), "combine each N channels into one"},

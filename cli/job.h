@@ -23,10 +23,10 @@ typedef struct {
   bool in_team; /* set by a command that mpirun can spread */
 } job_options;
 
-/* For a command whose job can roll over, and whose settings have the member `job`. */
-#define ROLL_OPTION                                                                                \
+/* For a command whose job can roll over, and with the offset of its job_options. */
+#define ROLL_OPTION(job)                                                                           \
   {                                                                                                \
-    "roll", "TIME", parse_duration, AT(job.roll_seconds),                                          \
+    "roll", "TIME", parse_duration, (job) + offsetof(job_options, roll_seconds),                   \
         "start a new, numbered file after each such time"                                          \
   }
 

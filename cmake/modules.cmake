@@ -20,3 +20,17 @@ endfunction()
 ryle_module(MPI ompi-c mpich mpi-c)
 ryle_module(DPDK libdpdk>=21.11)
 target_compile_definitions(ryle-dpdk PRIVATE ALLOW_EXPERIMENTAL_API) # gpudev is
+
+# These time capture beside a bare receive loop. They are not installed.
+function(capture_benchmark kind)
+  add_executable(capture-${kind} bench/capture_${kind}.c)
+  set_target_properties(capture-${kind} PROPERTIES C_EXTENSIONS ON
+                        RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
+  target_include_directories(capture-${kind} PRIVATE src)
+  target_link_libraries(capture-${kind} PRIVATE ryle-io Threads::Threads m ${ARGN})
+endfunction()
+
+capture_benchmark(udp)
+if(RYLE_HAVE_DPDK)
+  capture_benchmark(dpdk PkgConfig::DPDK)
+endif()

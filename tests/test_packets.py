@@ -351,3 +351,46 @@ def test_wrong_requests_are_refused(ryle, words, arguments):
     done = ryle("convert", *arguments, "-o", "out.npy", check=False, timeout=20)
     assert done.returncode in (1, 2) and words in done.stderr
     assert not list(ryle.folder.glob("*out*"))
+
+
+@pytest.mark.parametrize(
+    ("command", "options"),
+    [
+        ("beamform", ["--antennas", "a.csv", "--channels", 8]),
+        ("dedisperse", ["--dm", 1e-4, "--fft-length", 1024]),
+        (
+            "fold",
+            [
+                "--dm",
+                1e-4,
+                "--fft-length",
+                1024,
+                "--period",
+                "1ms",
+                "--bins",
+                16,
+                "--subintegration",
+                "4ms",
+            ],
+        ),
+    ],
+)
+def test_every_job_takes_packets_and_rolls_over(ryle, command, options):
+    ryle(
+        "simulate",
+        "--receivers",
+        2,
+        "--samples",
+        40000,
+        "--write-antennas",
+        "a.csv",
+        "-o",
+        "in.vdif",
+    )
+    ryle("send", "in.vdif", "-o", "in.pcap")
+    options = [*options, "--frequency", "150MHz", "--block", 4000, "--device", "cpu"]
+    ryle(command, "in.vdif", *options, "-o", "file.npy")
+    result = ryle.json(command, "in.pcap", *options, "--roll", "8ms", "-o", "x.npy")
+    parts = [np.load(path) for path in sorted(ryle.folder.glob("x.0*.npy"))]
+    assert len(parts) == 3 and not troubles(result)
+    np.testing.assert_allclose(np.concatenate(parts), np.load(ryle.folder / "file.npy"), rtol=1e-6)

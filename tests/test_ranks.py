@@ -3,8 +3,10 @@
 import os
 import shutil
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import packets as p
 import pytest
 from conftest import BUILD, judge, missing
 
@@ -191,3 +193,30 @@ def test_a_rank_that_fails_ends_the_job_with_its_message(ryle):
     done = spread(ryle, 2, *job, ":", "-n", 1, ryle.path, *job, "--variant", "absent", check=False)
     assert done.returncode and "rank 2: " in done.stderr and "absent" in done.stderr
     assert not list(ryle.folder.glob("*x.npy*"))
+
+
+def test_each_rank_takes_its_own_receivers_from_the_network(ryle):
+    ryle("simulate", *SKY, "-o", "in.vdif")
+    port, axes = p.free_port(), ["--axes", "time,pol=2"]
+    options = [
+        *axes,
+        "--channels",
+        8,
+        "--precision",
+        "ci8",
+        "--block",
+        4000,
+        "--device",
+        "cpu",
+        "--duration",
+        "16000samples",
+    ]
+    ryle("correlate", "in.vdif", *options, "-o", "file.npy")
+    options += ["--buffer", "32MiB", "--timeout", 20, "--metrics", "m.prom", "-o", "x.npy"]
+    first, second = (["correlate", f"udp://127.0.0.{i}:{port}", *options] for i in (1, 2))
+    with ThreadPoolExecutor() as pool:
+        job = pool.submit(spread, ryle, 1, *first, ":", "-n", 1, ryle.path, *second)
+        p.wait_for(lambda: len(list(ryle.folder.glob("m.?.prom"))) == 2)
+        ryle("send", "in.vdif", *axes, "--gbps", 0.05, "--to", f"udp://127.0.0.1+1:{port}")
+        job.result()
+    np.testing.assert_array_equal(np.load(ryle.folder / "x.npy"), np.load(ryle.folder / "file.npy"))

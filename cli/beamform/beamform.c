@@ -43,7 +43,7 @@ static const option options[] = {
     {"integrate-spectra", "N", parse_count, AT(config.integration_spectra), "the same, in spectra"},
     {"bits", "N", parse_count, AT(config.bits),
      "8 or 32 (default: 32 in a filterbank, 8 in a recording)"},
-    ROLL_OPTION,
+    ROLL_OPTION(AT(job)),
     {"incoherent", "FILE", parse_text, AT(config.incoherent_path),
      "also write the sum of the antennas' own Stokes parameters, as .fil or .npy"},
     {"gains", "CSV", parse_input_path, AT(gains),

@@ -51,6 +51,7 @@ static const option options[] = {
     {"bits", "N", parse_count, AT(config.bits),
      "8 or 32 (default: 32 in a filterbank, 8 in PSRFITS)"},
     {"voltages", NULL, NULL, AT(voltages), ".npy: write voltages instead"},
+    ROLL_OPTION(AT(shared.job)),
     {0},
 };
 
@@ -60,8 +61,10 @@ static ryle_status complete_config(const invocation *call, settings *chosen) {
   if (chosen->voltages && work->detection)
     return FAIL(RYLE_INVALID, "give --voltages or --stokes, not both");
   if (!option_given(call, "format") && ryle_is_sigproc(call->arguments[0]))
-    return FAIL(RYLE_INVALID, "%s holds detected samples, and coherent dedispersion needs voltages; "
-                              "ryle fold reads it", call->arguments[0]);
+    return FAIL(RYLE_INVALID,
+                "%s holds detected samples, and coherent dedispersion needs voltages; "
+                "ryle fold reads it",
+                call->arguments[0]);
   work->size = sizeof *work;
   if (!chosen->voltages && !work->detection) work->detection = RYLE_STOKES_I;
   if (option_given(call, "direction")) work->direction = &chosen->shared.beams.direction;
@@ -96,7 +99,8 @@ static ryle_status dedisperse(const invocation *call, settings *chosen, pulsar_s
   json_t *dms = json_array();
   for (int i = 0; i < chosen->dms.count; i++)
     json_array_append_new(dms, json_number(chosen->dms.values[i]));
-  return pulsar_report(call, &chosen->shared, session, &result, summary, json_pack("{so}", "dms", dms));
+  return pulsar_report(call, &chosen->shared, session, &result, summary,
+                       json_pack("{so}", "dms", dms));
 }
 
 static ryle_status run(const invocation *call, void *chosen) {
@@ -112,7 +116,8 @@ const command dedisperse_command = {
     .arguments = "FILE...",
     .description =
         "The output is a sigproc filterbank (.fil), search-mode PSRFITS (.fits or .sf), or .npy. "
-        "Each DM and each receiver gets a file: x.fil becomes x_dm10_0.fil and so on. A .npy output "
+        "Each DM and each receiver gets a file: x.fil becomes x_dm10_0.fil and so on. A .npy "
+        "output "
         "holds them all, as [time][dm][receiver][product][channel]. With --antennas, beams take "
         "the receivers' place.",
     .examples = "ryle dedisperse psr.dada --dm 71.02 --channels 128 --integrate 8us -o psr.fil\n"

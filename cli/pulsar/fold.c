@@ -40,6 +40,7 @@ static const option options[] = {
     {"no-png", NULL, NULL, AT(no_picture), "draw no picture"},
     {"aligned", NULL, NULL, AT(sigproc.aligned),
      "a filterbank's delays between channels have been removed already"},
+    ROLL_OPTION(AT(shared.job)),
     {0},
 };
 
@@ -116,7 +117,8 @@ static ryle_status name_files(const invocation *call, const settings *chosen, fo
     picture = output;
     output = session->opened.job.path = NULL;
   }
-  if (output) TRY(name_outputs(call, &chosen->shared, output, session->receivers, &session->outputs));
+  if (output)
+    TRY(name_outputs(call, &chosen->shared, output, session->receivers, &session->outputs));
   const char *extension = output ? strrchr(output, '.') : NULL;
   if (extension && !picture && !chosen->no_picture) {
     if (asprintf(&work->picture, "%.*s.png", (int)(extension - output), output) < 0) {
@@ -137,8 +139,7 @@ static ryle_status report(const invocation *call, const settings *chosen, const 
   json_t *rows = json_array();
   for (int64_t i = 0; i < count; i++) {
     const ryle_pulse *pulse = &work->pulses[i];
-    if (pulse->snr > work->pulses[best].snr || isnan(work->pulses[best].snr))
-      best = i;
+    if (pulse->snr > work->pulses[best].snr || isnan(work->pulses[best].snr)) best = i;
     json_array_append_new(rows, json_pack("{so sf sf}", "snr", json_number(pulse->snr), "phase",
                                           pulse->phase, "width", pulse->width));
   }
@@ -203,7 +204,8 @@ const command fold_command = {
     .description =
         "Voltages are dedispersed coherently. The delays between channels are removed, also from "
         "sigproc filterbanks. It prints the signal-to-noise ratio, and with -o writes fold-mode "
-        "PSRFITS (.fits, .ar or .rf) or .npy, as [sub-integration][receiver][product][channel][bin], "
+        "PSRFITS (.fits, .ar or .rf) or .npy, as "
+        "[sub-integration][receiver][product][channel][bin], "
         "and a picture beside it. Each receiver, or with --antennas each beam, is folded alone.",
     .examples = "ryle fold psr.dada --polyco polyco.dat --channels 64 --bins 512 \\\n"
                 "  --stokes iquv --subintegration 10s -o psr.fits\n"

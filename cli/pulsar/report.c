@@ -1,6 +1,7 @@
 /* What `ryle dedisperse` and `ryle fold` print. */
 #include "core/integers.h"
 #include "machine.h"
+#include "monitor.h"
 #include "pulsar/pulsar.h"
 
 #include <inttypes.h>
@@ -46,24 +47,32 @@ ryle_status pulsar_report(const invocation *call, const pulsar_options *options,
                                result->folder};
   end_progress();
   if (result->stopped) ryle_warn("interrupted after the first %" PRId64 " samples", result->times);
+  ryle_packet_counters packets = {.size = sizeof packets};
+  bool counted = session->opened.input.packets;
+  if (counted) TRY(ryle_reader_packet_counters(session->opened.job.reader, &packets));
   if (!call->json) {
     printf("%s\n", summary);
-    if (result->flagged > 0) printf("  %.3g%% of the samples were left out\n", 100 * result->flagged);
+    if (result->flagged > 0)
+      printf("  %.3g%% of the samples were left out\n", 100 * result->flagged);
     print_paths(&session->outputs);
+    if (options->job.roll_seconds > 0) printf("  in numbered files\n");
     print_paths(&session->pictures);
+    if (counted) printf("  %-11s %s\n", "packets", PACKET_SUMMARY(&packets));
   }
   ryle_device_info device = {.size = sizeof device};
   ryle_device_describe(session->opened.job.device, &device);
   json_t *where = json_object();
   for (int i = 0; i < COUNT_OF(stages); i++) {
     if (!stages[i].variant) continue;
-    const char *name = stages[i].device == device.kind ? device.name : device_kind_name(stages[i].device);
+    const char *name =
+        stages[i].device == device.kind ? device.name : device_kind_name(stages[i].device);
     json_object_set_new(where, names[i],
                         json_pack("{ss ss}", "device", name, "variant", stages[i].variant));
     if (!call->json) printf("  %-11s ran on %s (%s)\n", names[i], name, stages[i].variant);
   }
   json_t *all = result_json(session, result);
   json_object_set_new(all, "stages", where);
+  if (counted) json_object_set_new(all, "packets", packet_counters_json(&packets));
   json_object_update_new(all, more);
   if (call->json)
     TRY(print_json(all));

@@ -18,11 +18,13 @@ static ryle_status open_beams(const invocation *call, pulsar_options *options,
   if (!session->taper) return OUT_OF_MEMORY();
   TRY(choose_taper(&options->beams, opened, session->taper));
   if (options->gains) TRY(job_read_gains(options->gains, opened, &session->gains, &config->gains));
+  job_allow_reload(&session->opened, options->gains, NULL, NULL);
   config->beams = session->beams;
   config->taper = session->taper;
   session->receivers = session->beams->count;
   const char *table = options->beams.table_output;
-  const char *others[] = {options->job.antennas, options->beams.table, options->gains, call->output};
+  const char *others[] = {options->job.antennas, options->beams.table, options->gains,
+                          call->output};
   if (!table) return RYLE_OK;
   TRY(ryle_output_check(table, call->force, call->arguments, call->argument_count));
   return ryle_output_check(table, call->force, others, COUNT_OF(others));
@@ -34,7 +36,8 @@ ryle_status pulsar_open(const invocation *call, pulsar_options *options, pulsar_
   for (const option *each = direction_options; each->name && !options->job.antennas; each++)
     if (option_given(call, each->name) && strcmp(each->name, "direction") != 0)
       return FAIL(RYLE_INVALID, "--%s needs --antennas", each->name);
-  if (options->gains && !options->job.antennas) return FAIL(RYLE_INVALID, "--gains needs --antennas");
+  if (options->gains && !options->job.antennas)
+    return FAIL(RYLE_INVALID, "--gains needs --antennas");
   TRY(job_open(call, &options->job, &session->opened));
   bool dispersed = config->dm != 0 || config->dms;
   TRY(input_require(input, RYLE_FACT_RATE | (dispersed ? RYLE_FACT_FREQUENCY : 0), "dedispersion"));

@@ -17,7 +17,7 @@ typedef bool ryle_progress(void *context, int64_t done, int64_t total);
 typedef struct {
   size_t size;
   const float *gains;      /* as in the job's config */
-  const ryle_beams *beams; /* as many as before, and tracked if those were */
+  const ryle_beams *beams; /* for ryle_beamform: as many as before, and tracked if those were */
 } ryle_update;
 
 /* Called before each integration of a correlator and each block of beams, on one of the job's

@@ -30,7 +30,9 @@ bool is_sound_in_any(const dialect *dialects, const ryle_packet *packet) {
 static ryle_status choose_dialect(packet_stream *stream, const dialect *dialects,
                                   const evidence *first) {
   int64_t most = 0;
+  const char *wanted = "VDIF, SPEAD or LOFAR";
   for (const dialect *each = dialects; each->format; each++) {
+    if (!dialects[1].format) wanted = each->format->name;
     int64_t sound = 0;
     for (int64_t i = 0; i < first->count; i++)
       sound += read_label(each, first->packets[i], first->labels) == PACKET_SOUND;
@@ -42,8 +44,7 @@ static ryle_status choose_dialect(packet_stream *stream, const dialect *dialects
   return FAIL(RYLE_BAD_DATA,
               "none of the first %" PRId64 " packets is %s with samples, and the first has %d "
               "bytes; --header describes other formats, and --offset skips a prefix",
-              first->count, dialects[1].format ? "VDIF, SPEAD or LOFAR" : dialects->format->name,
-              first->packets[0]->bytes);
+              first->count, wanted, first->packets[0]->bytes);
 }
 
 /* By Boyer and Moore's vote. */

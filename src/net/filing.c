@@ -171,7 +171,15 @@ static ryle_status follow_strays(packet_ring *ring, ring_queue *queue) {
       earliest = queue->strays[i].time;
   int64_t tick = ring->tick_before_move = reference_tick(ring, queue);
   int64_t since = time_since(ring, earliest, tick);
-  if (since > 0 && since % headers->time_step == 0 && since / headers->time_step <= ring->most_gap)
+  bool is_gap =
+      since > 0 && since % headers->time_step == 0 && since / headers->time_step <= ring->most_gap;
+  if (!is_gap && ring->stream->facts.config->team && !ring->source->can_wait) {
+    /* Each rank would measure another silence, and their samples would no longer line up. */
+    if (!atomic_exchange(&ring->stopping, true))
+      ryle_warn("the sender restarted, which several ranks cannot follow; the job ends here");
+    return RYLE_OK;
+  }
+  if (is_gap)
     tick += since / headers->time_step;
   else
     TRY(restart(ring, queue, earliest, &tick));

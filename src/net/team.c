@@ -31,7 +31,8 @@ static bool is_one_of_several(void) {
     const char *ranks = getenv(variables[i]);
     if (ranks) return strtol(ranks, NULL, 10) > 1;
   }
-  return getenv("PMIX_RANK");
+  const char *tasks = getenv("SLURM_STEP_NUM_TASKS");
+  return getenv("PMIX_RANK") && tasks && strtol(tasks, NULL, 10) > 1;
 }
 
 ryle_status ryle_team_open(ryle_team **result) {
@@ -44,7 +45,6 @@ ryle_status ryle_team_open(ryle_team **result) {
   TRY(check_range("the number of ranks", ours.place.size, 1, TEAM_MOST_RANKS));
   if (ours.place.size == 1) {
     ours.mpi->leave(ours.link);
-    if (getenv("PMIX_RANK") && !getenv("OMPI_COMM_WORLD_SIZE")) return RYLE_OK;
     return FAIL(RYLE_UNSUPPORTED, "this launcher is not of the MPI that Ryle was built with");
   }
   *result = malloc(sizeof ours);

@@ -1,12 +1,13 @@
-/* A libFuzzer target for packets. The input is a byte of choices, and then packets, each behind two
- * bytes of length. Every parser gets every packet, and some choices run a whole reader on them. */
+/* libFuzzer targets for packets. The input is a byte that picks a format, and then packets, each
+ * behind two bytes of length. Every parser gets every packet, and the target "capture" also runs a
+ * whole reader of that format on them. */
 #include "net/formats/format.h"
 #include "net/sources/ethernet.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MOST_PACKETS = 512, FORMATS = 4, WHOLE_READER = 0xf0, MOST_BLOCKS = 16 };
+enum { MOST_PACKETS = 512, FORMATS = 4, MOST_BLOCKS = 16 };
 static const char *const names[FORMATS] = {"vdif", "spead", "lofar", "custom"};
 
 #define CHECK(condition) ((condition) ? (void)0 : (fputs(#condition "\n", stderr), abort()))
@@ -96,7 +97,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t count) {
     at += 2 + (size_t)length;
   }
   for (int format = 0; format < FORMATS; format++)
-    try_format(&set, format, bytes[0] == WHOLE_READER + format);
+    try_format(&set, format, !strcmp(FORMAT, "capture") && bytes[0] % FORMATS == format);
   for (int i = 0; i < set.count; i++) {
     parse_frame(set.packets[i].handle, set.packets[i].bytes);
     free(set.packets[i].handle);

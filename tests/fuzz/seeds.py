@@ -101,13 +101,14 @@ def write_packet_seeds(folder):
     def joined(packets):
         return b"".join(struct.pack(">H", len(packet)) + packet for packet in packets)
 
-    folder.mkdir(parents=True, exist_ok=True)
+    for name in ["packets", "capture"]:
+        (folder / name).mkdir(parents=True, exist_ok=True)
     arp = struct.pack(">HHBBH16xI", 1, 0x800, 6, 4, 1, 0x0A000002)
     frames = [p.ethernet(p.ip(DATA[:8]), tags=1), p.ethernet(arp, kind=0x0806)]
-    (folder / "frames").write_bytes(b"\0" + joined(frames))
+    (folder / "packets" / "frames").write_bytes(b"\0" + joined(frames))
     for i, packets in enumerate(packet_streams()):
-        (folder / f"parse-{i}").write_bytes(b"\0" + joined(packets[:2]))
-        (folder / f"read-{i}").write_bytes(bytes([0xF0 + i]) + joined(packets))
+        (folder / "packets" / f"seed-{i}").write_bytes(b"\0" + joined(packets[:2]))
+        (folder / "capture" / f"seed-{i}").write_bytes(bytes([i]) + joined(packets))
 
 
 def sigproc():
@@ -119,7 +120,7 @@ def sigproc():
 
 
 def main(folder):
-    write_packet_seeds(folder / "packets")
+    write_packet_seeds(folder)
     for name, pairs in recordings().items():
         (folder / name).mkdir(parents=True, exist_ok=True)
         for i, (first, second) in enumerate(pairs):

@@ -55,8 +55,7 @@ static ryle_status check(int result, const char *doing) {
 /* DPDK starts once in a process, keeps its arguments, and binds the calling thread to one core,
  * which every later thread would inherit. */
 static ryle_status start_environment(const char *arguments) {
-  static bool started;
-  if (started) return RYLE_OK;
+  if (rte_lcore_count()) return RYLE_OK; /* by an earlier reader, or by the caller */
   static wordexp_t words;
   if (wordexp("ryle --log-level=error", &words, 0) ||
       wordexp(arguments ? arguments : "", &words, WRDE_APPEND | WRDE_NOCMD))
@@ -65,8 +64,7 @@ static ryle_status start_environment(const char *arguments) {
   pthread_getaffinity_np(pthread_self(), sizeof cores, &cores);
   int result = rte_eal_init((int)words.we_wordc, words.we_wordv);
   pthread_setaffinity_np(pthread_self(), sizeof cores, &cores);
-  started = result >= 0 || rte_errno == EALREADY;
-  if (started) return RYLE_OK;
+  if (result >= 0) return RYLE_OK;
   return FAIL(RYLE_IO_FAILED, "DPDK did not start: %s; --dpdk gives its arguments",
               rte_strerror(rte_errno));
 }
@@ -150,6 +148,8 @@ static void note_chunk(struct rte_mempool *pool, void *context, struct rte_mempo
                        unsigned index) {
   dpdk_source *self = context;
   uintptr_t page = (uintptr_t)sysconf(_SC_PAGESIZE), start = (uintptr_t)chunk->addr;
+  /* Without huge pages, a page is not there until it is written. */
+  for (size_t at = 0; at < chunk->len; at += page) ((volatile char *)chunk->addr)[at] += 0;
   memory_range range = {start / page * page, (start + chunk->len + page - 1) / page * page};
   for (memory_range *each = self->regions;
        each < self->regions + min64(self->region_count, MOST_REGIONS); each++)
@@ -218,8 +218,12 @@ static ryle_status make_pools(dpdk_source *self, int64_t bytes) {
   for (int i = 0; i < 2; i++) snprintf(names[i], sizeof names[i], "ryle-%d", made++);
   self->buffers = max64(bytes / FRAME_BYTES, 4 * CACHED);
   int64_t room = RTE_PKTMBUF_HEADROOM + (self->split_bytes ? self->split_bytes : FRAME_BYTES);
-  self->frames = rte_pktmbuf_pool_create(names[0], (unsigned)self->buffers, CACHED, 0,
-                                         (uint16_t)room, rte_eth_dev_socket_id(self->ports[0].id));
+  /* A stack hands out the buffers that are still in the cache, where a ring goes through all. */
+  const char *const kinds[] = {"stack", NULL};
+  for (int i = 0; i < COUNT_OF(kinds) && !self->frames; i++)
+    self->frames =
+        rte_pktmbuf_pool_create_by_ops(names[0], (unsigned)self->buffers, CACHED, 0, (uint16_t)room,
+                                       rte_eth_dev_socket_id(self->ports[0].id), kinds[i]);
   if (!self->frames)
     return FAIL(RYLE_NO_MEMORY, "DPDK has no room for a --buffer of %.0f MB: %s",
                 (double)bytes / 1e6, rte_strerror(rte_errno));

@@ -35,28 +35,22 @@ void beam_output_note(const beam_output *output, int64_t spectra, void *slot_not
 
 static ryle_status name_files(beam_output *output) {
   const ryle_beamform_config *config = output->config;
-  const char *const *paths = config->paths ? config->paths : &output->front.job.path;
-  for (int64_t i = 0; i < output->path_count + (config->incoherent_path != NULL); i++) {
-    const char *path = i < output->path_count ? paths[i] : config->incoherent_path;
-    char buffer[PATH_MAX];
-    TRY(check_given(config->paths ? "a beam's path" : "job.path", path));
-    TRY(roll_name(&output->files, path, buffer, &path));
-    free(output->paths[i]);
-    output->paths[i] = strdup(path);
-    if (!output->paths[i]) return OUT_OF_MEMORY();
-  }
-  return RYLE_OK;
+  if (config->incoherent_path)
+    TRY(roll_names(&output->files, &config->incoherent_path, 1, &output->incoherent_name));
+  if (!config->paths)
+    return roll_names(&output->files, &output->front.job.path, 1, &output->beam_names);
+  return roll_names(&output->files, config->paths, output->aim.beams.count, &output->beam_names);
 }
 
 static ryle_status create_sinks(beam_output *output) {
   const ryle_beamform_config *config = output->config;
   const front_end *front = &output->front;
   const beam_stage *stage = output->stage;
-  const char *const *paths = (const char *const *)output->paths;
+  const char *const *paths = output->beam_names.names;
   if (!config->paths && stage->aim.beams.count > 1 && !ryle_path_has_extension(paths[0], ".npy"))
     return FAIL(RYLE_INVALID, "several beams need a path each, or one that ends in .npy");
   beam_files_config sums = {.front = front,
-                            .paths = paths + output->path_count,
+                            .paths = output->incoherent_name.names,
                             .beams = 1,
                             .components = config->detection == RYLE_STOKES_IQUV ? 4 : 1,
                             .integration = stage->request.integration,
@@ -80,23 +74,18 @@ ryle_status beam_output_create(beam_output *output, const ryle_beamform_config *
                                const beam_stage *stage) {
   const front_end *front = stage->front;
   int64_t beams = stage->aim.beams.count;
-  bool one_file =
-      !config->paths || (config->paths[0] && ryle_path_has_extension(config->paths[0], ".npy"));
   *output = (beam_output){.config = config,
                           .stage = stage,
                           .aim = stage->aim,
-                          .files = roll_start(front, stage->request.integration),
-                          .path_count = one_file ? 1 : beams};
+                          .files = roll_start(front, stage->request.integration)};
   if (!front_writes(front)) return RYLE_OK;
   front_describe_whole(front, &output->front);
   if (output->files.length) output->front.output.total_times = 0;
   output->directions = calloc((size_t)beams, sizeof(double[DIRECTION_VALUES]));
-  output->paths = calloc((size_t)output->path_count + 1, sizeof *output->paths);
   int64_t channel_bytes = stage->bytes / front->output.shape.channels + 1;
   if (front->share->team)
     output->joined = calloc((size_t)front->all_channels, (size_t)channel_bytes);
-  if (!output->directions || !output->paths || (front->share->team && !output->joined))
-    return OUT_OF_MEMORY();
+  if (!output->directions || (front->share->team && !output->joined)) return OUT_OF_MEMORY();
   copy_directions(&stage->aim, output->directions);
   output->aim.beams.angles = output->directions;
   output->aim.vectors = output->directions + ANGLES * beams;
@@ -116,6 +105,7 @@ static ryle_status start_next_files(beam_output *output, const block_note *note)
     beam_files full = *sets[i];
     *sets[i] = (beam_files){0};
     TRY(beam_files_close(&full, RYLE_OK));
+    full.config.paths = (i ? output->incoherent_name : output->beam_names).names;
     TRY(beam_files_create(sets[i], full.config));
   }
   return RYLE_OK;
@@ -166,8 +156,8 @@ ryle_status beam_output_write(void *context, const void *block, const void *note
 
 ryle_status beam_output_close(beam_output *output, ryle_status status) {
   status = beam_sink_close(&output->incoherent, beam_sink_close(&output->beams, status));
-  for (int64_t i = 0; output->paths && i <= output->path_count; i++) free(output->paths[i]);
-  free((void *)output->paths);
+  name_list_free(&output->beam_names);
+  name_list_free(&output->incoherent_name);
   free(output->directions);
   free(output->joined);
   return status;

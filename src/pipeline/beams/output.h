@@ -17,8 +17,8 @@ typedef struct {
   beam_aim aim;
   double *directions; /* the aim's angles, and then its vectors */
   roll files;
-  int64_t spectra, path_count;
-  char **paths; /* the beams', and then the incoherent sum's */
+  name_list beam_names, incoherent_name;
+  int64_t spectra;
   char *joined; /* a block with all channels */
 } beam_output;
 

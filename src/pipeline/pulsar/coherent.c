@@ -59,14 +59,15 @@ static ryle_status choose_block(coherent_source *source) {
   double bytes = fmax(input->bytes_per_time, (double)sizes.output_bytes / (double)sizes.step);
   double times = fmax(BLOCK_SAMPLES / (double)(input_count(input->shape) * input->shape.channels),
                       BLOCK_SEGMENTS * (double)sizes.fft_length);
-  source->front.job.block_times = round_up((int64_t)ceil(fmin(times, MOST_BLOCK_BYTES / bytes)), 128);
+  source->front.job.block_times =
+      round_up((int64_t)ceil(fmin(times, MOST_BLOCK_BYTES / bytes)), 128);
   return RYLE_OK;
 }
 
 static ryle_status build_front(coherent_source *source, const ryle_job *job) {
   const ryle_dedispersion_config *config = &source->config;
   front_end *front = &source->front;
-  front_request wanted = {.channelizer = config->channelizer};
+  front_request wanted = {.channelizer = config->channelizer, .rolls = true};
   TRY(front_open(front, job, &wanted));
   if (front->input.unknown & RYLE_FACT_RATE)
     return FAIL(RYLE_INVALID, "dedispersion needs the input's rate");
@@ -168,7 +169,8 @@ static ryle_status describe_output(coherent_source *source) {
       .site = front->config.antennas ? front->config.antennas->site : NULL,
   };
   ryle_time start = front_time_of(front, edge);
-  output->lost_times = ryle_time_difference(start, front->input.start) / output->sample_seconds + 0.5;
+  output->lost_times =
+      ryle_time_difference(start, front->input.start) / output->sample_seconds + 0.5;
   if (ryle_time_is_known(front->input.start)) output->start = start;
   if (!output->frequencies) return OUT_OF_MEMORY();
   return ryle_dedisperser_frequencies(source->dedisperser, output->frequencies);

@@ -3,13 +3,18 @@
 #include "pipeline/drain.h"
 #include "pipeline/pulsar/coherent.h"
 #include "pipeline/pulsar/search_files.h"
+#include "pipeline/roll.h"
 
 typedef struct {
   ryle_dedisperse_config config;
   coherent_source source;
   drain downloads;
   search_files files;
-  int64_t flagged;
+  series_format shown; /* with the start of the open files */
+  const char *const *paths;
+  roll schedule;
+  name_list names;
+  int64_t written, flagged;
 } dedispersing;
 
 /* The flags, if any, follow the samples. */
@@ -39,10 +44,27 @@ static void finish_values(dedispersing *job, const block_note *note) {
   }
 }
 
+static ryle_status open_files(dedispersing *job) {
+  series_format *shown = &job->shown;
+  ryle_time start = job->source.output.start;
+  if (ryle_time_is_known(start))
+    shown->start = ryle_time_add(start, (double)job->written * shown->sample_seconds);
+  TRY(roll_names(&job->schedule, job->paths, shown->dm_count * shown->receivers, &job->names));
+  return search_files_create(&job->files, shown, job->names.names, job->source.front.job.replace,
+                             job->config.bits);
+}
+
 static ryle_status write_block(void *context, const void *data, const void *slot_note) {
   dedispersing *job = context;
   const block_note *note = slot_note;
   finish_values(job, note);
+  if (roll_advance(&job->schedule, job->written)) {
+    search_files full = job->files;
+    job->files = (search_files){0};
+    TRY(search_files_close(&full, RYLE_OK));
+    TRY(open_files(job));
+  }
+  job->written += note->times;
   return search_files_write(&job->files, data, note->times);
 }
 
@@ -58,7 +80,8 @@ static ryle_status take_block(void *context, const flow_block *block) {
                    block->flags ? (uint8_t *)slot->data.host + bytes : NULL};
   TRY(ryle_copy(on.device, on.stream, slot->data.device, block->samples, bytes));
   if (block->flags)
-    TRY(ryle_copy(on.device, on.stream, (char *)slot->data.device + bytes, block->flags, flag_bytes));
+    TRY(ryle_copy(on.device, on.stream, (char *)slot->data.device + bytes, block->flags,
+                  flag_bytes));
   return drain_send(&job->downloads, slot, bytes + flag_bytes);
 }
 
@@ -71,7 +94,10 @@ static ryle_status run(dedispersing *job, const ryle_job *given, ryle_pulsar_res
     return FAIL(RYLE_INVALID, "bits is %" PRId64 "; it must be 8 or 32", config->bits);
   TRY(coherent_open(source, given, config->dedispersion, config->align));
   TRY(choose_paths(&source->front.job, &paths, format->dm_count * format->receivers));
-  TRY(search_files_create(&job->files, format, paths, source->front.job.replace, config->bits));
+  job->paths = paths;
+  job->shown = *format;
+  job->schedule = roll_of(source->front.job.roll_seconds, 1 / format->sample_seconds, 1);
+  TRY(open_files(job));
   TRY(drain_init(&job->downloads, format->on,
                  source->info.output_bytes + source->info.output_flag_bytes, sizeof(block_note),
                  write_block, job));
@@ -89,6 +115,7 @@ ryle_status ryle_dedisperse(const ryle_job *job, const ryle_dedisperse_config *c
   int64_t rows = format->dm_count * format->receivers * format->products * format->channels;
   if (!status) outcome.flagged = (double)ours.flagged / (double)rows / (double)outcome.samples;
   status = search_files_close(&ours.files, status);
+  name_list_free(&ours.names);
   coherent_free(&ours.source);
   return status || !result ? status : give_struct("result", result, &outcome, sizeof outcome);
 }

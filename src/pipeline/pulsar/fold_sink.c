@@ -11,6 +11,24 @@ static int64_t piece_counts(const fold_sink *sink) {
   return sink->folding->receivers * sink->folding->channels * sink->folding->bins;
 }
 
+static ryle_status open_files(fold_sink *sink) {
+  if (sink->paths)
+    TRY(roll_names(&sink->schedule, sink->paths, sink->folding->receivers, &sink->names));
+  return archives_create(&sink->files, sink->spin, sink->folding->bins, sink->names.names,
+                         sink->replace);
+}
+
+/* All files state the same start, from which their sub-integrations' offsets count. */
+static ryle_status roll_over(fold_sink *sink) {
+  if (!sink->files.count || !roll_advance(&sink->schedule, (int64_t)sink->middle)) return RYLE_OK;
+  archives full = sink->files;
+  sink->files = (archives){0};
+  TRY(archives_close(&full, RYLE_OK));
+  TRY(open_files(sink));
+  sink->files.count = full.count;
+  return RYLE_OK;
+}
+
 ryle_status fold_sink_create(fold_sink *sink, const ryle_job *job, const ryle_fold_config *config,
                              const ryle_folder_config *folding, const spin_model *spin) {
   *sink = (fold_sink){.config = config, .folding = folding, .spin = spin, .replace = job->replace};
@@ -31,14 +49,19 @@ ryle_status fold_sink_create(fold_sink *sink, const ryle_job *job, const ryle_fo
     sink->whole_counts = calloc((size_t)piece_counts(sink), sizeof(int64_t));
     if (!sink->whole_sums || !sink->whole_counts) return OUT_OF_MEMORY();
   }
-  return archives_create(&sink->files, spin, folding->bins, paths, job->replace);
+  if (job->roll_seconds != 0 && sink->whole_sums)
+    return FAIL(RYLE_INVALID, "files that roll over need sub-integrations");
+  sink->paths = paths;
+  sink->schedule = roll_of(job->roll_seconds, 1 / spin->format->sample_seconds, 1);
+  return open_files(sink);
 }
 
 static ryle_status find_middle(fold_sink *sink, int64_t samples) {
   int64_t turns = sink->folding->subintegration_turns, times = sink->folding->subintegration_times;
   double period;
   if (turns)
-    return spin_find(sink->spin, ((double)sink->pieces + 0.5) * (double)turns, &sink->middle, &period);
+    return spin_find(sink->spin, ((double)sink->pieces + 0.5) * (double)turns, &sink->middle,
+                     &period);
   int64_t first = sink->pieces * times;
   sink->middle = (double)first + (double)(min64(times, samples - first) - 1) / 2;
   return RYLE_OK;
@@ -51,6 +74,7 @@ static ryle_status write_piece(fold_sink *sink, const double *sums, const int64_
   for (int64_t i = 0; i < piece_counts(sink); i++) folded += counts[i];
   if (!folded && note->last && folding->subintegration_turns && sink->pieces) return RYLE_OK;
   TRY(find_middle(sink, note->samples));
+  TRY(roll_over(sink));
   sink->folded += folded;
   sink->pieces++;
   for (int64_t receiver = 0; receiver < folding->receivers; receiver++)
@@ -76,7 +100,8 @@ ryle_status fold_sink_finish(fold_sink *sink, ryle_pulsar_result *result) {
   const ryle_folder_config *folding = sink->folding;
   const ryle_fold_config *config = sink->config;
   if (!sink->folded) return FAIL(RYLE_BAD_DATA, "every sample is missing or flagged");
-  subintegration whole = {sink->whole_sums, sink->whole_counts, 1, (double)(result->samples - 1) / 2};
+  subintegration whole = {sink->whole_sums, sink->whole_counts, 1,
+                          (double)(result->samples - 1) / 2};
   if (sink->whole_sums) TRY(archives_write(&sink->files, &whole));
   picture_request request = {.replace = sink->replace,
                              .period = folding->period,
@@ -103,6 +128,7 @@ ryle_status fold_sink_finish(fold_sink *sink, ryle_pulsar_result *result) {
 ryle_status fold_sink_close(fold_sink *sink, ryle_status status) {
   for (int64_t receiver = 0; sink->views && receiver < sink->folding->receivers; receiver++)
     overview_free(&sink->views[receiver]);
+  name_list_free(&sink->names);
   free(sink->views);
   free(sink->whole_sums);
   free(sink->whole_counts);

@@ -5,6 +5,7 @@
 
 #include "pipeline/pulsar/archives.h"
 #include "pipeline/pulsar/overview.h"
+#include "pipeline/roll.h"
 
 typedef struct {
   const ryle_fold_config *config;
@@ -12,8 +13,11 @@ typedef struct {
   const spin_model *spin;
   bool replace;
   archives files;
-  overview *views;        /* [receiver] */
-  double *whole_sums;     /* NULL if each piece is a sub-integration */
+  const char *const *paths; /* NULL if nothing is written */
+  roll schedule;
+  name_list names;
+  overview *views;    /* [receiver] */
+  double *whole_sums; /* NULL if each piece is a sub-integration */
   int64_t *whole_counts;
   int64_t pieces, folded; /* so far; the latter counts the samples of all channels */
   double middle;          /* the latest piece's sample */
