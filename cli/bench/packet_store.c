@@ -4,12 +4,13 @@
 #include "core/arguments.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 
 /* Ethernet, IP and UDP come first, so a payload is aligned to 2 bytes only. */
-enum { FRAMING_BYTES = 42, HEADER_BYTES = 32, PAGE = 4096 };
+enum { FRAMING_BYTES = 42, HEADER_BYTES = 32, HUGE_PAGE = 2 << 20 };
 
 static int64_t buffer_bytes(const packet_store *store) {
-  return round_up(store->period * store->receivers * store->pitch, PAGE);
+  return round_up(store->period * store->receivers * store->pitch, HUGE_PAGE);
 }
 
 static int64_t packet_offset(const packet_store *store, int64_t tick, int64_t receiver) {
@@ -50,7 +51,7 @@ static void release(void *context, int64_t queue, void *const *handles, int64_t 
 
 static int64_t settle(void *context, int64_t header_bytes, int64_t payload_bytes) {
   const packet_store *store = context;
-  return 8 * store->period * store->receivers + store->queues * (8 * store->receivers + 256);
+  return 16 * store->period * store->receivers + store->queues * (8 * store->receivers + 256);
 }
 
 static bool region(void *context, int64_t index, void **memory, int64_t *bytes) {
@@ -87,8 +88,9 @@ ryle_status packet_store_init(packet_store *store, ryle_device *device,
   store->pitch = round_up(FRAMING_BYTES + HEADER_BYTES + store->payload_bytes, 128);
   store->headers = calloc((size_t)(store->length * store->receivers), HEADER_BYTES);
   store->places = calloc((size_t)(store->period * store->receivers), sizeof *store->places);
-  store->buffers = aligned_alloc(PAGE, (size_t)buffer_bytes(store));
+  store->buffers = aligned_alloc(HUGE_PAGE, (size_t)buffer_bytes(store));
   if (!store->headers || !store->places || !store->buffers) return OUT_OF_MEMORY();
+  madvise(store->buffers, (size_t)buffer_bytes(store), MADV_HUGEPAGE); /* as the sources' are */
   fill(store);
   *source = (ryle_packet_source){.size = sizeof *source,
                                  .context = store,

@@ -23,8 +23,8 @@ typedef struct {
 
 typedef struct {
   size_t size;
-  /* In device memory: [packet][stream]. Each payload is in device memory or pinned host memory, at
-   * any alignment. NULL is a missing packet, which gives zero bytes. */
+  /* [packet][stream]. This table and each payload are in device memory or pinned host memory, the
+   * payloads at any alignment. NULL is a missing packet, which gives zero bytes. */
   const void *const *payloads;
   void *output; /* device memory, aligned to 16 bytes */
 } ryle_gather_args;

@@ -9,8 +9,9 @@
 
 enum { MOST_PIECE_BYTES = 9216, THREAD_BYTES = 64 };
 
-/* Loads under way from the host: several times what PCIe holds in one round trip. */
-static const int64_t HOST_BYTES_IN_FLIGHT = 512 << 10;
+/* From the host, few multiprocessors keep many loads under way: several times what PCIe holds in
+ * one round trip. The others stay free for kernels that need all of one. */
+enum { HOST_BLOCKS = 32, HOST_BLOCK_THREADS = 512 };
 
 typedef struct {
   cuda_module *module;
@@ -25,9 +26,10 @@ static ryle_status create(gather_plan *plan) {
   int64_t payload = problem->rows * problem->run_bytes;
   int64_t piece = min64(round_up(payload, 16), MOST_PIECE_BYTES);
   int threads = (int)round_up(divide_up(piece, THREAD_BYTES), 32);
-  state->blocks = problem->streams * problem->packets * divide_up(payload, piece);
-  int64_t in_flight = getenv("INFLIGHT") ? atoi(getenv("INFLIGHT")) << 10 : HOST_BYTES_IN_FLIGHT;
-  if (problem->from_host) state->blocks = min64(state->blocks, in_flight / piece);
+  int groups = problem->from_host ? HOST_BLOCK_THREADS / threads : 1;
+  state->blocks =
+      divide_up(problem->streams * problem->packets * divide_up(payload, piece), groups);
+  if (problem->from_host) state->blocks = min64(state->blocks, HOST_BLOCKS);
 
   kernel_constants constants = {0};
   define_integer(&constants, "STREAMS", problem->streams);
@@ -36,8 +38,9 @@ static ryle_status create(gather_plan *plan) {
   define_integer(&constants, "RUN_BYTES", problem->run_bytes);
   define_integer(&constants, "PIECE_BYTES", piece);
   define_integer(&constants, "THREADS", threads);
+  define_integer(&constants, "GROUPS", groups);
   TRY(cuda_module_load(plan->device, "gather/gather.cu", &constants, NULL, &state->module));
-  return cuda_kernel_find(state->module, "gather_payloads", threads, 0, &state->kernel);
+  return cuda_kernel_find(state->module, "gather_payloads", groups * threads, 0, &state->kernel);
 }
 
 static void destroy(gather_plan *plan) {

@@ -12,6 +12,13 @@
 static const int64_t USUAL_BUFFER_BYTES = 256 << 20;
 static const double WAIT_SECONDS = 0.05, WARNING_SECONDS = 10;
 
+/* The next gather is enqueued before the last has ended, so that PCIe never rests. */
+typedef struct {
+  const void **table;
+  ryle_event *gathered;
+  int64_t end; /* the tick after its block; 0 if it is not under way */
+} gathering;
+
 struct capture {
   intake intake;
   packet_stream stream;
@@ -27,7 +34,10 @@ struct capture {
   ryle_device *device, *own_cpu;
   ryle_stream copies;
   ryle_gather *gather;
-  const void **table, **device_table;
+  gathering turns[2];
+  int turn;
+  const void **device_table; /* for payloads in GPU memory */
+  bool is_cpu;
   int64_t pinned_regions;
 };
 
@@ -73,8 +83,9 @@ static ryle_status start_ring(capture *self, const ryle_reader_config *config,
 
 ryle_status capture_open(const ryle_reader_config *config, capture **made, ryle_reader_info *info,
                          reader_share *share) {
-  capture *self = *made = calloc(1, sizeof *self);
+  capture *self = *made = aligned_alloc(_Alignof(capture), sizeof *self);
   if (!self) return OUT_OF_MEMORY();
+  memset(self, 0, sizeof *self);
   ryle_packet_config *packets = &self->intake.config;
   ryle_packet_source *supply = &self->intake.source;
   if (config->packets) TRY(take_struct("packets", config->packets, packets, sizeof *packets));
@@ -136,6 +147,7 @@ ryle_status capture_attach(capture *self, ryle_device *device, ryle_stream strea
                 "the packets land in GPU memory, so only a job on CUDA can read them");
   self->device = device;
   self->copies = stream;
+  self->is_cpu = kind.kind == RYLE_CPU;
   ryle_gather_config config = {.size = sizeof config,
                                .streams = self->stream.lanes,
                                .packets = self->block_ticks,
@@ -144,8 +156,11 @@ ryle_status capture_attach(capture *self, ryle_device *device, ryle_stream strea
                                .from_host = !self->intake.source.on_device};
   TRY(ryle_gather_create(device, &config, &self->gather));
   int64_t bytes = config.streams * config.packets * (int64_t)sizeof(void *);
-  TRY(ryle_alloc_host(device, bytes, (void **)&self->table));
-  TRY(ryle_alloc(device, bytes, (void **)&self->device_table));
+  for (gathering *each = self->turns; each < self->turns + COUNT_OF(self->turns); each++) {
+    TRY(ryle_alloc_host(device, bytes, (void **)&each->table));
+    TRY(ryle_event_create(device, &each->gathered));
+  }
+  if (!config.from_host) TRY(ryle_alloc(device, bytes, (void **)&self->device_table));
   for (void *memory; find_region(self, self->pinned_regions, &memory, &bytes);
        self->pinned_regions++)
     TRY(ryle_pin(device, memory, bytes));
@@ -159,12 +174,16 @@ void capture_detach(capture *self) {
     if (find_region(self, --self->pinned_regions, &memory, &bytes))
       ryle_unpin(self->device, memory);
   ryle_gather_destroy(self->gather);
-  ryle_free_host(self->device, (void *)self->table);
+  for (gathering *each = self->turns; each < self->turns + COUNT_OF(self->turns); each++) {
+    ryle_free_host(self->device, (void *)each->table);
+    ryle_event_destroy(self->device, each->gathered);
+    *each = (gathering){0};
+  }
   ryle_free(self->device, (void *)self->device_table);
   ryle_device_close(self->own_cpu);
   self->device = self->own_cpu = NULL;
   self->gather = NULL;
-  self->table = self->device_table = NULL;
+  self->device_table = NULL;
 }
 
 ryle_packet_counters capture_packet_counters(capture *self) { return ring_counters(&self->ring); }
@@ -227,7 +246,7 @@ static void flag_missing(capture *self, int64_t ticks, int64_t count, ryle_reade
   }
   for (int64_t tick = 0; tick < ticks && block->flagged && count; tick++)
     for (int64_t lane = 0; lane < lanes; lane++) {
-      bool missing = !self->table[tick * lanes + lane];
+      bool missing = !self->turns[self->turn].table[tick * lanes + lane];
       if (missing) stream_flag(&self->stream, lane, tick, self->block_ticks, block->flags);
       self->gaps += missing && !self->in_gap[lane];
       self->in_gap[lane] = missing;
@@ -235,13 +254,28 @@ static void flag_missing(capture *self, int64_t ticks, int64_t count, ryle_reade
 }
 
 static ryle_status start_gather(capture *self, int64_t ticks, void *samples) {
-  int64_t lanes = self->stream.lanes, pointer = sizeof *self->table;
-  memset((void *)(self->table + ticks * lanes), 0, (self->block_ticks - ticks) * lanes * pointer);
-  TRY(ryle_upload(self->device, self->copies, (void *)self->device_table, (void *)self->table,
-                  self->block_ticks * lanes * pointer));
-  ryle_gather_args args = {.size = sizeof args, .payloads = self->device_table, .output = samples};
-  return ryle_gather_run(self->gather, self->copies, &args);
+  const gathering *next = &self->turns[self->turn];
+  int64_t lanes = self->stream.lanes, pointer = sizeof *next->table;
+  memset((void *)(next->table + ticks * lanes), 0, (self->block_ticks - ticks) * lanes * pointer);
+  ryle_gather_args args = {.size = sizeof args, .payloads = next->table, .output = samples};
+  if (self->device_table) {
+    TRY(ryle_upload(self->device, self->copies, (void *)self->device_table, (void *)next->table,
+                    self->block_ticks * lanes * pointer));
+    args.payloads = self->device_table;
+  }
+  TRY(ryle_gather_run(self->gather, self->copies, &args));
+  return ryle_event_record(self->device, self->copies, next->gathered);
 }
+
+static ryle_status end_gather(capture *self, gathering *one) {
+  if (!one->end) return RYLE_OK;
+  TRY(ryle_event_finish(self->device, one->gathered));
+  ring_release(&self->ring, one->end);
+  one->end = 0;
+  return RYLE_OK;
+}
+
+ryle_status capture_settle(capture *self) { return end_gather(self, &self->turns[!self->turn]); }
 
 static void warn_of_dropping(capture *self) {
   if (self->warned_at && clock_seconds() - self->warned_at < WARNING_SECONDS) return;
@@ -268,12 +302,14 @@ ryle_status capture_read(capture *self, ryle_reader_block *block, bool *blank) {
     return RYLE_OK;
   }
   bool dropped;
-  int64_t count = ring_take(&self->ring, first, end, self->table, &dropped);
+  int64_t count = ring_take(&self->ring, first, end, self->turns[self->turn].table, &dropped);
   if (dropped) warn_of_dropping(self);
   if (count) TRY(start_gather(self, end - first, block->samples));
   flag_missing(self, end - first, count, block);
-  TRY(ryle_stream_finish(self->device, self->copies));
-  ring_release(&self->ring);
+  TRY(capture_settle(self));
+  self->turns[self->turn].end = count ? end : 0;
+  self->turn = !self->turn;
+  if (self->is_cpu || ring_is_crowded(&self->ring)) TRY(capture_settle(self));
   *blank = !count;
   block->first_time = self->position - first * times;
   block->times = min64(end * times, self->end) - self->position;

@@ -73,11 +73,6 @@ static void add_stray(const packet_ring *ring, ring_queue *queue, stray next) {
   queue->strays[queue->stray_count++] = next;
 }
 
-static void raise_to(_Atomic int64_t *value, int64_t least) {
-  int64_t seen = *value;
-  while (seen < least && !atomic_compare_exchange_weak(value, &seen, least)) continue;
-}
-
 /* The latest tick that the queue trusts. A file knows nothing of the others. */
 static int64_t reference_tick(const packet_ring *ring, const ring_queue *queue) {
   return ring->source->can_wait ? queue->passed : ring->newest;
@@ -227,7 +222,7 @@ ryle_status ring_file(packet_ring *ring, ring_queue *queue, const ryle_packet *p
                       int64_t count, int64_t newest) {
   pthread_rwlock_rdlock(&ring->lock);
   ryle_status status = file_burst(ring, queue, packets, count);
-  if (queue->filed) ring->filed_at = clock_seconds();
+  if (queue->filed && !ring->source->can_wait) ring->filed_at = clock_seconds();
   queue->filed = false;
   if (!count && !ring->source->can_wait) raise_to(&queue->passed, newest);
   pthread_rwlock_unlock(&ring->lock);

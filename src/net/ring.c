@@ -15,14 +15,15 @@ static const double QUIET_SECONDS = 0.5;
 /* After a gap, the reader gets this long to take what came before it. */
 static const double GRACE_SECONDS = 0.2;
 
-/* Besides the ring, buffers are held by a block that is being gathered (a third of the ring), by
- * packets that wait behind a newer one to be given back (a window, or a quarter), and by strays. */
+/* Besides the ring, buffers are held by two blocks that are being gathered (a quarter of the ring
+ * each), by packets that wait behind a newer one to be given back (a window, or another quarter),
+ * and by strays. */
 static ryle_status choose_sizes(packet_ring *ring, double window_seconds, int64_t packets) {
   int64_t lanes = ring->stream->lanes;
   ring->votes = max64(4 * lanes, LEAST_VOTES);
   int64_t spare = ring->source->queues * (2 * ring->votes + 2 * BURST_PACKETS);
-  ring->capacity = min64((packets - spare) * 3 / 5, MOST_SLOTS) / lanes;
-  ring->most_block = ring->capacity / 3;
+  ring->capacity = min64((packets - spare) * 4 / 7, MOST_SLOTS) / lanes;
+  ring->most_block = ring->capacity / 4;
   double ticks = USUAL_WINDOW_TICKS;
   if (window_seconds && !ring->tick_seconds)
     return FAIL(RYLE_INVALID, "a reorder window in seconds needs the rate; --rate supplies it");
@@ -36,7 +37,7 @@ static ryle_status choose_sizes(packet_ring *ring, double window_seconds, int64_
                 "the buffer holds %" PRId64 " packets, but this stream%s needs %.0f; --buffer "
                 "sets its size",
                 max64(packets, 0), window_seconds ? ", with its reorder window," : "",
-                ceil(needed * (double)lanes * 5 / 3) + (double)spare);
+                ceil(needed * (double)lanes * 7 / 4) + (double)spare);
   ring->window = (int64_t)fmin(ticks, floor((double)ring->capacity / 4));
   ring->most_gap =
       ring->tick_seconds ? (int64_t)fmin(MOST_GAP_SECONDS / ring->tick_seconds, 0x1p40) : 1 << 20;
@@ -61,7 +62,9 @@ ryle_status ring_init(packet_ring *ring, const packet_stream *stream,
       .head_moved = PTHREAD_COND_INITIALIZER};
   TRY(choose_sizes(ring, window_seconds, packets));
   size_t queue_bytes = (size_t)supply->queues * sizeof *ring->queues;
-  ring->slots = calloc((size_t)(ring->capacity * stream->lanes), sizeof *ring->slots);
+  size_t slot_bytes = (size_t)round_up(ring->capacity * stream->lanes, 16) * sizeof *ring->slots;
+  ring->slots = aligned_alloc(128, slot_bytes); /* so that queues seldom share a cache line */
+  if (ring->slots) memset((void *)ring->slots, 0, slot_bytes);
   ring->queues = aligned_alloc(_Alignof(ring_queue), queue_bytes);
   if (ring->queues) memset(ring->queues, 0, queue_bytes);
   if (!ring->slots || !ring->queues) return OUT_OF_MEMORY();
@@ -134,19 +137,20 @@ bool ring_await(packet_ring *ring, int64_t first, int64_t end, double seconds) {
 static int64_t empty_ticks(packet_ring *ring, int64_t end, const void **table) {
   int64_t lanes = ring->stream->lanes, count = 0;
   for (int64_t tick = ring->head; tick < min64(end, ring->head + ring->capacity); tick++) {
-    const void *_Atomic *row = ring->slots + tick % ring->capacity * lanes;
+    const void **row =
+        (const void **)(ring->slots + tick % ring->capacity * lanes); /* nobody files */
     int64_t before = count;
-    for (int64_t lane = 0; lane < lanes; lane++) {
-      const void *payload = atomic_load_explicit(&row[lane], memory_order_relaxed);
-      atomic_store_explicit(&row[lane], NULL, memory_order_relaxed);
-      if (table) *table++ = payload;
-      count += payload != NULL;
-    }
+    for (int64_t lane = 0; lane < lanes; lane++) count += row[lane] != NULL;
+    if (table)
+      memcpy((void *)(table + (tick - ring->head) * lanes), (void *)row,
+             (size_t)lanes * sizeof *row);
+    memset((void *)row, 0, (size_t)lanes * sizeof *row);
     if (!table && count > before) ring->dropped_until = tick + 1;
   }
   ring->counters.missing += (end - ring->head) * lanes - count;
   ring->head = end;
-  if (!ring->gathering) ring->released = end;
+  if (table && count) ring->gathering++;
+  if (!ring->gathering) raise_to(&ring->released, end);
   return count;
 }
 
@@ -186,7 +190,6 @@ int64_t ring_take(packet_ring *ring, int64_t first, int64_t end, const void **ta
   } else if (ring->head < end) {
     int64_t empty = (ring->head - first) * ring->stream->lanes; /* the end of a long gap */
     memset((void *)table, 0, (size_t)empty * sizeof *table);
-    ring->gathering = true;
     ring->counters.used += count = empty_ticks(ring, end, table + empty);
   }
   pthread_rwlock_unlock(&ring->lock);
@@ -194,11 +197,9 @@ int64_t ring_take(packet_ring *ring, int64_t first, int64_t end, const void **ta
   return count;
 }
 
-void ring_release(packet_ring *ring) {
-  pthread_rwlock_wrlock(&ring->lock);
-  ring->gathering = false;
-  ring->released = ring->head;
-  pthread_rwlock_unlock(&ring->lock);
+/* Only the reader takes blocks, so none is taken between the two steps here. */
+void ring_release(packet_ring *ring, int64_t end) {
+  raise_to(&ring->released, --ring->gathering ? end : ring->head);
 }
 
 void ring_discard(packet_ring *ring) {

@@ -52,19 +52,20 @@ typedef struct {
   int64_t votes;                                       /* strays that move the stream */
   double tick_seconds;                                 /* 0 if the rate is unknown */
 
-  pthread_rwlock_t lock; /* filing reads; a change to any of this group writes */
-  const void *_Atomic *slots;
+  _Alignas(128) pthread_rwlock_t lock; /* filing reads; a change to any of this group writes */
+  _Alignas(128) const void *_Atomic *slots;
   uint64_t origin;      /* the time of tick 0 */
   _Atomic int64_t head; /* the first tick that can still be filed */
   int64_t dropped_until;
   int64_t moves, tick_before_move;
   double moved_at;
-  bool gathering;
+  _Atomic int gathering;         /* blocks that were taken, and not yet released */
   ryle_packet_counters counters; /* the reader's, and those of dropped ticks */
 
-  _Atomic int64_t newest, released; /* payloads before `released` are no longer needed */
-  _Atomic double filed_at;          /* the latest packet in the window, by the clock */
-  _Atomic int64_t awaited;          /* the reader sleeps until every queue has passed this */
+  _Alignas(128) _Atomic int64_t newest;
+  _Alignas(128) _Atomic int64_t released; /* payloads before it are no longer needed */
+  _Alignas(128) _Atomic double filed_at;  /* the latest packet in the window, by the clock */
+  _Atomic int64_t awaited;                /* the reader sleeps until every queue has passed this */
   atomic_bool stopping;
   pthread_mutex_t sleep_lock;
   pthread_cond_t passed_on, head_moved;
@@ -94,10 +95,21 @@ void ring_stop(packet_ring *ring);
 bool ring_await(packet_ring *ring, int64_t first, int64_t end, double seconds);
 bool ring_has_ended(const packet_ring *ring);
 
-/* Moves the pointers of those ticks to `table`, and counts them. They stay valid until
- * ring_release. If the block has lost packets to newer ones, all of it is dropped. */
+/* Moves the pointers of those ticks to `table`, and counts them. If there are any, they stay valid
+ * until ring_release, which takes the same end; two blocks may be out. If the block has lost
+ * packets to newer ones, all of it is dropped. */
 int64_t ring_take(packet_ring *ring, int64_t first, int64_t end, const void **table, bool *dropped);
-void ring_release(packet_ring *ring);
+void ring_release(packet_ring *ring, int64_t end);
+
+/* Whether a live source is about to drop packets. */
+static inline bool ring_is_crowded(const packet_ring *ring) {
+  return !ring->source->can_wait && ring->newest - ring->head > ring->capacity / 2;
+}
+
+static inline void raise_to(_Atomic int64_t *value, int64_t least) {
+  int64_t seen = *value;
+  while (seen < least && !atomic_compare_exchange_weak(value, &seen, least)) continue;
+}
 
 /* Counts what was filed and never taken as ignored. The queues must have ended. */
 void ring_discard(packet_ring *ring);

@@ -99,6 +99,7 @@ static ryle_status complete_twin(feed *source, const feed_slot *slot) {
 static ryle_status read_all(feed *source, relay *stages) {
   while (!source->stopped) {
     int index;
+    if (source->packets && relay_is_full(stages)) TRY(capture_settle(source->packets));
     TRY(relay_reserve(stages, &index));
     feed_slot *slot = &source->slots[index];
     /* The stages awaited the upload, so this frees the host's buffer too. */

@@ -57,6 +57,13 @@ ryle_status relay_start(int slots, relay_work *work, void *context, relay **made
   return RYLE_OK;
 }
 
+bool relay_is_full(relay *ring) {
+  pthread_mutex_lock(&ring->lock);
+  bool full = ring->sent - ring->done == ring->slots;
+  pthread_mutex_unlock(&ring->lock);
+  return full;
+}
+
 ryle_status relay_await(relay *ring, int slots) {
   pthread_mutex_lock(&ring->lock);
   while (ring->status == RYLE_OK && ring->sent - ring->done > slots)

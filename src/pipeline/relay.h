@@ -13,6 +13,8 @@ ryle_status relay_start(int slots, relay_work *work, void *context, relay **made
 ryle_status relay_reserve(relay *ring, int *slot);
 void relay_send(relay *ring);
 
+bool relay_is_full(relay *ring);
+
 /* Waits until no more than `slots` of those that were sent are unfinished. */
 ryle_status relay_await(relay *ring, int slots);
 

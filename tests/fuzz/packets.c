@@ -10,6 +10,10 @@
 enum { MOST_PACKETS = 512, FORMATS = 4, MOST_BLOCKS = 16 };
 static const char *const names[FORMATS] = {"vdif", "spead", "lofar", "custom"};
 
+#ifndef FORMAT
+#define FORMAT "packets"
+#endif
+
 #define CHECK(condition) ((condition) ? (void)0 : (fputs(#condition "\n", stderr), abort()))
 
 typedef struct {
