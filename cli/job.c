@@ -23,6 +23,7 @@ static ryle_status check_options(const invocation *call, const job_options *opti
       return FAIL(RYLE_INVALID, "--%s needs --%s", needs[i][0], needs[i][1]);
   if (call->json && call->output && !strcmp(call->output, "-"))
     return FAIL(RYLE_INVALID, "--json and -o - would share the standard output");
+  if (options->roll_seconds > 0 && call->output) TRY(check_rolled_files(call));
   if (fabs(options->channelizer.ut1_utc) > 1)
     return FAIL(RYLE_INVALID, "--ut1-utc is %g s, but UT1 stays within 0.9 s of UTC",
                 options->channelizer.ut1_utc);

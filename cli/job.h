@@ -80,6 +80,9 @@ void job_close(open_job *opened);
 /* For jobs with many outputs, all of which are open until the end. */
 void allow_many_files(void);
 
+/* Refuses numbered files of the output that exist without --force, or that are inputs. */
+ryle_status check_rolled_files(const invocation *call);
+
 /* For a command that runs in a team: as job_close, with the outcome of all ranks. */
 ryle_status job_leave(open_job *opened, ryle_status status);
 

@@ -325,6 +325,11 @@ def test_outputs_roll_over(ryle):
     ryle("beamform", "in.dada", "--antennas", "a.csv", "--roll", "4ms", "-o", "beam.dada")
     for name in ["x", "beam"]:
         assert ryle.json("inspect", f"{name}.000002.dada")["start"] == "2026-01-01T00:00:00.008"
+    (ryle.folder / "x.000000.dada").unlink()
+    rolling = ["--roll", "1ms", "-o", "x.dada"]
+    assert "exists" in ryle("convert", "in.dada", *rolling, status=1).stderr
+    assert "input" in ryle("convert", "x.000002.dada", *rolling, "--force", check=False).stderr
+    assert not (ryle.folder / "x.000000.dada").exists()
 
 
 @pytest.mark.parametrize(
@@ -394,3 +399,8 @@ def test_every_job_takes_packets_and_rolls_over(ryle, command, options):
     parts = [np.load(path) for path in sorted(ryle.folder.glob("x.0*.npy"))]
     assert len(parts) == 3 and not troubles(result)
     np.testing.assert_allclose(np.concatenate(parts), np.load(ryle.folder / "file.npy"), rtol=1e-6)
+
+
+def test_a_source_of_the_callers_own_feeds_the_stream_benchmark(ryle):
+    [row] = ryle.json("bench", "cpu-stream:receivers=5:queues=3:period=4:block=4096")
+    assert row["checked"] and row["checked_values"] == 64 * 12

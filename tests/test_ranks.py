@@ -80,6 +80,19 @@ def test_the_corner_turn_keeps_integer_visibilities(ryle, device):
     )
 
 
+def test_dither_is_not_without_effect(ryle):
+    ryle("simulate", *SKY, "-o", "in.dada")
+    job = ["correlate", "in.dada", "--channels", 16, "--precision", "ci4", "--device", "cpu"]
+    ryle(*job, "-o", "plain.npy")
+    ryle(*job, "--dither", "-o", "dithered.npy")
+    plain, dithered = (
+        np.load(ryle.folder / f"{name}.npy")[0, :, 0, 0, 0].real.sum()
+        for name in ["plain", "dithered"]
+    )
+    # Uniform noise of one step adds 1 / 12 to a variance of 2.5 squared.
+    assert dithered / plain == pytest.approx(1 + 1 / 12 / 2.5**2, abs=0.005)
+
+
 def test_channelised_input_is_split_by_channel(ryle, device):
     ryle("simulate", *SKY, "--input-channels", 5, "-o", "in.guppi")
     assert_ranks_agree(
