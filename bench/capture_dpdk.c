@@ -1,5 +1,9 @@
 /* A bare receive loop, and Ryle's reader, on DPDK's virtual port net_pcap, which copies each frame
- * of a file into a buffer as fast as it is polled. */
+ * of a file into a buffer as fast as it is polled.
+ *
+ * That copy is most of the cost, and it is quicker into a buffer that is in the cache. So the bare
+ * loop runs twice: freeing each burst at once, and keeping as many packets as a reorder window
+ * does. */
 #include "capture.h"
 #include "net/clock.h"
 
@@ -11,7 +15,9 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
-enum { PACKETS = 1 << 17, FRAMING_BYTES = 42, BURST = 64, ROUNDS = 3, BUFFERS = 4095 };
+enum { PACKETS = 1 << 17, FRAMING_BYTES = 42, BURST = 64, ROUNDS = 5, BUFFERS = 4095 };
+
+enum { WINDOW_BURSTS = 32 * RECEIVERS / BURST };
 
 /* The file lies in memory, and is gone when the process ends. */
 static ryle_status write_frames(int *descriptor) {
@@ -49,7 +55,7 @@ static ryle_status start_dpdk(int descriptor) {
   return RYLE_OK;
 }
 
-static ryle_status receive_bare(double *rate) {
+static ryle_status receive_bare(int kept_bursts, double *rate) {
   struct rte_mempool *pool =
       rte_pktmbuf_pool_create("bare", BUFFERS, 128, 0, 9216 + RTE_PKTMBUF_HEADROOM, SOCKET_ID_ANY);
   if (!pool || rte_eth_dev_configure(0, 1, 1, &(struct rte_eth_conf){0}) ||
@@ -58,10 +64,12 @@ static ryle_status receive_bare(double *rate) {
     return FAIL(RYLE_IO_FAILED, "the port did not start");
   double start = clock_seconds();
   int64_t received = 0;
-  for (uint16_t count = 1; count; received += count) {
-    struct rte_mbuf *frames[BURST];
-    count = rte_eth_rx_burst(0, 0, frames, BURST);
-    rte_pktmbuf_free_bulk(frames, count);
+  struct rte_mbuf *frames[WINDOW_BURSTS + 1][BURST];
+  uint16_t counts[WINDOW_BURSTS + 1] = {0};
+  for (int turn = 0; received < PACKETS; turn = (turn + 1) % (kept_bursts + 1)) {
+    rte_pktmbuf_free_bulk(frames[turn], counts[turn]);
+    received += counts[turn] = rte_eth_rx_burst(0, 0, frames[turn], BURST);
+    if (!counts[turn]) break;
   }
   *rate = gigabits(received) / (clock_seconds() - start);
   rte_eth_dev_stop(0);
@@ -88,22 +96,24 @@ static ryle_status compare(void) {
   int descriptor;
   TRY(write_frames(&descriptor));
   TRY(start_dpdk(descriptor));
-  double best_bare = 0, best_ryle = 0;
+  double best_bare = 0, best_keeping = 0, best_ryle = 0;
   for (int round = 0; round < ROUNDS; round++) {
-    double bare;
-    TRY(receive_bare(&bare));
+    double bare, keeping;
+    TRY(receive_bare(0, &bare));
+    TRY(receive_bare(WINDOW_BURSTS, &keeping));
     stopwatch watch = {0};
     int64_t used;
     TRY(read_packets("dpdk://", (ryle_packet_config){.monitor = note_progress, .context = &watch},
                      PACKETS, &used));
     double ryle = gigabits(watch.received) / watch.seconds;
-    printf("bare %6.2f Gb/s, Ryle %6.2f Gb/s with %ld packets lost\n", bare, ryle,
-           (long)(PACKETS - used));
+    printf("bare %6.2f Gb/s, keeping %6.2f, Ryle %6.2f with %ld packets lost\n", bare, keeping,
+           ryle, (long)(PACKETS - used));
     best_bare = fmax(best_bare, bare);
+    best_keeping = fmax(best_keeping, keeping);
     if (used == PACKETS) best_ryle = fmax(best_ryle, ryle);
   }
-  printf("without loss: bare %.2f Gb/s, Ryle %.2f Gb/s, or %.0f%%\n", best_bare, best_ryle,
-         100 * best_ryle / best_bare);
+  printf("without loss: Ryle %.2f Gb/s, or %.0f%% of bare and %.0f%% of bare that keeps a window\n",
+         best_ryle, 100 * best_ryle / best_bare, 100 * best_ryle / best_keeping);
   return RYLE_OK;
 }
 
