@@ -7,6 +7,9 @@
 /* 16 tiles of time by 8 of beams are about as many as a GPU has under way. */
 enum { MOST_BAND_PAIRS = 8 };
 
+/* Beyond 128 fp16 receivers, the products take longer than storing their voltages. */
+enum { MOST_GATHERING_ROW_BYTES = 512 };
+
 static void choose_operands(const beamformer_problem *problem, beam_design *design) {
   design->operands = problem->precision == RYLE_CI1     ? OPERANDS_BITS
                      : problem->precision == RYLE_CI8   ? OPERANDS_INT8
@@ -157,6 +160,7 @@ static void define_design(const beamformer_problem *problem, beam_design *design
       {"TILES", design->tiles},
       {"DETECTS", problem->detection != RYLE_VOLTAGES},
       {"PARAMETERS", problem->parameters},
+      {"GATHERS_ROWS", design->gathers_rows},
       {"SUMMED", design->summed},
       {"SUMS", problem->sums},
       {"EXACT_OUTPUT", problem->output_type == RYLE_CI32},
@@ -180,5 +184,9 @@ void design_beamformer(const beamformer_problem *problem, int most_columns, beam
   choose_operands(problem, design);
   choose_storage(problem, design);
   choose_tiles(problem, most_columns, design);
+  design->gathers_rows = problem->detection == RYLE_VOLTAGES &&
+                         problem->voltages.format.bits == 32 &&
+                         has_adjacent_times(&problem->voltages) &&
+                         design->packed_row_bytes <= MOST_GATHERING_ROW_BYTES;
   define_design(problem, design);
 }

@@ -18,7 +18,8 @@ typedef struct {
   int columns; /* beams in a tile */
   int stage_bytes;
   int64_t beam_tiles, bands, band_pairs, tiles;
-  int64_t summed; /* times that the main kernel adds up */
+  int64_t summed;    /* times that the main kernel adds up */
+  bool gathers_rows; /* of voltages in shared memory, before it stores them */
 
   /* Set by the variant. */
   const char *source;

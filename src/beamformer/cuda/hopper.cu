@@ -67,7 +67,7 @@ __device__ __forceinline__ void multiply_stage(TileSums &sums, Ring &ring) {
 }
 
 __device__ __forceinline__ void multiply(Ring ring, const beamform_arguments &arguments) {
-  __shared__ alignas(16) float exchange[DETECTS ? EXCHANGE_BYTES / 4 : 1];
+  __shared__ alignas(16) float exchange[DETECTS || GATHERS_ROWS ? EXCHANGE_BYTES / 4 : 1];
   for (unsigned index = blockIdx.x; index < TILES; index += gridDim.x) {
     Tile tile(index);
     if (!is_wanted(tile, arguments)) continue;

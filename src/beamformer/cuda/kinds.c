@@ -12,8 +12,9 @@ enum {
 static ryle_status create_hopper(beamformer_plan *plan) {
   beam_design design;
   design_beamformer(&plan->problem, 128, &design);
-  int64_t room = plan->device->shared_bytes - ALIGNMENT_BYTES - BARRIER_BYTES -
-                 (plan->problem.detection == RYLE_VOLTAGES ? 0 : EXCHANGE_BYTES);
+  int64_t room =
+      plan->device->shared_bytes - ALIGNMENT_BYTES - BARRIER_BYTES -
+      (plan->problem.detection == RYLE_VOLTAGES && !design.gathers_rows ? 0 : EXCHANGE_BYTES);
   int stages = (int)min64(room / design.stage_bytes, MOST_HOPPER_STAGES);
   design.source = "beamformer/cuda/hopper.cu";
   design.uses_copy_engine = true;

@@ -62,10 +62,50 @@ __device__ __forceinline__ void store_beams(TileSums &sums, const beamform_argum
   }
 }
 
+/* With few receivers, memory is the limit. It takes a beam's 1024 bytes faster if they come at
+ * once, so the tile passes through shared memory, 16 beams at a time. */
+__device__ __forceinline__ void store_rows(const TileSums &sums,
+                                           const beamform_arguments &arguments, const Tile &tile,
+                                           int4 *rows) {
+  constexpr int PAIRS = TILE_TIMES / 2, ROW = PAIRS + 1;
+  static_assert(16 * ROW * sizeof *rows <= EXCHANGE_BYTES);
+  auto await_tile = [] { asm volatile("barrier.sync 1, 256;" ::: "memory"); };
+  int thread = threadIdx.x, clipped = 0;
+  int *channel = (int *)arguments.output + OUTPUT_CHANNEL(tile.channel) +
+                 OUTPUT_TIME(tile.time + thread % PAIRS * 2);
+#pragma unroll
+  for (int pass = 0; pass < POLS * COLUMNS / 16; pass++) {
+    int pol = pass % POLS, first = pass / POLS * 16;
+    await_tile();
+#pragma unroll
+    for (int i = 0; i < 4; i++) {
+      int codes[4];
+#pragma unroll
+      for (int k = 0; k < 4; k++)
+        codes[k] = voltage_code(sums.values[pol][k % 2][first / 2 + i / 2 * 4 + k / 2 * 2 + i % 2],
+                                arguments.scale, clipped);
+      rows[(i / 2 * 8 + thread % 4 * 2 + i % 2) * ROW + thread / 4] = {codes[0], codes[1], codes[2],
+                                                                       codes[3]};
+    }
+    await_tile();
+    int4 values[4];
+#pragma unroll
+    for (int i = 0; i < 4; i++) values[i] = rows[(4 * i + thread / PAIRS) * ROW + thread % PAIRS];
+#pragma unroll
+    for (int i = 0; i < 4; i++) {
+      int beam = tile.beam + thread / PAIRS + first + 4 * i;
+      store_streaming(channel + OUTPUT_RECEIVER(beam) + OUTPUT_POL(pol), values[i],
+                      BEAMS % COLUMNS == 0 || beam < BEAMS);
+    }
+  }
+}
+
 __device__ __forceinline__ void store_tile(TileSums &sums, const beamform_arguments &arguments,
-                                           const Tile &tile, float *) {
+                                           const Tile &tile, float *exchange) {
   int time = tile.time + (row_time(threadIdx.x % 32 / 4, 0) & ~1);
-  if (ADJACENT_TIMES && time + 1 < arguments.times)
+  if (GATHERS_ROWS && tile.time + TILE_TIMES <= arguments.times)
+    store_rows(sums, arguments, tile, (int4 *)exchange);
+  else if (ADJACENT_TIMES && time + 1 < arguments.times)
     store_beams<true>(sums, arguments, tile, time);
   else if (time < arguments.times)
     store_beams<false>(sums, arguments, tile, time);

@@ -152,7 +152,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1)
         if (step < LAST_STEPS || stage + 1 < TILE_STAGES)
           multiply_step(sums, buffer(stage), pol, step);
   }
-  if (DETECTS) __syncthreads(); /* the exchange takes the stages' place */
+  if (DETECTS || GATHERS_ROWS) __syncthreads(); /* the exchange takes the stages' place */
   sums.complete(arguments.weight_terms, tile);
   store_tile(sums, arguments, tile, (float *)stages);
 }

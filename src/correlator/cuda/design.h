@@ -36,6 +36,7 @@ typedef struct {
   bool reads_in_place;   /* calls without flags need no repacking */
   bool repacks, reduces; /* some call does */
   int64_t padded_inputs, time_blocks;
+  int row_inputs; /* that are swizzled together, and that the copy engine moves as one row */
   int64_t batch_channels; /* channels in one launch, which bounds the scratch memory */
   int64_t splits, run_stages;
   int64_t tiles_across, tile_list_length;

@@ -106,17 +106,19 @@ static ryle_status provide_samples(const correlator_plan *plan, ryle_stream stre
                      &repack);
 }
 
-/* [channel][block][pair of inputs][64 bytes], copied half a stage of one side at a time. */
+/* [channel][block][row of inputs][their bytes], copied half a stage of one side at a time. */
 static ryle_status describe_samples(const correlator_plan *plan, correlate_arguments *launch) {
   const cuda_correlator *self = plan->state;
   int64_t blocks = self->work.time_blocks;
-  cuda_tensor tensor = {.address = launch->samples,
-                        .sizes = {64, self->work.padded_inputs / 2, blocks, launch->channels},
-                        /* The stride of an axis of length 1 is never used, but must be valid. */
-                        .strides = {64, blocks > 1 ? launch->block_bytes : 64,
-                                    launch->channels > 1 ? launch->channel_bytes : 64},
-                        .box = {64, self->design.tile_inputs / 2, self->design.stage_blocks / 2, 1},
-                        .swizzle_bytes = 64};
+  int inputs = self->work.row_inputs, row = 32 * inputs;
+  cuda_tensor tensor = {
+      .address = launch->samples,
+      .sizes = {row, self->work.padded_inputs / inputs, blocks, launch->channels},
+      /* The stride of an axis of length 1 is never used, but must be valid. */
+      .strides = {row, blocks > 1 ? launch->block_bytes : row,
+                  launch->channels > 1 ? launch->channel_bytes : row},
+      .box = {row, self->design.tile_inputs / inputs, self->design.stage_blocks / 2, 1},
+      .swizzle_bytes = row};
   return cuda_tensor_map(plan->device, &tensor, launch->tensor_map);
 }
 

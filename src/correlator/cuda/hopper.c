@@ -30,7 +30,8 @@ static ryle_status create(correlator_plan *plan) {
   int planes = operand->bits == 4 || (operand->bits == 8 && !operand->whole) ? 2 : 0;
   int sides = plan->problem.inputs > design.tile_inputs ? 2 : 1;
   design.block_times = 128 / operand->bits;
-  design.stage_blocks = planes ? 2 : 4;
+  /* Each stage costs a pause in the products, and the ring needs four of them. */
+  design.stage_blocks = planes ? 2 : sides == 2 ? 6 : 4;
   int stage_bytes = (sides + planes) * design.stage_blocks * BLOCK_BYTES;
   int64_t room =
       plan->device->shared_bytes - ALIGNMENT_BYTES - (planes ? 1024 : STATIC_SHARED_BYTES);

@@ -5,9 +5,9 @@
  * cluster mostly have the same columns and load half each, since the L2 cache is the limit
  * otherwise.
  *
- * The copy engine is slow on rows of 32 bytes, so it moves pairs of inputs, with the 64-byte
- * swizzle. wgmma is slow on 64 columns, so it reads all 128 as if they had the 32-byte swizzle. The
- * two differ only in that each pair is swapped in every second group of eight columns. */
+ * The copy engine is slow on short rows, so it moves four inputs as one, or else two, with the
+ * swizzle of that width. wgmma reads all 128 columns as if they had the 32-byte swizzle. That
+ * differs only in their order: column c is input c ^ (c / 8 % ROW_INPUTS). */
 #include "correlator/cuda/auxiliary.cuh"
 #include "correlator/cuda/hopper_operands.cuh"
 #include "kernels/stage_ring.cuh"
@@ -39,11 +39,11 @@ __device__ __forceinline__ void load(Ring ring, const correlate_arguments &argum
         u32 to = ring.buffer() + half * SIDE_BYTES / 2;
         int block = tile.time(stage) / BLOCK_TIMES + half * STAGE_BLOCKS / 2;
         if (!tile.shares_columns || half == blockIdx.x % 2)
-          copy_box(to, arguments.tensor_map, 0, tile.column / 2, block, tile.channel, ring.filled(),
-                   tile.shares_columns);
+          copy_box(to, arguments.tensor_map, 0, tile.column / ROW_INPUTS, block, tile.channel,
+                   ring.filled(), tile.shares_columns);
         if (!tile.diagonal())
-          copy_box(to + SIDE_BYTES, arguments.tensor_map, 0, tile.row / 2, block, tile.channel,
-                   ring.filled(), false);
+          copy_box(to + SIDE_BYTES, arguments.tensor_map, 0, tile.row / ROW_INPUTS, block,
+                   tile.channel, ring.filled(), false);
       }
     }
   }
@@ -163,13 +163,18 @@ __device__ __forceinline__ void integrate(Accumulators &sums, Ring &ring, int st
   pin(sums);
 }
 
-/* The accumulator of row 8 h + lane / 4 and of input 8 n + 2 (lane % 4) + e. */
+/* The first of a thread's two inputs in its n-th group of eight columns. */
+__device__ __forceinline__ int first_input(int n) {
+  return 8 * n + (threadIdx.x % 4 * 2 ^ (n % ROW_INPUTS & 2));
+}
+
+/* The accumulator of row 8 h + lane / 4 and of input first_input(n) + e. */
 __device__ constexpr int accumulator(int n, int h, int e) { return 4 * n + 2 * h + (e ^ n % 2); }
 
 __device__ __forceinline__ void add_column_sums(Accumulators &sums, const int *owed) {
 #pragma unroll
   for (int n = 0; n < 16; n++) {
-    int2 two = ((const int2 *)owed)[4 * n + threadIdx.x % 4];
+    int2 two = *(const int2 *)&owed[first_input(n)];
 #pragma unroll
     for (int h = 0; h < 2; h++)
       sums[1][accumulator(n, h, 0)] += two.x, sums[1][accumulator(n, h, 1)] += two.y;
@@ -189,8 +194,8 @@ __device__ __forceinline__ void store(Accumulators &sums, const SliceSums &to, i
 #pragma unroll
       for (int i = 0; i < 16; i++)
         products[i / 4][i % 4] = Operand::unscaled(sums[i % 2][accumulator(i / 4, h, i / 2 % 2)]);
-      to.store(row + 8 * h + threadIdx.x % 32 / 4, column + first + threadIdx.x % 4 * 2, products,
-               [](int n) { return 8 * n; });
+      to.store(row + 8 * h + threadIdx.x % 32 / 4, column + first, products,
+               [](int n) { return first_input(n); });
     }
     shift_down<16>(sums[0]);
     shift_down<16>(sums[1]);

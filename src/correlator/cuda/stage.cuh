@@ -11,9 +11,11 @@ constexpr int SIDES = INPUTS > TILE_INPUTS ? 2 : 1;
 /* The word that holds zeros: offset 4-bit samples are multiplied as they are stored. */
 constexpr u32 ZERO_SAMPLES = OPERAND_CODING == CODING_OFFSET ? 0x88888888 : 0;
 
-/* The 64-byte swizzle of the copy engine, which spreads eight inputs over all banks. Chunks have
+/* The swizzle of the copy engine, which spreads eight inputs over all banks. Chunks have
  * 16 bytes, and chunk 2 i + h is half h of input i. It is its own inverse. */
-__device__ __forceinline__ int swizzle(int chunk) { return chunk ^ (chunk >> 3 & 3); }
+__device__ __forceinline__ int swizzle(int chunk) {
+  return chunk ^ (chunk >> 3 & (2 * ROW_INPUTS - 1));
+}
 
 __device__ __forceinline__ int chunk_offset(int input, int half) {
   return 16 * swizzle(2 * input + half);

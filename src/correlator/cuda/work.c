@@ -48,6 +48,7 @@ void plan_work(const correlator_problem *problem, const ryle_device *device,
                         (design->operand.keeps_codes && is_blocked(&problem->samples) &&
                          padded_inputs == problem->inputs),
       .padded_inputs = padded_inputs,
+      .row_inputs = design->uses_copy_engine && padded_inputs % 4 == 0 ? 4 : 2,
       .time_blocks = divide_up(problem->times, design->block_times),
       .batch_channels = problem->channels,
       /* 65,535 products of -128 - 128i are the most that int32 holds. */
