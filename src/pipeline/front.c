@@ -49,10 +49,10 @@ static int64_t output_times(const front_end *front, const front_request *request
   int64_t wanted = request->unpack && !request->most_times
                        ? 1
                        : max64(EFFICIENT_SPECTRA, packet_times(front) / step);
-  int64_t times =
-      front->job.block_times
-          ? divide_up(front->job.block_times, step)
-          : block_length(samples, samples * ryle_type_bits(request->spectra.type) / 4, wanted);
+  double bytes = samples * ryle_type_bits(request->spectra.type) / 4;
+  if (front->input.packets) bytes /= 2; /* so that a whole block of 8-bit packets fits, in fp16 */
+  int64_t times = front->job.block_times ? divide_up(front->job.block_times, step)
+                                         : block_length(samples, bytes, wanted);
   if (shape.times) times = min64(times, round_up(divide_up(shape.times, step), TILE_TIMES));
   if (request->most_times) times = min64(times, request->most_times);
   return round_up(times, max64(request->kurtosis_times, 1));
