@@ -97,7 +97,8 @@ class Ryle:
 
 def chirp(length: int, dm: float) -> np.ndarray:
     f = np.fft.fftfreq(length, 1 / RATE)
-    return np.exp(-2j * np.pi * (DISPERSION * dm * f**2 / (FREQUENCY**2 * (FREQUENCY + f)) % 1))
+    turns = DISPERSION * dm * f**2 / (FREQUENCY**2 * (FREQUENCY + f)) % 1
+    return np.asarray(np.exp(-2j * np.pi * turns))
 
 
 def noise(length: int, seed: int) -> np.ndarray:
@@ -106,7 +107,7 @@ def noise(length: int, seed: int) -> np.ndarray:
 
 
 def to_bytes(x: np.ndarray) -> np.ndarray:
-    return np.clip(np.rint(x.view(float)), -127, 127).astype(np.int8).reshape(-1, 2)
+    return np.asarray(np.clip(np.rint(x.view(float)), -127, 127), np.int8).reshape(-1, 2)
 
 
 def rms(x: np.ndarray) -> float:
@@ -141,7 +142,7 @@ def measure_timing(ryle: Ryle) -> tuple[str, bool]:
     length, dm, period, sigma, peak, summed, bins = 1 << 23, 10, 1.5578e-3, 12.7e-6, 0.52, 16, 1024
 
     def pulse(seconds: np.ndarray) -> np.ndarray:
-        return np.exp(-0.5 * ((seconds % period - period / 2) / sigma) ** 2)
+        return np.asarray(np.exp(-0.5 * ((seconds % period - period / 2) / sigma) ** 2))
 
     emitted = noise(length, 1) * np.sqrt(peak * pulse(np.arange(length) / RATE))
     received = np.fft.ifft(np.fft.fft(emitted) * chirp(length, dm).conj())
