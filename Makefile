@@ -11,6 +11,7 @@ export CMAKE_GENERATOR ?= $(if $(shell command -v ninja),Ninja,Unix Makefiles)
 carried = $(wildcard $(abspath $(OFFLINE))/usr/lib/*/pkgconfig)
 ifneq ($(carried),)
 export PKG_CONFIG_PATH := $(PKG_CONFIG_PATH):$(carried)
+export LD_LIBRARY_PATH := $(if $(LD_LIBRARY_PATH),$(LD_LIBRARY_PATH):)$(dir $(carried))
 endif
 
 JOBS = $(shell nproc)

@@ -9,6 +9,7 @@ import importlib
 import importlib.util
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -19,6 +20,8 @@ from reading import Reading
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = (ROOT / os.environ.get("RYLE_BUILD", "build")).resolve()
+# How the command says that an optional library was not there when it was built.
+LACKING = re.compile(r"error: .*(this build (of Ryle )?(cannot|lacks)|was built without it).*")
 
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 # A shell's background job ignores Ctrl-C, and the commands that tests interrupt would inherit that.
@@ -80,6 +83,8 @@ class Ryle:
         done = subprocess.run(
             command, capture_output=True, check=False, env=os.environ | added, **options
         )
+        if lacking := LACKING.search(str(done.stderr)):
+            missing(lacking[0])
         assert not check or done.returncode == status, f"{' '.join(command)}\n{done.stderr}"
         return done
 

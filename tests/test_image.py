@@ -1,7 +1,6 @@
 """ryle image against a Fourier sum in NumPy, and ryle simulate against the geometry of the sky."""
 
 import shlex
-import subprocess
 
 import numpy as np
 import pytest
@@ -166,7 +165,8 @@ def test_the_printed_command_leads_to_the_sources(ryle):
 
 def test_the_demo_finds_its_three_sources(ryle, monkeypatch):
     monkeypatch.setenv("RYLE", str(ryle.path))
-    printed = subprocess.check_output([ROOT / "scripts" / "demo", ryle.folder], text=True)
+    monkeypatch.setattr(ryle, "path", ROOT / "scripts" / "demo")
+    printed = ryle(ryle.folder).stdout
     rows = printed.partition("elevation\n")[2].splitlines()[:3]
     found = [[float(word) for word in row.split()[1:3]] for row in rows]
     np.testing.assert_allclose(found, [(0.3, 0.2), (-0.5, 0.1), (0.1, -0.6)], atol=0.005)

@@ -36,9 +36,10 @@ typedef struct {
 typedef struct {
   size_t size;
   const ryle_dedispersion_config *dedispersion;
-  bool align;               /* remove the delays between channels */
-  const char *const *paths; /* [dm][receiver], used instead of the job's; for several, but in .npy */
-  int64_t bits;             /* 8 or 32; by default 32 in a filterbank and 8 in PSRFITS */
+  bool align; /* remove the delays between channels */
+  const char *const
+      *paths;   /* [dm][receiver], used instead of the job's; for several, but in .npy */
+  int64_t bits; /* 8 or 32; by default 32 in a filterbank and 8 in PSRFITS */
 } ryle_dedisperse_config;
 
 /* A run of sigproc filterbanks or time series, one after another. */
@@ -53,7 +54,8 @@ typedef struct {
 
 /* What a receiver's Stokes I sums to, over all channels and times. */
 typedef struct {
-  /* Of the best boxcar: its sum over the rms of the bins outside it, times the root of its width. */
+  /* Of the best boxcar: its sum over the rms of the bins outside it, times the root of its width.
+   */
   double snr;
   double phase, width; /* of that boxcar, in turns; the phase is its middle */
 } ryle_pulse;

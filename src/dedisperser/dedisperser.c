@@ -120,7 +120,8 @@ static ryle_dedisperser_info sizes_of(const dedisperser_problem *problem) {
   double segments = (double)problem->samples.shape.times / (double)problem->segment_step;
   return (ryle_dedisperser_info){
       .sample_bytes = problem->samples.bytes,
-      .flag_bytes = divide_up(shape->channels, problem->flag_channels) * shape->receivers * shape->polarizations * problem->flag_blocks,
+      .flag_bytes = divide_up(shape->channels, problem->flag_channels) * shape->receivers *
+                    shape->polarizations * problem->flag_blocks,
       .output_bytes = flags * problem->products * output_item_bytes(problem),
       .output_flag_bytes = flags,
       .products = problem->products,

@@ -162,10 +162,11 @@ ryle_status corner_init(corner *stage, lane on, const flow_format *input, const 
   int64_t scale_bytes =
       input->scales ? input_count(input->shape) * input->shape.channels * (int64_t)sizeof(float)
                     : 0;
-  stage->arrived =
-      malloc((size_t)max64(max64(output->sample_bytes, output->flag_bytes), scale_bytes));
+  int64_t most_bytes = max64(max64(output->sample_bytes, output->flag_bytes), scale_bytes);
+  stage->arrived = malloc((size_t)max64(most_bytes, 1));
   if (input->scales)
-    stage->output.scales = stage->scales = calloc(3 * (size_t)stage->scale_count, sizeof(float));
+    stage->output.scales = stage->scales =
+        calloc(3 * (size_t)max64(stage->scale_count, 1), sizeof(float));
   if (!stage->arrived || (input->scales && !stage->scales)) return OUT_OF_MEMORY();
   for (int i = 0; i < 2; i++) {
     turned_block *block = &stage->turned[i];

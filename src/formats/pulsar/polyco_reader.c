@@ -22,8 +22,8 @@ typedef struct {
 } polyco_text;
 
 static ryle_status fault(const polyco_text *in, const char *wanted) {
-  return FAIL(RYLE_BAD_DATA, "%s, line %" PRId64 ": expected %s, as in tempo's polyco.dat", in->path,
-              in->line, wanted);
+  return FAIL(RYLE_BAD_DATA, "%s, line %" PRId64 ": expected %s, as in tempo's polyco.dat",
+              in->path, in->line, wanted);
 }
 
 static bool at_line_end(polyco_text *in) {
@@ -82,8 +82,8 @@ static ryle_status read_first_line(polyco_text *in, ryle_polyco *polyco, polyco_
   double fraction;
   TRY(read_word(in, "a pulsar's name", pulsar));
   if (!strcmp(pulsar, "ChebyModelSet"))
-    return FAIL(RYLE_BAD_DATA, "%s is a tempo2 predictor; make a polyco with tempo2 -tempo1 -polyco",
-                in->path);
+    return FAIL(RYLE_BAD_DATA,
+                "%s is a tempo2 predictor; make a polyco with tempo2 -tempo1 -polyco", in->path);
   if (polyco->count && strcmp(pulsar, polyco->pulsar) != 0)
     return FAIL(RYLE_BAD_DATA, "%s, line %" PRId64 ": %s follows %s; keep one pulsar in the file",
                 in->path, in->line, pulsar, polyco->pulsar);
@@ -136,7 +136,8 @@ static ryle_status read_entries(polyco_text *in, ryle_polyco *polyco) {
     }
     TRY(read_entry(in, polyco, &polyco->entries[polyco->count]));
   }
-  if (ferror(in->file)) return FAIL(RYLE_IO_FAILED, "cannot read %s: %s", in->path, strerror(errno));
+  if (ferror(in->file))
+    return FAIL(RYLE_IO_FAILED, "cannot read %s: %s", in->path, strerror(errno));
   if (!polyco->count) return FAIL(RYLE_BAD_DATA, "%s holds no polynomial", in->path);
   qsort(polyco->entries, (size_t)polyco->count, sizeof *polyco->entries, by_time);
   return RYLE_OK;

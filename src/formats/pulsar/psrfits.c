@@ -178,8 +178,8 @@ ryle_status psrfits_close(psrfits *file, ryle_status status) {
   if (!status) psrfits_end(file);
   if (file->fits) fits_close_file(file->fits, &file->status);
   status = ryle_output_close(file->output, status ? status : outcome(file));
-  void *owned[] = {file->values, file->codes,  file->weights,
-                   file->offsets, file->scales, file->megahertz, file};
+  void *owned[] = {file->values, file->codes,     file->weights, file->offsets,
+                   file->scales, file->megahertz, file};
   for (int i = 0; i < COUNT_OF(owned); i++) free(owned[i]);
   return status;
 }

@@ -31,8 +31,8 @@ typedef struct {
 
 /* One sub-integration. */
 typedef struct {
-  double seconds;        /* that it lasts */
-  double offset;         /* from the start to a moment near its middle at which bin 0 begins */
+  double seconds; /* that it lasts */
+  double offset;  /* from the start to a moment near its middle at which bin 0 begins */
   double period;
   const float *profiles; /* [product][channel][bin]; NaN in an empty bin */
   const float *weights;  /* [channel] */
@@ -43,7 +43,8 @@ ryle_status psrfits_create(const psrfits_config *config, psrfits **file);
 
 /* Search mode: `times` of [product][channel][stride]. Samples whose first product is 0 are missing.
  */
-ryle_status psrfits_write_samples(psrfits *file, const float *values, int64_t times, int64_t stride);
+ryle_status psrfits_write_samples(psrfits *file, const float *values, int64_t times,
+                                  int64_t stride);
 ryle_status psrfits_write_profiles(psrfits *file, const psrfits_profiles *row);
 
 /* As ryle_output_close. */

@@ -62,7 +62,8 @@ static void draw_profile(canvas *picture, const pulsar_picture *pulsar) {
 }
 
 /* The mean of the bins in one of `columns`, so that a pixel is no noisier than it need be. */
-static double cell(const phase_map *map, int64_t bins, int64_t columns, int64_t row, int64_t column) {
+static double cell(const phase_map *map, int64_t bins, int64_t columns, int64_t row,
+                   int64_t column) {
   int64_t first = column * bins / columns, end = (column + 1) * bins / columns;
   double sum = 0;
   for (int64_t bin = first; bin < end; bin++) sum += map->values[row * bins + bin];

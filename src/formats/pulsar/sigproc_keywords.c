@@ -18,13 +18,25 @@ typedef struct {
   size_t offset;
 } keyword;
 
-#define KEPT(member) {#member, sizeof(((sigproc_keywords *)0)->member), offsetof(sigproc_keywords, member)}
+#define KEPT(member)                                                                               \
+  { #member, sizeof(((sigproc_keywords *)0)->member), offsetof(sigproc_keywords, member) }
 
 static const keyword kept[] = {
     {"source_name", TEXT, offsetof(sigproc_keywords, source_name)},
     {"signed", 1, offsetof(sigproc_keywords, is_signed)},
-    KEPT(telescope_id), KEPT(data_type), KEPT(barycentric), KEPT(nbits), KEPT(nchans), KEPT(nifs),
-    KEPT(tstart), KEPT(tsamp), KEPT(fch1), KEPT(foff), KEPT(refdm), KEPT(src_raj), KEPT(src_dej),
+    KEPT(telescope_id),
+    KEPT(data_type),
+    KEPT(barycentric),
+    KEPT(nbits),
+    KEPT(nchans),
+    KEPT(nifs),
+    KEPT(tstart),
+    KEPT(tsamp),
+    KEPT(fch1),
+    KEPT(foff),
+    KEPT(refdm),
+    KEPT(src_raj),
+    KEPT(src_dej),
 };
 
 typedef struct {
@@ -35,7 +47,8 @@ typedef struct {
 bool ryle_is_sigproc(const char *path) {
   struct stat facts;
   char start[sizeof MAGIC - 1];
-  FILE *file = path && stat(path, &facts) == 0 && S_ISREG(facts.st_mode) ? fopen(path, "rbe") : NULL;
+  FILE *file =
+      path && stat(path, &facts) == 0 && S_ISREG(facts.st_mode) ? fopen(path, "rbe") : NULL;
   if (!file) return false;
   bool matches = fread(start, sizeof start, 1, file) && !memcmp(start, MAGIC, sizeof start);
   fclose(file);
@@ -110,12 +123,13 @@ static ryle_status check(const char *path, sigproc_keywords *keywords) {
   int bits = keywords->nbits;
   if (keywords->data_type == TIME_SERIES) keywords->nchans = 1; /* it may be the parent file's */
   if (keywords->data_type < 0 || keywords->data_type > TIME_SERIES)
-    return FAIL(RYLE_UNSUPPORTED, "%s has data_type %d, which is no filterbank or time series", path,
-                keywords->data_type);
+    return FAIL(RYLE_UNSUPPORTED, "%s has data_type %d, which is no filterbank or time series",
+                path, keywords->data_type);
   if (bits < 1 || bits > 32 || bits & (bits - 1))
     return FAIL(RYLE_BAD_DATA, "%s has nbits %d; it must be 1, 2, 4, 8, 16 or 32", path, bits);
   if (keywords->nchans < 1 || keywords->nchans > 1 << 20)
-    return FAIL(RYLE_BAD_DATA, "%s has nchans %d; it must be from 1 to 2^20", path, keywords->nchans);
+    return FAIL(RYLE_BAD_DATA, "%s has nchans %d; it must be from 1 to 2^20", path,
+                keywords->nchans);
   if (keywords->nifs < 1 || keywords->nifs > 4 || keywords->nifs == 3)
     return FAIL(RYLE_BAD_DATA, "%s has nifs %d; it must be 1, 2 or 4", path, keywords->nifs);
   if (!(keywords->tsamp > 0 && isfinite(keywords->tsamp)))

@@ -128,13 +128,14 @@ static void transpose(const sigproc_keywords *keywords, const uint8_t *bytes, in
     for (int64_t series = 0; series < (added ? channels : row); series++)
       for (int64_t t = first; t < min64(first + TIMES_TOGETHER, times); t++) {
         int64_t index = first_value + t * row + series;
-        values[series * stride + t] = value_at(bytes, index, bits, is_signed) +
-                                      (added ? value_at(bytes, index + channels, bits, is_signed) : 0);
+        values[series * stride + t] =
+            value_at(bytes, index, bits, is_signed) +
+            (added ? value_at(bytes, index + channels, bits, is_signed) : 0);
       }
 }
 
-static ryle_status read_from_file(sigproc_reader *reader, int64_t times,
-                                  int64_t stride, float *values) {
+static ryle_status read_from_file(sigproc_reader *reader, int64_t times, int64_t stride,
+                                  float *values) {
   int64_t first_bit = reader->file_time * time_bits(&reader->keywords);
   size_t count = (size_t)divide_up(first_bit % 8 + times * time_bits(&reader->keywords), 8);
   uint8_t *bytes = malloc(count);
@@ -142,7 +143,8 @@ static ryle_status read_from_file(sigproc_reader *reader, int64_t times,
   bool whole = fseeko(reader->file, reader->header_bytes + first_bit / 8, SEEK_SET) == 0 &&
                fread(bytes, count, 1, reader->file);
   if (whole)
-    transpose(&reader->keywords, bytes, first_bit % 8 / reader->keywords.nbits, times, stride, values);
+    transpose(&reader->keywords, bytes, first_bit % 8 / reader->keywords.nbits, times, stride,
+              values);
   free(bytes);
   if (whole) return RYLE_OK;
   return FAIL(RYLE_IO_FAILED, "cannot read %s: %s", reader->paths[reader->next_path - 1],
@@ -162,8 +164,8 @@ static int64_t flag_faults(const sigproc_reader *reader, int64_t times, int64_t 
   return count;
 }
 
-ryle_status sigproc_reader_read(sigproc_reader *reader, int64_t times, int64_t stride, float *values,
-                                uint8_t *flags, int64_t *flagged) {
+ryle_status sigproc_reader_read(sigproc_reader *reader, int64_t times, int64_t stride,
+                                float *values, uint8_t *flags, int64_t *flagged) {
   for (int64_t filled = 0; filled < times;) {
     if (reader->file_time == reader->file_times) {
       sigproc_keywords keywords;
@@ -173,7 +175,8 @@ ryle_status sigproc_reader_read(sigproc_reader *reader, int64_t times, int64_t s
       TRY(open_file(reader, reader->next_path, &keywords, &spare));
       continue;
     }
-    int64_t unwanted = reader->first_time - reader->passed, left = reader->file_times - reader->file_time;
+    int64_t unwanted = reader->first_time - reader->passed,
+            left = reader->file_times - reader->file_time;
     int64_t count = min64(left, unwanted > 0 ? unwanted : times - filled);
     if (unwanted <= 0) {
       TRY(read_from_file(reader, count, stride, values + filled));

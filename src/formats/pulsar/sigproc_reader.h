@@ -26,7 +26,7 @@ void sigproc_reader_close(sigproc_reader *reader);
 
 /* Fills the first `times` of [product][channel][stride], which the selection must still have.
  * Values that are not finite get a flag in [channel][stride], and are counted in `flagged`. */
-ryle_status sigproc_reader_read(sigproc_reader *reader, int64_t times, int64_t stride, float *values,
-                                uint8_t *flags, int64_t *flagged);
+ryle_status sigproc_reader_read(sigproc_reader *reader, int64_t times, int64_t stride,
+                                float *values, uint8_t *flags, int64_t *flagged);
 
 #endif

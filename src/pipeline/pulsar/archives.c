@@ -10,9 +10,11 @@ static ryle_status create_archive(archives *files, int64_t receiver, const char 
                                   bool replace) {
   static const char *const extensions[] = {".fits", ".ar", ".rf"};
   bool known = false;
-  for (int i = 0; i < COUNT_OF(extensions); i++) known |= ryle_path_has_extension(path, extensions[i]);
+  for (int i = 0; i < COUNT_OF(extensions); i++)
+    known |= ryle_path_has_extension(path, extensions[i]);
   if (!known)
-    return FAIL(RYLE_INVALID, "the name %s tells no format; end it in .fits, .ar, .rf or .npy", path);
+    return FAIL(RYLE_INVALID, "the name %s tells no format; end it in .fits, .ar, .rf or .npy",
+                path);
   if (!ryle_time_is_known(files->spin->format->start))
     return FAIL(RYLE_INVALID, "%s needs the time of the input's start; .npy does not", path);
   ryle_direction direction;
@@ -52,7 +54,8 @@ static void take_means(archives *files, const subintegration *folded) {
     const int64_t *counts = folded->counts + row / format->products * plane;
     for (int64_t i = 0; i < plane; i++)
       files->profiles[row * plane + i] =
-          counts[i] ? (float)(folded->level * folded->sums[row * plane + i] / (double)counts[i]) : NAN;
+          counts[i] ? (float)(folded->level * folded->sums[row * plane + i] / (double)counts[i])
+                    : NAN;
   }
 }
 
@@ -73,7 +76,8 @@ static double weigh_channels(archives *files, const int64_t *counts) {
 static double centre_delay(const series_format *format) {
   double first = format->frequencies[0], last = format->frequencies[format->channels - 1];
   if (format->channels == 1 || format->dms[0] == 0) return 0;
-  return RYLE_DISPERSION * format->dms[0] * (pow((first + last) / 2, -2) - pow(fmax(first, last), -2));
+  return RYLE_DISPERSION * format->dms[0] *
+         (pow((first + last) / 2, -2) - pow(fmax(first, last), -2));
 }
 
 ryle_status archives_write(archives *files, const subintegration *folded) {

@@ -16,8 +16,8 @@ static ryle_status describe_output(incoherent_source *source,
   int64_t channels = keywords->nchans, times = source->job->block_times;
   if (!times) times = max64(BLOCK_VALUES / (reader->products * channels), LEAST_BLOCK_TIMES) | 16;
   bool single = channels == 1;
-  source->dm = config->dm == 0 && (single || aligned) && keywords->refdm > 0 ? keywords->refdm
-                                                                             : config->dm;
+  source->dm =
+      config->dm == 0 && (single || aligned) && keywords->refdm > 0 ? keywords->refdm : config->dm;
   source->output = (series_format){
       .dm_count = 1,
       .receivers = 1,

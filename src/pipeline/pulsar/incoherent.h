@@ -18,7 +18,8 @@ typedef struct {
 /* Call incoherent_free whatever the outcome. The source must not move after this, and the job must
  * outlive it. */
 ryle_status incoherent_open(incoherent_source *source, const ryle_job *job,
-                            const ryle_dedispersion_config *config, const ryle_sigproc_input *input);
+                            const ryle_dedispersion_config *config,
+                            const ryle_sigproc_input *input);
 void incoherent_free(incoherent_source *source);
 
 /* Runs the whole input through `next`, and fills its part of `result`. */

@@ -18,8 +18,10 @@ static bool allocate(phase_rows *rows, int64_t cells) {
 }
 
 ryle_status overview_init(overview *view, const series_format *format, int64_t bins) {
-  *view = (overview){
-      .format = format, .bins = bins, .bands = min64(format->channels, MOST_BANDS), .row_pieces = 1};
+  *view = (overview){.format = format,
+                     .bins = bins,
+                     .bands = min64(format->channels, MOST_BANDS),
+                     .row_pieces = 1};
   return allocate(&view->by_frequency, view->bands * bins) &&
                  allocate(&view->by_time, TIME_ROWS * bins)
              ? RYLE_OK

@@ -33,7 +33,8 @@ static boxcar best_boxcar(const double *profile, int64_t bins, double baseline) 
   return best;
 }
 
-static noise noise_outside(const double *profile, const double *counts, int64_t bins, boxcar pulse) {
+static noise noise_outside(const double *profile, const double *counts, int64_t bins,
+                           boxcar pulse) {
   int64_t margin = min64(pulse.width, (bins - pulse.width) / 6);
   noise found = {0, INFINITY};
   for (int round = 0; round < CLIPPING_ROUNDS; round++) {
@@ -47,7 +48,8 @@ static noise noise_outside(const double *profile, const double *counts, int64_t 
       squares += excess * excess;
     }
     if (count < LEAST_NOISE_BINS) return round ? found : (noise){0, NAN};
-    found = (noise){found.mean + sum / count, sqrt(fmax(squares - sum * sum / count, 0) / (count - 1))};
+    found =
+        (noise){found.mean + sum / count, sqrt(fmax(squares - sum * sum / count, 0) / (count - 1))};
   }
   return found;
 }

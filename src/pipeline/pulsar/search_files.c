@@ -25,8 +25,10 @@ static ryle_status create_file(search_files *files, int64_t index, const char *p
   bool filterbank = ryle_path_has_extension(path, ".fil");
   if (format->detection == RYLE_VOLTAGES)
     return FAIL(RYLE_INVALID, "%s cannot hold voltages; use .npy", path);
-  if (!filterbank && !ryle_path_has_extension(path, ".fits") && !ryle_path_has_extension(path, ".sf"))
-    return FAIL(RYLE_INVALID, "the name %s tells no format; end it in .fil, .fits, .sf or .npy", path);
+  if (!filterbank && !ryle_path_has_extension(path, ".fits") &&
+      !ryle_path_has_extension(path, ".sf"))
+    return FAIL(RYLE_INVALID, "the name %s tells no format; end it in .fil, .fits, .sf or .npy",
+                path);
   if (!ryle_time_is_known(format->start))
     return FAIL(RYLE_INVALID, "%s needs the input's start; --start supplies it", path);
   ryle_direction direction;
@@ -68,8 +70,9 @@ ryle_status search_files_create(search_files *files, const series_format *format
   files->rows = calloc((size_t)(row_count(format) * transposed_times(format)), 2 * sizeof(float));
   if (!files->rows) return OUT_OF_MEMORY();
   int64_t shape[] = {format->dm_count, format->receivers, format->products, format->channels};
-  return ryle_npy_create(paths[0], replace, format->detection == RYLE_VOLTAGES ? RYLE_CF32 : RYLE_F32,
-                         COUNT_OF(shape), shape, &files->npy);
+  return ryle_npy_create(paths[0], replace,
+                         format->detection == RYLE_VOLTAGES ? RYLE_CF32 : RYLE_F32, COUNT_OF(shape),
+                         shape, &files->npy);
 }
 
 static ryle_status write_array(search_files *files, const float *values, int64_t times) {

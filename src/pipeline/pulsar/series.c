@@ -45,7 +45,8 @@ ryle_status choose_paths(const ryle_job *job, const char *const **paths, int64_t
   TRY(check_given(listed ? "paths[0]" : "job.path", (*paths)[0]));
   if (ryle_path_has_extension((*paths)[0], ".npy")) return RYLE_OK;
   if (!listed && count > 1)
-    return FAIL(RYLE_INVALID, "%" PRId64 " files need a path each, or one that ends in .npy", count);
+    return FAIL(RYLE_INVALID, "%" PRId64 " files need a path each, or one that ends in .npy",
+                count);
   for (int64_t i = 0; i < count; i++) TRY(check_given("a path", (*paths)[i]));
   return RYLE_OK;
 }

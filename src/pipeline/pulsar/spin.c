@@ -36,7 +36,8 @@ ryle_status spin_find(const spin_model *spin, double turn, double *sample, doubl
 ryle_status spin_init(spin_model *spin, const series_format *format, double period,
                       const ryle_polyco *polyco) {
   *spin = (spin_model){.format = format, .polyco = polyco, .period = period};
-  if (!polyco == (period == 0)) return FAIL(RYLE_INVALID, "give a period or a polyco, and not both");
+  if (!polyco == (period == 0))
+    return FAIL(RYLE_INVALID, "give a period or a polyco, and not both");
   if (!polyco) {
     double turns = format->lost_times * format->sample_seconds / period;
     if (!(period > 0 && isfinite(period) && turns < 1e15))

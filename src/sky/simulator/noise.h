@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
   const noise_table *table;
   uint64_t key;
-  int parts; /* real values in a sample */
+  int parts;             /* real values in a sample */
   const float *prepared; /* if not NULL, it is read instead: values from first_prepared on */
   int64_t first_prepared;
 } noise_stream;

@@ -148,10 +148,12 @@ static bool make_stream(const pulsar *self, noise_stream stream, int64_t index, 
   int64_t count = self->step * self->parts;
   if (kept) memcpy(values, values + count, (size_t)count * sizeof *values);
   for (int half = kept; half < 2; half++) {
-    emit(self, stream, index / self->streams, (self->first_step + half) * self->step - self->margin, x);
+    emit(self, stream, index / self->streams, (self->first_step + half) * self->step - self->margin,
+         x);
     if (self->source.dm != 0) disperse(self, index / self->streams, x);
     const float *made = (const float *)(x + self->margin);
-    for (int64_t i = 0; i < count; i++) values[half * count + i] = made[self->parts == 1 ? 2 * i : i];
+    for (int64_t i = 0; i < count; i++)
+      values[half * count + i] = made[self->parts == 1 ? 2 * i : i];
   }
   fftwf_free(x);
   return true;

@@ -152,7 +152,8 @@ static ryle_status prepare(ryle_simulator *self) {
   TRY(prepare_receivers(self));
   int64_t reach = (int64_t)fmin(ceil(self->longest_lead * config->rate), 0x1p40) + NOISE_REACH;
   for (emitter *source = self->emitters; source < self->emitters + config->source_count; source++)
-    if (source->given.period != 0) TRY(pulsar_create(&source->given, config, reach, &source->pulses));
+    if (source->given.period != 0)
+      TRY(pulsar_create(&source->given, config, reach, &source->pulses));
   fill_noise_table(&self->table);
   return RYLE_OK;
 }
@@ -207,7 +208,9 @@ static void make_series(const ryle_simulator *self, int64_t series, int64_t firs
   uint64_t root = derive_key(config->seed, 0);
 
   memset(sum, 0, (size_t)times * (size_t)self->parts * sizeof *sum);
-  noise_stream stream = {.table = &self->table, .key = derive_key(derive_key(root, 0), (uint64_t)series), .parts = self->parts};
+  noise_stream stream = {.table = &self->table,
+                         .key = derive_key(derive_key(root, 0), (uint64_t)series),
+                         .parts = self->parts};
   add_noise(stream, first, times, 0, self->scale * sqrt(config->noise), 0, sum);
   for (int64_t i = 0; i < config->source_count; i++) {
     const emitter *source = &self->emitters[i];
