@@ -8,12 +8,7 @@
 
 ryle_status dedisperser_allocate(dedisperser_plan *plan, int64_t count, size_t size,
                                  void *pointer) {
-  void *memory;
-  int64_t bytes = count * (int64_t)size;
-  TRY(ryle_alloc(plan->device, bytes, &memory));
-  memcpy(pointer, &memory, sizeof memory);
-  plan->scratch_bytes += bytes;
-  return ryle_fill(plan->device, NULL, memory, 0, bytes);
+  return allocate_zeros(plan->device, count, size, pointer, &plan->scratch_bytes);
 }
 
 static ryle_status upload(dedisperser_plan *plan, const void *items, int64_t count, size_t size,

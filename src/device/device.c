@@ -87,6 +87,16 @@ ryle_status ryle_alloc_host(ryle_device *device, int64_t bytes, void **memory) {
   return allocate(device, MEMORY_HOST, bytes, memory);
 }
 
+ryle_status allocate_zeros(ryle_device *device, int64_t count, size_t size, void *pointer,
+                           int64_t *held_bytes) {
+  void *memory;
+  int64_t bytes = count * (int64_t)size;
+  TRY(ryle_alloc(device, bytes, &memory));
+  memcpy(pointer, &memory, sizeof memory);
+  *held_bytes += bytes;
+  return ryle_fill(device, NULL, memory, 0, bytes);
+}
+
 void ryle_free(ryle_device *device, void *memory) {
   if (device && memory) device->functions->free(device, MEMORY_DEVICE, memory);
 }

@@ -38,6 +38,11 @@ struct ryle_device {
   char name[32], model[256], software[256];
 };
 
+/* Stores the address of `count` items of device memory at `pointer`, and adds their bytes to
+ * `held_bytes`. They start as zeros. */
+ryle_status allocate_zeros(ryle_device *device, int64_t count, size_t size, void *pointer,
+                           int64_t *held_bytes);
+
 ryle_status cpu_open(ryle_device **device);
 
 ryle_status cuda_count(int *count);
