@@ -77,6 +77,8 @@ int main(int argc, char **argv) {
   /* Writes then fail with an error, which removes the unfinished file. */
   signal(SIGXFSZ, SIG_IGN);
   signal(SIGPIPE, SIG_IGN);
+  /* One write a line, or the messages of ranks that share a terminal mix letter by letter. */
+  setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
   ryle_on_warning(print_warning, NULL);
 
   ryle_status status = dispatch(argc, argv);

@@ -39,14 +39,18 @@ static void copy_text(FILE *stream, const char *text, bool escape_controls) {
 void print_safe(FILE *stream, const char *text) { copy_text(stream, text, true); }
 
 static void erase_progress(void) {
-  if (atomic_exchange(&progress_on_screen, false)) fputs("\r\033[K", stderr);
+  if (!atomic_exchange(&progress_on_screen, false)) return;
+  fputs("\r\033[K", stderr);
+  fflush(stderr);
 }
 
 void print_message(const char *kind, const char *message) {
+  flockfile(stderr);
   erase_progress();
   fprintf(stderr, "ryle: %s: ", kind);
   print_safe(stderr, message);
   fputc('\n', stderr);
+  funlockfile(stderr);
 }
 
 void print_shell_word(FILE *stream, const char *word) {
@@ -120,12 +124,14 @@ void show_progress(const char *label, double done, double total, const char *uni
     fprintf(stderr, " (%.0f%%), %.0f s left", floor(100 * done / total),
             fmax(0, spent * (total - done) / done));
   fputs("\033[K", stderr);
+  fflush(stderr);
   progress_on_screen = true;
 }
 
 void show_status(const char *line) {
   if (!isatty(STDERR_FILENO)) return;
   fprintf(stderr, "\r\033[?7l%s\033[K\033[?7h", line); /* without wrapping */
+  fflush(stderr);
   progress_on_screen = true;
 }
 

@@ -4,6 +4,7 @@ import contextlib
 import os
 import resource
 import signal
+import socket
 import subprocess
 import time
 
@@ -27,6 +28,16 @@ def fails(ryle, *arguments, words, status, **options):
     done = ryle(*arguments, status=status, **options)
     assert len(done.stderr.splitlines()) == 1 and words in done.stderr, done.stderr
     assert not done.stdout and set(ryle.folder.iterdir()) == before
+
+
+def test_a_message_is_one_write_so_that_those_of_several_ranks_do_not_mix(ryle):
+    ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)  # keeps writes apart
+    with ours, theirs:
+        subprocess.run(
+            [ryle.path, "inspect", "absent"], cwd=ryle.folder, stderr=theirs, check=False
+        )
+        first = ours.recv(4096)
+    assert first.startswith(b"ryle: error: ") and b"absent" in first and first.endswith(b"\n")
 
 
 @pytest.mark.parametrize("left_out", [*FACTS, "--antennas"])
