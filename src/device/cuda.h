@@ -33,6 +33,10 @@ ryle_status cuda_kernel_find(cuda_module *module, const char *name, int threads,
 ryle_status cuda_launch(const cuda_kernel *kernel, ryle_stream stream, cuda_grid grid,
                         const void *argument);
 
+/* Launches a row of blocks that holds at least so many threads, or nothing if that is 0. */
+ryle_status cuda_launch_threads(const cuda_kernel *kernel, ryle_stream stream, int64_t threads,
+                                const void *argument);
+
 /* For calls into other CUDA libraries. Leave only after entering succeeded. */
 ryle_status cuda_enter(ryle_device *device);
 void cuda_leave(ryle_device *device);

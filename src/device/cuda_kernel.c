@@ -65,6 +65,13 @@ ryle_status cuda_launch(const cuda_kernel *kernel, ryle_stream stream, cuda_grid
                              stream, &argument, NULL));
 }
 
+ryle_status cuda_launch_threads(const cuda_kernel *kernel, ryle_stream stream, int64_t threads,
+                                const void *argument) {
+  if (threads <= 0) return RYLE_OK;
+  cuda_grid grid = {.x = divide_up(threads, kernel->threads)};
+  return cuda_launch(kernel, stream, grid, argument);
+}
+
 ryle_status cuda_tensor_map(ryle_device *device, const cuda_tensor *tensor, void *map) {
   enum { BYTES = 0, NOT_INTERLEAVED = 0, PROMOTE_TO_128_BYTES = 2, FILL_WITH_ZEROS = 0 };
   static const int steps[] = {1, 1, 1, 1};

@@ -34,10 +34,8 @@ static ryle_status run(const void *made, ryle_stream stream, const steering_call
   const cuda_steering *state = made;
   int64_t factors = call->channels * call->polarizations * call->receivers;
   int64_t threads = divide_up(call->channels, CHANNELS_A_THREAD) * call->beams * call->receivers;
-  TRY(cuda_launch(&state->keep_factors, stream, (cuda_grid){.x = divide_up(factors, THREADS)},
-                  call));
-  return cuda_launch(&state->make_weights, stream, (cuda_grid){.x = divide_up(threads, THREADS)},
-                     call);
+  TRY(cuda_launch_threads(&state->keep_factors, stream, factors, call));
+  return cuda_launch_threads(&state->make_weights, stream, threads, call);
 }
 
 const steering_variant steering_cuda = {

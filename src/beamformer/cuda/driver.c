@@ -66,20 +66,15 @@ void cuda_beamformer_destroy(beamformer_plan *plan) {
   free(self);
 }
 
-static ryle_status launch_threads(const cuda_kernel *kernel, ryle_stream stream, int64_t threads,
-                                  const void *arguments) {
-  return cuda_launch(kernel, stream, (cuda_grid){.x = divide_up(threads, AUXILIARY_THREADS)},
-                     arguments);
-}
-
 ryle_status cuda_beamformer_set_weights(beamformer_plan *plan, ryle_stream stream,
                                         const void *weights) {
   const beamformer_problem *problem = &plan->problem;
   const cuda_beamformer *self = plan->state;
   int64_t rows = series_count(problem) * problem->beams;
   pack_arguments pack = {weights, self->weights, self->weight_terms, (int)problem->beams};
-  TRY(launch_threads(&self->pack_weights, stream, rows * self->design.packed_row_bytes / 4, &pack));
-  return has_exact_sums(problem) ? launch_threads(&self->sum_weights, stream, 32 * rows, &pack)
+  TRY(cuda_launch_threads(&self->pack_weights, stream, rows * self->design.packed_row_bytes / 4,
+                          &pack));
+  return has_exact_sums(problem) ? cuda_launch_threads(&self->sum_weights, stream, 32 * rows, &pack)
                                  : RYLE_OK;
 }
 
@@ -108,8 +103,8 @@ static ryle_status integrate(const beamformer_plan *plan, ryle_stream stream, co
                                 (int)divide_up(problem->times, summed),
                                 (int)divide_up(times, summed),
                                 (int)(problem->integration / summed)};
-  return launch_threads(&((const cuda_beamformer *)plan->state)->integrate, stream,
-                        rows * problem->sums, &launch);
+  return cuda_launch_threads(&((const cuda_beamformer *)plan->state)->integrate, stream,
+                             rows * problem->sums, &launch);
 }
 
 static ryle_status form_beams(const beamformer_plan *plan, ryle_stream stream,
@@ -119,8 +114,9 @@ static ryle_status form_beams(const beamformer_plan *plan, ryle_stream stream,
   const beam_design *design = &self->design;
   if (design->repacks) {
     int64_t words = series_count(problem) * problem->times * design->packed_row_bytes / 4;
-    TRY(launch_threads(&self->pack_samples, stream, words / design->sample_chunk_words,
-                       &(pack_arguments){args->samples, self->packed, NULL, (int)args->times}));
+    TRY(cuda_launch_threads(
+        &self->pack_samples, stream, words / design->sample_chunk_words,
+        &(pack_arguments){args->samples, self->packed, NULL, (int)args->times}));
   }
   beamform_arguments launch = {.samples = design->repacks ? self->packed : args->samples,
                                .weights = self->weights,
@@ -149,9 +145,9 @@ ryle_status cuda_beamformer_run(beamformer_plan *plan, ryle_stream stream,
   if (args->output) TRY(form_beams(plan, stream, args));
   if (!args->incoherent) return RYLE_OK;
   int64_t threads = problem->channels * problem->times * (self->design.receivers_close ? 32 : 1);
-  TRY(launch_threads(&self->sum_incoherently, stream, threads,
-                     &(incoherent_arguments){args->samples, args->incoherent_weights, self->powers,
-                                             (int)args->times}));
+  TRY(cuda_launch_threads(&self->sum_incoherently, stream, threads,
+                          &(incoherent_arguments){args->samples, args->incoherent_weights,
+                                                  self->powers, (int)args->times}));
   return integrate(plan, stream, self->powers, problem->channels * problem->parameters, 1,
                    args->times, args->incoherent);
 }

@@ -74,10 +74,6 @@ void cuda_correlator_destroy(correlator_plan *plan) {
   free(self);
 }
 
-static cuda_grid grid_for(int64_t threads) {
-  return (cuda_grid){.x = divide_up(threads, AUXILIARY_THREADS)};
-}
-
 static int64_t blocks_in_range(const cuda_correlator *self, const correlate_arguments *launch) {
   return divide_up(launch->end, self->design.block_times) -
          launch->begin / self->design.block_times;
@@ -102,8 +98,8 @@ static ryle_status provide_samples(const correlator_plan *plan, ryle_stream stre
   repack_arguments repack = {args->samples,    args->flags,   self->blocked, (int)first_channel,
                              launch->channels, launch->begin, launch->end};
   int64_t chunks = launch->channels * blocks_in_range(self, launch) * plan->problem.inputs * 2;
-  return cuda_launch(&self->repack, stream, grid_for(divide_up(chunks, REPACK_CHUNKS_PER_THREAD)),
-                     &repack);
+  return cuda_launch_threads(&self->repack, stream, divide_up(chunks, REPACK_CHUNKS_PER_THREAD),
+                             &repack);
 }
 
 /* [channel][block][row of inputs][their bytes], copied half a stage of one side at a time. */
@@ -151,8 +147,7 @@ static ryle_status correlate_batch(const correlator_plan *plan, ryle_stream stre
   TRY(cuda_launch(&self->correlate, stream, (cuda_grid){.x = grid}, &launch));
   if (!work->reduces) return RYLE_OK;
   reduce_arguments reduce = {self->partial_sums, sums, plan->overflowed, (int)channels, args->add};
-  return cuda_launch(&self->reduce, stream, grid_for(2 * channels * problem->visibilities),
-                     &reduce);
+  return cuda_launch_threads(&self->reduce, stream, 2 * channels * problem->visibilities, &reduce);
 }
 
 ryle_status cuda_correlator_run(correlator_plan *plan, ryle_stream stream,
@@ -170,7 +165,7 @@ ryle_status cuda_correlator_run(correlator_plan *plan, ryle_stream stream,
                            (int)(args->first_time + args->times),
                            args->add};
   if (args->flags)
-    TRY(cuda_launch(&self->pack_flags, stream, grid_for(32 * flag_words(problem)), &count));
-  return cuda_launch(&self->count, stream,
-                     grid_for(problem->flag_groups * problem->inputs * problem->inputs), &count);
+    TRY(cuda_launch_threads(&self->pack_flags, stream, 32 * flag_words(problem), &count));
+  return cuda_launch_threads(&self->count, stream,
+                             problem->flag_groups * problem->inputs * problem->inputs, &count);
 }

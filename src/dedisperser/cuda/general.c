@@ -28,7 +28,7 @@ static ryle_status tabulate(dedisperser_plan *plan, int64_t count) {
   TRY(dedisperser_allocate(plan, count, 2 * sizeof(float), &state->buffers.table));
   if (cuda_is_offline(plan->device)) return RYLE_OK;
   general_chunk chunk = {.span.chirps = plan->chirps, .table = state->buffers.table};
-  return cuda_launch(&kernel, NULL, (cuda_grid){.x = divide_up(count, GENERAL_THREADS)}, &chunk);
+  return cuda_launch_threads(&kernel, NULL, count, &chunk);
 }
 
 /* Complex transforms work in place. Real samples lie where the voltages will. */

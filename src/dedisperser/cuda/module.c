@@ -93,12 +93,6 @@ void dedisperser_module_destroy(dedisperser_plan *plan) {
   free(state);
 }
 
-static ryle_status launch_threads(const cuda_kernel *kernel, ryle_stream stream, int64_t threads,
-                                  const void *argument) {
-  cuda_grid grid = {.x = divide_up(threads, BOOK_THREADS)};
-  return threads > 0 ? cuda_launch(kernel, stream, grid, argument) : RYLE_OK;
-}
-
 static ryle_status write_flags(dedisperser_plan *plan, ryle_stream stream,
                                const dedisperser_span *span) {
   const dedisperser_problem *problem = &plan->problem;
@@ -107,28 +101,28 @@ static ryle_status write_flags(dedisperser_plan *plan, ryle_stream stream,
   int64_t granules = searched_rows(problem) * search.granules;
   TRY(ryle_fill(plan->device, stream, search.bounds, 0,
                 2 * granules * (int64_t)sizeof *search.bounds));
-  TRY(launch_threads(&state->find_lost, stream,
-                     granules * divide_up(output_window(problem), SEARCH_RUN), &search));
-  return launch_threads(&state->write_flags, stream,
-                        output_flag_rows(problem) * span->segments * problem->segment_outputs,
-                        &search);
+  TRY(cuda_launch_threads(&state->find_lost, stream,
+                          granules * divide_up(output_window(problem), SEARCH_RUN), &search));
+  return cuda_launch_threads(&state->write_flags, stream,
+                             output_flag_rows(problem) * span->segments * problem->segment_outputs,
+                             &search);
 }
 
 static ryle_status delay(dedisperser_plan *plan, ryle_stream stream, const delay_line *line) {
   const dedisperser_module *state = plan->state;
   int64_t rows = plan->problem.dm_count * line->dm_rows;
   if (line->to)
-    TRY(launch_threads(&state->release, stream, rows * (line->count - line->skipped), line));
-  return launch_threads(&state->hold, stream, rows * min64(line->count, plan->problem.longest_hold),
-                        line);
+    TRY(cuda_launch_threads(&state->release, stream, rows * (line->count - line->skipped), line));
+  return cuda_launch_threads(&state->hold, stream,
+                             rows * min64(line->count, plan->problem.longest_hold), line);
 }
 
 static ryle_status advance(dedisperser_plan *plan, ryle_stream stream,
                            const dedisperser_span *span) {
   const dedisperser_module *state = plan->state;
   int64_t first = max64(span->start + span->segments * plan->problem.segment_step, 0);
-  TRY(launch_threads(&state->save_history, stream, plan->problem.series * (span->times - first),
-                     span));
+  TRY(cuda_launch_threads(&state->save_history, stream,
+                          plan->problem.series * (span->times - first), span));
   return cuda_launch(&state->move_position, stream, (cuda_grid){0}, span);
 }
 

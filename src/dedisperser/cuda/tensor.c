@@ -204,9 +204,7 @@ static ryle_status run_chunk(const dedisperser_plan *plan, ryle_stream stream, t
       TRY(cuda_launch(&state->rows, stream,
                       (cuda_grid){.x = series, .y = problem->length >> shape->row.bits}, &chunk));
     TRY(cuda_launch(&state->finish, stream, (cuda_grid){.x = pieces / shape->block_pols}, &chunk));
-    if (chunk.parts)
-      TRY(cuda_launch(&state->integrate, stream,
-                      (cuda_grid){.x = divide_up(outputs, SIMPLE_THREADS)}, &chunk));
+    if (chunk.parts) TRY(cuda_launch_threads(&state->integrate, stream, outputs, &chunk));
   }
   return RYLE_OK;
 }

@@ -66,10 +66,9 @@ static ryle_status run(filter_plan *plan, ryle_stream stream, const filter_span 
   general_chunk chunk = {.span = *span, .folded = state->folded, .bins = state->bins};
   for (; chunk.first_tile < tiles; chunk.first_tile += chunk.tiles) {
     chunk.tiles = min64(tiles - chunk.first_tile, state->chunk_tiles);
-    cuda_grid columns = {.x = divide_up(chunk.tiles * bank->step, GENERAL_THREADS)};
     cuda_grid rows = {.x = divide_up(chunk.tiles * state->tile_spectra, FINISH_ROWS),
                       .y = divide_up(bank->kept, FINISH_CHANNELS)};
-    TRY(cuda_launch(&state->fir, stream, columns, &chunk));
+    TRY(cuda_launch_threads(&state->fir, stream, chunk.tiles * bank->step, &chunk));
     TRY(cufft_forward(state->transform, stream, state->folded, state->bins));
     TRY(cuda_launch(&state->finish, stream, rows, &chunk));
   }

@@ -73,7 +73,6 @@ ryle_status filter_module_write_flags(filter_plan *plan, ryle_stream stream,
 ryle_status filter_module_advance(filter_plan *plan, ryle_stream stream, const filter_span *span) {
   const filter_module *state = plan->state;
   int64_t samples = plan->problem.series * min64(span->times, plan->problem.history_times);
-  cuda_grid grid = {.x = divide_up(samples, STREAM_THREADS)};
-  if (samples) TRY(cuda_launch(&state->save_history, stream, grid, span));
+  TRY(cuda_launch_threads(&state->save_history, stream, samples, span));
   return cuda_launch(&state->move_position, stream, (cuda_grid){0}, span);
 }
