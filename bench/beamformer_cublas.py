@@ -6,19 +6,13 @@ cuBLAS gets one real product in fp16 with fp32 output, in which each weight (c, 
 [c -d; d c] already, and the quicker of two orders of its output. It forms no powers.
 """
 
-import argparse
 import ctypes
-import json
-import statistics
-import subprocess
-from collections.abc import Callable
 from ctypes import byref, c_float, c_longlong, c_void_p
-from pathlib import Path
 
 import cupy  # type: ignore[import-not-found]
+from beside import compare, median_ms
 
 CASES = ["beam-f16-8192", "beam-f16-lofar512", "beam-f16-lofar48"]
-RUNS = 21
 AS_IT_IS, TRANSPOSED = 0, 1
 REAL_F32, REAL_F16, COMPUTE_F32, ANY_ALGORITHM = 0, 2, 68, -1
 
@@ -44,18 +38,6 @@ class Cublas:
             raise SystemExit(f"cublasGemmStridedBatchedEx failed with status {status}")
 
 
-def median_ms(run: Callable[[], None]) -> float:
-    for _ in range(3):
-        run()
-    events = [cupy.cuda.Event() for _ in range(RUNS + 1)]
-    events[0].record()
-    for event in events[1:]:
-        run()
-        event.record()
-    events[-1].synchronize()
-    return float(statistics.median(map(cupy.cuda.get_elapsed_time, events, events[1:])))
-
-
 def uniform(*shape: int) -> cupy.ndarray:
     return cupy.random.uniform(-127, 127, shape, cupy.float32).astype(cupy.float16)
 
@@ -69,28 +51,14 @@ def time_product(cublas: Cublas, rows: cupy.ndarray, columns: cupy.ndarray) -> f
     return ms
 
 
-def cublas_ms(cublas: Cublas, problem: str) -> float:
-    settings = dict(setting.split("=") for setting in problem.split(":") if setting)
+def cublas_rate(cublas: Cublas, settings: dict[str, str]) -> float:
     batch = int(settings.get("channels", 1)) * int(settings.get("pols", 1))
     beams, times, receivers = (int(settings[name]) for name in ("beams", "times", "receivers"))
     weights = uniform(batch, 2 * beams, 2 * receivers)
     samples = uniform(batch, times, 2 * receivers)
-    return min(time_product(cublas, weights, samples), time_product(cublas, samples, weights))
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("cases", nargs="*", default=CASES)
-    parser.add_argument("--ryle", type=Path, default=Path(__file__).parents[1] / "build/bin/ryle")
-    options = parser.parse_args()
-    command = [str(options.ryle), "bench", *options.cases, "--device", "cuda", "--json"]
-    rows = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
-    cublas = Cublas()
-    print(f"{'TOPS':24} {'Ryle':>7} {'cuBLAS':>7}  ratio")
-    for row in rows:
-        ratio = cublas_ms(cublas, row["problem"]) / row["ms"]
-        print(f"{row['case']:24} {row['rate']:7.1f} {row['rate'] / ratio:7.1f}  {ratio:5.2f}")
+    ms = min(time_product(cublas, weights, samples), time_product(cublas, samples, weights))
+    return 8 * batch * beams * times * receivers / ms / 1e9
 
 
 if __name__ == "__main__":
-    main()
+    compare("cuBLAS", CASES, lambda settings: cublas_rate(Cublas(), settings))
