@@ -64,4 +64,7 @@ typedef struct {
 
 bool option_given(const invocation *call, const char *name);
 
+/* For a command whose -o is a table: refuses a name that promises another format. */
+ryle_status check_table_output(const invocation *call);
+
 #endif

@@ -60,8 +60,11 @@ static ryle_status check_output(const invocation *call, const open_job *opened) 
   if (ryle_path_has_extension(call->output, ".npy")) return RYLE_OK;
   if (!ryle_path_has_extension(call->output, ".uvh5"))
     return FAIL(RYLE_INVALID, "the output is %s; its name must end in .uvh5 or .npy", call->output);
-  if (!opened->table) return FAIL(RYLE_INVALID, "a UVH5 file needs --antennas; .npy does not");
-  if (!opened->antennas.site) return FAIL(RYLE_INVALID, "a UVH5 file needs --site; .npy does not");
+  if (!opened->antennas.site)
+    return FAIL(RYLE_INVALID, "a UVH5 file needs %s; .npy does not",
+                opened->table                ? "--site"
+                : option_given(call, "site") ? "--antennas"
+                                             : "--antennas and --site");
   return input_require(&opened->input, RYLE_FACT_RATE | RYLE_FACT_FREQUENCY | RYLE_FACT_START,
                        "a UVH5 file");
 }
@@ -113,6 +116,9 @@ static ryle_status correlate(const invocation *call, settings *chosen, open_job 
   chosen->job.in_team = true;
   TRY(job_open(call, &chosen->job, opened));
   TRY(check_output(call, opened));
+  if (input_may_be_receivers(call, &opened->input) && opened->input.assumed & RYLE_FACT_AXES)
+    ryle_warn("the files are read one after another, as one receiver; give --side-by-side if each "
+              "is a receiver, or --runs 1 if this is meant");
   if (config->integration_seconds > 0)
     TRY(input_require(&opened->input, RYLE_FACT_RATE, "--integrate"));
   if (chosen->gains) TRY(job_read_gains(chosen->gains, opened, gains, &config->gains));

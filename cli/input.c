@@ -2,7 +2,7 @@
 
 #include "core/integers.h"
 
-#include <ctype.h>
+#include <stdio.h>
 #include <string.h>
 
 static ryle_status parse_frame(const char *text, void *value) {
@@ -25,25 +25,21 @@ static ryle_status parse_threads(const char *text, void *value) {
   return RYLE_OK;
 }
 
-/* As everywhere, a plain number is in seconds. */
-static ryle_status parse_time_span(const char *text, void *value) {
-  static const char unit[] = "samples";
-  time_span *span = value;
-  *span = (time_span){0};
-  const char *found = strstr(text, unit);
-  char count[32] = "";
-  if (found && !found[strlen(unit)] && found - text < (ptrdiff_t)sizeof count) {
-    while (found > text && isspace((unsigned char)found[-1])) found--;
-    return parse_index(memcpy(count, text, found - text), &span->samples);
-  }
-  TRY(parse_seconds(text, &span->seconds));
-  return span->seconds >= 0 ? RYLE_OK : FAIL(RYLE_INVALID, "it must not be negative");
+/* Other programs take megahertz, and no receiver works at a few hertz. */
+static void warn_of_bare_number(const char *name, const char *text, double least_hertz) {
+  double hertz;
+  if (parse_number(text, &hertz) == RYLE_OK && hertz > 0 && hertz < least_hertz)
+    ryle_warn("--%s %s is in hertz; for megahertz write %sMHz", name, text, text);
 }
 
-static ryle_status parse_length_of_time(const char *text, void *value) {
-  const time_span *span = value;
-  TRY(parse_time_span(text, value));
-  return span->samples || span->seconds ? RYLE_OK : FAIL(RYLE_INVALID, "it must be above 0");
+static ryle_status parse_rate(const char *text, void *value) {
+  warn_of_bare_number("rate", text, 1e3);
+  return parse_frequency(text, value);
+}
+
+static ryle_status parse_sky_frequency(const char *text, void *value) {
+  warn_of_bare_number("frequency", text, 1e5);
+  return parse_hertz(text, value);
 }
 
 #define AT(member) offsetof(input_options, member)
@@ -55,8 +51,8 @@ const option input_option_list[] = {
      "the files are different receivers, lined up by their start times"},
     {"runs", "N", parse_count, AT(config.side_by_side),
      "the files are N runs of equal count, which lie side by side"},
-    {"rate", "RATE", parse_frequency, AT(config.rate), "samples a second in one channel"},
-    {"frequency", "FREQ", parse_hertz, AT(config.frequency),
+    {"rate", "RATE", parse_rate, AT(config.rate), "samples a second in one channel"},
+    {"frequency", "FREQ", parse_sky_frequency, AT(config.frequency),
      "sky frequency at the centre of the whole band"},
     {"channel-width", "FREQ", parse_hertz, AT(config.channel_spacing),
      "from one input channel's centre to the next one's"},
@@ -78,7 +74,7 @@ const option input_option_list[] = {
      "VDIF: receivers (the default), pols or channels"},
     {"near", "DATE", parse_time, AT(near), "Mark 5B: a date within 500 days of the recording"},
     {"skip", "TIME", parse_time_span, AT(skip), "start this far in, as 1.5s or 4096samples"},
-    {"duration", "TIME", parse_length_of_time, AT(duration), "read no more than this"},
+    {"duration", "TIME", parse_time_limit, AT(duration), "read no more than this"},
     {"select-receivers", "RANGE", parse_range, AT(receivers), "read only these, as 0:8 or 0-7"},
     {"select-channels", "RANGE", parse_range, AT(channels), "read only these input channels"},
     {0},
@@ -128,9 +124,20 @@ ryle_status open_input(const input_options *options, const invocation *call, ryl
 }
 
 ryle_status input_require(const ryle_reader_info *info, uint32_t needed, const char *purpose) {
-  for (int i = 0; i < COUNT_OF(facts); i++)
-    if (info->unknown & needed & facts[i].fact)
-      return FAIL(RYLE_INVALID, "%s needs %s, which the input does not tell; --%s supplies it",
-                  purpose, facts[i].words, facts[i].option);
-  return RYLE_OK;
+  char words[160] = "", names[80] = "";
+  int count = __builtin_popcount(info->unknown & needed), listed = 0;
+  for (int i = 0; i < COUNT_OF(facts); i++) {
+    if (!(info->unknown & needed & facts[i].fact)) continue;
+    const char *joint = ++listed == 1 ? "" : listed == count ? " and " : ", ";
+    snprintf(words + strlen(words), sizeof words - strlen(words), "%s%s", joint, facts[i].words);
+    snprintf(names + strlen(names), sizeof names - strlen(names), "%s--%s", joint, facts[i].option);
+  }
+  if (!count) return RYLE_OK;
+  return FAIL(RYLE_INVALID, "%s needs %s, which the input does not tell; %s %s", purpose, words,
+              names, count == 1 ? "supplies it" : "supply them");
+}
+
+bool input_may_be_receivers(const invocation *call, const ryle_reader_info *info) {
+  return call->argument_count > 1 && info->shape.receivers * info->shape.polarizations == 1 &&
+         !info->packets && !option_given(call, "runs") && !option_given(call, "select-receivers");
 }

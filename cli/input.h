@@ -7,12 +7,6 @@
 
 #include <ryle/reader.h>
 
-/* In samples or in seconds: one of the two is 0. */
-typedef struct {
-  int64_t samples;
-  double seconds;
-} time_span;
-
 /* All zeros is the default. */
 typedef struct {
   ryle_reader_config config; /* the members that options set directly */
@@ -36,8 +30,11 @@ extern const option input_option_list[];
 /* Opens the command's arguments. The options' config may name a team. */
 ryle_status open_input(const input_options *options, const invocation *call, ryle_reader **reader);
 
-/* Fails, naming the option that supplies it, if one of `facts` is unknown. `purpose` is what needs
- * them, as "a UVH5 file". */
+/* Fails, naming the options that supply them, if some of `facts` are unknown. `purpose` is what
+ * needs them, as "a UVH5 file". */
 ryle_status input_require(const ryle_reader_info *info, uint32_t facts, const char *purpose);
+
+/* Whether several files became one input, as when --side-by-side is forgotten. */
+bool input_may_be_receivers(const invocation *call, const ryle_reader_info *info);
 
 #endif

@@ -6,6 +6,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 typedef struct {
   input_options input;
@@ -158,10 +159,24 @@ static void print_scan(const ryle_reader_info *info, const scan *found) {
   }
 }
 
+/* Bytes of the other signedness crowd the ends of the range; uniform ones have an rms of 74. */
+static void doubt_the_type(const ryle_reader_info *info, const scan *found) {
+  if (strcmp(info->format, "raw") != 0 || !found->sums[0].count) return;
+  ryle_type type = info->sample_format.type;
+  double rms = level_of(found, 0).rms / (type & RYLE_COMPLEX ? M_SQRT2 : 1);
+  bool is_signed = (type & ~RYLE_COMPLEX) == RYLE_I8;
+  if (!isfinite(rms))
+    ryle_warn("some samples are not finite numbers; is the type %s?", ryle_type_name(type));
+  else if ((is_signed || (type & ~RYLE_COMPLEX) == RYLE_U8) && rms > 90)
+    ryle_warn("most samples lie near the ends of their range: they clip, or their type is %s%s",
+              type & RYLE_COMPLEX ? "c" : "", is_signed ? "u8" : "i8");
+}
+
 static ryle_status inspect(const invocation *call, ryle_reader *reader, bool all, scan *found) {
   ryle_reader_info info = {.size = sizeof info};
   TRY(ryle_reader_describe(reader, &info));
   TRY(scan_recording(reader, &info, all, found));
+  doubt_the_type(&info, found);
   if (found->complete) {
     info.shape.times = found->times;
     info.unknown &= ~(uint32_t)RYLE_FACT_LENGTH;

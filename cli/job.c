@@ -43,8 +43,11 @@ static ryle_status read_antennas(const invocation *call, const job_options *opti
     first = options->input.receivers.first;
     if (!option_given(call, "select-receivers") || first + receivers > table->count)
       return FAIL(RYLE_BAD_DATA,
-                  "%s lists %" PRId64 " antennas, but the input has %" PRId64 " receivers",
-                  options->antennas, table->count, receivers);
+                  "%s lists %" PRId64 " antennas, but the input has %" PRId64 " receiver%s%s",
+                  options->antennas, table->count, receivers, plural(receivers),
+                  input_may_be_receivers(call, &opened->input)
+                      ? "; --side-by-side makes each file one"
+                      : "");
   }
   opened->antennas = *table;
   opened->antennas.count = receivers;
@@ -102,6 +105,16 @@ ryle_job job_of(const invocation *call, const job_options *options) {
                     .roll_seconds = options->roll_seconds};
 }
 
+static ryle_status set_phase_centre(const job_options *options, open_job *opened) {
+  if (!opened->antennas.site) return FAIL(RYLE_INVALID, "--phase-centre needs --site");
+  TRY(input_require(&opened->input, RYLE_FACT_RATE | RYLE_FACT_FREQUENCY | RYLE_FACT_START,
+                    "--phase-centre"));
+  opened->phase_centre = options->phase_centre;
+  opened->channelizer.phase_centre = &opened->phase_centre;
+  if (!isnan(opened->phase_centre.ra)) return RYLE_OK;
+  return ryle_sun_direction(opened->input.start, &opened->phase_centre);
+}
+
 ryle_status job_open(const invocation *call, const job_options *options, open_job *opened) {
   *opened = (open_job){.job = job_of(call, options),
                        .name = call->argv[1],
@@ -127,11 +140,7 @@ ryle_status job_open(const invocation *call, const job_options *options, open_jo
   opened->table_shape = opened->input.shape;
   if (options->antennas) TRY(read_antennas(call, options, opened));
   if (options->delays) TRY(read_delays(options->delays, opened));
-  if (!option_given(call, "phase-centre")) return RYLE_OK;
-  config->phase_centre = &options->phase_centre;
-  if (!opened->antennas.site) return FAIL(RYLE_INVALID, "--phase-centre needs --site");
-  return input_require(&opened->input, RYLE_FACT_RATE | RYLE_FACT_FREQUENCY | RYLE_FACT_START,
-                       "--phase-centre");
+  return option_given(call, "phase-centre") ? set_phase_centre(options, opened) : RYLE_OK;
 }
 
 ryle_status job_ready(const char *device, open_job *opened) {

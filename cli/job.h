@@ -17,8 +17,8 @@ typedef struct {
   int64_t block_times;
   const char *antennas, *delays;
   ryle_site site;
-  ryle_direction phase_centre;
-  double polar_motion[2]; /* arcseconds */
+  ryle_direction phase_centre; /* NaN for the Sun */
+  double polar_motion[2];      /* arcseconds */
   double roll_seconds;
   bool in_team; /* set by a command that mpirun can spread */
 } job_options;
@@ -46,6 +46,7 @@ typedef struct {
   ryle_job job;
   ryle_reader_info input;
   ryle_channelizer_config channelizer;
+  ryle_direction phase_centre;
   ryle_antennas *table;   /* as it was read; NULL without --antennas */
   ryle_antennas antennas; /* the selected ones */
   /* Tables may list receivers that were not selected. These are for reading them. */

@@ -1,6 +1,9 @@
 /* The options for the filter bank and the array. */
 #include "job.h"
 
+#include <math.h>
+#include <strings.h>
+
 static ryle_status parse_window(const char *text, void *value) {
   static const char *const names[] = {"kaiser", "hann", "hamming", "blackman", NULL};
   int index;
@@ -23,6 +26,11 @@ static ryle_status parse_filter_bank(const char *text, void *value) {
   return count > 3 ? parse_positive(words[3], &bank->cutoff) : RYLE_OK;
 }
 
+static ryle_status parse_phase_centre(const char *text, void *value) {
+  *(ryle_direction *)value = (ryle_direction){NAN, NAN};
+  return strcasecmp(text, "sun") != 0 ? parse_direction(text, value) : RYLE_OK;
+}
+
 #define AT(member) offsetof(job_options, member)
 
 const option filter_options[] = {
@@ -34,7 +42,7 @@ const option filter_options[] = {
     {"kaiser-beta", "BETA", parse_positive, AT(channelizer.kaiser_beta), "default 9.0695"},
     {"cutoff", "WIDTH", parse_positive, AT(channelizer.cutoff),
      "the passband, in channels (default 1)"},
-    {"keep", "A:B", parse_range, AT(keep), "keep channels A to B - 1 of each N"},
+    {"keep", "RANGE", parse_range, AT(keep), "keep only these of each N channels, as 4:60 or 4-59"},
     {"bandpass", "BANK", parse_filter_bank, AT(preceding),
      "flatten the channels that an earlier filter bank made: CHANNELS[,TAPS[,WINDOW[,CUTOFF]]]"},
     {"remove-dc", NULL, NULL, AT(channelizer.remove_dc), "subtract each input's running mean"},
@@ -51,8 +59,8 @@ const option array_options[] = {
     {"site", "LAT,LON,HEIGHT", parse_site, AT(site), "in degrees and metres"},
     {"delays", "CSV", parse_input_path, AT(delays),
      "how late each receiver is, as ryle lags writes it"},
-    {"phase-centre", "RA,DEC", parse_direction, AT(phase_centre),
-     "track this ICRS direction: degrees, or 12:30:49.4,+12:23:28"},
+    {"phase-centre", "RA,DEC", parse_phase_centre, AT(phase_centre),
+     "track this ICRS direction: degrees, 12:30:49.4,+12:23:28, or sun"},
     {"ut1-utc", "TIME", parse_seconds, AT(channelizer.ut1_utc), "UT1 - UTC (default 0)"},
     {"polar-motion", "X,Y", parse_pair, AT(polar_motion), "in arcseconds (default 0,0)"},
     {0},

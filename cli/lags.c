@@ -11,7 +11,7 @@ static const double FOUND = 0.9999;
 typedef struct {
   job_options job;
   ryle_lags_config config;
-  double max_seconds;
+  time_span max_lag;
 } settings;
 
 #define AT(member) offsetof(settings, member)
@@ -19,8 +19,8 @@ typedef struct {
 static const option options[] = {
     {"reference", "N", parse_index, AT(config.reference),
      "the receiver whose lag is 0 (default 0)"},
-    {"max-lag", "TIME", parse_duration, AT(max_seconds),
-     "the largest lag of either sign (default: 2^25 samples)"},
+    {"max-lag", "TIME", parse_time_limit, AT(max_lag),
+     "the largest lag of either sign, as 2s or 5000samples (default: 2^25 samples)"},
     {"compare", "SAMPLES", parse_count, AT(config.window_times),
      "how many to compare; more find a fainter signal (default 256Ki)"},
     {0},
@@ -30,8 +30,9 @@ static double seconds_of(const ryle_lag *lag, double rate) {
   return rate > 0 ? lag->samples / rate : NAN;
 }
 
-static ryle_status print_lags(const ryle_lag *lags, int64_t count, double rate, bool as_json) {
-  if (as_json) {
+static ryle_status print_lags(const invocation *call, const ryle_lag *lags, int64_t count,
+                              double rate) {
+  if (call->json) {
     json_t *list = json_array();
     for (const ryle_lag *lag = lags; lag < lags + count; lag++)
       json_array_append_new(list, json_pack("{s:I,s:b,s:f,s:o,s:o,s:f}", "receiver",
@@ -39,13 +40,13 @@ static ryle_status print_lags(const ryle_lag *lags, int64_t count, double rate, 
                                             lag->confidence >= FOUND, "samples", lag->samples,
                                             "delay", json_number(seconds_of(lag, rate)), "snr",
                                             json_number(lag->snr), "confidence", lag->confidence));
-    return print_json(json_pack("{s:o}", "lags", list));
+    return print_json(json_pack("{s:o,s:o}", "output", json_text(call->output), "lags", list));
   }
   printf("%8s %16s %16s %8s %11s\n", "receiver", "samples", "seconds", "snr", "confidence");
   for (const ryle_lag *lag = lags; lag < lags + count; lag++) {
     printf("%8d %16.2f ", (int)(lag - lags), lag->samples);
     if (rate > 0)
-      printf("%16.12g ", seconds_of(lag, rate));
+      printf("%16.12f ", seconds_of(lag, rate));
     else
       printf("%16s ", "-");
     if (isinf(lag->snr))
@@ -80,9 +81,10 @@ static ryle_status search(const invocation *call, settings *chosen, open_job *op
   TRY(job_open(call, &chosen->job, opened));
   const ryle_reader_info *input = &opened->input;
   if (call->output) TRY(input_require(input, RYLE_FACT_RATE, "a table of delays"));
-  if (chosen->max_seconds > 0) TRY(input_require(input, RYLE_FACT_RATE, "--max-lag"));
+  if (chosen->max_lag.seconds > 0) TRY(input_require(input, RYLE_FACT_RATE, "--max-lag"));
   chosen->config.size = sizeof chosen->config;
-  chosen->config.max_lag = (int64_t)fmin(ceil(chosen->max_seconds * input->rate), 0x1p60);
+  chosen->config.max_lag =
+      chosen->max_lag.samples + (int64_t)fmin(ceil(chosen->max_lag.seconds * input->rate), 0x1p60);
   *lags = calloc((size_t)input->shape.receivers, sizeof **lags);
   if (!*lags) return OUT_OF_MEMORY();
   TRY(ryle_find_lags(&opened->job, &chosen->config, *lags));
@@ -90,7 +92,7 @@ static ryle_status search(const invocation *call, settings *chosen, open_job *op
 
   int64_t found = 0; /* the reference included */
   for (int64_t i = 0; i < input->shape.receivers; i++) found += (*lags)[i].confidence >= FOUND;
-  TRY(print_lags(*lags, input->shape.receivers, input->rate, call->json));
+  TRY(print_lags(call, *lags, input->shape.receivers, input->rate));
   if (found == 1)
     return FAIL(RYLE_BAD_DATA, "no receiver shares a signal with the reference; try a larger "
                                "--max-lag or --compare, or another --reference");
@@ -98,6 +100,7 @@ static ryle_status search(const invocation *call, settings *chosen, open_job *op
 }
 
 static ryle_status run(const invocation *call, void *chosen) {
+  TRY(check_table_output(call));
   open_job opened;
   ryle_lag *lags = NULL;
   ryle_status status = search(call, chosen, &opened, &lags);
@@ -113,8 +116,8 @@ const command lags_command = {
     .description = "The receivers must share a broadband signal, a clock and a tuning. A positive "
                    "lag means that the signal comes later in that receiver's samples than in the "
                    "reference's. -o writes a table for ryle correlate --delays.",
-    .examples = "ryle lags sdr*.cu8 --side-by-side --type cu8 --rate 2.4MHz -o delays.csv\n"
-                "ryle correlate sdr*.cu8 --side-by-side --type cu8 --rate 2.4MHz \\\n"
+    .examples = "ryle lags sdr*.cu8 --side-by-side --rate 2.4MHz -o delays.csv\n"
+                "ryle correlate sdr*.cu8 --side-by-side --rate 2.4MHz \\\n"
                 "  --delays delays.csv --remove-dc --channels 256 -o sums.npy",
     .least_arguments = 1,
     .most_arguments = ANY_NUMBER,

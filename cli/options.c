@@ -40,6 +40,15 @@ bool option_given(const invocation *call, const char *name) {
   return false;
 }
 
+ryle_status check_table_output(const invocation *call) {
+  static const char *const others[] = {".npy", ".uvh5", ".json", ".fits", ".png", ".xlsx", NULL};
+  for (const char *const *each = others; call->output && *each; each++)
+    if (ryle_path_has_extension(call->output, *each))
+      return FAIL(RYLE_INVALID, "the output is %s, but %s writes a table; end its name in .csv",
+                  call->output, call->argv[1]);
+  return RYLE_OK;
+}
+
 static const option *search(const option *list, suggestion *name) {
   for (; list->name; list++) {
     if (!strcmp(list->name, name->typed)) return list;

@@ -1,5 +1,7 @@
 #include "values.h"
 
+#include "core/integers.h"
+
 #include <ctype.h>
 #include <math.h>
 #include <ryle/filter.h>
@@ -170,7 +172,6 @@ ryle_status parse_position(const char *text, void *value) {
 ryle_status parse_degrees(const char *text, void *value) {
   return read_real(text, &DEGREES, value);
 }
-ryle_status parse_type(const char *text, void *value) { return ryle_type_parse(text, value); }
 ryle_status parse_encoding(const char *text, void *value) {
   return ryle_encoding_parse(text, value);
 }
@@ -187,6 +188,38 @@ ryle_status parse_cosine(const char *text, void *value) {
   TRY(read_positive(text, &ANGLE, &angle));
   *(double *)value = sin(fmin(angle, M_PI_2));
   return RYLE_OK;
+}
+
+ryle_status parse_type(const char *text, void *value) {
+  static const char *const foreign[][2] = {
+      {"complex64", "cf32"}, {"fc32", "cf32"},  {"cs16", "ci16"}, {"sc16", "ci16"},
+      {"cs8", "ci8"},        {"sc8", "ci8"},    {"uint8", "u8"},  {"int8", "i8"},
+      {"int16", "i16"},      {"float32", "f32"}};
+  for (int i = 0; i < COUNT_OF(foreign); i++)
+    if (!strcasecmp(text, foreign[i][0]))
+      return FAIL(RYLE_INVALID, "Ryle calls that %s%s", foreign[i][1],
+                  *foreign[i][1] == 'c' ? "" : ", with c in front for pairs of I and Q");
+  return ryle_type_parse(text, value);
+}
+
+ryle_status parse_time_span(const char *text, void *value) {
+  static const char samples[] = "samples";
+  time_span *span = value;
+  *span = (time_span){0};
+  const char *found = strstr(text, samples);
+  char count[32] = "";
+  if (found && !found[strlen(samples)] && found - text < (ptrdiff_t)sizeof count) {
+    while (found > text && isspace((unsigned char)found[-1])) found--;
+    return parse_index(memcpy(count, text, found - text), &span->samples);
+  }
+  TRY(parse_seconds(text, &span->seconds));
+  return span->seconds >= 0 ? RYLE_OK : FAIL(RYLE_INVALID, "it must not be negative");
+}
+
+ryle_status parse_time_limit(const char *text, void *value) {
+  const time_span *span = value;
+  TRY(parse_time_span(text, value));
+  return span->samples || span->seconds ? RYLE_OK : FAIL(RYLE_INVALID, "it must be above 0");
 }
 
 /* Moves past the digits at the cursor, if there are any. */

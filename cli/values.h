@@ -23,6 +23,8 @@ value_parser parse_decibels;   /* double, above 0: "40dB" */
 value_parser parse_degrees;    /* double, in radians: "-5", "5deg", "0.1rad" */
 value_parser parse_cosine;     /* double, above 0: "0.25", or the sine of "2deg", "30arcmin" */
 value_parser parse_range;      /* index_range */
+value_parser parse_time_span;  /* time_span, 0 or more */
+value_parser parse_time_limit; /* the same, above 0 */
 value_parser parse_type;       /* ryle_type */
 value_parser parse_encoding;   /* ryle_encoding */
 value_parser parse_layout;     /* ryle_layout */
@@ -36,6 +38,12 @@ typedef struct {
   int64_t first;
   int64_t count; /* 0: to the end */
 } index_range;
+
+/* "1.5s" or "4096samples"; a plain number is in seconds. One of the two members is 0. */
+typedef struct {
+  int64_t samples;
+  double seconds;
+} time_span;
 
 /* For parsers of one's own. `names` ends with NULL. */
 ryle_status parse_choice(const char *text, const char *const *names, int *index);

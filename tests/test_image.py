@@ -56,6 +56,16 @@ def test_pixels_are_the_fourier_sum_and_the_peak_is_the_source(ryle, device, pos
     np.testing.assert_allclose(np.load(ryle.folder / "x.npy"), expected, atol=2e-4)
 
 
+@pytest.mark.parametrize("azimuth", [0, 12, 90, 180, 200, 270])
+def test_a_transmitter_on_the_horizon_is_one_peak(ryle, azimuth):
+    positions = POSITIONS[:8] * [0.3, 0.3, 0]
+    towards = np.array([np.sin(np.radians(azimuth)), np.cos(np.radians(azimuth)), 0])
+    observe(ryle, positions @ towards / C, positions=positions)
+    peaks = ryle.json("image", "x.uvh5", "--device", "cpu")["peaks"]
+    distances = [np.hypot(peak["l"] - towards[0], peak["m"] - towards[1]) for peak in peaks]
+    assert distances[0] < 0.012 and min(distances[1:]) > 0.3
+
+
 @pytest.mark.parametrize("phased", [False, True])
 def test_astropy_finds_the_source_in_the_fits_file(ryle, phased):
     leads = leads_by_astropy(POSITIONS, *TARGET, START, 0)[0]

@@ -55,6 +55,8 @@ def test_no_table_is_written_if_the_lag_is_out_of_reach(ryle):
     sdrs = record(ryle.folder, [0, 30000], strength=1, times=100000)
     done = ryle("lags", *sdrs, "--max-lag", "0.2s", "-o", "delays.csv", status=1)
     assert "--max-lag" in done.stderr and not (ryle.folder / "delays.csv").exists()
+    ryle("lags", *sdrs, "--max-lag", "29000samples", status=1)
+    ryle("lags", *sdrs, "--max-lag", "31000samples")
 
 
 def test_real_samples_and_another_reference(ryle):

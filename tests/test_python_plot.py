@@ -101,6 +101,16 @@ def test_spectra_and_waterfalls_show_a_tone(files, name, frequency, onset):
     assert up[bright].min() - up.min() == pytest.approx(onset)
 
 
+@pytest.mark.parametrize("name", ["v.uvh5", "v.npy"])
+def test_few_antennas_get_a_spectrum_each(files, name):
+    axes = drawn(plot.spectrum(files / name))
+    assert len(axes.lines) == len(axes.get_legend().get_texts()) == 3
+    sums = np.load(files / "v.npy")[:, :, 2, 0, 0].real
+    shape = axes.lines[1].get_ydata() - 10 * np.log10(sums.mean(axis=0))
+    assert np.ptp(shape) < 0.2
+    assert len(drawn(plot.spectrum(files / "s.uvh5")).lines) == 1
+
+
 def test_one_integration_spans_its_own_time(files):
     assert drawn(plot.waterfall(files / "s.uvh5")).get_ylim() == pytest.approx((0, 0.002))
 

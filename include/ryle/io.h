@@ -3,6 +3,7 @@
 #define RYLE_IO_H
 
 #include <ryle/array.h>
+#include <ryle/calibration.h>
 #include <ryle/image.h>
 #include <ryle/output.h>
 #include <ryle/packets.h>

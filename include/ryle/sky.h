@@ -71,6 +71,9 @@ RYLE_API ryle_status ryle_observe(const ryle_observer *observer, const ryle_dire
 RYLE_API ryle_status ryle_direction_at(const ryle_observer *observer, const double enu[3],
                                        ryle_time time, ryle_direction *direction);
 
+/* The Sun's ICRS direction from the Earth's centre. It moves by 2.5 arcminutes an hour. */
+RYLE_API ryle_status ryle_sun_direction(ryle_time time, ryle_direction *direction);
+
 /* Writes polynomials [receiver][pol][terms], lowest power first, of position . w / c: how much
  * earlier than the site each receiver gets the target's signal. That is the delay to apply, as
  * ryle_filter_set_delays takes it; subtract cable delays from the first term. */

@@ -34,6 +34,8 @@ RYLE_API ryle_status ryle_antennas_write(const char *path, bool replace,
  * of 0, which marks a dead input, gives 0. */
 RYLE_API ryle_status ryle_gains_read(const char *path, const char *const *names, ryle_shape shape,
                                      float *gains);
+RYLE_API ryle_status ryle_gains_write(const char *path, bool replace, const char *const *names,
+                                      ryle_shape shape, const float *gains);
 
 /* Delays [receiver][pol]: how late each signal arrives, in seconds. Inputs without a row get 0,
  * with a warning. */

@@ -143,18 +143,22 @@ ryle_status hdf5_read(hdf5_input *file, const char *name, hdf5_conversion conver
   return fault ? FAIL(RYLE_BAD_DATA, "%s: %s %s", file->path, name, fault) : RYLE_OK;
 }
 
-void hdf5_text(hdf5_input *file, const char *name, char *text, size_t bytes) {
-  memset(text, 0, bytes);
+void hdf5_texts(hdf5_input *file, const char *name, int64_t count, char *texts, size_t bytes) {
+  memset(texts, 0, (size_t)count * bytes);
   hdf5_extent extent = hdf5_measure(file, name);
-  if (extent.rows * extent.row_values != 1) return;
+  if (extent.rows * extent.row_values != count) return;
   hid_t array = H5Dopen2(file->id, name, H5P_DEFAULT), type = H5Tcopy(array);
   if (H5Tis_variable_str(type) > 0) {
-    char *stored = NULL;
-    if (H5Dread(array, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, &stored) >= 0 && stored)
-      snprintf(text, bytes, "%s", stored);
-    H5free_memory(stored);
-  } else if (H5Tget_class(type) == H5T_STRING && H5Tset_size(type, bytes - 1) >= 0) {
-    H5Dread(array, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, text);
+    char **stored = calloc((size_t)count, sizeof *stored);
+    if (stored) H5Dread(array, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, stored);
+    for (int64_t i = 0; stored && i < count; i++) {
+      if (stored[i]) snprintf(texts + (size_t)i * bytes, bytes, "%s", stored[i]);
+      H5free_memory(stored[i]);
+    }
+    free(stored);
+  } else if (H5Tget_class(type) == H5T_STRING && H5Tset_size(type, bytes) >= 0) {
+    H5Dread(array, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, texts);
+    for (size_t i = 1; i <= (size_t)count; i++) texts[i * bytes - 1] = 0;
   }
   H5Tclose(type);
   H5Dclose(array);
@@ -168,13 +172,18 @@ ryle_status hdf5_input_open(const char *path, hdf5_input **file) {
 
 void hdf5_input_close(hdf5_input *file) {}
 hdf5_extent hdf5_measure(hdf5_input *file, const char *name) { return (hdf5_extent){0}; }
-void hdf5_text(hdf5_input *file, const char *name, char *text, size_t bytes) { *text = 0; }
+void hdf5_texts(hdf5_input *file, const char *name, int64_t count, char *texts, size_t bytes) {}
 
 ryle_status hdf5_read(hdf5_input *file, const char *name, hdf5_conversion conversion, int64_t first,
                       hdf5_extent part, void *values) {
   return RYLE_UNSUPPORTED;
 }
 #endif
+
+void hdf5_text(hdf5_input *file, const char *name, char *text, size_t bytes) {
+  *text = 0;
+  hdf5_texts(file, name, 1, text, bytes);
+}
 
 double hdf5_number(hdf5_input *file, const char *name) {
   double value = NAN;

@@ -28,4 +28,7 @@ ryle_status hdf5_read(hdf5_input *file, const char *name, hdf5_conversion conver
 double hdf5_number(hdf5_input *file, const char *name);
 void hdf5_text(hdf5_input *file, const char *name, char *text, size_t bytes);
 
+/* Reads `count` strings into `bytes` each. They are "" unless the array has that many. */
+void hdf5_texts(hdf5_input *file, const char *name, int64_t count, char *texts, size_t bytes);
+
 #endif

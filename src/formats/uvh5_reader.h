@@ -8,6 +8,9 @@
 
 enum { UVH5_MOST_PRODUCTS = 16 };
 
+/* Codes of polarization_array. */
+enum { UVH5_I = 1, UVH5_RR = -1, UVH5_LL = -2, UVH5_XX = -5, UVH5_YY = -6 };
+
 typedef struct {
   bool phased;
   const char *frame; /* as FITS names it; NULL if the centre is not fixed on the sky */
@@ -16,6 +19,7 @@ typedef struct {
 } uvh5_centre;
 
 typedef struct {
+  const char *path;
   hdf5_input *file;
   int64_t rows, channels, products;
   double product_codes[UVH5_MOST_PRODUCTS];
@@ -26,8 +30,9 @@ typedef struct {
   double centre_id;
 
   int64_t batch_rows;
-  double *uvw;   /* [row][3], in metres */
-  double *times; /* Julian dates */
+  double *uvw;     /* [row][3], in metres */
+  double *times;   /* Julian dates */
+  double *seconds; /* of integration */
   double *antennas[2], *centre_ids;
   float *visibilities; /* [row][channel][product], complex; the next two are shaped alike */
   float *weights;
@@ -38,8 +43,25 @@ typedef struct {
 ryle_status uvh5_reader_open(const char *path, uvh5_reader *reader);
 void uvh5_reader_close(uvh5_reader *reader);
 
-/* These fill the batch from row `first`: what describes the rows, and their data. */
+/* Checks a selection of channels, and turns a count of 0 into all the rest. */
+ryle_status uvh5_select_channels(const uvh5_reader *reader, int64_t first, int64_t *count);
+
+/* These fill the batch from row `first`: what describes the rows, their seconds, and their data. */
 ryle_status uvh5_read_rows(uvh5_reader *reader, int64_t first, int64_t rows);
+ryle_status uvh5_read_seconds(uvh5_reader *reader, int64_t first, int64_t rows);
 ryle_status uvh5_read_data(uvh5_reader *reader, int64_t first, int64_t rows);
+
+typedef struct {
+  const char *path;
+  int64_t count;
+  const char **names;
+  double *numbers; /* by which rows refer to them */
+  char *text;
+} uvh5_antennas;
+
+/* Free the list even if this fails. It starts zeroed. */
+ryle_status uvh5_read_antennas(uvh5_reader *reader, uvh5_antennas *antennas);
+void uvh5_antennas_free(uvh5_antennas *antennas);
+ryle_status uvh5_find_antenna(const uvh5_antennas *antennas, double number, int64_t *index);
 
 #endif

@@ -75,6 +75,11 @@ static ryle_status create(sink_context *sink) {
     return FAIL(RYLE_INVALID,
                 "a UVH5 file has its counts in nsamples; only .npy takes a file of them");
   TRY(list_frequencies(sink, state));
+  if (state->frequencies[0] < -front->channel_width / 2)
+    return FAIL(RYLE_INVALID,
+                "with a frequency of %g Hz the band starts at %g Hz; a UVH5 file needs the "
+                "frequency on the sky",
+                front->input.frequency, state->frequencies[0]);
   if (asprintf(&state->history, "Correlated by Ryle %s.%s%s", ryle_version(),
                config->history ? "\n" : "", config->history ? config->history : "") < 0) {
     state->history = NULL;

@@ -42,7 +42,10 @@ def _open(path: _Path) -> Source:
         return Npy(Path(path))
     if start.endswith(b"HEADER_START"):
         return Sigproc(Path(path))
-    raise ValueError(f"{path} is not UVH5, FITS, PSRFITS, sigproc or .npy")
+    raise ValueError(
+        f"{path} is not UVH5, FITS, PSRFITS, sigproc or .npy; "
+        "ryle correlate --channels N makes spectra of a recording"
+    )
 
 
 def _begin(path: _Path, axes: Axes | None, across: str, up: str) -> tuple[Figure, Axes]:
@@ -71,12 +74,23 @@ def _decibels(powers: Values) -> Values:
     return np.asarray(10 * np.log10(np.where(powers > 0, powers, np.nan)))
 
 
+def _draw_antennas(axes: Axes, plane: Plane, rows: Values, style: str) -> None:
+    for name, row in zip(plane.names or [], rows, strict=True):
+        if not np.isnan(row).all():
+            label = " " + name.replace("$", r"\$")  # a leading underscore would hide it
+            axes.plot(plane.columns.values, row, style, label=label)
+    axes.legend(title="Antenna")
+
+
 def spectrum(path: _Path, *, axes: Axes | None = None) -> Figure:
-    """Power against frequency, averaged over time and over antennas."""
-    plane = _open(path).powers()
+    """Power against frequency, averaged over time, and over the antennas if they are many."""
+    plane = _open(path).spectra()
     figure, axes = _begin(path, axes, plane.columns.label, "Power (dB)")
-    few = len(plane.columns.values) <= 64
-    axes.plot(plane.columns.values, _decibels(mean_row(plane.values)), ".-" if few else "-")
+    style = ".-" if len(plane.columns.values) <= 64 else "-"
+    if 1 < len(plane.values) <= _MOST_LINES:
+        _draw_antennas(axes, plane, _decibels(plane.values), style)
+    else:
+        axes.plot(plane.columns.values, _decibels(mean_row(plane.values)), style)
     return figure
 
 
@@ -109,11 +123,8 @@ def phases(path: _Path, *, reference: str | None = None, axes: Axes | None = Non
         )
         return figure
     figure, axes = _begin(path, axes, plane.columns.label, label)
-    for name, row in zip(plane.names or [], degrees, strict=True):
-        if not np.isnan(row).all():
-            axes.plot(plane.columns.values, row, ".", label="antenna " + name.replace("$", r"\$"))
+    _draw_antennas(axes, plane, degrees, ".")
     axes.set(ylim=(-190, 190), yticks=range(-180, 181, 90))
-    axes.legend()
     return figure
 
 

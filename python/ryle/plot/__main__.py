@@ -51,6 +51,8 @@ def main() -> None:
         print(draw(options))
     except KeyError as error:
         sys.exit(f"ryle.plot: error: {options.file} lacks what Ryle writes: {error}")
+    except FileNotFoundError as error:
+        sys.exit(f"ryle.plot: error: {error.filename}: {error.strerror}")
     except (OSError, ValueError, ModuleNotFoundError) as error:
         sys.exit(f"ryle.plot: error: {error}")
 

@@ -93,6 +93,11 @@ class Source:
     def powers(self) -> Plane:
         self.lack("spectrum or waterfall")
 
+    def spectra(self) -> Plane:
+        """[antenna][channel], or one row without a name."""
+        plane = self.powers()
+        return Plane(mean_row(plane.values)[None], counted("", 1), plane.columns)
+
     def visibilities(self, reference: str | None) -> Plane:
         """[baseline][channel], for the baselines of one antenna."""
         self.lack("baseline phases")

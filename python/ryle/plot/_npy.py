@@ -37,6 +37,18 @@ class Npy(Source):
         label = "Integration" if self.receivers else "Sample"
         return waterfall.plane(label, 1, counted("Channel", channels))
 
+    def spectra(self) -> Plane:
+        if not self.receivers:
+            return super().spectra()
+        data, receivers = self.data, np.arange(self.receivers)
+        mean = Mean(self.receivers, data.shape[1])
+        for piece in pieces(len(data), data[0].size):
+            autos = data[piece][:, :, receivers * (receivers + 3) // 2]
+            powers = np.einsum("tcbpp->tbc", autos).real
+            mean.add(np.tile(receivers, len(powers)), powers.reshape(-1, data.shape[1]))
+        rows, columns = counted("Antenna", self.receivers), counted("Channel", data.shape[1])
+        return Plane(mean.result(), rows, columns, [str(i) for i in receivers])
+
     def visibilities(self, reference: str | None) -> Plane:
         if not self.receivers:
             return super().visibilities(reference)

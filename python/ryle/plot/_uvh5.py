@@ -20,6 +20,15 @@ def read_rows(file: h5py.File, wanted: Values) -> Iterator[tuple[Values, Values]
             yield piece.start + np.flatnonzero(kept), values[..., hands]
 
 
+def read_antennas(header: h5py.Group) -> tuple[list[str], Values, Values]:
+    """Gives the names, and for each row the indices of its two antennas among them."""
+    names = [name.decode(errors="replace") for name in header["antenna_names"][()]]
+    numbers = header["antenna_numbers"][()]
+    index = np.zeros(numbers.max() + 1, int)
+    index[numbers] = np.arange(len(numbers))
+    return names, index[header["ant_1_array"][()]], index[header["ant_2_array"][()]]
+
+
 class Uvh5(Source):
     holds = "visibilities"
 
@@ -34,16 +43,23 @@ class Uvh5(Source):
                 waterfall.add_times(times[rows], values.real.sum(axis=-1))
             return waterfall.plane("Time (s)", header["integration_time"][0], channels)
 
+    def spectra(self) -> Plane:
+        with h5py.File(self.path) as file:
+            names, first, second = read_antennas(file["Header"])
+            channels = megahertz(file["Header/freq_array"][()] / 1e6)
+            mean = Mean(len(names), len(channels.values))
+            for rows, values in read_rows(file, first == second):
+                mean.add(first[rows], values.real.sum(axis=-1))
+        return Plane(mean.result(), counted("Antenna", len(names)), channels, names)
+
+    def image(self) -> Plane:
+        raise ValueError(f"{self.path} holds visibilities; ryle image makes an image of them")
+
     def visibilities(self, reference: str | None) -> Plane:
         with h5py.File(self.path) as file:
-            header = file["Header"]
-            names = [name.decode(errors="replace") for name in header["antenna_names"][()]]
-            numbers = header["antenna_numbers"][()]
+            names, first, second = read_antennas(file["Header"])
             own = antenna_index(names, reference)
-            index = np.zeros(numbers.max() + 1, int)
-            index[numbers] = np.arange(len(numbers))
-            first, second = (index[header[f"ant_{i}_array"][()]] for i in (1, 2))
-            channels = megahertz(header["freq_array"][()] / 1e6)
+            channels = megahertz(file["Header/freq_array"][()] / 1e6)
             mean = Mean(len(names), len(channels.values), complex)
             for rows, values in read_rows(file, (first == own) != (second == own)):
                 # UVH5 conjugates a baseline's first antenna.

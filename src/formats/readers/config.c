@@ -39,7 +39,8 @@ static ryle_status check_paths(const char *const *paths, int64_t count) {
     TRY(check_given("a path", paths[i]));
     pipes += !strcmp(paths[i], "-");
     if (pipes > 1) return FAIL(RYLE_INVALID, "standard input can be read only once");
-    if (i && has_extension(paths[i], ".sigmf-meta") && has_extension(paths[i - 1], ".sigmf-data") &&
+    if (i && ryle_path_has_extension(paths[i], ".sigmf-meta") &&
+        ryle_path_has_extension(paths[i - 1], ".sigmf-data") &&
         !strncmp(paths[i], paths[i - 1], strlen(paths[i]) - strlen("meta")))
       return FAIL(RYLE_INVALID, "%s and %s are one recording; name only one of them", paths[i - 1],
                   paths[i]);
@@ -70,6 +71,25 @@ ryle_status check_reader_paths(const ryle_reader_config *config) {
     if (!strcmp(config->paths[i], "-"))
       return FAIL(RYLE_INVALID, "several ranks cannot share the standard input");
   return RYLE_OK;
+}
+
+static ryle_type type_of_name(const char *path) {
+  static const struct {
+    const char *extension;
+    ryle_type type;
+  } names[] = {{".cu8", RYLE_CU8},   {".cs8", RYLE_CI8},   {".sc8", RYLE_CI8},
+               {".cs16", RYLE_CI16}, {".sc16", RYLE_CI16}, {".cf32", RYLE_CF32},
+               {".fc32", RYLE_CF32}, {".cfile", RYLE_CF32}};
+  for (int i = 0; i < COUNT_OF(names); i++)
+    if (ryle_path_has_extension(path, names[i].extension)) return names[i].type;
+  return RYLE_TYPE_DEFAULT;
+}
+
+void take_type_from_names(ryle_reader_config *config) {
+  if (config->type) return;
+  config->type = type_of_name(config->paths[0]);
+  for (int64_t i = 1; i < config->path_count; i++)
+    if (type_of_name(config->paths[i]) != config->type) config->type = RYLE_TYPE_DEFAULT;
 }
 
 ryle_status check_reader_config(const ryle_reader_config *config) {

@@ -11,4 +11,7 @@ ryle_status check_reader_config(const ryle_reader_config *config);
 ryle_status selected_times(const ryle_reader_config *config, double rate, int64_t *first,
                            int64_t *times);
 
+/* SDR programs name raw files after their type, as x.cu8. It counts if all the paths agree. */
+void take_type_from_names(ryle_reader_config *config);
+
 #endif

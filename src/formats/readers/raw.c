@@ -30,12 +30,23 @@ static ryle_status fill_free_length(source *self, ryle_layout *layout) {
   return RYLE_OK;
 }
 
+static ryle_status ask_for_type(source *self) {
+  bool is_hdf5;
+  TRY(starts_with(self, 0, "\x89HDF", &is_hdf5));
+  if (is_hdf5 && !self->config->format)
+    return FAIL(RYLE_INVALID, "it is HDF5. ryle image and ryle calibrate read UVH5; for voltages "
+                              "that lie in one piece give their --offset, --type and --axes");
+  return FAIL(RYLE_INVALID,
+              "%s; for raw samples give their --type (cu8 from rtl_sdr, cf32 from GNU Radio) and, "
+              "if a file holds several inputs, their --axes",
+              self->config->format ? "the type is missing"
+                                   : "it is in no format that Ryle recognises");
+}
+
 static ryle_status open_raw(source *self) {
   const ryle_reader_config *config = self->config;
   raw_state *state = self->state;
-  if (!config->type)
-    return FAIL(RYLE_INVALID, "%s; for raw samples give their --type, such as ci8, and --axes",
-                config->format ? "the type is missing" : "it is in no format that Ryle recognises");
+  if (!config->type) return ask_for_type(self);
   TRY(set_coding(self, (ryle_format){0}, 1));
   ryle_layout layout;
   TRY(given_axes(self, &layout));

@@ -20,7 +20,7 @@ static ryle_status is_archive(source *self, bool *found) {
 /* The samples have no signature, so their name must tell. */
 ryle_status recognise_sigmf(source *self, bool *recognised) {
   byte_span span;
-  *recognised = has_extension(self->paths[0], ".sigmf-data");
+  *recognised = ryle_path_has_extension(self->paths[0], ".sigmf-data");
   if (*recognised && self->config->type) {
     char *metadata_path = sibling(self->paths[0], '.', "sigmf-meta");
     *recognised = metadata_path && !access(metadata_path, F_OK);
@@ -31,7 +31,7 @@ ryle_status recognise_sigmf(source *self, bool *recognised) {
   TRY(input_peek(self->input, 0, 1 << 16, &span));
   if (*recognised)
     *recognised = memmem(span.bytes, span.count, "sigmf", strlen("sigmf")) ||
-                  has_extension(self->paths[0], ".sigmf");
+                  ryle_path_has_extension(self->paths[0], ".sigmf");
   *recognised |= !memchr(span.bytes, 0, span.count) &&
                  memchr(span.bytes, '{', min64(span.count, 16)) &&
                  memmem(span.bytes, span.count, "\"core:", strlen("\"core:"));
@@ -84,9 +84,9 @@ static ryle_status read_archive(byte_input *input, recording *one) {
     offset += TAR_BLOCK;
     int64_t bytes = min64(tar_size(header.bytes), input_end(input) - offset);
     bool is_file = header.bytes[156] == '0' || !header.bytes[156];
-    if (is_file && has_extension(name, ".sigmf-meta") && !one->root)
+    if (is_file && ryle_path_has_extension(name, ".sigmf-meta") && !one->root)
       TRY(parse_metadata(input, offset, bytes, one));
-    if (is_file && has_extension(name, ".sigmf-data") && !data_files++) {
+    if (is_file && ryle_path_has_extension(name, ".sigmf-data") && !data_files++) {
       one->data_offset = offset;
       one->data_bytes = bytes;
     }
@@ -98,7 +98,7 @@ static ryle_status read_archive(byte_input *input, recording *one) {
 }
 
 ryle_status read_recording(source *self, const char *path, recording *one) {
-  bool names_data = has_extension(path, ".sigmf-data"), archive = false;
+  bool names_data = ryle_path_has_extension(path, ".sigmf-data"), archive = false;
   char *metadata_path = names_data ? sibling(path, '.', "sigmf-meta") : strdup(path);
   if (!metadata_path) return OUT_OF_MEMORY();
   input_close(self->input);

@@ -18,11 +18,6 @@ const char *ryle_reader_format(int index) {
   return index >= 0 && index < COUNT_OF(formats) ? formats[index]->name : NULL;
 }
 
-bool has_extension(const char *path, const char *extension) {
-  size_t length = strlen(path), tail = strlen(extension);
-  return length >= tail && !strcasecmp(path + length - tail, extension);
-}
-
 ryle_status starts_with(source *self, int64_t offset, const char *magic, bool *found) {
   byte_span span;
   TRY(input_peek(self->input, offset, (int64_t)strlen(magic), &span));
@@ -57,7 +52,7 @@ static ryle_status format_by_content(source *self, const source_format **format)
   *format = &raw_source;
   for (int i = 0; i < COUNT_OF(formats) && !self->config->type; i++)
     for (const char *const *extension = formats[i]->extensions; *extension; extension++)
-      if (has_extension(self->paths[0], *extension)) *format = formats[i];
+      if (ryle_path_has_extension(self->paths[0], *extension)) *format = formats[i];
   return RYLE_OK;
 }
 

@@ -12,6 +12,7 @@
 #include "core/integers.h"
 #include "formats/readers/byte_input.h"
 
+#include <ryle/output.h>
 #include <ryle/reader.h>
 
 enum { TEXT_BYTES = 256, MOST_GAP_SECONDS = 3600 };
@@ -147,6 +148,5 @@ bool at_file_start(const source *self);
 
 ryle_status starts_with(source *self, int64_t offset, const char *magic, bool *found);
 byte_span without_byte_order_mark(byte_span text);
-bool has_extension(const char *path, const char *extension);
 
 #endif

@@ -238,3 +238,32 @@ ryle_status ryle_delays_write(const char *path, bool replace, const char *const 
   TRY(ryle_output_create(path, replace, &output));
   return ryle_output_close(output, write_delays(output, names, shape, delays));
 }
+
+/* Rows go by name where there are names, which hold whatever receivers a later job selects. */
+static ryle_status write_gains(ryle_output *output, const char *const *names, ryle_shape shape,
+                               const float *gains) {
+  bool two = shape.polarizations == 2;
+  TRY(ryle_output_print(output, "%s,%s%samplitude,phase_rad\n", names ? "name" : "receiver",
+                        two ? "pol," : "", shape.channels > 1 ? "channel," : ""));
+  for (int64_t input = 0; input < shape.receivers * shape.polarizations; input++)
+    for (int64_t channel = 0; channel < shape.channels; channel++, gains += 2) {
+      int64_t receiver = input / shape.polarizations;
+      TRY(names ? write_cell(output, names[receiver])
+                : ryle_output_print(output, "%" PRId64, receiver));
+      if (two) TRY(ryle_output_print(output, input % 2 ? ",y" : ",x"));
+      if (shape.channels > 1) TRY(ryle_output_print(output, ",%" PRId64, channel));
+      double amplitude = hypotf(gains[0], gains[1]);
+      TRY(ryle_output_print(output, ",%.7g,%.7g\n", amplitude,
+                            amplitude > 0 ? atan2f(gains[1], gains[0]) : 0));
+    }
+  return RYLE_OK;
+}
+
+ryle_status ryle_gains_write(const char *path, bool replace, const char *const *names,
+                             ryle_shape shape, const float *gains) {
+  TRY(check_given("gains", gains));
+  TRY(complete_shape(&shape));
+  ryle_output *output;
+  TRY(ryle_output_create(path, replace, &output));
+  return ryle_output_close(output, write_gains(output, names, shape, gains));
+}

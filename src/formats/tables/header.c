@@ -126,11 +126,11 @@ static ryle_status check_units(const table *self) {
   return RYLE_OK;
 }
 
-ryle_status table_read_header(table *self, const char *example) {
+ryle_status table_read_header(table *self) {
   /* A title may hold one heading by chance, so a lone one is the last resort. */
   if (!find_header(self, 2) && !(find_header(self, 1) && self->row.count == 1))
     return FAIL(RYLE_BAD_DATA, "%s has no header line that names its columns, such as %s",
-                self->path, example);
+                self->path, self->example);
   TRY(place_columns(self));
   return check_units(self);
 }

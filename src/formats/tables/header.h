@@ -5,7 +5,7 @@
 #include "formats/tables/table.h"
 
 /* Sets the delimiter, the start of the body, and the places and units of the columns. */
-ryle_status table_read_header(table *self, const char *example);
+ryle_status table_read_header(table *self);
 
 /* Whether the current row is the header again, as in files that were joined. */
 bool table_repeats_header(const table *self);

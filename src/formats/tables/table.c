@@ -71,7 +71,8 @@ ryle_status table_open(const char *path, const table_column *columns, int column
   ryle_status status = load_text(self, file);
   fclose(file);
   TRY(status);
-  TRY(table_read_header(self, example));
+  self->example = example;
+  TRY(table_read_header(self));
   return survey_rows(self);
 }
 
@@ -90,8 +91,9 @@ ryle_status table_require(const table *self, int column) {
   if (table_has(self, column)) return RYLE_OK;
   const table_column *wanted = &self->columns[column];
   const char *unit = wanted->units ? wanted->units[0].name : "";
-  return FAIL(RYLE_BAD_DATA, "%s, line %" PRId64 ": the header has no column %s%s%s", self->path,
-              self->header_line, wanted->headings[0], *unit ? "_" : "", unit);
+  return FAIL(
+      RYLE_BAD_DATA, "%s, line %" PRId64 ": the header has no column %s%s%s; a whole one is %s",
+      self->path, self->header_line, wanted->headings[0], *unit ? "_" : "", unit, self->example);
 }
 
 const char *table_text(const table *self, int column) {

@@ -21,7 +21,7 @@ typedef struct {
 } table_column;
 
 typedef struct {
-  const char *path;
+  const char *path, *example;
   const table_column *columns;
   int column_count;
   char *text;

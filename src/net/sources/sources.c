@@ -13,8 +13,9 @@ bool wants_packets(const ryle_reader_config *config) {
                           packets.format || packets.header || packets.source))
     return true;
   const char *path = config->paths && config->path_count > 0 ? config->paths[0] : NULL;
-  return path && (has_scheme(path, "udp") || has_scheme(path, "dpdk") ||
-                  has_extension(path, ".pcap") || has_extension(path, ".pcapng"));
+  return path &&
+         (has_scheme(path, "udp") || has_scheme(path, "dpdk") ||
+          ryle_path_has_extension(path, ".pcap") || ryle_path_has_extension(path, ".pcapng"));
 }
 
 static ryle_status open_dpdk(const ryle_reader_config *config, const ryle_packet_config *packets,

@@ -40,7 +40,7 @@ static ryle_status choose_products(imaging *job) {
   for (int64_t i = 0; i < reader->products; i++) {
     double code = reader->product_codes[i];
     bool parallel =
-        code == 1 || code == -1 || code == -2 || code == -5 || code == -6; /* I RR LL XX YY */
+        code == UVH5_I || code == UVH5_RR || code == UVH5_LL || code == UVH5_XX || code == UVH5_YY;
     any |= job->wanted[i] = job->config.product ? code == job->config.product : parallel;
   }
   if (any) return RYLE_OK;
@@ -230,10 +230,7 @@ static ryle_status make_image(imaging *job, ryle_image **image) {
     return FAIL(RYLE_INVALID, "the field is %g; it must be above 0 and at most 1, the horizon",
                 config->field);
   TRY(uvh5_reader_open(job->path, &job->reader));
-  TRY(check_range("the first channel", config->first_channel, 0, job->reader.channels - 1));
-  TRY(check_range("the number of channels", config->channels, 0,
-                  job->reader.channels - config->first_channel));
-  if (!config->channels) config->channels = job->reader.channels - config->first_channel;
+  TRY(uvh5_select_channels(&job->reader, config->first_channel, &config->channels));
   TRY(choose_products(job));
   TRY(survey(job));
   choose_grid(job);

@@ -1,0 +1,43 @@
+/* Antennas' gains, from a UVH5 file in which one source outshines all else.
+ *
+ * There is one complex gain for each antenna and polarisation, over the whole band and file. They
+ * are the instrument's, as ryle_gains_read gives them: divide the data by them. */
+#ifndef RYLE_CALIBRATION_H
+#define RYLE_CALIBRATION_H
+
+#include <ryle/status.h>
+
+typedef struct {
+  size_t size;
+  /* The source's l and m, as in ryle/image.h. NULL: its signal reached all inputs together, as a
+   * noise source's does through a splitter, or that of a source at the phase centre. */
+  const double *source;
+  const char *reference; /* the antenna whose phase is 0; default: the first with a gain */
+  int64_t first_channel, channels; /* a count of 0 is all the rest */
+  const char *feeds;               /* as in ryle_correlate_config: "yx" and "lr" put y or l first */
+  bool phases_only;                /* amplitudes are 1; otherwise their geometric mean is */
+  /* Optional. Returning false ends the reading, and gives the gains of the rows done. */
+  bool (*progress)(void *context, int64_t done, int64_t total);
+  void *context;
+} ryle_calibration_config;
+
+typedef struct {
+  size_t size;
+  int64_t receivers, polarizations;
+  const char *const *names;
+  const float *gains; /* [receiver][pol], complex; 0 where the signal-to-noise ratio is below 5 */
+  /* [receiver][pol]: the source's signal on the input's baselines over their thermal noise. NaN if
+   * the file has no autocorrelations to tell that noise. */
+  const double *snr;
+  bool phased; /* the file has a phase centre */
+} ryle_calibration;
+
+/* A least-squares fit to the cross-correlations of the parallel hands. Each polarisation is fitted
+ * alone, so the phase between them stays unknown. RYLE_BAD_DATA if no two antennas share a signal.
+ * Memory grows with the baselines, and not with the file. */
+RYLE_API ryle_status ryle_calibration_from_uvh5(const char *path,
+                                                const ryle_calibration_config *config,
+                                                ryle_calibration **calibration);
+RYLE_API void ryle_calibration_free(ryle_calibration *calibration);
+
+#endif

@@ -1,0 +1,107 @@
+"""ryle calibrate recovers the gains that NumPy put into the voltages."""
+
+import csv
+
+import numpy as np
+import pytest
+from conftest import judge
+from voltages import ON_SKY, SITE, START, C, correlate, noise, norms, receive, save, write_antennas
+
+RATE, FREQUENCY = 1e6, 150e6
+POSITIONS = np.array([[0, 0, 0], [7, 1, 0.5], [-3, 11, -0.7], [4, -6, 1.2], [-9, -2, 0]])
+GAINS = np.array([1, 0.5, 2, 1.5, 0.8])[:, None] * np.exp(2j * noise(1, 5, 2, real=True))
+
+
+def observe(ryle, leads, gains=GAINS, *options, lower=False):
+    """Writes v.uvh5, and gives the arguments that read the recording."""
+    receivers, pols = gains.shape
+    x = receive(noise(2, 1 << 15, pols), leads[:receivers], RATE, FREQUENCY, lower)
+    x = x * (gains.conj() if lower else gains)[..., None] + 0.3 * noise(3, *x.shape)
+    raw, _ = save(ryle.folder / "x.raw", x)
+    write_antennas(ryle.folder, POSITIONS[:receivers])
+    facts = ("--rate", RATE, "--frequency", FREQUENCY, "--start", START, *ON_SKY, "--channels", 8)
+    facts += ("--sideband", "lower" if lower else "upper", "--device", "cpu")
+    ryle("correlate", *raw, *facts, *options, "--integrate", "10ms", "-o", "v.uvh5")
+    return *raw, *facts
+
+
+def solve(ryle, *options, pols=2):
+    """Channel 0 is left out: half of it comes from the band's other edge."""
+    found = ryle.json("calibrate", "v.uvh5", "--select-channels", "1:", *options)["gains"]
+    return np.reshape([g["amplitude"] * np.exp(1j * g["phase_rad"]) for g in found], (-1, pols))
+
+
+def normalised(gains, reference=0):
+    scale = np.exp(np.log(np.abs(gains)).mean(axis=0))
+    return gains / scale * np.exp(-1j * np.angle(gains[reference]))
+
+
+def leads_of(azimuth, elevation):
+    az, el = np.radians([azimuth, elevation])
+    return POSITIONS @ [np.sin(az) * np.cos(el), np.cos(az) * np.cos(el), np.sin(el)] / C
+
+
+@pytest.mark.parametrize(("feeds", "lower"), [("xy", False), ("lr", True)])
+def test_the_gains_of_a_noise_source_bring_every_baseline_into_phase(ryle, feeds, lower):
+    recording = observe(ryle, np.zeros(5), GAINS, "--feeds", feeds, lower=lower)
+    found = solve(ryle, "--feeds", feeds, "--reference", "A2", "-o", "gains.csv")
+    np.testing.assert_allclose(found, normalised(GAINS, 2), atol=0.01)
+    sums = correlate(ryle, *recording, "--gains", "gains.csv").sum(axis=1)[0]
+    crosses = np.einsum("bpp->bp", sums)[[1, 3, 4, 6, 7, 8, 10, 11, 12, 13]]
+    np.testing.assert_allclose(crosses / np.abs(crosses).mean(axis=0), 1, atol=0.02)
+
+
+@pytest.mark.parametrize("place", [("--az-el", "120,30"), ("--source", "0.75,-0.4330127")])
+def test_a_source_in_a_known_direction(ryle, place):
+    observe(ryle, leads_of(120, 30))
+    np.testing.assert_allclose(solve(ryle, *place), normalised(GAINS), atol=0.01)
+    phases = normalised(GAINS / np.abs(GAINS))
+    np.testing.assert_allclose(solve(ryle, *place, "--phases-only"), phases, atol=0.01)
+
+
+def test_the_sun_stands_where_astropy_has_it(ryle):
+    coordinates, time = judge("astropy.coordinates"), judge("astropy.time").Time(START)
+    site = coordinates.EarthLocation.from_geodetic(SITE[1], SITE[0], SITE[2])
+    sun = coordinates.get_sun(time).transform_to(coordinates.AltAz(obstime=time, location=site))
+    observe(ryle, leads_of(sun.az.deg, sun.alt.deg), GAINS, "--phase-centre", "Sun")
+    np.testing.assert_allclose(solve(ryle), normalised(GAINS), atol=0.02)
+    np.testing.assert_allclose(solve(ryle, "--source", "0,0"), normalised(GAINS), atol=0.02)
+    assert "phase centre" in ryle("calibrate", "v.uvh5", "--az-el", "0,90", status=2).stderr
+
+
+def test_a_deaf_antenna_is_flagged_and_the_last_two_get_equal_amplitudes(ryle):
+    observe(ryle, np.zeros(5), np.array([[0], [2], [-0.5j], [0]]))
+    done = ryle("calibrate", "v.uvh5", "-o", "gains.csv")
+    assert "2, starting at A0" in done.stderr
+    rows = list(csv.reader((ryle.folder / "gains.csv").read_text().splitlines()))
+    assert rows[0] == ["name", "amplitude", "phase_rad"] and rows[2][0] == "A1"
+    expected = [[0, 0], [1, 0], [1, -np.pi / 2], [0, 0]]
+    np.testing.assert_allclose(np.array(rows)[1:, 1:].astype(float), expected, atol=0.01)
+    assert "no signal" in ryle("calibrate", "v.uvh5", "--reference", "A0", status=1).stderr
+    assert "no antenna" in ryle("calibrate", "v.uvh5", "--reference", "B", status=2).stderr
+
+
+def test_the_signal_to_noise_ratio_is_that_of_the_radiometer_equation(ryle):
+    recording = observe(ryle, np.zeros(5), np.full((2, 1), 0.1))
+    sums = correlate(ryle, *recording).sum(axis=1, keepdims=True)
+    expected = np.abs(sums / norms(sums))[0, 0, 1, 0, 0] * np.sqrt(1 << 15)
+    snrs = [gain["snr"] for gain in ryle.json("calibrate", "v.uvh5")["gains"]]
+    np.testing.assert_allclose(snrs, expected, rtol=0.01)
+
+
+def test_noise_alone_gives_no_table(ryle):
+    observe(ryle, np.zeros(5), 0 * GAINS)
+    assert "ryle lags" in ryle("calibrate", "v.uvh5", "-o", "gains.csv", status=1).stderr
+    assert not (ryle.folder / "gains.csv").exists()
+    assert ".csv" in ryle("calibrate", "v.uvh5", "-o", "gains.npy", status=2).stderr
+
+
+def test_a_file_that_pyuvdata_has_renumbered_and_conjugated(ryle):
+    observe(ryle, leads_of(200, 50))
+    data = judge("pyuvdata").UVData.from_file(ryle.folder / "v.uvh5")
+    data.conjugate_bls("ant2<ant1")
+    data.telescope.antenna_numbers = 40 - 7 * data.telescope.antenna_numbers
+    data.ant_1_array, data.ant_2_array = 40 - 7 * data.ant_1_array, 40 - 7 * data.ant_2_array
+    data.baseline_array = data.antnums_to_baseline(data.ant_1_array, data.ant_2_array)
+    data.write_uvh5(ryle.folder / "v.uvh5", clobber=True)
+    np.testing.assert_allclose(solve(ryle, "--az-el", "200,50"), normalised(GAINS), atol=0.01)
