@@ -75,6 +75,9 @@ static json_t *as_json(const ryle_reader_info *info, const scan *found) {
        fact_number(info, RYLE_FACT_RATE | RYLE_FACT_LENGTH, (double)shape.times / info->rate)},
       {"telescope", json_text(*info->telescope ? info->telescope : NULL)},
       {"source", json_text(*info->source ? info->source : NULL)},
+      {"ra", json_number(info->direction ? info->direction->ra * 180 / M_PI : NAN)},
+      {"dec", json_number(info->direction ? info->direction->dec * 180 / M_PI : NAN)},
+      {"feeds", json_text(info->feeds)},
       {"assumed", fact_list(info->assumed)},
       {"unknown", fact_list(info->unknown)},
       {"scanned_times", json_integer(found->times)},
@@ -105,6 +108,10 @@ static void print_description(const ryle_reader_info *info) {
   print_fact(info, "format", 0, info->format);
   if (*info->telescope) print_fact(info, "telescope", 0, info->telescope);
   if (*info->source) print_fact(info, "source", 0, info->source);
+  if (info->direction)
+    printf("%-14s %.6f,%.6f\n", "direction", info->direction->ra * 180 / M_PI,
+           info->direction->dec * 180 / M_PI);
+  if (info->feeds) print_fact(info, "feeds", 0, info->feeds);
   snprintf(text, sizeof text, "%s%s%s%s%s%s", ryle_type_name(format.type),
            format.encoding ? ", " : "", format.encoding ? ryle_encoding_name(format.encoding) : "",
            format.order & RYLE_MSB_FIRST ? ", msb-first" : "",

@@ -41,11 +41,54 @@ def test_dada_without_an_end_marker(read):
     read.check(SAMPLES, header + PAYLOAD)
 
 
-def test_dada_without_an_order_says_what_it_assumes(read):
-    path = read.file("x.dada", dada(interleave(SAMPLES.transpose(0, 2, 1)), ORDER=None))
-    assert "axes" in read.info(path)["assumed"]
-    assert_same(read.samples(path, "--axes", read.warnings.split()[-1]), SAMPLES)
+@pytest.mark.parametrize(
+    ("keys", "is_tfp"),
+    [
+        ({"INSTRUMENT": "unset", "TELESCOPE": "unset"}, False),
+        ({"INSTRUMENT": "asterix"}, True),
+        ({"TELESCOPE": "PKS", "ORDER": "TF"}, True),
+    ],
+)
+def test_dada_without_an_order_says_what_it_assumes(read, keys, is_tfp):
+    payloads = [PAYLOAD, interleave(SAMPLES.transpose(0, 2, 1))]
+    usual, other = (
+        read.file(str(i), dada(payloads[is_tfp ^ i], **{"ORDER": None} | keys)) for i in (0, 1)
+    )
+    assert_same(read.samples(usual), SAMPLES)
+    assert "axes" in read.info(other)["assumed"]
+    assert_same(read.samples(other, "--axes", read.warnings.split()[-1]), SAMPLES)
     assert not read.warnings
+
+
+def test_dada_of_parkes_back_ends(read):
+    x = SAMPLES.real.reshape(-1, 2, 1)
+    fours = interleave(x.reshape(-1, 4, 2).transpose(0, 2, 1))
+    keys = {"NCHAN": None, "NDIM": None, "ORDER": None, "BW": -400, "TSAMP": 0.00125}
+    read.check(x, dada(fours, INSTRUMENT="CASPSR", **keys), rate=800e6)
+    x = np.tile(200 * SAMPLES.reshape(-1, 2, 1), (2, 1, 1))
+    blocks = interleave(x.reshape(-1, 2048, 2).transpose(0, 2, 1) + 32768 * (1 + 1j), "<u2")
+    read.check(x, dada(blocks, INSTRUMENT="UWB", NBIT=16, NCHAN=1, BW=1))
+
+
+@pytest.mark.parametrize(
+    ("keys", "words"), [({"INSTRUMENT": "MKBFRo"}, "MKBFRo packs"), ({"DSB": 0}, "DSB is 0")]
+)
+def test_dada_that_may_be_misread_gets_a_warning(read, keys, words):
+    read.info(read.file("x", dada(PAYLOAD, **keys)))
+    assert words in read.warnings
+
+
+@pytest.mark.parametrize(
+    ("keys", "facts"),
+    [
+        ({"RA": "06:30:00", "DEC": "-00:30:00", "RCVR_HAND": -1}, (97.5, -0.5, "yx")),
+        ({"RA": "00:00:00.0", "DEC": "00:00:00.0", "BASIS": "Circular"}, (None, None, "lr")),
+        ({"RA": 6.5, "DEC": 20}, (None, None, None)),
+    ],
+)
+def test_dada_direction_and_feeds(read, keys, facts):
+    info = read.info(read.file("x", dada(PAYLOAD, **keys)))
+    assert (info["ra"], info["dec"], info["feeds"]) == pytest.approx(facts)
 
 
 def test_dada_sample_formats(read):
@@ -82,6 +125,8 @@ def test_dada_cut_junk_overlap_and_gap(read):
     [
         ({"NCHAN": None}, ["NCHAN", "--axes channel="], ["--axes", "channel=4"]),
         ({"NCHAN": 2**40}, ["NCHAN", "4194304", "--axes"], ["--axes", "channel=4"]),
+        ({"NDIM": None}, ["NDIM", "--type"], ["--type", "ci8"]),
+        ({"STATE": "Coherence"}, ["STATE", "detected"], ["--type", "ci8"]),
         ({"NBIT": 7}, ["NBIT", "--type"], ["--type", "ci8"]),
         ({"TSAMP": None, "BW": None}, ["TSAMP", "--rate"], ["--rate", "1MHz"]),
         ({"TSAMP": "fast"}, ["TSAMP", "--rate"], ["--rate", "1MHz"]),

@@ -60,11 +60,6 @@ static ryle_status complete_config(const invocation *call, settings *chosen) {
   if (!chosen->dms.count) return FAIL(RYLE_INVALID, "give the dispersion measure with --dm");
   if (chosen->voltages && work->detection)
     return FAIL(RYLE_INVALID, "give --voltages or --stokes, not both");
-  if (!option_given(call, "format") && ryle_is_sigproc(call->arguments[0]))
-    return FAIL(RYLE_INVALID,
-                "%s holds detected samples, and coherent dedispersion needs voltages; "
-                "ryle fold reads it",
-                call->arguments[0]);
   work->size = sizeof *work;
   if (!chosen->voltages && !work->detection) work->detection = RYLE_STOKES_I;
   if (option_given(call, "direction")) work->direction = &chosen->shared.beams.direction;

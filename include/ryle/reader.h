@@ -9,8 +9,8 @@
 #include <ryle/filter.h>
 #include <ryle/packets.h>
 #include <ryle/samples.h>
+#include <ryle/sky.h>
 #include <ryle/team.h>
-#include <ryle/time.h>
 
 typedef struct ryle_reader ryle_reader;
 
@@ -79,7 +79,7 @@ typedef struct {
   bool split_receivers; /* however many channels there are */
 } ryle_reader_config;
 
-/* Describes the selection. The strings live as long as the reader. */
+/* Describes the selection. What it points to lives as long as the reader. */
 typedef struct {
   size_t size;
   const char *format;
@@ -99,6 +99,9 @@ typedef struct {
   const char *telescope;  /* the header's own bytes, or empty; escape them to show them */
   const char *source;
   bool packets; /* the format is one of packets */
+  /* These are NULL unless the header tells them. */
+  const ryle_direction *direction; /* of the source */
+  const char *feeds;               /* the two polarisations: "xy", "yx", "lr" or "rl" */
 } ryle_reader_info;
 
 /* The buffers that reads fill. */

@@ -1,10 +1,9 @@
 /* PSRDADA: a text header of HDR_SIZE bytes, and then samples. */
-#include "formats/readers/keywords.h"
+#include "formats/readers/dada_samples.h"
 
 #include <math.h>
-#include <strings.h>
 
-enum { USUAL_HEADER_BYTES = 4096, HEAP_TIMES = 256, MOST_JUNK_BYTES = 1 << 20 };
+enum { USUAL_HEADER_BYTES = 4096, MOST_JUNK_BYTES = 1 << 20 };
 
 /* The keys that a run of files must agree in. */
 static const char *const shared_keys[] = {"NBIT", "NDIM",  "NPOL", "NCHAN",
@@ -58,89 +57,6 @@ static ryle_status read_header(source *self, int64_t offset, keywords *header, i
   return peek_text(self, offset, *bytes, header);
 }
 
-static ryle_status take_coding(source *self, keywords header) {
-  ryle_type given = self->config->type;
-  ryle_format coding = {.type = given};
-  if (!given) {
-    int64_t bits = 32, parts;
-    if (!keyword_is(header, "NBIT", "-32"))
-      TRY(needed_integer(header, "NBIT", 64, 0, "--type", &bits));
-    TRY(needed_integer(header, "NDIM", 2, 0, "--type", &parts));
-    coding.type = bits < 32 ? integer_type(bits, parts == 2) : parts == 2 ? RYLE_CF32 : RYLE_F32;
-    if (!coding.type || bits > 32)
-      return FAIL(RYLE_UNSUPPORTED,
-                  "NBIT is %" PRId64 ", not 1, 2, 4, 8, 16 or 32; --type replaces it", bits);
-    if (bits < 32 && keyword_is(header, "ENCODING", "OFFSETBINARY"))
-      coding.encoding = RYLE_OFFSET;
-    else if (bits < 32 && keyword_is(header, "ENCODING", "TWOSCOMPLEMENT"))
-      coding.encoding = RYLE_TWOS_COMPLEMENT;
-    else if (bits < 8 && !self->config->encoding)
-      self->assumed |= RYLE_FACT_CODING;
-  }
-  if (keyword_is(header, "ENDIAN", "BIG")) coding.order = RYLE_BIG_ENDIAN;
-  return set_coding(self, coding, 1);
-}
-
-static void assume_order(source *self, const ryle_layout *layout) {
-  int64_t channels = axis_length(layout, RYLE_CHANNEL);
-  if (channels == 1 || axis_length(layout, RYLE_POL) == 1) return;
-  self->assumed |= RYLE_FACT_AXES;
-  ryle_warn(
-      "%s has no ORDER, so it is read as baseband would, with --axes time,pol=2,channel=%" PRId64
-      "; a file made for dspsr needs --axes time,channel=%" PRId64 ",pol=2",
-      input_name(self->input, 0), channels, channels);
-}
-
-/* ORDER spells the axes, slowest first: time, frequency, polarisation, and antenna or signal. */
-static void apply_order(source *self, keywords header, ryle_layout *layout) {
-  static const char *const letters[] = {
-      [RYLE_RECEIVER] = "AS", [RYLE_POL] = "P", [RYLE_CHANNEL] = "F", [RYLE_TIME] = "T"};
-  char order[TEXT_BYTES];
-  if (!keyword_text(header, "ORDER", order)) {
-    assume_order(self, layout);
-    return;
-  }
-  ryle_layout sorted = {0};
-  for (const char *letter = order; *letter && sorted.rank < layout->rank; letter++)
-    for (int i = 0; i < layout->rank; i++)
-      if (strchr(letters[layout->dimensions[i].axis], *letter))
-        sorted.dimensions[sorted.rank++] = layout->dimensions[i];
-  bool usable = *order == 'T' && !strchr(order + 1, 'T') && sorted.rank == (int)strlen(order);
-  int long_axes = 0;
-  for (int i = 1; i < layout->rank; i++) {
-    ryle_dimension wanted = layout->dimensions[i];
-    usable &= max64(1, axis_length(&sorted, wanted.axis)) == wanted.length;
-    long_axes += wanted.length > 1;
-  }
-  if (usable)
-    *layout = sorted;
-  else if (long_axes)
-    ryle_warn("%s: ORDER is %s, which is ignored; --axes gives the order of the samples",
-              input_name(self->input, 0), order);
-}
-
-static ryle_status take_layout(source *self, keywords header) {
-  const ryle_layout *axes = self->config->axes;
-  ryle_layout layout;
-  TRY(given_axes(self, &layout));
-  if (axes && axes->rank == layout.rank) return set_layout(self, layout); /* they include time */
-  int64_t receivers = axis_length(axes, RYLE_RECEIVER), pols, channels;
-  if (!receivers) TRY(keyword_integer(header, "NANT", 1, RYLE_READER_MAX_RECEIVERS, &receivers));
-  TRY(needed_integer(header, "NPOL", 2, axis_length(axes, RYLE_POL), "--axes pol=N", &pols));
-  TRY(needed_integer(header, "NCHAN", RYLE_READER_MAX_CHANNELS, axis_length(axes, RYLE_CHANNEL),
-                     "--axes channel=N", &channels));
-  layout = (ryle_layout){4,
-                         {{.axis = RYLE_TIME},
-                          {.axis = RYLE_RECEIVER, .length = max64(1, receivers)},
-                          {.axis = RYLE_POL, .length = pols},
-                          {.axis = RYLE_CHANNEL, .length = channels}}};
-  if (keyword_is(header, "INSTRUMENT", "MKBF"))
-    layout.dimensions[layout.rank++] = (ryle_dimension){.axis = RYLE_TIME, .length = HEAP_TIMES};
-  else
-    apply_order(self, header, &layout);
-  return set_layout(self, layout);
-}
-
 /* UTC_START often drops a fraction of a second that MJD_START has, and MJD_START is often rounded.
  * An epoch that is not known is all zeros. */
 static ryle_status read_epoch(keywords header, ryle_time *epoch) {
@@ -178,8 +94,7 @@ static ryle_status open_dada(source *self) {
   keywords header;
   int64_t bytes, skipped;
   TRY(read_header(self, 0, &header, &bytes));
-  TRY(take_coding(self, header));
-  TRY(take_layout(self, header));
+  TRY(describe_dada_samples(self, header));
   if (self->rows > 1) return FAIL(RYLE_INVALID, "--axes must start with time in this format");
   for (int i = 0; i < COUNT_OF(shared_keys); i++)
     keyword_real(header, shared_keys[i], &state->shared[i]);
@@ -190,6 +105,8 @@ static ryle_status open_dada(source *self) {
   TRY(keyword_rate(self, header, "TSAMP", 1e-6));
   keyword_text(header, "TELESCOPE", self->telescope);
   keyword_text(header, "SOURCE", self->target);
+  keyword_direction(self, header, "RA", "DEC");
+  keyword_feeds(self, header, "BASIS", "RCVR_HAND");
   TRY(read_offset(self, header, &state->first_granule, &skipped));
   ryle_status status = read_epoch(header, &state->epoch);
   if (status != RYLE_OK || ryle_time_is_known(state->epoch))

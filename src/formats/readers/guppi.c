@@ -196,6 +196,8 @@ static ryle_status open_guppi(source *self) {
     keyword_real(header, shared_keys[i], &state->shared[i]);
   keyword_text(header, "TELESCOP", self->telescope);
   keyword_text(header, "SRC_NAME", self->target);
+  keyword_direction(self, header, "RA_STR", "DEC_STR");
+  keyword_feeds(self, header, "FD_POLN", "FD_HAND");
   ryle_time epoch;
   ryle_status status = read_epoch(header, &epoch);
   if (status != RYLE_OK) set_start(self, status, epoch);

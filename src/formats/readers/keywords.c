@@ -3,6 +3,7 @@
 #include "sky/decimal.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
 
@@ -127,4 +128,24 @@ ryle_status check_unchanged(keywords header, const char *const *keys, int count,
                   value, first[i]);
   }
   return RYLE_OK;
+}
+
+void keyword_direction(source *self, keywords header, const char *ra_key, const char *dec_key) {
+  char ra[TEXT_BYTES], dec[TEXT_BYTES], pair[2 * TEXT_BYTES];
+  if (!keyword_text(header, ra_key, ra) || !keyword_text(header, dec_key, dec)) return;
+  snprintf(pair, sizeof pair, "%s,%s", ra, dec);
+  self->has_direction = strchr(ra, ':') &&
+                        ryle_direction_parse(pair, &self->direction) == RYLE_OK &&
+                        (self->direction.ra != 0 || self->direction.dec != 0);
+}
+
+void keyword_feeds(source *self, keywords header, const char *basis_key, const char *hand_key) {
+  static const char *const feeds[2][2] = {{"xy", "yx"}, {"lr", "rl"}};
+  char basis[TEXT_BYTES];
+  double hand = 0;
+  keyword_text(header, basis_key, basis);
+  keyword_real(header, hand_key, &hand);
+  bool circular = !strncasecmp(basis, "cir", 3);
+  if (circular || !strncasecmp(basis, "lin", 3) || hand != 0)
+    self->feeds = feeds[circular][hand < 0];
 }

@@ -36,4 +36,10 @@ ryle_status check_unchanged(keywords header, const char *const *keys, int count,
  * else from the bandwidth. Call it after set_coding and set_bandwidth. */
 ryle_status keyword_rate(source *self, keywords header, const char *key, double unit);
 
+/* Sets the direction from two keys in hours and degrees, with colons. Zeros count as unknown. */
+void keyword_direction(source *self, keywords header, const char *ra_key, const char *dec_key);
+
+/* Sets the feeds from keys that mean what PSRFITS's FD_POLN and FD_HAND do. */
+void keyword_feeds(source *self, keywords header, const char *basis_key, const char *hand_key);
+
 #endif

@@ -31,7 +31,13 @@ static ryle_status fill_free_length(source *self, ryle_layout *layout) {
 }
 
 static ryle_status ask_for_type(source *self) {
-  bool is_hdf5;
+  bool is_hdf5, is_sigproc, is_fits;
+  TRY(starts_with(self, 4, "HEADER_START", &is_sigproc));
+  if (is_sigproc)
+    return FAIL(RYLE_INVALID,
+                "it is a sigproc file of detected samples, not voltages; only ryle fold reads it");
+  TRY(starts_with(self, 0, "SIMPLE  =", &is_fits));
+  if (is_fits) return FAIL(RYLE_INVALID, "it is a FITS file, which Ryle writes but does not read");
   TRY(starts_with(self, 0, "\x89HDF", &is_hdf5));
   if (is_hdf5 && !self->config->format)
     return FAIL(RYLE_INVALID, "it is HDF5. ryle image and ryle calibrate read UVH5; for voltages "

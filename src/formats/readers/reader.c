@@ -89,6 +89,8 @@ static void describe_stream(ryle_reader *reader) {
       .sideband = first->sideband,
       .telescope = first->telescope,
       .source = first->target,
+      .direction = first->has_direction ? &first->direction : NULL,
+      .feeds = shape.polarizations == 2 ? first->feeds : NULL,
   };
   if (first->wide) info->sample_format.order &= ~(uint32_t)RYLE_BIG_ENDIAN;
   if (known & RYLE_FACT_FREQUENCY)

@@ -96,6 +96,9 @@ struct source {
   ryle_time start;
   int64_t length;
   char telescope[TEXT_BYTES], target[TEXT_BYTES];
+  bool has_direction;
+  ryle_direction direction;
+  const char *feeds; /* or NULL */
 
   bool surveying; /* the pieces will be read again, so warnings can wait */
   source_cursor cursor;
