@@ -31,7 +31,7 @@ ctest --test-dir $(BUILD) --parallel 2 --output-on-failure --no-tests=error
 $(PYTHON) -m pytest -q $$($(PYTHON) -c 'import xdist' 2>/dev/null && echo --numprocesses auto --maxprocesses 8)
 endef
 
-test test-gpu lint: WITH_PYTHON = -DRYLE_PYTHON=ON -DPython_EXECUTABLE=$$($(PYTHON) -c 'import sys; print(sys.executable)')
+test test-gpu lint abi: WITH_PYTHON = -DRYLE_PYTHON=ON -DPython_EXECUTABLE=$$($(PYTHON) -c 'import sys; print(sys.executable)')
 
 .PHONY: all setup offline demo test test-gpu lint abi deb clean
 .NOTPARALLEL:
@@ -68,8 +68,11 @@ lint:
 	PATH="$(abspath $(VENV))/bin:$$PATH" scripts/lint $(BUILD)
 
 # Promises the functions and members that are new.
-abi: all
+abi:
+	$(call install,build test)
+	$(compile)
 	$(PYTHON) tests/abi/promised.py $(BUILD)
+	$(PYTHON) tests/abi/promised_python.py $(BUILD)
 
 deb:
 	$(call install,build deb)

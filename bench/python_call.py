@@ -42,8 +42,8 @@ def report(name: str, device: str) -> None:
     samples = library.zeros(SHAPE, dtype=library.int8, **where)
     block = ryle.Correlator(samples, axes=AXES, sum_type="ci32")
     sums = block.run(samples)
-    given = microseconds(lambda: block.run(samples, out=sums), block.overflowed)
-    made = microseconds(lambda: block.run(samples), block.overflowed)
+    given = microseconds(lambda: block.run(samples, out=sums), block.read_counters)
+    made = microseconds(lambda: block.run(samples), block.read_counters)
     print(f"{name:6} {given:5.1f} us, or {made:.1f} us with a new result ({block.variant})")
 
 

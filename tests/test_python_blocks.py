@@ -1,57 +1,17 @@
 """The Python package's blocks, on each array library that is here, against NumPy in float64."""
 
-import importlib.util
+import importlib
 import os
 import sys
 import threading
 
 import numpy as np
 import pytest
-from conftest import gpu_expected, python_package
+from arrays import LIBRARIES, assert_close, codes, get, joined, noise, visibilities
+from arrays import put_fixture as put_fixture
+from conftest import python_package
 
 ryle = python_package()
-LIBRARIES = ["numpy"] + [
-    name
-    for name in ["torch:cpu", *(["cupy", "torch:cuda"] if gpu_expected() else [])]
-    if importlib.util.find_spec(name.partition(":")[0])
-]
-
-
-@pytest.fixture(params=LIBRARIES)
-def put(request):
-    """Copies a NumPy array to the library under test."""
-    name, _, device = request.param.partition(":")
-    library = importlib.import_module(name)
-    if device:
-        return lambda values: library.tensor(np.array(values), device=device)
-    return library.array
-
-
-def get(array):
-    return array.cpu().numpy() if hasattr(array, "cpu") else getattr(array, "get", array.copy)()
-
-
-def noise(*shape, seed=1):
-    return np.random.default_rng(seed).normal(size=(*shape, 2)).astype("f4").view("c8")[..., 0]
-
-
-def codes(*shape):
-    return np.random.default_rng(2).integers(-128, 128, (*shape, 2), np.int8)
-
-
-def joined(parts):
-    return parts[..., 0] + 1j * parts[..., 1].astype(float)
-
-
-def visibilities(x):
-    hi, lo = np.tril_indices(len(x))
-    x = x.astype(complex)
-    return np.einsum("bpct,bqct->cbpq", x[lo], x[hi].conj())
-
-
-def assert_close(got, expected, error):
-    assert tuple(got.shape) == expected.shape
-    assert abs(get(got) - expected).max() <= error * abs(expected).max()
 
 
 def test_integers_correlate_exactly_where_they_lie(put):
@@ -99,6 +59,16 @@ def test_odd_numpy_arrays(change):
     assert_close(ryle.correlate(x), visibilities(x[:, None, None]), 1e-5)
 
 
+def test_slices_of_a_file_that_is_larger_than_memory(tmp_path):
+    x = codes(3, 100)
+    mapped = np.memmap(tmp_path / "sparse", np.int8, "w+", shape=(3, 1 << 37, 2))
+    (tmp_path / "sparse").unlink()  # it takes no room, but a copy of the folder would
+    mapped[:, :100] = x
+    block = ryle.Correlator(mapped[:, :64])
+    sums = block.run(mapped[:, 64:100], out=block.run(mapped[:, :64]), add=True)
+    np.testing.assert_array_equal(sums, visibilities(joined(x)[:, None, None]))
+
+
 def test_packed_and_blocked_samples(put):
     x = codes(3, 2, 4, 64) >> 4
     expected = visibilities(joined(x))
@@ -125,10 +95,10 @@ def test_sums_grow_in_the_callers_array(put):
     np.testing.assert_array_equal(
         joined(get(sums)), 2 * np.einsum("cbpp->cbp", visibilities(joined(x))).conj()
     )
-    assert not block.overflowed()
+    assert block.read_counters() == {"overflowed": False}
     sums[...] = 2**31 - 1
     block.run(put(x), out=sums, add=True)
-    assert block.overflowed()
+    assert block.read_counters()["overflowed"]
 
 
 def test_beams(put):
@@ -148,16 +118,106 @@ def test_saturation_is_counted():
     x = np.full((1, 64), 100, np.complex64)
     beams = ryle.Beamformer(x, [[1], [2]], output_type="ci8")
     assert beams.run(x)[0, :, 0, 0].tolist() == [[100, 0], [127, 0]]
-    assert beams.clipped().tolist() == [0, 64]
-    spectra = ryle.Filter(x, 16, taps=1, output_type="ci8")
+    assert beams.read_counters()["clipped"].tolist() == [0, 64]
+    spectra = ryle.Filter(x, 16, taps=1, output_type="ci8", measure_power=True)
     assert spectra.run(x)[0, 0, 8, 0].tolist() == [127, 0]
-    assert spectra.clipped().tolist() == [[4]]
+    counters = spectra.read_counters()
+    assert (counters["spectra"], counters["clipped"].tolist()) == (4, [[4]])
+    np.testing.assert_allclose(counters["power"], [[64 * 100**2]], rtol=1e-5)
+    assert spectra.read_counters()["spectra"] == 0
+
+
+@pytest.mark.parametrize("size", [1e-9, 1e6])
+def test_beams_outside_the_range_of_fp16_get_a_warning(put, size):
+    x, weights = noise(4, 64), noise(2, 4)
+    with pytest.warns(RuntimeWarning, match="samples.*cbf16"):
+        ryle.beamform(put(x * size), weights)
+    with pytest.warns(RuntimeWarning, match="weights.*cbf16"):
+        ryle.beamform(put(x), weights * size)
+    got = ryle.beamform(put(x * size), weights, precision="cbf16")
+    assert_close(got, size * (weights @ x)[None, :, None], 2e-2)
+
+
+def test_beams_in_another_order(put):
+    x, weights = noise(6, 2, 3, 40), noise(5, 6, seed=3)
+    block = ryle.Beamformer(put(x), weights, output_axes="time,receiver,pol,channel")
+    expected = np.einsum("br,rpct->tbpc", weights.astype(complex), x)
+    assert_close(block.run(put(x[..., :9])), expected[:9], 2e-3)
+
+
+def test_the_incoherent_sum(put):
+    x, weights, factors = noise(6, 2, 3, 40), noise(5, 6, seed=3), abs(noise(3, 6, 2, seed=4))
+
+    def intensity(samples):
+        return (abs(samples.astype(complex)) ** 2).reshape(12, 3, 1, 4, 10).sum(axis=(0, 4))
+
+    block = ryle.Beamformer(put(x), weights, incoherent=True, integration=10)
+    beams, total = result = block.run(put(x))
+    assert_close(beams, np.einsum("br,rpct->cbpt", weights.astype(complex), x), 2e-3)
+    assert_close(total, intensity(x), 1e-5)
+    assert [array.shape[-1] for array in block.run(put(x[..., :11]))] == [11, 2]
+    for given, applied in [(factors, factors), (factors[0, :, 0], factors[:1, :, :1])]:
+        block.set_incoherent_weights(put(given))
+        block.run(put(x), out=result)
+        assert_close(total, intensity(x * applied.transpose(1, 2, 0)[..., None]), 1e-5)
+
+    options = {"detection": "iquv", "integration": 40, "incoherent_weights": [0, 1, 0, 0, 0, 0]}
+    _, stokes = ryle.beamform(put(x), weights, incoherent=True, **options)
+    (xx, yy), xy = (abs(x[1]) ** 2).sum(-1), (x[1, 0].conj() * x[1, 1]).sum(-1)
+    expected = np.stack([xx + yy, xx - yy, 2 * xy.real, 2 * xy.imag], 1)[..., None]
+    assert_close(stokes, expected, 1e-5)
 
 
 def test_one_tap_is_a_fourier_transform(put):
     x = noise(3, 640)
     expected = np.fft.fftshift(np.fft.fft(x.astype(complex).reshape(3, 1, 10, 64)), -1) / 8
     assert_close(ryle.channelize(put(x), 64, taps=1), expected.swapaxes(2, 3), 1e-5)
+
+
+def test_the_callers_filter_weights(put):
+    x, weights = noise(2, 160), noise(3, 16, seed=5).real
+    frames = np.lib.stride_tricks.sliding_window_view(x.reshape(2, 10, 16), 3, axis=1)
+    expected = np.fft.fft((frames * weights.T.astype(float)).sum(-1)).swapaxes(1, 2)[:, None]
+    assert_close(ryle.channelize(put(x), 16, weights=weights, unshifted=True), expected, 1e-5)
+    block = ryle.Filter(put(x), 16, weights=weights.ravel().tolist(), mirrored=True)
+    assert_close(block.run(put(x)), np.fft.fftshift(expected, 2)[:, :, ::-1], 1e-5)
+    np.testing.assert_array_equal(block.weights, weights.ravel())
+    real = ryle.channelize(put(x.real), 8, weights=weights)
+    expected = np.fft.fft((frames.real * weights.T.astype(float)).sum(-1)).swapaxes(1, 2)
+    assert_close(real, expected[:, None, :8], 1e-5)
+
+
+def test_a_windows_weights():
+    expected = np.hanning(64) * np.sinc((np.arange(64) - 31.5) / 16)
+    got = ryle.Filter(noise(64), 16, taps=4, window="hann").weights
+    assert_close(got, expected / np.linalg.norm(expected), 1e-6)
+
+
+def test_dc_is_removed_and_the_band_flattened(put):
+    x = noise(1 << 17)
+    coarse = ryle.Filter(x, 4, taps=4)
+    wide = coarse.run(x)
+    fine = ryle.Filter(put(wide), 8)
+    fine.set_gains(bandpass=fine.bandpass(coarse), dc=3 - 1j)
+    powers = (abs(get(fine.run(put(wide + (3 - 1j))))) ** 2).reshape(4, 8, -1).mean(axis=(0, 2))
+    assert fine.bandpass(coarse).max() > 1.15
+    np.testing.assert_allclose(powers, 2, rtol=0.04)  # 5 sigma
+
+
+def test_parts_of_an_array_dither_as_the_whole(put):
+    x, options = put(10 * noise(3, 256)), {"taps": 1, "output_type": "ci8", "dither": True}
+    whole = get(ryle.channelize(x, 16, **options))
+    np.testing.assert_array_equal(
+        get(ryle.channelize(x[2:], 16, first_receiver=2, **options)), whole[2:]
+    )
+    assert (get(ryle.channelize(x[2:], 16, **options)) != whole[2:]).any()
+
+
+def test_fp8_spectra_go_on_as_bytes(put):
+    x = noise(3, 1024)
+    spectra = ryle.channelize(put(x), 8, output_type="ce4m3")
+    got = ryle.correlate(spectra, type="ce4m3", axes="receiver,pol,channel,time,part")
+    assert_close(got, visibilities(ryle.channelize(x, 8)), 0.03)
 
 
 def test_a_stream_may_be_cut_anywhere(put):
@@ -204,6 +264,15 @@ def test_folding(put):
     assert_close(got.means, expected / np.bincount(bins), 1e-6)
 
 
+def test_whole_numbers_fold_and_real_values_transform(put):
+    x = codes(2, 30)[..., 0].view(np.uint8)
+    got = ryle.fold(put(x), 1e3, sample_seconds=1, bins=1)
+    np.testing.assert_array_equal(get(got.sums).ravel(), x.sum(-1))
+    assert_close(
+        ryle.nudft(put(x / 7), np.arange(30), grid=[(30, 0, 1 / 30)]), np.fft.fft(x / 7), 1e-5
+    )
+
+
 def test_a_phase_model_and_single_pulses():
     x = np.float32(np.arange(64) % 16 == 0)
     block = ryle.Folder(x, 16, sample_seconds=1, bins=4, subintegration_turns=1)
@@ -225,6 +294,7 @@ def test_the_fourier_transform(put):
 
 
 X = noise(4, 64)
+ONE = np.ones((1, 1, 1, 1), "c8")
 READ_ONLY = np.frombuffer(bytes(80), "c8").reshape(1, 10, 1, 1)
 
 
@@ -247,10 +317,35 @@ READ_ONLY = np.frombuffer(bytes(80), "c8").reshape(1, 10, 1, 1)
         (lambda: ryle.Correlator(X).run(X, out=READ_ONLY), ValueError, "writable"),
         (lambda: ryle.channelize(X, 8, taps=99), ValueError, "taps is 99"),
         (lambda: ryle.channelize(X, 8.5), TypeError, "channels is 8.5"),
-        (lambda: ryle.channelize(X, 64), ValueError, "too few"),
+        (lambda: ryle.channelize(X, 64), ValueError, "too few for one output, which takes 1024"),
         (lambda: ryle.beamform(X, X), ValueError, "the 4 receivers"),
         (lambda: ryle.beamform(X, noise(3, 2, 4)), ValueError, "does not broadcast"),
         (lambda: ryle.fold(X, 1, sample_seconds=1, bins=4), TypeError, "needs powers"),
+        (
+            lambda: ryle.correlate(np.ma.array(X, mask=X.real > 0)),
+            TypeError,
+            "mask would be ignored",
+        ),
+        (lambda: ryle.correlate(X.astype(np.clongdouble)), TypeError, "double precision"),
+        (lambda: ryle.correlate(X, type="ci8"), ValueError, "converts nothing"),
+        (
+            lambda: ryle.correlate(X.astype(">c8"), order="big-endian"),
+            ValueError,
+            "says so already",
+        ),
+        (lambda: ryle.correlate(X, axes=("receiver", "time")), TypeError, "must be text"),
+        (lambda: ryle.Correlator(ONE).run(ONE, out=ONE), ValueError, "in place"),
+        (lambda: ryle.channelize(X, 2, kaiser_beta=0), ValueError, "kaiser_beta cannot be 0"),
+        (lambda: ryle.channelize(X, 2, window=np.ones(32)), ValueError, "use one of kaiser"),
+        (lambda: ryle.channelize(X, 4, weights=np.ones(9)), ValueError, "hold 4 values for each"),
+        (lambda: ryle.channelize(X, 4, weights=np.ones(8), taps=3), ValueError, "of 3 taps"),
+        (lambda: ryle.channelize(X, 4, weights=X[0]), TypeError, "weights holds complex64"),
+        (lambda: ryle.beamform(X, X[:, :4], scale=0), ValueError, "scale cannot be 0"),
+        (lambda: ryle.beamform(X, X[:, :4], integration=4), ValueError, "not summed"),
+        (lambda: ryle.beamform(X, X[:, :4], incoherent_weights=[1]), ValueError, "incoherent=True"),
+        (lambda: ryle.nudft(X, 5e9 + np.arange(64), [3]), ValueError, "origin"),
+        (lambda: ryle.nudft(X, np.full(64, np.nan), grid=[(2, 0, 1)]), ValueError, "finite"),
+        (lambda: ryle.nudft(X, np.arange(64), grid=(2, 0, 1)), ValueError, "for each dimension"),
         (lambda: ryle.nudft(X, [1, 2], [1]), ValueError, r"must end in \(2,\)"),
     ],
 )

@@ -48,6 +48,28 @@ def test_a_lost_frame_is_zeros_and_a_warning(tmp_path):
     expected[frames[9, 14], ..., 20_000:] = 0
     with pytest.warns(RuntimeWarning):
         np.testing.assert_array_equal(ryle.read(tmp_path / "x.vdif"), expected)
+    with (
+        pytest.warns(RuntimeWarning),
+        ryle.Reader(tmp_path / "x.vdif", output_flags=True) as reader,
+    ):
+        samples, flags = (
+            np.concatenate(parts, -1) for parts in zip(*reader.blocks(7000), strict=True)
+        )
+        assert reader.read_counters()["missing_samples"] == 20_000
+    assert "sideband" in reader.assumed
+    np.testing.assert_array_equal(samples, expected)
+    np.testing.assert_array_equal(flags, expected == 0, strict=True)  # no level of 2 bits is 0
+
+
+def test_files_side_by_side(tmp_path):
+    codes = np.arange(24, dtype=np.int8).reshape(4, 6)
+    paths = [bytes(tmp_path / f"{index}.raw") for index in range(4)]
+    for path, row in zip(paths, codes, strict=True):
+        row.tofile(path)
+    for runs, receivers in [(True, 4), (2, 2), (False, 1)]:
+        got = ryle.read(paths, type="i8", side_by_side=runs)
+        np.testing.assert_array_equal(got, codes.reshape(receivers, 1, 1, -1))
+    assert ryle.read(paths[0], type="i8").size == 6
 
 
 def test_failures_carry_the_librarys_message(tmp_path):
@@ -55,6 +77,10 @@ def test_failures_carry_the_librarys_message(tmp_path):
         ryle.read(tmp_path / "absent.dada")
     with pytest.raises(ValueError, match="ci7"):
         ryle.read(__file__, type="ci7")
+    with pytest.raises(ValueError, match="times cannot be 0"):
+        ryle.read(__file__, type="i8", times=0)
+    with pytest.raises(ValueError, match="empty"):
+        ryle.read(tmp_path.glob("*.dada"))
 
 
 def test_a_real_recording_correlates_as_with_the_command(shared_data, tmp_path):

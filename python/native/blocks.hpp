@@ -22,7 +22,8 @@ template <class Object, void (*destroy)(Object *)> struct Block : Owner<Object, 
     call([&] { return make(device.object, &config, &this->object); });
     auto info = sized<Info>();
     check(describe(this->object, &info));
-    GIVE(variant), GIVE(scratch_bytes);
+    GIVE(variant);
+    if constexpr (!std::is_same_v<Info, ryle_flagger_info>) GIVE(scratch_bytes);
     return info;
   }
 
@@ -45,9 +46,16 @@ template <class Object, void (*destroy)(Object *)> struct Block : Owner<Object, 
   }
 };
 
-template <class Args> Args flow(Address samples, int64_t times, Address output) {
+template <class Args> Args flagged(Address samples, int64_t times, Address flags) {
   auto args = sized<Args>();
-  args.samples = at(samples), args.times = times, args.output = at(output);
+  args.samples = at<float>(samples), args.times = times, args.flags = at<uint8_t>(flags);
+  return args;
+}
+
+template <class Args>
+Args flow(Address samples, int64_t times, Address flags, Address output, Address output_flags) {
+  auto args = flagged<Args>(samples, times, flags);
+  args.output = at(output), args.output_flags = at<uint8_t>(output_flags);
   return args;
 }
 
@@ -56,6 +64,7 @@ struct Correlator : Block<ryle_correlator, ryle_correlator_destroy> {
     Options options(given);
     auto config = sample_config<ryle_correlator_config>(options);
     TAKE(channels), TAKE(sum_type), TAKE(products), TAKE(conjugation);
+    NONZERO(flag_times), NONZERO(flag_channels);
     if (!config.sum_type) // complex in every array library, and exact for whole numbers
       config.sum_type = ryle_format_is_integer({config.type, config.encoding, config.order})
                             ? RYLE_CF64
@@ -63,16 +72,37 @@ struct Correlator : Block<ryle_correlator, ryle_correlator_destroy> {
     auto info = create(device, config, ryle_correlator_create, ryle_correlator_describe);
     GIVE(sum_type);
   }
-  void run(Address stream, Address samples, int64_t times, Address visibilities, bool add) {
-    auto args = sized<ryle_correlator_args>();
-    args.samples = at(samples), args.times = times, args.visibilities = at(visibilities);
-    args.add = add;
+  void run(Address stream, Address samples, int64_t times, Address flags, Address visibilities,
+           Address counts, bool add) {
+    auto args = flagged<ryle_correlator_args>(samples, times, flags);
+    args.visibilities = at(visibilities), args.counts = at<int64_t>(counts), args.add = add;
     use(ryle_correlator_run, at(stream), &args);
   }
-  bool overflowed(Address stream) {
+  void read_counters(Address stream, nb::dict &read) {
     auto counters = sized<ryle_correlator_counters>();
     use(ryle_correlator_read_counters, at(stream), &counters);
-    return counters.overflowed;
+    read["overflowed"] = counters.overflowed;
+  }
+};
+
+struct Flagger : Block<ryle_flagger, ryle_flagger_destroy> {
+  Flagger(Device &device, const nb::dict &given) {
+    Options options(given);
+    auto config = sample_config<ryle_flagger_config>(options);
+    TAKE(channels), NONZERO(flag_times), NONZERO(flag_channels), NONZERO(block_times);
+    NONZERO(output_flag_times), NONZERO(false_alarm), NONZERO(sigma);
+    auto info = create(device, config, ryle_flagger_create, ryle_flagger_describe);
+    GIVE(output_flag_times), GIVE(lower), GIVE(upper);
+  }
+  void run(Address stream, Address samples, int64_t times, Address flags, Address output_flags) {
+    auto args = flagged<ryle_flagger_args>(samples, times, flags);
+    args.output_flags = at<uint8_t>(output_flags);
+    use(ryle_flagger_run, at(stream), &args);
+  }
+  void read_counters(Address stream, nb::dict &read) {
+    auto counters = sized<ryle_flagger_counters>();
+    use(ryle_flagger_read_counters, at(stream), &counters);
+    read["tested"] = counters.tested, read["failed"] = counters.failed;
   }
 };
 
@@ -81,41 +111,61 @@ struct Beamformer : Block<ryle_beamformer, ryle_beamformer_destroy> {
     Options options(given);
     auto config = sample_config<ryle_beamformer_config>(options);
     TAKE(channels), TAKE(beams), TAKE(precision), TAKE(same_weights), TAKE(detection);
-    TAKE(output_type), TAKE(integration), TAKE(scale);
+    TAKE(output_type), TAKE(output_layout), NONZERO(integration), NONZERO(scale);
     auto info = create(device, config, ryle_beamformer_create, ryle_beamformer_describe);
     GIVE(output_type);
   }
   void set_weights(Address stream, Address weights) {
     use(ryle_beamformer_set_weights, at(stream), at(weights));
   }
-  void run(Address stream, Address samples, int64_t times, Address output) {
-    auto args = flow<ryle_beamformer_args>(samples, times, output);
+  void run(Address stream, Address samples, int64_t times, Address output, Address incoherent,
+           Address incoherent_weights) {
+    auto args = sized<ryle_beamformer_args>();
+    args.samples = at(samples), args.times = times, args.output = at(output);
+    args.incoherent = at<float>(incoherent),
+    args.incoherent_weights = at<float>(incoherent_weights);
     use(ryle_beamformer_run, at(stream), &args);
   }
-  void read_clipped(Address stream, Address clipped) {
+  void read_counters(Address stream, nb::dict &read) {
     auto counters = sized<ryle_beamformer_counters>();
-    counters.clipped = at<int64_t>(clipped);
+    Options(read).take("clipped", counters.clipped);
     use(ryle_beamformer_read_counters, at(stream), &counters);
   }
 };
 
 struct Filter : Block<ryle_filter, ryle_filter_destroy> {
+  static ryle_filter_config configure(Options &options) {
+    auto config = sample_config<ryle_filter_config>(options);
+    TAKE(input_channels), TAKE(sideband), NONZERO(flag_times), TAKE(channels), NONZERO(taps),
+        TAKE(window);
+    NONZERO(kaiser_beta), NONZERO(cutoff), TAKE(weights), TAKE(unshifted), TAKE(mirrored);
+    TAKE(first_kept), NONZERO(kept), TAKE(rate), TAKE(frequency), NONZERO(channel_spacing);
+    TAKE(max_delay), TAKE(output_type), TAKE(output_layout), NONZERO(scale), TAKE(dither);
+    TAKE(seed), TAKE(first_receiver), TAKE(measure_power);
+    return config;
+  }
   Filter(Device &device, const nb::dict &given) {
     Options options(given);
-    auto config = sample_config<ryle_filter_config>(options);
-    TAKE(input_channels), TAKE(sideband), TAKE(channels), TAKE(taps), TAKE(window);
-    TAKE(kaiser_beta), TAKE(cutoff), TAKE(first_kept), TAKE(kept), TAKE(rate), TAKE(frequency);
-    TAKE(channel_spacing), TAKE(max_delay), TAKE(output_type), TAKE(output_layout), TAKE(scale);
-    TAKE(dither), TAKE(seed);
-    auto info = create(device, config, ryle_filter_create, ryle_filter_describe);
+    auto info = create(device, configure(options), ryle_filter_create, ryle_filter_describe);
     GIVE(output_channels), GIVE(output_times), GIVE(step), GIVE(latency), GIVE(centre);
   }
-  int64_t run(Address stream, Address samples, int64_t times, Address output) {
-    return stream_on(stream, flow<ryle_filter_args>(samples, times, output),
+  static void weights(const nb::dict &given, Address values) {
+    Options options(given);
+    auto config = configure(options);
+    call([&] { return ryle_filter_weights(&config, at<float>(values)); });
+  }
+  static void bandpass(const nb::dict &preceding, const nb::dict &given, Address factors) {
+    Options earlier(preceding), options(given);
+    auto coarse = configure(earlier), fine = configure(options);
+    call([&] { return ryle_filter_bandpass(&coarse, &fine, at<float>(factors)); });
+  }
+  int64_t run(Address stream, Address samples, int64_t times, Address flags, Address output,
+              Address output_flags) {
+    return stream_on(stream, flow<ryle_filter_args>(samples, times, flags, output, output_flags),
                      ryle_filter_output_count, ryle_filter_run);
   }
-  int64_t flush(Address stream, Address output) {
-    return end(stream, flow<ryle_filter_args>(0, 0, output), ryle_filter_flush);
+  int64_t flush(Address stream, Address output, Address output_flags) {
+    return end(stream, flow<ryle_filter_args>(0, 0, 0, output, output_flags), ryle_filter_flush);
   }
   void reset(Address stream) { use(ryle_filter_reset, at(stream)); }
   void frequencies(Address hertz) { use(ryle_filter_frequencies, at<double>(hertz)); }
@@ -128,13 +178,15 @@ struct Filter : Block<ryle_filter, ryle_filter_destroy> {
   void set_gains(Address stream, const nb::dict &given) {
     Options options(given);
     auto config = sized<ryle_filter_gains>();
-    TAKE(from), TAKE(gains);
+    TAKE(from), TAKE(gains), TAKE(bandpass), TAKE(dc);
     use(ryle_filter_set_gains, at(stream), &config);
   }
-  void read_clipped(Address stream, Address clipped) {
+  void read_counters(Address stream, nb::dict &read) {
     auto counters = sized<ryle_filter_counters>();
-    counters.clipped = at<int64_t>(clipped);
+    Options arrays(read);
+    arrays.take("clipped", counters.clipped), arrays.take("power", counters.power);
     use(ryle_filter_read_counters, at(stream), &counters);
+    read["spectra"] = counters.spectra;
   }
 };
 
@@ -142,19 +194,24 @@ struct Dedisperser : Block<ryle_dedisperser, ryle_dedisperser_destroy> {
   Dedisperser(Device &device, const nb::dict &given) {
     Options options(given);
     auto config = sample_config<ryle_dedisperser_config>(options);
-    TAKE(input_channels), TAKE(sideband), TAKE(rate), TAKE(frequency), TAKE(channel_spacing);
-    TAKE(dms), TAKE(dm_count), TAKE(channels), TAKE(align), TAKE(fft_length), TAKE(overlap);
-    TAKE(precision), TAKE(detection), TAKE(integration);
+    TAKE(input_channels), TAKE(sideband), TAKE(rate), TAKE(frequency), NONZERO(channel_spacing);
+    TAKE(dms), TAKE(dm_count), NONZERO(channels), TAKE(align), NONZERO(fft_length),
+        NONZERO(overlap);
+    TAKE(precision), TAKE(detection), NONZERO(integration), NONZERO(flag_times),
+        NONZERO(flag_channels);
     auto info = create(device, config, ryle_dedisperser_create, ryle_dedisperser_describe);
     GIVE(products), GIVE(output_channels), GIVE(output_times), GIVE(step), GIVE(first_sample);
-    GIVE(latency);
+    GIVE(latency), GIVE(before), GIVE(after), GIVE(fft_length), GIVE(segment_step), GIVE(precision);
   }
-  int64_t run(Address stream, Address samples, int64_t times, Address output) {
-    return stream_on(stream, flow<ryle_dedisperser_args>(samples, times, output),
+  int64_t run(Address stream, Address samples, int64_t times, Address flags, Address output,
+              Address output_flags) {
+    return stream_on(stream,
+                     flow<ryle_dedisperser_args>(samples, times, flags, output, output_flags),
                      ryle_dedisperser_output_count, ryle_dedisperser_run);
   }
-  int64_t flush(Address stream, Address output) {
-    return end(stream, flow<ryle_dedisperser_args>(0, 0, output), ryle_dedisperser_flush);
+  int64_t flush(Address stream, Address output, Address output_flags) {
+    return end(stream, flow<ryle_dedisperser_args>(0, 0, 0, output, output_flags),
+               ryle_dedisperser_flush);
   }
   void reset(Address stream) { use(ryle_dedisperser_reset, at(stream)); }
   void frequencies(Address hertz) { use(ryle_dedisperser_frequencies, at<double>(hertz)); }
@@ -165,22 +222,23 @@ struct Folder : Block<ryle_folder, ryle_folder_destroy> {
     Options options(given);
     auto config = sized<ryle_folder_config>();
     TAKE(receivers), TAKE(channels), TAKE(times), TAKE(sample_seconds), TAKE(bins), TAKE(period);
-    TAKE(delays), TAKE(subintegration_times), TAKE(subintegration_turns), TAKE(variant);
+    TAKE(delays), NONZERO(subintegration_times), NONZERO(subintegration_turns), TAKE(variant);
     auto info = create(device, config, ryle_folder_create, ryle_folder_describe);
-    GIVE(most_subintegrations);
+    GIVE(most_subintegrations), GIVE(latency);
   }
-  static ryle_folder_args profiles(Address sums, Address counts) {
-    auto args = sized<ryle_folder_args>();
+  static ryle_folder_args folding(Address samples, int64_t times, Address flags, Address sums,
+                                  Address counts) {
+    auto args = flagged<ryle_folder_args>(samples, times, flags);
     args.sums = at<double>(sums), args.counts = at<int64_t>(counts);
     return args;
   }
-  int64_t run(Address stream, Address samples, int64_t times, Address sums, Address counts) {
-    auto args = profiles(sums, counts);
-    args.samples = at<float>(samples), args.times = times;
-    return stream_on(stream, args, ryle_folder_output_count, ryle_folder_run);
+  int64_t run(Address stream, Address samples, int64_t times, Address flags, Address sums,
+              Address counts) {
+    return stream_on(stream, folding(samples, times, flags, sums, counts), ryle_folder_output_count,
+                     ryle_folder_run);
   }
   int64_t flush(Address stream, Address sums, Address counts) {
-    return end(stream, profiles(sums, counts), ryle_folder_flush);
+    return end(stream, folding(0, 0, 0, sums, counts), ryle_folder_flush);
   }
   void reset(Address stream) { use(ryle_folder_reset, at(stream)); }
   void set_phase(const nb::dict &given) {
@@ -224,17 +282,20 @@ nb::class_<Bound> bind_block(nb::module_ &module, const char *name) {
 
 inline void bind_blocks(nb::module_ &module) {
   nb::class_<Device>(module, "Device").def(nb::init<const char *>()).def("finish", &Device::finish);
-  bind_block<Correlator>(module, "Correlator").def("overflowed", &Correlator::overflowed);
+  bind_block<Correlator>(module, "Correlator").def("read_counters", &Correlator::read_counters);
+  bind_block<Flagger>(module, "Flagger").def("read_counters", &Flagger::read_counters);
   bind_block<Beamformer>(module, "Beamformer")
       .def("set_weights", &Beamformer::set_weights)
-      .def("read_clipped", &Beamformer::read_clipped);
+      .def("read_counters", &Beamformer::read_counters);
   bind_block<Filter>(module, "Filter")
       .def("flush", &Filter::flush)
       .def("reset", &Filter::reset)
       .def("frequencies", &Filter::frequencies)
       .def("set_delays", &Filter::set_delays)
       .def("set_gains", &Filter::set_gains)
-      .def("read_clipped", &Filter::read_clipped);
+      .def("read_counters", &Filter::read_counters)
+      .def_static("weights", &Filter::weights)
+      .def_static("bandpass", &Filter::bandpass);
   bind_block<Dedisperser>(module, "Dedisperser")
       .def("flush", &Dedisperser::flush)
       .def("reset", &Dedisperser::reset)
@@ -244,4 +305,5 @@ inline void bind_blocks(nb::module_ &module) {
       .def("reset", &Folder::reset)
       .def("set_phase", &Folder::set_phase);
   bind_block<Nudft, const nb::list &>(module, "Nudft");
+  module.attr("NUDFT_MAX_TURNS") = (int64_t)RYLE_NUDFT_MAX_TURNS;
 }

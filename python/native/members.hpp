@@ -17,7 +17,8 @@ class Options {
     if constexpr (std::is_enum_v<Value>)
       member = static_cast<Value>(nb::cast<int>(value));
     else if constexpr (std::is_pointer_v<Value>)
-      member = static_cast<Value>(nb::cast<nb::ndarray<nb::ro>>(value, false).data());
+      member = at<std::remove_pointer_t<Value>>(
+          reinterpret_cast<Address>(nb::cast<nb::ndarray<nb::ro>>(value, false).data()));
     else
       member = nb::cast<Value>(value);
   }
@@ -51,9 +52,9 @@ public:
   explicit Options(nb::dict options) : given(std::move(options)) {}
 
   // What is absent or None keeps the library's default.
-  template <class Value> void take(const char *name, Value &member) {
+  template <class Value> bool take(const char *name, Value &member) {
     nb::handle value = PyDict_GetItemString(given.ptr(), name);
-    if (!value.is_valid() || value.is_none()) return;
+    if (!value.is_valid() || value.is_none()) return false;
     try {
       read(value, member);
     } catch (const nb::cast_error &) {
@@ -61,10 +62,19 @@ public:
                    value.ptr());
       throw nb::python_error();
     }
+    return true;
+  }
+
+  // Where the library takes 0 for its default, a caller who means 0 must not silently get that.
+  template <class Value> void take_nonzero(const char *name, Value &member) {
+    if (!take(name, member) || member != 0) return;
+    PyErr_Format(PyExc_ValueError, "%s cannot be 0; leave it out to get the default", name);
+    throw nb::python_error();
   }
 };
 
 #define TAKE(member) options.take(#member, config.member)
+#define NONZERO(member) options.take_nonzero(#member, config.member)
 #define GIVE(member) facts[#member] = as_object(info.member)
 
 template <class Value> nb::object as_object(Value value) { return nb::cast(value); }

@@ -19,11 +19,12 @@ struct Reader : Owner<ryle_reader, ryle_reader_close> {
     Options options(given);
     auto config = sized<ryle_reader_config>();
     config.paths = paths.data(), config.path_count = (int64_t)paths.size();
-    TAKE(side_by_side), TAKE(format), TAKE(type), TAKE(encoding), TAKE(order), TAKE(axes);
+    NONZERO(side_by_side), TAKE(format), TAKE(type), TAKE(encoding), TAKE(order), TAKE(axes);
     TAKE(offset), TAKE(frame_header), TAKE(frame_payload), TAKE(threads), TAKE(near_mjd);
     TAKE(given), TAKE(rate), TAKE(frequency), TAKE(channel_spacing), TAKE(sideband), TAKE(start);
-    TAKE(first_receiver), TAKE(receivers), TAKE(first_channel), TAKE(channels), TAKE(first_time);
-    TAKE(times), TAKE(skip), TAKE(duration);
+    TAKE(first_receiver), NONZERO(receivers), TAKE(first_channel), NONZERO(channels),
+        TAKE(first_time);
+    NONZERO(times), TAKE(skip), NONZERO(duration);
     call([&] { return ryle_reader_open(&config, &object); });
     plan(describe());
   }
@@ -33,7 +34,8 @@ struct Reader : Owner<ryle_reader, ryle_reader_close> {
     check(ryle_reader_describe(object, &info));
     GIVE(format), GIVE(sample_format.type), GIVE(sample_format.order), GIVE(scale);
     GIVE(shape.receivers), GIVE(shape.polarizations), GIVE(shape.channels), GIVE(shape.times);
-    GIVE(flag_times), GIVE(unknown), GIVE(rate), GIVE(frequency), GIVE(channel_spacing);
+    GIVE(flag_times), GIVE(unknown), GIVE(assumed), GIVE(rate), GIVE(frequency),
+        GIVE(channel_spacing);
     GIVE(telescope), GIVE(source);
     facts["sideband"] = (int)info.sideband;
     char start[RYLE_TIME_TEXT_BYTES] = "";
@@ -69,11 +71,22 @@ struct Reader : Owner<ryle_reader, ryle_reader_close> {
     });
     return nb::make_tuple(block.first_time, block.times, block.flagged);
   }
+
+  nb::dict read_counters() {
+    auto info = sized<ryle_reader_counters>();
+    use(ryle_reader_read_counters, &info);
+    nb::dict read;
+    read["gaps"] = info.gaps, read["missing_samples"] = info.missing_samples;
+    read["invalid_frames"] = info.invalid_frames, read["unused_frames"] = info.unused_frames;
+    read["leftover_bytes"] = info.leftover_bytes;
+    return read;
+  }
 };
 
 inline void bind_reader(nb::module_ &module) {
   nb::class_<Reader>(module, "Reader")
       .def(nb::init<const nb::list &, const nb::dict &>())
       .def_ro("facts", &Reader::facts)
-      .def("read", &Reader::read);
+      .def("read", &Reader::read)
+      .def("read_counters", &Reader::read_counters);
 }

@@ -13,6 +13,7 @@ from ._beamformer import Beamformer, beamform
 from ._correlator import Correlator, correlate
 from ._dedisperser import Dedisperser, dedisperse
 from ._filter import Filter, channelize
+from ._flagger import Flagger, flag
 from ._folder import Folder, Profiles, fold
 from ._nudft import Nudft, nudft
 from ._reader import Reader, read
@@ -23,6 +24,7 @@ __all__ = [
     "Correlator",
     "Dedisperser",
     "Filter",
+    "Flagger",
     "Folder",
     "Nudft",
     "Profiles",
@@ -31,10 +33,16 @@ __all__ = [
     "channelize",
     "correlate",
     "dedisperse",
+    "flag",
     "fold",
     "nudft",
     "read",
 ]
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
+
 
 if TYPE_CHECKING:
     from . import plot as plot

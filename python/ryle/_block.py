@@ -1,17 +1,25 @@
-"""What all blocks share, and what those that keep a stream's state do."""
+"""What all blocks share, and what some do: counters, a stream's state, and channels."""
+
+from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
+from collections.abc import Callable
+from typing import Any, ParamSpec, TypeVar
 
-from ._buffers import Input, Output, along
-from ._places import Array, Place, Result, open_device, place_of
+import numpy as np
+from numpy.typing import NDArray
 
-if TYPE_CHECKING:
-    from ._native import _Stream
+from . import _native
+from ._buffers import Input, along
+from ._flags import Flags
+from ._outputs import Output, Pair
+from ._places import Array, Place, Result, Shape, open_device, place_of
+from ._samples import Samples
 
 Arguments = ParamSpec("Arguments")
 Returned = TypeVar("Returned")
+
+NO_FLAGS = (None, 0)
 
 
 class Block:
@@ -22,24 +30,39 @@ class Block:
     scratch_bytes: int
     """The device memory that it holds."""
 
-    _input: Input
+    _native: Any
     _place: Place
-    _whole_times: int
+    _input: Input
+    _output: Output | Pair
+    _flags: Flags | None = None
+    _needs_flags: bool
 
-    def __init__(self, array: Array) -> None:
+    def __init__(self, array: Array, flags: object = None) -> None:
         self._place = place_of(array)
+        self._needs_flags = flags is not None
         self.device = self._place.device
         self._device = open_device(self.device)
 
-    def _learn(self, facts: dict[str, Any]) -> None:
-        self.variant, self.scratch_bytes = facts["variant"], facts["scratch_bytes"]
+    def _create(self, kind: Callable[..., Any], config: dict[str, Any], *more: object) -> Any:
+        """Makes the library's block, and gives the members of its info."""
+        given = self._input
+        if isinstance(given, Samples):
+            config.update(given.config | config)
+            if self._needs_flags and config["flag_times"] is None:
+                config["flag_times"] = 1
+        self._native = kind(self._device, config, *more)
+        if isinstance(given, Samples) and config.get("flag_times"):
+            self._flags = given.flags(config["flag_times"], config.get("flag_channels", 1))
+        facts = self._native.facts
+        self.variant, self.scratch_bytes = facts["variant"], facts.get("scratch_bytes", 0)
+        return facts
 
-    def _times(self, length: int) -> int:
-        """The samples in so many elements of the time axis, which may be packed or blocked."""
-        times, spare = divmod(length * self._whole_times, self._input.length)
-        if spare:
-            raise ValueError(f"the input's time axis has length {length}, which cuts a sample")
-        return times
+    def _flags_for(self, flags: object) -> Flags:
+        if flags is None:
+            raise ValueError("the block was made with flags, but keeps none; give them to each run")
+        if self._flags is None:
+            raise ValueError("the block takes no flags; make it with flags or flag_times")
+        return self._flags
 
     def _finished(self, result: Returned) -> Returned:
         """Waits, so that the block can be dropped."""
@@ -50,49 +73,93 @@ class Block:
         return f"<ryle.{type(self).__name__} {self.variant} for {self._input.wanted}>"
 
 
+class Counting(Block):
+    _counter_arrays: tuple[tuple[str, Shape, str], ...] = ()  # name, shape and dtype
+
+    def read_counters(self) -> dict[str, Any]:
+        """Waits, gives the counters that the class describes, and clears them."""
+        counters = {name: np.zeros(shape, dtype) for name, shape, dtype in self._counter_arrays}
+        self._native.read_counters(self._place.stream(), counters)
+        return counters
+
+
 class Streaming(Block):
-    _native: "_Stream"
-    _outputs: Sequence[Output]
-    _output_axis: int
+    latency: int
+    """In samples."""
 
-    def _call(self, work: Callable[..., int], *arguments: int) -> list[Result]:
-        taken = [output.take() for output in self._outputs]
-        count = work(self._place.stream(), *arguments, *[address for _, address in taken])
-        return [array[along(self._output_axis, 0, count)] for array, _ in taken]
+    def _call(self, work: Callable[..., int], *arguments: int) -> Result:
+        result, first, second = self._output.take()
+        return self._output.cut(result, work(self._place.stream(), *arguments, first, second))
 
-    def _join(self, calls: Sequence[list[Result]]) -> list[Result]:
-        calls = [call for call in calls if call[0].shape[self._output_axis]] or calls[:1]
-        if len(calls) == 1:
-            return calls[0]
-        return [self._place.join(parts, self._output_axis) for parts in zip(*calls, strict=True)]
+    def _join(self, results: list[Result]) -> Result:
+        results = [result for result in results if self._output.length(result)] or results[:1]
+        return results[0] if len(results) == 1 else self._output.join(results)
 
-    def _run(self, samples: Result) -> list[Result]:
+    def _run(self, samples: Result, flags: object) -> Result:
         """Takes any number of times, in pieces no longer than the first array."""
         given = self._input
-        axis = given.time_axis or 0
         if getattr(samples, "shape", None) != given.shape:
             length = given.check(samples, self._place.inspect("the input", samples)[1])
             if not length:
                 return self._call(lambda *_: 0)
             if length > given.length:
-                starts = range(0, length, given.length)
-                pieces = [samples[along(axis, start, start + given.length)] for start in starts]
-                return self._join([self._run(piece) for piece in pieces])
-        _kept, address, length = given.take(samples)
-        return self._call(self._native.run, address, self._times(length))
+                return self._run_in_pieces(samples, flags, length)
+        _kept, address, times = given.take(samples)
+        plain = flags is None and not self._needs_flags
+        _marks, marks = NO_FLAGS if plain else self._flags_for(flags).take(flags, times)
+        return self._call(self._native.run, address, times, marks)
 
-    def _flush(self) -> list[Result]:
-        return self._call(self._native.flush)
+    def _run_in_pieces(self, samples: Result, flags: object, length: int) -> Result:
+        given = self._input
+        axis, times = given.time_axis or 0, given.times_in(length)
+        starts = range(0, length, given.length)
+        pieces = [samples[along(axis, start, start + given.length)] for start in starts]
+        marks = [None] * len(pieces)
+        if flags is not None:
+            marks = self._flags_for(flags).cut(flags, times, given.times)
+        return self._join([self._run(*piece) for piece in zip(pieces, marks, strict=True)])
 
-    def _whole(self, samples: Array) -> list[Result]:
-        results = self._finished(self._join([self._run(samples), self._flush()]))
-        if not results[0].shape[self._output_axis]:
-            raise ValueError(f"the input's {self._whole_times} times are too few for one output")
-        return results
+    def _whole(self, samples: Array, flags: object, least: int | None = None) -> Result:
+        pieces = [self._run(samples, flags), self._call(self._native.flush)]
+        result = self._finished(self._join(pieces))
+        if not self._output.length(result):
+            needs = f", which takes {least}" if least else ""
+            raise ValueError(
+                f"the input's {self._input.times} times are too few for one output{needs}"
+            )
+        return result
 
     def reset(self) -> None:
-        """Starts a new stream."""
+        """Starts a new stream, as if the block were new."""
         self._native.reset(self._place.stream())
+
+
+class Channelizing(Streaming):
+    step: int
+    """The samples from one output to the next."""
+
+    _native: _native._Channels
+
+    def _create(self, kind: Callable[..., Any], config: dict[str, Any], *more: object) -> Any:
+        facts = super()._create(kind, config, *more)
+        self.step, self.latency = facts["step"], facts["latency"]
+        self._channels: int = facts["output_channels"]
+        return facts
+
+    def run(self, samples: Array, *, flags: Array | None = None) -> Result:
+        """Takes the stream's next samples, and gives the outputs that they complete."""
+        return self._run(samples, flags)
+
+    def flush(self) -> Result:
+        """Ends the stream: gives the outputs that were held back, and resets."""
+        return self._call(self._native.flush)
+
+    @property
+    def frequencies(self) -> NDArray[np.float64]:
+        """The sky frequency at the centre of each output channel, in Hz. It needs `rate`."""
+        hertz = np.empty(self._channels)
+        self._native.frequencies(hertz.ctypes.data)
+        return hertz
 
 
 def arguments_of(

@@ -1,23 +1,33 @@
 """The correlator."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any
 
 from . import _native
-from ._block import Block, arguments_of
-from ._buffers import Output
+from ._block import NO_FLAGS, Counting, arguments_of
+from ._buffers import divide_up
 from ._names import Conjugation, Order, Products, number
+from ._outputs import Output, Pair
 from ._places import Array, Result
 from ._samples import Samples
 
 
-class Correlator(Block):
+class Correlator(Counting):
     """Sums x[lo] conj(x[hi]) over time, for arrays like `samples`.
 
     Visibilities are [channel][baseline][pol][pol], where receivers lo <= hi make baseline
     hi (hi + 1) / 2 + lo. "matrix" gives [channel][input][input], and "parallel" gives
     [channel][baseline][pol]. They are complex128 for whole-numbered samples, and else complex64.
+
+    Flagged samples count as zero. With `counts`, the result is a pair: the visibilities, and the
+    times at which neither input was flagged, with one channel for each `flag_channels`.
+
+    The counter "overflowed" tells whether adding has wrapped an integer sum.
     """
+
+    _native: _native.Correlator
 
     def __init__(
         self,
@@ -26,45 +36,57 @@ class Correlator(Block):
         products: Products = "triangle",
         conjugation: Conjugation = "hi",
         sum_type: str | None = None,
+        counts: bool = False,
+        flags: Array | None = None,
+        flag_times: int | None = None,
+        flag_channels: int = 1,
         axes: str | None = None,
         type: str | None = None,
         encoding: str | None = None,
         order: Order | Sequence[Order] = (),
         variant: str | None = None,
     ) -> None:
-        super().__init__(samples)
+        super().__init__(samples, flags)
         self._input = given = Samples(self._place, samples, axes, type, encoding, order)
-        self._whole_times = given.times
         config = {
             "products": number("products", products, Products),
             "conjugation": number("conjugation", conjugation, Conjugation),
             "sum_type": sum_type,
+            "flag_times": flag_times,
+            "flag_channels": flag_channels,
             "variant": variant,
         }
-        self._native = _native.Correlator(self._device, given.config | config)
-        self._learn(self._native.facts)
+        facts = self._create(_native.Correlator, config)
         pols, baselines = given.polarizations, given.receivers * (given.receivers + 1) // 2
         shape = {
             "triangle": (baselines, pols, pols),
             "matrix": (given.receivers * pols,) * 2,
             "parallel": (baselines, pols),
         }[products]
-        self._output = Output(self._place, (given.channels, *shape), self._native.facts["sum_type"])
+        self._output = sums = Output(self._place, (given.channels, *shape), facts["sum_type"])
+        if counts:
+            groups = divide_up(given.channels, flag_channels)
+            self._output = Pair(sums, Output(self._place, (groups, *shape), "i64"))
 
-    def run(self, samples: Array, *, out: Array | None = None, add: bool = False) -> Result:
+    def run(
+        self,
+        samples: Array,
+        *,
+        flags: Array | None = None,
+        out: Array | tuple[Array, Array] | None = None,
+        add: bool = False,
+    ) -> Result:
         """Gives the visibilities, in `out` if that is given. `add` adds them to what it holds."""
-        _kept, address, length = self._input.take(samples)
-        result, output = self._output.take(out, add)
-        self._native.run(self._place.stream(), address, self._times(length), output, bool(add))
+        _kept, address, times = self._input.take(samples)
+        plain = flags is None and not self._needs_flags
+        _marks, marks = NO_FLAGS if plain else self._flags_for(flags).take(flags, times)
+        result, sums, counts = self._output.take(out, add, address)
+        self._native.run(self._place.stream(), address, times, marks, sums, counts, bool(add))
         return result
-
-    def overflowed(self) -> bool:
-        """Waits, and tells whether adding has wrapped an integer sum since it was last asked."""
-        return self._native.overflowed(self._place.stream())
 
 
 @arguments_of(Correlator)
 def correlate(samples: Array, **options: Any) -> Result:
     """Gives the visibilities of one array, as Correlator does."""
     block = Correlator(samples, **options)
-    return block._finished(block.run(samples))
+    return block._finished(block.run(samples, flags=options.get("flags")))

@@ -1,27 +1,32 @@
 """Coherent dedispersion."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from . import _native
-from ._block import Streaming, arguments_of
-from ._buffers import Output
+from ._block import Channelizing, arguments_of
+from ._buffers import on_host, shape_of
 from ._names import Detection, Order, Sideband, number
+from ._outputs import Output, Pair
 from ._places import Array, Result
 from ._samples import Samples
 
 
-class Dedisperser(Streaming):
+class Dedisperser(Channelizing):
     """Removes dispersion from a stream of arrays like `samples`.
 
     The result is [receiver][product][channel][time], after an axis of DMs if `dm` is a list. Output
     t belongs to the time of sample first_sample + t * step, and the first takes `latency` samples.
-    """
+    It is made of the samples from `before` that time to `after` the next output's. `channels` are
+    made of each input channel, and `align` removes the delays between them.
 
-    _native: _native.Dedisperser
+    Flagged samples count as zero. With `output_flags`, the result is a pair: the output, and flags
+    for what such samples touch, with one product for all.
+    """
 
     def __init__(
         self,
@@ -39,18 +44,21 @@ class Dedisperser(Streaming):
         fft_length: int | None = None,
         overlap: int | None = None,
         precision: str = "cf32",
+        output_flags: bool = False,
+        flags: Array | None = None,
+        flag_times: int | None = None,
+        flag_channels: int = 1,
         axes: str | None = None,
         type: str | None = None,
         encoding: str | None = None,
         order: Order | Sequence[Order] = (),
         variant: str | None = None,
     ) -> None:
-        super().__init__(samples)
+        super().__init__(samples, flags)
         self._input = given = Samples(self._place, samples, axes, type, encoding, order)
-        self._whole_times = given.times
-        dms = np.array(dm, np.float64)
-        if dms.ndim > 1 or not dms.size:
-            raise ValueError(f"dm has shape {dms.shape}; give one DM, or a list of them")
+        dms = on_host("dm", dm, shape_of(dm), "float64")
+        if dms is None or dms.ndim > 1 or not dms.size:
+            raise ValueError(f"dm has shape {shape_of(dm)}; give one DM, or a list of them")
         config = {
             "dms": dms.reshape(-1),
             "dm_count": dms.size,
@@ -65,43 +73,28 @@ class Dedisperser(Streaming):
             "fft_length": fft_length,
             "overlap": overlap,
             "precision": precision,
+            "flag_times": flag_times,
+            "flag_channels": flag_channels,
             "variant": variant,
         }
-        self._native = _native.Dedisperser(self._device, given.config | config)
-        facts = self._native.facts
-        self._learn(facts)
-        self.step: int = facts["step"]
-        self.latency: int = facts["latency"]
+        facts = self._create(_native.Dedisperser, config)
         self.first_sample: int = facts["first_sample"]
-        self._channels: int = facts["output_channels"]
-        shape = (
-            *dms.shape,
-            given.receivers,
-            facts["products"],
-            self._channels,
-            facts["output_times"],
+        self.before: int = facts["before"]
+        self.after: int = facts["after"]
+        self.fft_length: int = facts["fft_length"]
+        self.segment_step: int = facts["segment_step"]
+        self.precision: str = facts["precision"]
+        outer, inner = (*dms.shape, given.receivers), (self._channels, facts["output_times"])
+        output_type = "cf32" if detection == "voltages" else "f32"
+        self._output = output = Output(
+            self._place, (*outer, facts["products"], *inner), output_type
         )
-        self._outputs = [Output(self._place, shape, "cf32" if detection == "voltages" else "f32")]
-        self._output_axis = len(shape) - 1
-
-    def run(self, samples: Array) -> Result:
-        """Takes the stream's next samples, and gives the output of the segments they complete."""
-        return self._run(samples)[0]
-
-    def flush(self) -> Result:
-        """Ends the stream, and gives the remaining outputs whose samples have all come."""
-        return self._flush()[0]
-
-    @property
-    def frequencies(self) -> NDArray[np.float64]:
-        """The sky frequency at the centre of each output channel, in Hz."""
-        hertz = np.empty(self._channels)
-        self._native.frequencies(hertz.ctypes.data)
-        return hertz
+        if output_flags:
+            self._output = Pair(output, Output(self._place, (*outer, 1, *inner), "flag"))
 
 
 @arguments_of(Dedisperser)
-def dedisperse(samples: Array, *arguments: Any, **options: Any) -> Result:
+def dedisperse(samples: Array, dm: ArrayLike, **options: Any) -> Result:
     """Dedisperses one array, as Dedisperser does. The smeared ends are left out."""
-    block = Dedisperser(samples, *arguments, **options)
-    return block._whole(samples)[0]
+    block = Dedisperser(samples, dm, **options)
+    return block._whole(samples, options.get("flags"), block.before + block.step + block.after)

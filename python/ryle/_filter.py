@@ -1,5 +1,9 @@
 """The polyphase filter bank."""
 
+from __future__ import annotations
+
+import math
+import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,18 +11,42 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
-from ._block import Streaming, arguments_of
-from ._buffers import Output, on_host, shape_of
+from ._block import Channelizing, Counting, arguments_of
+from ._buffers import on_host, shape_of
+from ._flags import flag_output
 from ._names import TIME, Order, Sideband, Window, number
+from ._outputs import Output, Pair
 from ._places import Array, Result
-from ._samples import Samples, parse_axes
+from ._samples import Samples, parse_output_axes
+
+DEFAULT_TAPS = 16
 
 
-class Filter(Streaming):
+def count_taps(shape: tuple[int, ...], step: int, taps: int | None) -> int:
+    """Of the caller's weights."""
+    count = math.prod(shape) // max(step, 1) if taps is None else taps
+    if not count or shape not in [(count * step,), (count, step)]:
+        raise ValueError(
+            f"weights has shape {shape}; it must hold {step} values for each of "
+            f"{taps or 'the'} taps, in one row or in a row for each"
+        )
+    return count
+
+
+class Filter(Channelizing, Counting):
     """Splits each channel of a stream of arrays like `samples` into `channels`.
 
-    Spectrum s belongs to the time of sample s * step + centre, and the first takes `latency`
-    samples.
+    A transform takes `step` samples: `channels`, or twice that if they are real. Spectrum s belongs
+    to the time of sample s * step + centre, and the first takes `latency` samples. The weights are
+    a sinc, `cutoff` channels wide and by default 16 taps long, times a window; or else `weights`,
+    of which there are taps * step. The centre of a complex band is in channel N / 2, unless
+    `unshifted`. The order is then `mirrored`, and `kept` channels are taken from `first_kept`.
+
+    Flagged samples count as zero. With `output_flags`, the result is a pair: the spectra, and flags
+    for those that such samples touch, with one channel for each of the input's.
+
+    The counters are "spectra", and as [receiver][pol] "clipped", the parts that saturated, and with
+    `measure_power` "power", the sum of the output's before it is rounded.
     """
 
     _native: _native.Filter
@@ -28,42 +56,51 @@ class Filter(Streaming):
         samples: Array,
         channels: int,
         *,
-        taps: int = 16,
+        taps: int | None = None,
         window: Window = "kaiser",
         kaiser_beta: float | None = None,
         cutoff: float = 1.0,
+        weights: ArrayLike | None = None,
+        unshifted: bool = False,
+        mirrored: bool = False,
         first_kept: int = 0,
         kept: int | None = None,
-        sideband: Sideband = "upper",
         rate: float | None = None,
         frequency: float | None = None,
         channel_spacing: float | None = None,
+        sideband: Sideband = "upper",
         max_delay: int = 0,
         output_type: str = "cf32",
         output_axes: str = "receiver,pol,channel,time",
         scale: float = 1.0,
         dither: bool = False,
         seed: int = 0,
+        first_receiver: int = 0,
+        measure_power: bool = False,
+        output_flags: bool = False,
+        flags: Array | None = None,
+        flag_times: int | None = None,
         axes: str | None = None,
         type: str | None = None,
         encoding: str | None = None,
         order: Order | Sequence[Order] = (),
         variant: str | None = None,
     ) -> None:
-        super().__init__(samples)
+        super().__init__(samples, flags)
         self._input = given = Samples(self._place, samples, axes, type, encoding, order)
-        self._whole_times = given.times
-        named = parse_axes("output_axes", output_axes)
-        if sorted(named) != list(range(4)):
-            raise ValueError(
-                f"output_axes is {output_axes!r}; name receiver, pol, channel and time once each"
-            )
-        config = {
+        named = parse_output_axes(output_axes)
+        if weights is not None and channels:
+            step = operator.index(channels) * (1 if given.is_complex else 2)
+            taps = count_taps(shape_of(weights), step, taps)
+        self._config: dict[str, Any] = {
             "channels": channels,
-            "taps": taps,
+            "taps": DEFAULT_TAPS if taps is None else taps,
             "window": number("window", window, Window),
             "kaiser_beta": kaiser_beta,
             "cutoff": cutoff,
+            "weights": on_host("weights", weights, shape_of(weights), "float32"),
+            "unshifted": bool(unshifted),
+            "mirrored": bool(mirrored),
             "first_kept": first_kept,
             "kept": kept,
             "sideband": number("sideband", sideband, Sideband),
@@ -76,34 +113,38 @@ class Filter(Streaming):
             "scale": scale,
             "dither": bool(dither),
             "seed": seed,
+            "first_receiver": first_receiver,
+            "measure_power": bool(measure_power),
+            "flag_times": flag_times,
             "variant": variant,
         }
-        self._native = _native.Filter(self._device, given.config | config)
-        facts = self._native.facts
-        self._learn(facts)
-        self.step: int = facts["step"]
-        self.latency: int = facts["latency"]
+        facts = self._create(_native.Filter, self._config)
         self.centre: float = facts["centre"]
-        self._inputs = (given.receivers, given.polarizations)
-        self._channels: int = facts["output_channels"]
-        lengths = (*self._inputs, self._channels, facts["output_times"])
-        self._outputs = [Output(self._place, tuple(lengths[axis] for axis in named), output_type)]
-        self._output_axis = named.index(TIME)
-
-    def run(self, samples: Array) -> Result:
-        """Takes the stream's next samples, and gives the spectra that they complete."""
-        return self._run(samples)[0]
-
-    def flush(self) -> Result:
-        """Ends the stream, and gives the spectra that max_delay held back."""
-        return self._flush()[0]
+        self._inputs = inputs = (given.receivers, given.polarizations)
+        self._input_channels = given.channels
+        self._window_length: int = self._config["taps"] * self.step if channels else 1
+        self._counter_arrays = (("clipped", inputs, "int64"),)
+        if measure_power:
+            self._counter_arrays += (("power", inputs, "float64"),)
+        lengths = (*inputs, self._channels, facts["output_times"])
+        shape = tuple(lengths[axis] for axis in named)
+        self._output = spectra = Output(self._place, shape, output_type, named.index(TIME))
+        if output_flags:
+            lengths = (*inputs, given.channels, facts["output_times"])
+            self._output = Pair(spectra, flag_output(self._place, named, lengths))
 
     @property
-    def frequencies(self) -> NDArray[np.float64]:
-        """The sky frequency at the centre of each output channel, in Hz. It needs `rate`."""
-        hertz = np.empty(self._channels)
-        self._native.frequencies(hertz.ctypes.data)
-        return hertz
+    def weights(self) -> NDArray[np.float32]:
+        """Those in use. A window's are scaled so that white noise keeps its power."""
+        values = np.empty(self._window_length, np.float32)
+        _native.Filter.weights(self._config, values.ctypes.data)
+        return values
+
+    def bandpass(self, preceding: Filter) -> NDArray[np.float32]:
+        """The factors for set_gains that flatten the band, if the input comes from `preceding`."""
+        factors = np.empty(self._channels // self._input_channels, np.float32)
+        _native.Filter.bandpass(preceding._config, self._config, factors.ctypes.data)
+        return factors
 
     def set_delays(self, coefficients: ArrayLike, *, start: int = 0, epoch: int = 0) -> None:
         """From sample `start`, delays each input by a polynomial in the seconds since `epoch`.
@@ -117,20 +158,31 @@ class Filter(Streaming):
         delays = {"from": start, "epoch": epoch, "terms": shape[2], "coefficients": table}
         self._native.set_delays(self._place.stream(), delays)
 
-    def set_gains(self, gains: ArrayLike, *, start: int = 0) -> None:
-        """From sample `start`, multiplies by complex gains, [receiver][pol][output channel]."""
-        table = on_host("gains", gains, (*self._inputs, self._channels), "complex64")
-        self._native.set_gains(self._place.stream(), {"from": start, "gains": table})
+    def set_gains(
+        self,
+        gains: ArrayLike | None = None,
+        *,
+        bandpass: ArrayLike | None = None,
+        dc: ArrayLike | None = None,
+        start: int = 0,
+    ) -> None:
+        """From sample `start`, replaces all three corrections. None is no correction.
 
-    def clipped(self) -> NDArray[np.int64]:
-        """Waits, and counts the parts that saturated in each input since it was last asked."""
-        counts = np.zeros(self._inputs, np.int64)
-        self._native.read_clipped(self._place.stream(), counts.ctypes.data)
-        return counts
+        The complex `gains`, [receiver][pol][output channel], and the real `bandpass`, [kept],
+        multiply the output. `dc`, [receiver][pol][input channel], is subtracted from the samples.
+        """
+        kept = self._channels // self._input_channels
+        corrections = {
+            "from": start,
+            "gains": on_host("gains", gains, (*self._inputs, self._channels), "complex64"),
+            "bandpass": on_host("bandpass", bandpass, (kept,), "float32"),
+            "dc": on_host("dc", dc, (*self._inputs, self._input_channels), "complex64"),
+        }
+        self._native.set_gains(self._place.stream(), corrections)
 
 
 @arguments_of(Filter)
-def channelize(samples: Array, *arguments: Any, **options: Any) -> Result:
+def channelize(samples: Array, channels: int, **options: Any) -> Result:
     """Gives the spectra of one array, as Filter does."""
-    block = Filter(samples, *arguments, **options)
-    return block._whole(samples)[0]
+    block = Filter(samples, channels, **options)
+    return block._whole(samples, options.get("flags"), block._window_length)

@@ -1,5 +1,7 @@
 """The non-uniform discrete Fourier transform."""
 
+from __future__ import annotations
+
 import math
 import operator
 from collections.abc import Sequence
@@ -9,8 +11,9 @@ from numpy.typing import ArrayLike
 
 from . import _native
 from ._block import Block, arguments_of
-from ._buffers import Input, Output, on_device, shape_of
+from ._buffers import COMPLEX64, Input, on_device, shape_of
 from ._names import Direction, number
+from ._outputs import Output
 from ._places import Array, Result
 
 
@@ -22,6 +25,8 @@ class Nudft(Block):
     dimension, and gives their values an axis for each. Axes before the summed ones are a batch.
     No output is off by more than `error_bound` times the sum of its inputs' magnitudes.
     """
+
+    _native: _native.Nudft
 
     def __init__(
         self,
@@ -35,9 +40,9 @@ class Nudft(Block):
         variant: str | None = None,
     ) -> None:
         super().__init__(values)
-        self._input = given = Input(self._place, values, None, compact=True)
-        if given.type != "cf32":
-            raise TypeError(f"the input is {given.wanted}; the transform needs complex values")
+        self._input = given = Input(self._place, values, None, only=COMPLEX64)
+        if len(grid) and shape_of(grid)[1:] != (3,):
+            raise ValueError(f"grid is {grid}; give a (count, first, step) for each dimension")
         axes = [(operator.index(count), float(first), float(step)) for count, first, step in grid]
         if (frequencies is None) == (not axes):
             raise ValueError("give either frequencies or a grid")
@@ -47,6 +52,7 @@ class Nudft(Block):
         listed, spanned = (0, len(axes)) if self._frequencies is None else self._frequencies.shape
         if spanned != dimensions:
             raise ValueError(f"points have {dimensions} dimensions, but frequencies have {spanned}")
+        self._check_turns(axes)
         sides = [(count,), tuple(axis[0] for axis in axes) or (listed,)]
         summed, made = sides[::-1] if number("direction", direction, Direction) else sides
         batch = given.shape[: -len(summed)]
@@ -61,9 +67,7 @@ class Nudft(Block):
             "precision": precision,
             "variant": variant,
         }
-        self._native = _native.Nudft(self._device, config, axes)
-        self._learn(self._native.facts)
-        self.error_bound: float = self._native.facts["error_bound"]
+        self.error_bound: float = self._create(_native.Nudft, config, axes)["error_bound"]
         self._output = Output(self._place, batch + made, "cf32")
         self._addresses = [
             0 if array is None else self._place.address(array)
@@ -76,12 +80,22 @@ class Nudft(Block):
             raise ValueError(f"{name} has shape {shape}; it must be [count][dimension]")
         return on_device(self._place, name, given, shape, "float64").reshape(shape[0], -1)
 
+    def _check_turns(self, grid: list[tuple[int, float, float]]) -> None:
+        """The library cannot see the coordinates, and past its limit gives only NaN."""
+        reach = [max(abs(first), abs(first + (count - 1) * step)) for count, first, step in grid]
+        if self._frequencies is not None:
+            reach = [self._place.peak(column) for column in self._frequencies.T]
+        turns = sum(self._place.peak(self._points[:, i]) * f for i, f in enumerate(reach))
+        if not turns <= _native.NUDFT_MAX_TURNS:
+            raise ValueError(
+                f"points times frequencies reach {turns:.3g} turns; they must be finite, and "
+                f"within {_native.NUDFT_MAX_TURNS}, so move the points' origin to their middle"
+            )
+
     def run(self, values: Array, *, out: Array | None = None, add: bool = False) -> Result:
         """Gives the transform, in `out` if that is given. `add` adds it to what that holds."""
         _kept, address, _ = self._input.take(values)
-        result, output = self._output.take(out, add)
-        if address == output:
-            raise ValueError("out is the input; the transform cannot work in place")
+        result, output, _ = self._output.take(out, add, address)
         points, frequencies = self._addresses
         self._native.run(self._place.stream(), points, frequencies, address, output, bool(add))
         return result

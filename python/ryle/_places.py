@@ -30,6 +30,14 @@ def span(shape: Shape, strides: Shape) -> int:
     return 1 + sum((length - 1) * stride for length, stride in zip(shape, strides, strict=True))
 
 
+def refuse_mask(name: str, array: object) -> None:
+    if isinstance(array, np.ma.MaskedArray) and np.ma.is_masked(array):
+        raise TypeError(
+            f"{name} is a masked array, whose mask would be ignored; give its filled(0), "
+            "or its data with flags=mask"
+        )
+
+
 @functools.cache
 def open_device(name: str) -> _native.Device:
     return _native.Device(name)
@@ -46,12 +54,17 @@ class Place:
         try:
             return _native.inspect(array)
         except TypeError:
-            if array.dtype.kind not in "iufc":
-                raise TypeError(f"the array holds {array.dtype}, not numbers") from None
+            if array.dtype.kind not in "biufc" or array.dtype.char in "gG":
+                raise TypeError(
+                    f"the array holds {array.dtype}, not numbers of up to double precision"
+                ) from None
         # DLPack has no other byte order, nor strides that are not whole elements.
         return UNREADABLE, _native.inspect(np.empty(array.shape, array.dtype.newbyteorder("=")))[1]
 
     def inspect(self, name: str, array: object) -> tuple[int, Form]:
+        if type(array) is self.kind:
+            return self.export(array)
+        refuse_mask(name, array)
         if not isinstance(array, self.kind):
             raise TypeError(
                 f"{name} is a {type(array).__module__}.{type(array).__name__}, but the block was "
@@ -82,6 +95,10 @@ class Place:
 
     def join(self, arrays: Sequence[Result], axis: int) -> Result:
         return self.library.concatenate(arrays, axis)
+
+    def peak(self, array: Result) -> float:
+        """The largest magnitude. It waits for the stream."""
+        return float(abs(array).max())
 
 
 class CupyPlace(Place):
@@ -114,6 +131,10 @@ class CupyPlace(Place):
     def join(self, arrays: Sequence[Result], axis: int) -> Result:
         with arrays[0].device:
             return super().join(arrays, axis)
+
+    def peak(self, array: Result) -> float:
+        with array.device:
+            return super().peak(array)
 
 
 class TorchPlace(Place):
@@ -153,6 +174,9 @@ class TorchPlace(Place):
             values = np.array(values)  # PyTorch would round a list to single precision
         target.copy_(self.library.as_tensor(values).detach())
 
+    def peak(self, array: Result) -> float:
+        return super().peak(array.detach())
+
 
 def place_of(array: object) -> Place:
     if isinstance(array, np.ndarray):
@@ -161,4 +185,7 @@ def place_of(array: object) -> Place:
         return CupyPlace(array)
     if "torch" in sys.modules and isinstance(array, sys.modules["torch"].Tensor):
         return TorchPlace(array)
-    raise TypeError(f"expected an array of NumPy, CuPy or PyTorch, not a {type(array).__name__}")
+    raise TypeError(
+        f"expected an array of NumPy, CuPy or PyTorch, not a {type(array).__name__}; "
+        "numpy.asarray makes one"
+    )

@@ -1,19 +1,40 @@
 """Recordings, read as NumPy arrays."""
 
+from __future__ import annotations
+
 import math
+import operator
 import os
+import threading
 from collections.abc import Iterator, Sequence
-from typing import Any, Literal, TypeAlias, get_args
+from typing import Any, TypeAlias, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
 from ._block import arguments_of
-from ._names import IMAG_FIRST, PART, Axis, Order, Sideband, number, order_bits
+from ._names import IMAG_FIRST, PART, Order, Sideband, Threads, number, order_bits
+from ._places import Result
 
-Path: TypeAlias = str | os.PathLike[str]
+Path: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 FACTS = ("rate", "frequency", "channel_spacing", "sideband", "start", "times")  # RYLE_FACT_ bits
+
+
+def encode_paths(paths: Path | Sequence[Path]) -> list[bytes]:
+    if hasattr(paths, "read"):
+        raise TypeError("paths is an open file; give its path")
+    listed = [paths] if isinstance(paths, str | bytes | os.PathLike) else paths
+    names = [os.fsencode(path) for path in listed]
+    if not names:
+        raise ValueError("paths is empty")
+    if any(b"\0" in name for name in names):
+        raise ValueError("a path holds a null byte")
+    return names
+
+
+def alone_or_pair(arrays: list[NDArray[Any]]) -> Result:
+    return tuple(arrays) if len(arrays) > 1 else arrays[0]
 
 
 class Reader:
@@ -21,6 +42,9 @@ class Reader:
 
     Samples are float32 or complex64, and missing ones are zero. A lower sideband is not conjugated.
     The options are those of ryle_reader_config, and facts that nothing tells are None.
+    `assumed` names those that are defaults or inferences. `side_by_side` cuts the paths into that
+    many runs, or if True into single files, and reads these as further receivers. With
+    `output_flags`, a result is a pair: the samples, and a flag for each, true if it is missing.
     """
 
     def __init__(
@@ -28,7 +52,7 @@ class Reader:
         paths: Path | Sequence[Path],
         *,
         format: str | None = None,
-        side_by_side: int = 1,
+        side_by_side: int | bool = 1,
         type: str | None = None,
         encoding: str | None = None,
         order: Order | Sequence[Order] = (),
@@ -36,7 +60,7 @@ class Reader:
         offset: int = 0,
         frame_header: int = 0,
         frame_payload: int = 0,
-        threads: Literal["receiver", "pol", "channel"] = "receiver",
+        threads: Threads = "receiver",
         near_mjd: int | None = None,
         rate: float | None = None,
         frequency: float | None = None,
@@ -51,24 +75,24 @@ class Reader:
         times: int | None = None,
         skip: float = 0.0,
         duration: float | None = None,
+        output_flags: bool = False,
     ) -> None:
         config = locals() | {  # the arguments have the names of the config's members
             "order": order_bits(order),
-            "threads": number("threads", threads, Axis),
+            "threads": number("threads", threads, Threads),
             "sideband": None if sideband is None else number("sideband", sideband, Sideband),
         }
         config["given"] = sum(
             1 << i for i, fact in enumerate(FACTS[:5]) if config[fact] is not None
         )
-        names = [
-            os.fsencode(p) for p in ([paths] if isinstance(paths, str | os.PathLike) else paths)
-        ]
-        if any(b"\0" in name for name in names):
-            raise ValueError("a path holds a null byte")
+        names = encode_paths(paths)
+        if isinstance(side_by_side, bool):
+            config["side_by_side"] = len(names) if side_by_side else 1
         self._native: _native.Reader | None = _native.Reader(names, config)
         self._facts = facts = self._native.facts
         facts["times"] = facts["shape.times"]
         known = {f: None if facts["unknown"] >> i & 1 else facts[f] for i, f in enumerate(FACTS)}
+        self.assumed = frozenset(f for i, f in enumerate(FACTS) if facts["assumed"] >> i & 1)
         self.format: str = facts["format"]
         self.type: str = facts["sample_format.type"]
         self.receivers: int = facts["shape.receivers"]
@@ -82,11 +106,19 @@ class Reader:
         self.start: str | None = known["start"]
         self.telescope: str = facts["telescope"]
         self.source: str = facts["source"]
-        self._waiting: NDArray[Any] = np.empty(
-            (self.receivers, self.polarizations, self.channels, 0),
-            np.complex64 if self.type.startswith("c") else np.float32,
-        )
+        self._dtype = np.complex64 if self.type.startswith("c") else np.float32
+        nothing = (self.receivers, self.polarizations, self.channels, 0)
+        # What was decoded but not yet given: samples, and flags if they are wanted.
+        self._waiting = [np.empty(nothing, self._dtype), np.empty(nothing, bool)][
+            : 1 + bool(output_flags)
+        ]
         self._ended = False
+        self._lock = threading.Lock()
+
+    def _opened(self) -> _native.Reader:
+        if self._native is None:
+            raise ValueError("the reader is closed")
+        return self._native
 
     def _arranged(self, values: NDArray[np.float32]) -> NDArray[Any]:
         layout = sorted(self._facts["layout"], key=lambda dimension: dimension[0])
@@ -98,46 +130,64 @@ class Reader:
         if self._facts["sample_format.order"] & IMAG_FIRST:
             parts = parts[..., ::-1]
         scaled = np.multiply(parts, np.float32(self._facts["scale"]), order="C")
-        return scaled.view(self._waiting.dtype)[..., 0]
+        return scaled.view(self._dtype)[..., 0]
 
-    def _next(self, native: _native.Reader) -> NDArray[Any]:
+    def _next(self) -> list[NDArray[Any]]:
         values = np.empty(self._facts["values"], np.float32)
         flags = np.empty(self._facts["flag_bytes"], np.uint8)
-        first, times, flagged = native.read(values.ctypes.data, flags.ctypes.data)
+        first, times, flagged = self._opened().read(values.ctypes.data, flags.ctypes.data)
         self._ended = not times
         if self._ended:
-            return self._waiting[..., :0]
+            return [array[..., :0] for array in self._waiting]
         samples = self._arranged(values)[..., first : first + times]
+        missing = np.broadcast_to(False, samples.shape)
         if flagged:
             rows = flags.reshape(self.channels, self.receivers, self.polarizations, -1)
             covering = np.arange(first, first + times) // self._facts["flag_times"]
-            samples[rows.transpose(1, 2, 0, 3)[..., covering] != 0] = 0
-        return samples
+            missing = rows.transpose(1, 2, 0, 3)[..., covering] != 0
+            samples[missing] = 0
+        return [samples, missing][: len(self._waiting)]
 
-    def read(self, times: int | None = None) -> NDArray[Any]:
-        """Gives the next `times`, or all the rest. There are fewer only at the end."""
-        if self._native is None:
-            raise ValueError("the reader is closed")
-        if times is not None and times < 1:
+    def _read(self, times: int | None) -> list[NDArray[Any]]:
+        self._opened()
+        if times is not None and operator.index(times) < 1:
             raise ValueError(f"times is {times}; it must be 1 or more")
-        pieces, held = [self._waiting], self._waiting.shape[-1]
-        while not self._ended and (times is None or held < times):
-            pieces.append(self._next(self._native))
-            held += pieces[-1].shape[-1]
-        last = pieces.pop()
-        used = last.shape[-1] - (0 if times is None else max(held - times, 0))
-        self._waiting = last[..., used:]
-        return np.concatenate([*pieces, last[..., :used]], axis=-1)
+        with self._lock:
+            pieces, held = [self._waiting], self._waiting[0].shape[-1]
+            while not self._ended and (times is None or held < times):
+                pieces.append(self._next())
+                held += pieces[-1][0].shape[-1]
+            last = pieces.pop()
+            used = last[0].shape[-1] - (0 if times is None else max(held - times, 0))
+            self._waiting = [array[..., used:] for array in last]
+        pieces.append([array[..., :used] for array in last])
+        return [np.concatenate(arrays, axis=-1) for arrays in zip(*pieces, strict=True)]
 
-    def blocks(self, times: int) -> Iterator[NDArray[Any]]:
+    def read(self, times: int | None = None) -> Result:
+        """Gives the next `times`, or all the rest. There are fewer only at the end."""
+        return alone_or_pair(self._read(times))
+
+    def blocks(self, times: int) -> Iterator[Result]:
         """Gives the rest, `times` at a time. The last block may be shorter."""
-        while (block := self.read(times)).size:
-            yield block
+        while (arrays := self._read(times))[0].size:
+            yield alone_or_pair(arrays)
+
+    def read_counters(self) -> dict[str, int]:
+        """Totals of what has been decoded, which runs ahead of what has been given.
+
+        They are "gaps", "missing_samples", "invalid_frames", "unused_frames" and "leftover_bytes".
+        """
+        return self._opened().read_counters()
 
     def close(self) -> None:
+        """Closes the files."""
         self._native = None
 
-    def __enter__(self) -> "Reader":
+    def __repr__(self) -> str:
+        shape = (self.receivers, self.polarizations, self.channels, self.times)
+        return f"<ryle.Reader of {self.format}: {self.type} of shape {shape}>"
+
+    def __enter__(self) -> Reader:
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -145,7 +195,7 @@ class Reader:
 
 
 @arguments_of(Reader)
-def read(*arguments: Any, **options: Any) -> NDArray[Any]:
+def read(*arguments: Any, **options: Any) -> Result:
     """Gives all of a recording, as Reader does."""
     with Reader(*arguments, **options) as reader:
         return reader.read()
