@@ -13,7 +13,7 @@ typedef struct {
 #define AT(member) offsetof(settings, member)
 
 static const option options[] = {
-    {"output-format", "NAME", parse_text, AT(config.file_format),
+    {"output-format", "NAME", parse_text, AT(config.format),
      "npy, raw, vdif, guppi, dada or dspsr (default: by the extension)"},
     {"output-type", "TYPE", parse_type, AT(config.type),
      "as stored (default: floats in .npy or after a filter, else the input's type)"},
@@ -32,7 +32,7 @@ static ryle_status convert(const invocation *call, settings *chosen, open_job *o
   TRY(ryle_convert(&opened->job, &chosen->config, &result));
 
   ryle_shape shape = opened->input.shape;
-  const char *format = chosen->config.file_format;
+  const char *format = chosen->config.format;
   bool vdif = format ? !strcasecmp(format, "vdif") : ryle_path_has_extension(call->output, ".vdif");
   if (vdif && shape.polarizations > 1)
     ryle_warn("VDIF records no polarisations; read them back with --axes pol=2,channel=%" PRId64,

@@ -72,7 +72,7 @@ static ryle_status dispatch(int argc, char **argv) {
   return RYLE_OK;
 }
 
-static void print_warning(const char *message, void *context) { print_message("warning", message); }
+static void print_warning(void *context, const char *message) { print_message("warning", message); }
 
 int main(int argc, char **argv) {
   /* Writes then fail with an error, which removes the unfinished file. */

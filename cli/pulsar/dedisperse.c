@@ -88,7 +88,7 @@ static ryle_status dedisperse(const invocation *call, settings *chosen, pulsar_s
   snprintf(summary, sizeof summary,
            "%" PRId64 " sample%s of %s in %" PRId64 " channel%s, at %d DM%s; transforms of %" PRId64
            " overlap by %" PRId64,
-           result.samples, plural(result.samples), QUANTITY(result.sample_seconds, "s"),
+           result.output_times, plural(result.output_times), QUANTITY(result.sample_seconds, "s"),
            result.channels, plural(result.channels), chosen->dms.count, plural(chosen->dms.count),
            result.fft_length, result.overlap);
   json_t *dms = json_array();

@@ -152,7 +152,7 @@ static ryle_status report(const invocation *call, const settings *chosen, const 
            "S/N %.1f%s, for a pulse at phase %.4f that is %.4f wide\n  %s at a period of %.10g s "
            "and DM %.8g: %" PRId64 " bin%s, %" PRId64 " channel%s, %" PRId64 " sub-integration%s",
            pulse->snr, which, pulse->phase, pulse->width,
-           QUANTITY((double)result->samples * result->sample_seconds, "s"), result->period,
+           QUANTITY((double)result->output_times * result->sample_seconds, "s"), result->period,
            result->dm, result->bins, plural(result->bins), result->channels,
            plural(result->channels), result->subintegrations, plural(result->subintegrations));
   return pulsar_report(call, &chosen->shared, &work->session, result, summary,

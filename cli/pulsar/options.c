@@ -25,7 +25,7 @@ const option product_options[] = {
      "i (the default), iquv, or coherency for XX, YY and the parts of conj(X) Y"},
     {"integrate", "TIME", parse_duration, AT(config.integration_seconds),
      "sum detected samples over this time (default: one sample)"},
-    {"integrate-samples", "N", parse_count, AT(config.integration_samples),
+    {"integrate-samples", "N", parse_count, AT(config.integration_times),
      "the same, in samples of an output channel"},
     {"name", "TEXT", parse_text, AT(config.source), "of the source, for the files' headers"},
     {"telescope", "NAME", parse_text, AT(config.telescope), "for the files' headers"},

@@ -19,7 +19,7 @@ static json_t *result_json(const pulsar_session *session, const ryle_pulsar_resu
   return json_pack(
       "{so so sb sI sI sI sI sI so sf so so sI sI so}", "outputs", paths_json(&session->outputs),
       "pictures", paths_json(&session->pictures), "interrupted", result->stopped, "input_samples",
-      (json_int_t)result->times, "samples", (json_int_t)result->samples, "receivers",
+      (json_int_t)result->times, "samples", (json_int_t)result->output_times, "receivers",
       (json_int_t)session->receivers, "products", (json_int_t)result->products, "channels",
       (json_int_t)result->channels, "start", json_text(timed ? start : NULL), "sample_seconds",
       result->sample_seconds, "first_frequency", json_number(result->first_frequency),

@@ -95,7 +95,8 @@ static ryle_status make_inputs(folder_test *test, uint64_t *random) {
 }
 
 /* The second takes over in mid-stream, with about the same phase and a spin-down. */
-static ryle_status set_models(const ryle_folder_config *config, ryle_folder *folder) {
+static ryle_status set_models(const ryle_folder_config *config, ryle_folder *folder,
+                              ryle_stream stream) {
   int64_t from = config->times / 3;
   double spin = 1 / config->period, seconds = (double)config->times * SAMPLE_SECONDS;
   const double first[] = {0.123456789, spin};
@@ -103,8 +104,8 @@ static ryle_status set_models(const ryle_folder_config *config, ryle_folder *fol
                            -1e-3 * spin / seconds};
   ryle_folder_phase phases[] = {{sizeof *phases, 0, 0, COUNT_OF(first), first},
                                 {sizeof *phases, from, (double)from, COUNT_OF(second), second}};
-  TRY(ryle_folder_set_phase(folder, &phases[0]));
-  return ryle_folder_set_phase(folder, &phases[1]);
+  TRY(ryle_folder_set_phase(folder, stream, &phases[0]));
+  return ryle_folder_set_phase(folder, stream, &phases[1]);
 }
 
 static ryle_status run_stream(const folder_test *test, const selftest_target *target,
@@ -117,7 +118,7 @@ static ryle_status run_stream(const folder_test *test, const selftest_target *ta
                            .flags = test->flagged ? buffers[FLAGS].memory : NULL,
                            .sums = buffers[SUMS].memory,
                            .counts = buffers[COUNTS].memory};
-  TRY(set_models(config, folder));
+  TRY(set_models(config, folder, target->stream));
   result->subintegrations = 0;
   for (; args.first_time < config->times; args.first_time += args.times) {
     args.times = min64(divide_up(config->times, pieces), config->times - args.first_time);

@@ -45,13 +45,13 @@ static void print_array_options(FILE *stream, const simulate_settings *settings,
 static void print_input(FILE *stream, const char *verb, const char *path,
                         const simulate_settings *settings, const ryle_writer_info *written) {
   const ryle_writer_config *recording = &settings->recording;
-  bool raw = !strcmp(written->file_format, "raw");
+  bool raw = !strcmp(written->format, "raw");
   fprintf(stream, "ryle %s %s", verb, path[0] == '-' && path[1] ? "./" : "");
   print_shell_word(stream, path);
-  if (raw) print_raw_options(stream, settings, written->format);
-  if (!strcmp(written->file_format, "vdif") && recording->polarizations > 1)
+  if (raw) print_raw_options(stream, settings, written->sample_format);
+  if (!strcmp(written->format, "vdif") && recording->polarizations > 1)
     fprintf(stream, " --axes pol=2,channel=%" PRId64, recording->channels);
-  if (raw || !strcmp(written->file_format, "npy") || !strcmp(written->file_format, "vdif"))
+  if (raw || !strcmp(written->format, "npy") || !strcmp(written->format, "vdif"))
     print_band_options(stream, recording);
 }
 
@@ -103,7 +103,7 @@ ryle_status report_simulation(const invocation *call, const simulate_settings *s
   const ryle_writer_config *recording = &settings->recording;
   return print_json(json_pack(
       "{so ss ss sI sI sI sI sf sf so}", "output", json_text(call->output), "format",
-      written->file_format, "type", ryle_type_name(recording->type), "times",
+      written->format, "type", ryle_type_name(recording->type), "times",
       (json_int_t)recording->times, "receivers", (json_int_t)recording->receivers, "polarizations",
       (json_int_t)recording->polarizations, "channels", (json_int_t)recording->channels, "rate",
       recording->rate, "frequency", recording->frequency, "correlate", correlate));

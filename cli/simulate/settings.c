@@ -102,7 +102,7 @@ static const option recording_options[] = {
     {"imag-first", NULL, NULL, AT(imag_first), "the imaginary part comes before the real one"},
     {"rms", "LEVEL", parse_positive, AT(rms),
      "of the stored values (default: what suits the type; 16 and 32-bit floats are not scaled)"},
-    {"output-format", "NAME", parse_text, AT(recording.file_format),
+    {"output-format", "NAME", parse_text, AT(recording.format),
      "npy, raw, vdif, guppi, dada or dspsr (default: by the extension)"},
     {0}};
 

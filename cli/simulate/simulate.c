@@ -95,7 +95,7 @@ static ryle_status create_simulator(const simulate_settings *settings, simulatio
       .rate = recording->rate,
       .frequency = recording->frequency,
       .sideband = recording->sideband,
-      .rms = settings->rms > 0 ? settings->rms : usual_rms(job->written.format),
+      .rms = settings->rms > 0 ? settings->rms : usual_rms(job->written.sample_format),
       .observer = &settings->observer,
       .start = recording->start,
   };

@@ -10,7 +10,7 @@
 typedef struct ryle_flagger ryle_flagger;
 
 /* A block with fewer valid samples than this passes untested. */
-enum { RYLE_FLAGGER_LEAST_TIMES = 32 };
+enum { RYLE_FLAGGER_MIN_TIMES = 32 };
 
 typedef struct {
   size_t size;

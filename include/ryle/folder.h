@@ -10,7 +10,7 @@
 
 typedef struct ryle_folder ryle_folder;
 
-enum { RYLE_MOST_PHASE_TERMS = 32 };
+enum { RYLE_MAX_PHASE_TERMS = 32 };
 
 typedef struct {
   size_t size;
@@ -50,7 +50,7 @@ typedef struct {
   size_t size;
   int64_t from; /* the first sample to which it applies; not in the past */
   double epoch;
-  int64_t terms;              /* 2 to RYLE_MOST_PHASE_TERMS */
+  int64_t terms;              /* 2 to RYLE_MAX_PHASE_TERMS */
   const double *coefficients; /* host memory */
 } ryle_folder_phase;
 
@@ -58,7 +58,7 @@ typedef struct {
   size_t size;
   const char *variant;
   int64_t sample_bytes, flag_bytes;
-  int64_t most_subintegrations;   /* that one call or a flush completes */
+  int64_t max_subintegrations;    /* that one call or a flush completes */
   int64_t sum_bytes, count_bytes; /* of that many */
   int64_t scratch_bytes;          /* device memory that the folder holds */
   int64_t latency; /* the samples by which a sub-integration's end may be known late */
@@ -70,7 +70,8 @@ RYLE_API void ryle_folder_destroy(ryle_folder *folder);
 RYLE_API ryle_status ryle_folder_describe(const ryle_folder *folder, ryle_folder_info *info);
 
 /* It copies the coefficients. Give models in the order of `from`. */
-RYLE_API ryle_status ryle_folder_set_phase(ryle_folder *folder, const ryle_folder_phase *phase);
+RYLE_API ryle_status ryle_folder_set_phase(ryle_folder *folder, ryle_stream stream,
+                                           const ryle_folder_phase *phase);
 
 /* The sub-integrations that the next call completes with `times` samples. */
 RYLE_API int64_t ryle_folder_output_count(const ryle_folder *folder, int64_t times);

@@ -78,7 +78,7 @@ typedef struct {
 typedef struct {
   size_t size;
   const ryle_channelizer_config *channelizer; /* optional */
-  const char *file_format;                    /* as in ryle_writer_config */
+  const char *format;                         /* as in ryle_writer_config */
   ryle_type type; /* as stored; default: floats in .npy or from a filter, else the input's */
   double scale;   /* multiplies the values; default 1 */
 } ryle_convert_config;

@@ -25,7 +25,7 @@ typedef struct {
   ryle_detection detection;
   /* The length of a sum of detected samples: at most one of these. Default: one sample. */
   double integration_seconds; /* to the nearest sample */
-  int64_t integration_samples;
+  int64_t integration_times;
   const char *variant;
 
   /* For headers. Default: what the input or the beams tell. */
@@ -84,7 +84,7 @@ typedef struct {
   ryle_stage filter, beamformer, dedisperser, folder;
   int64_t fft_length, overlap; /* in the dedisperser's input samples */
   /* The dedispersed samples. The first one's span begins at `start`, if that is known. */
-  int64_t samples, products, channels;
+  int64_t output_times, products, channels;
   ryle_time start;
   double sample_seconds, first_frequency, last_frequency;
   double flagged; /* their share that was missing */

@@ -32,7 +32,7 @@ RYLE_API const char *ryle_version(void);
 RYLE_API const char *ryle_error(void);
 
 /* Sends the warnings of all threads to `handler`, one at a time. NULL, the default, drops them. */
-typedef void ryle_warning_handler(const char *message, void *context);
+typedef void ryle_warning_handler(void *context, const char *message);
 RYLE_API void ryle_on_warning(ryle_warning_handler *handler, void *context);
 
 /* For code that extends the library: set this thread's message, or send a warning. The arguments

@@ -11,7 +11,7 @@ typedef struct {
   size_t size;
   /* "raw", "npy", "vdif", "guppi", "dada", or "dspsr", which is DADA with the polarisations of each
    * channel together. Default: by the path's extension. */
-  const char *file_format;
+  const char *format;
   bool replace;           /* an existing file */
   ryle_type type;         /* as stored; values are rounded to it, and saturate */
   ryle_encoding encoding; /* default: the file format's own */
@@ -33,8 +33,8 @@ typedef struct {
 
 typedef struct {
   size_t size;
-  const char *file_format;
-  ryle_format format; /* the codes that values are rounded to */
+  const char *format;
+  ryle_format sample_format; /* the codes that values are rounded to */
 } ryle_writer_info;
 
 /* The file is complete or absent, as ryle/output.h describes. */

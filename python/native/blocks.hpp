@@ -224,7 +224,7 @@ struct Folder : Block<ryle_folder, ryle_folder_destroy> {
     TAKE(receivers), TAKE(channels), TAKE(times), TAKE(sample_seconds), TAKE(bins), TAKE(period);
     TAKE(delays), NONZERO(subintegration_times), NONZERO(subintegration_turns), TAKE(variant);
     auto info = create(device, config, ryle_folder_create, ryle_folder_describe);
-    GIVE(most_subintegrations), GIVE(latency);
+    GIVE(max_subintegrations), GIVE(latency);
   }
   static ryle_folder_args folding(Address samples, int64_t times, Address flags, Address sums,
                                   Address counts) {
@@ -241,11 +241,11 @@ struct Folder : Block<ryle_folder, ryle_folder_destroy> {
     return end(stream, folding(0, 0, 0, sums, counts), ryle_folder_flush);
   }
   void reset(Address stream) { use(ryle_folder_reset, at(stream)); }
-  void set_phase(const nb::dict &given) {
+  void set_phase(Address stream, const nb::dict &given) {
     Options options(given);
     auto config = sized<ryle_folder_phase>();
     TAKE(from), TAKE(epoch), TAKE(terms), TAKE(coefficients);
-    use(ryle_folder_set_phase, &config);
+    use(ryle_folder_set_phase, at(stream), &config);
   }
 };
 

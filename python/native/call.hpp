@@ -23,7 +23,7 @@ class Warnings {
   std::vector<std::string> waiting;
 
 public:
-  static void keep(const char *message, void *context) {
+  static void keep(void *context, const char *message) {
     auto *self = static_cast<Warnings *>(context);
     std::lock_guard<std::mutex> guard(self->lock);
     self->waiting.emplace_back(message);

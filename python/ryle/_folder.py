@@ -70,7 +70,7 @@ class Folder(Streaming):
         facts = self._create(_native.Folder, config)
         self.latency = facts["latency"]
         self._flags = Flags(self._place, given.shape, given.strides, len(given.shape) - 1, 1)
-        shape = (facts["most_subintegrations"], *given.shape[:-1], bins)
+        shape = (facts["max_subintegrations"], *given.shape[:-1], bins)
         self._output = Pair(*(Output(self._place, shape, type, 0) for type in ("f64", "i64")))
 
     def run(self, samples: Array, *, flags: Array | None = None) -> Profiles:
@@ -85,7 +85,7 @@ class Folder(Streaming):
         """From sample `start`, the turns are a polynomial in the seconds since sample `epoch`."""
         terms = on_host("coefficients", coefficients, shape_of(coefficients), "float64").ravel()
         phase = {"from": start, "epoch": epoch, "terms": terms.size, "coefficients": terms}
-        self._native.set_phase(phase)
+        self._native.set_phase(self._place.stream(), phase)
 
 
 @arguments_of(Folder)

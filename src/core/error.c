@@ -40,6 +40,6 @@ void ryle_warn(const char *format, ...) {
   vsnprintf(message, sizeof message, format, arguments);
   va_end(arguments);
   pthread_mutex_lock(&warning_lock);
-  if (warning_handler) warning_handler(message, warning_context);
+  if (warning_handler) warning_handler(warning_context, message);
   pthread_mutex_unlock(&warning_lock);
 }

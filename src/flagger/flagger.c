@@ -29,7 +29,7 @@ static ryle_status make_problem(const ryle_flagger_config *config, flagger_probl
   TRY(check_range("times", shape.times, 1, MOST_TIMES));
   TRY(check_range("flag_times", config->flag_times, 0, MOST_TIMES));
   TRY(check_range("flag_channels", config->flag_channels, 0, MOST_COUNT));
-  TRY(check_range("block_times", block, RYLE_FLAGGER_LEAST_TIMES, MOST_BLOCK_TIMES));
+  TRY(check_range("block_times", block, RYLE_FLAGGER_MIN_TIMES, MOST_BLOCK_TIMES));
   if (covered < 0 || block % covered)
     return FAIL(RYLE_INVALID,
                 "output_flag_times is %" PRId64 "; it must divide block_times, %" PRId64, covered,

@@ -52,9 +52,9 @@ static kurtosis_limits limits_of(int64_t times, double tail) {
 
 /* The limits change slowly, so lengths 3% apart are worked out and the rest interpolated. */
 void find_limits(int64_t most_times, double tail, kurtosis_limits *limits) {
-  memset(limits, 0, RYLE_FLAGGER_LEAST_TIMES * sizeof *limits);
-  limits[RYLE_FLAGGER_LEAST_TIMES] = limits_of(RYLE_FLAGGER_LEAST_TIMES, tail);
-  for (int64_t known = RYLE_FLAGGER_LEAST_TIMES, next; known < most_times; known = next) {
+  memset(limits, 0, RYLE_FLAGGER_MIN_TIMES * sizeof *limits);
+  limits[RYLE_FLAGGER_MIN_TIMES] = limits_of(RYLE_FLAGGER_MIN_TIMES, tail);
+  for (int64_t known = RYLE_FLAGGER_MIN_TIMES, next; known < most_times; known = next) {
     next = min64(known + known / 32, most_times);
     kurtosis_limits from = limits[known], to = limits_of(next, tail);
     for (int64_t times = known + 1; times <= next; times++) {

@@ -6,7 +6,7 @@
 
 #include <ryle/folder.h>
 
-_Static_assert((int)PHASE_TERMS == (int)RYLE_MOST_PHASE_TERMS, "kernels cannot see folder.h");
+_Static_assert((int)PHASE_TERMS == (int)RYLE_MAX_PHASE_TERMS, "kernels cannot see folder.h");
 
 /* How far a model's period may be from the config's. */
 static const double PERIOD_TOLERANCE = 0.01;

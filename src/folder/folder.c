@@ -74,7 +74,7 @@ static ryle_folder_info sizes_of(const ryle_folder *folder) {
   return (ryle_folder_info){
       .sample_bytes = flags * problem->products * (int64_t)sizeof(float),
       .flag_bytes = flags,
-      .most_subintegrations = problem->slots,
+      .max_subintegrations = problem->slots,
       .sum_bytes = count_bytes * problem->products,
       .count_bytes = count_bytes,
       .scratch_bytes =

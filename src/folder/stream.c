@@ -43,7 +43,8 @@ int64_t ryle_folder_output_count(const ryle_folder *folder, int64_t times) {
          folder->span.first_open;
 }
 
-ryle_status ryle_folder_set_phase(ryle_folder *folder, const ryle_folder_phase *phase) {
+ryle_status ryle_folder_set_phase(ryle_folder *folder, ryle_stream stream,
+                                  const ryle_folder_phase *phase) {
   TRY(check_given("folder", folder));
   ryle_folder_phase ours;
   TRY(take_struct("phase", phase, &ours, sizeof ours));

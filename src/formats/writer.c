@@ -86,7 +86,7 @@ ryle_status use_coding(writer_context *writer, ryle_format coding) {
 static ryle_status start(ryle_writer *writer) {
   writer_context *context = &writer->context;
   TRY(complete_config(context));
-  TRY(find_format(context->path, context->config.file_format, &writer->format));
+  TRY(find_format(context->path, context->config.format, &writer->format));
   if (!writer->format->own_file)
     TRY(ryle_output_create(context->path, context->config.replace, &context->output));
   context->state = calloc(1, writer->format->state_bytes + 1);
@@ -111,7 +111,7 @@ ryle_status ryle_writer_create(const char *path, const ryle_writer_config *confi
 
 ryle_status ryle_writer_describe(const ryle_writer *writer, ryle_writer_info *info) {
   TRY(check_given("writer", writer));
-  ryle_writer_info ours = {.file_format = writer->format->name, .format = writer->context.format};
+  ryle_writer_info ours = {.format = writer->format->name, .sample_format = writer->context.format};
   return give_struct("info", info, &ours, sizeof ours);
 }
 

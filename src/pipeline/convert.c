@@ -37,7 +37,7 @@ static bool is_processed(const ryle_channelizer_config *config) {
 
 static ryle_status choose_type(conversion *job) {
   const front_end *front = &job->front;
-  const char *format = job->config.file_format;
+  const char *format = job->config.format;
   ryle_type recorded = front->input.sample_format.type;
   bool pairs = front->config.channels || is_complex(recorded);
   bool npy = format ? !strcmp(format, "npy") : ryle_path_has_extension(front->job.path, ".npy");
@@ -66,7 +66,7 @@ static ryle_status create_writer(conversion *job) {
   ryle_shape shape = front->output.shape;
   ryle_writer_config config = {
       .size = sizeof config,
-      .file_format = job->config.file_format,
+      .format = job->config.format,
       .replace = front->job.replace,
       .type = job->type,
       .receivers = shape.receivers,

@@ -117,7 +117,7 @@ ryle_status front_open(front_end *front, const ryle_job *job, const front_reques
                   max64(config->channels, 1) - config->first_kept));
   if (request->kurtosis_times)
     TRY(check_range("the spectra of a kurtosis test", request->kurtosis_times,
-                    RYLE_FLAGGER_LEAST_TIMES, 65536));
+                    RYLE_FLAGGER_MIN_TIMES, 65536));
   if (config->antennas && config->antennas->count != front->input.shape.receivers)
     return FAIL(RYLE_INVALID, "there are %" PRId64 " antennas, but %" PRId64 " receivers",
                 config->antennas->count, front->input.shape.receivers);

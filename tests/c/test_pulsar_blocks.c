@@ -69,16 +69,16 @@ static void test_the_folder_refuses_models_that_would_lose_samples(void **state)
   ryle_folder_phase phase = {.size = sizeof phase, .terms = 2, .coefficients = coefficients};
   ryle_folder_args args = {.size = sizeof args, .samples = samples, .sums = sums, .counts = counts};
   assert_ok(ryle_folder_create(*state, &config, &folder));
-  assert_fails(ryle_folder_set_phase(folder, &phase), RYLE_INVALID, "a period of 20");
+  assert_fails(ryle_folder_set_phase(folder, NULL, &phase), RYLE_INVALID, "a period of 20");
   coefficients[1] = 1 / 40.0;
-  assert_ok(ryle_folder_set_phase(folder, &phase));
+  assert_ok(ryle_folder_set_phase(folder, NULL, &phase));
   assert_fails(ryle_folder_run(folder, NULL, &args), RYLE_INVALID, "near 0");
 
   assert_ok(ryle_folder_reset(folder, NULL));
   assert_int_equal(ryle_folder_output_count(folder, 100), 2);
   assert_ok(ryle_folder_run(folder, NULL, &args));
   for (int bin = 0; bin < 8; bin++) assert_int_equal(counts[bin], 10);
-  assert_fails(ryle_folder_set_phase(folder, &phase), RYLE_INVALID, "from");
+  assert_fails(ryle_folder_set_phase(folder, NULL, &phase), RYLE_INVALID, "from");
   ryle_folder_destroy(folder);
 }
 

@@ -11,13 +11,13 @@
 
 static char path[64], warning[256];
 
-static void keep_warning(const char *message, void *context) {
+static void keep_warning(void *context, const char *message) {
   snprintf(warning, sizeof warning, "%s", message);
 }
 
-static ryle_writer_config config_for(const char *file_format, ryle_type type) {
+static ryle_writer_config config_for(const char *format, ryle_type type) {
   ryle_writer_config config = {.size = sizeof config,
-                               .file_format = file_format,
+                               .format = format,
                                .replace = true,
                                .type = type,
                                .receivers = 3,
@@ -45,7 +45,7 @@ static float *write_levels(const ryle_writer_config *config, int64_t times) {
   unsigned seed = 1;
   for (int64_t i = 0; i < times * width; i++) {
     int code = rand_r(&seed) & 0x3fffffff; /* finite as a float too */
-    assert_ok(ryle_decode(info.format, &code, 0, 1, &levels[i]));
+    assert_ok(ryle_decode(info.sample_format, &code, 0, 1, &levels[i]));
   }
   for (int64_t time = 0; time < times; time += 77)
     assert_ok(ryle_writer_write(writer, levels + time * width, min64(77, times - time)));
@@ -75,7 +75,7 @@ static void check_round_trip(const ryle_writer_config *config, int64_t written, 
   float *levels = write_levels(config, written);
   ryle_reader_config reading = {
       .size = sizeof reading, .paths = (const char *[]){path}, .path_count = 1};
-  bool is_vdif = !strcmp(config->file_format, "vdif");
+  bool is_vdif = !strcmp(config->format, "vdif");
   ryle_layout axes = {2,
                       {{RYLE_POL, config->polarizations, 0}, {RYLE_CHANNEL, config->channels, 0}}};
   if (is_vdif) reading.axes = &axes;
@@ -84,7 +84,7 @@ static void check_round_trip(const ryle_writer_config *config, int64_t written, 
   ryle_reader_buffer buffer = {.size = sizeof buffer};
   assert_ok(ryle_reader_open(&reading, &reader));
   assert_ok(ryle_reader_describe(reader, &info));
-  assert_string_equal(info.format, config->file_format);
+  assert_string_equal(info.format, config->format);
   assert_int_equal(info.shape.times, kept);
   assert_int_equal(info.shape.channels, config->channels);
   assert_true(fabs(info.rate / config->rate - 1) < 1e-15);

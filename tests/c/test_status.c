@@ -23,7 +23,7 @@ static void *fail_and_warn(void *began_without_message) {
 }
 
 /* Not atomic: it relies on warnings coming one at a time. */
-static void count_warning(const char *message, void *count) {
+static void count_warning(void *count, const char *message) {
   *(int *)count += !strcmp(message, "warning");
 }
 

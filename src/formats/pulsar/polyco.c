@@ -54,8 +54,8 @@ ryle_status polyco_find(const ryle_polyco *polyco, ryle_time time, const polyco_
   return RYLE_OK;
 }
 
-int polyco_in_seconds(const polyco_entry *entry, double coefficients[RYLE_MOST_PHASE_TERMS]) {
-  for (int k = 0; k < RYLE_MOST_PHASE_TERMS; k++)
+int polyco_in_seconds(const polyco_entry *entry, double coefficients[RYLE_MAX_PHASE_TERMS]) {
+  for (int k = 0; k < RYLE_MAX_PHASE_TERMS; k++)
     coefficients[k] = entry->coefficients[k] / pow(60, k);
   coefficients[0] += entry->fraction;
   coefficients[1] += entry->spin;
@@ -65,7 +65,7 @@ int polyco_in_seconds(const polyco_entry *entry, double coefficients[RYLE_MOST_P
 ryle_status ryle_polyco_phase(const ryle_polyco *polyco, ryle_time time, ryle_pulse_phase *phase) {
   TRY(check_given("polyco", polyco));
   const polyco_entry *entry;
-  double coefficients[RYLE_MOST_PHASE_TERMS], lasting, turns = 0, spin = 0;
+  double coefficients[RYLE_MAX_PHASE_TERMS], lasting, turns = 0, spin = 0;
   TRY(polyco_find(polyco, time, &entry, &lasting));
   double seconds = ryle_time_difference(time, entry->middle);
   for (int k = polyco_in_seconds(entry, coefficients) - 1; k >= 0; k--) {

@@ -14,7 +14,7 @@ typedef struct {
   double fraction, spin;
   double minutes; /* that it spans */
   int terms;
-  double coefficients[RYLE_MOST_PHASE_TERMS];
+  double coefficients[RYLE_MAX_PHASE_TERMS];
 } polyco_entry;
 
 struct ryle_polyco {
@@ -30,6 +30,6 @@ ryle_status polyco_find(const ryle_polyco *polyco, ryle_time time, const polyco_
 
 /* Writes the phase less the entry's whole turns, as a polynomial in seconds from its middle, and
  * returns the number of terms. */
-int polyco_in_seconds(const polyco_entry *entry, double coefficients[RYLE_MOST_PHASE_TERMS]);
+int polyco_in_seconds(const polyco_entry *entry, double coefficients[RYLE_MAX_PHASE_TERMS]);
 
 #endif

@@ -110,7 +110,7 @@ static ryle_status read_entry(polyco_text *in, ryle_polyco *polyco, polyco_entry
   polyco->frequency *= 1e6;
   if (!(entry->spin > 0 && entry->minutes > 0 && entry->minutes < 1e7))
     return fault(in, "a spin frequency and a span above 0");
-  if (terms < 1 || terms > RYLE_MOST_PHASE_TERMS || terms != floor(terms))
+  if (terms < 1 || terms > RYLE_MAX_PHASE_TERMS || terms != floor(terms))
     return fault(in, "1 to 32 coefficients");
   entry->terms = (int)terms;
   for (int k = 0; k < entry->terms; k++) {

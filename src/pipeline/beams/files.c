@@ -70,7 +70,7 @@ static ryle_status create_recording(beam_files *files, int64_t beam, const beam_
   files->reversed = spacing < 0;
   bool is_dada = ryle_path_has_extension(config->paths[beam], ".dada");
   ryle_writer_config header = {.size = sizeof header,
-                               .file_format = is_dada ? "dspsr" : NULL,
+                               .format = is_dada ? "dspsr" : NULL,
                                .replace = front->job.replace,
                                .type = config->bits == 32 ? RYLE_CF32 : RYLE_CI8,
                                .receivers = 1,

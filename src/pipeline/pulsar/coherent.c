@@ -25,10 +25,10 @@ static ryle_status plan_work(const coherent_source *source, ryle_type type, doub
                                     .overlap = config->overlap,
                                     .precision = config->precision,
                                     .detection = config->detection,
-                                    .integration = config->integration_samples,
+                                    .integration = config->integration_times,
                                     .variant = config->variant};
   if (config->integration_seconds == 0) return RYLE_OK;
-  if (config->integration_samples)
+  if (config->integration_times)
     return FAIL(RYLE_INVALID, "give an integration in seconds or samples, not both");
   double seconds = (is_complex(type) ? 1 : 2) * (double)max64(config->channels, 1) / rate;
   if (!(config->integration_seconds >= seconds / 2))
@@ -248,7 +248,7 @@ ryle_status coherent_run(coherent_source *source, consumer next, ryle_pulsar_res
   result->dedisperser = (ryle_stage){kind, source->info.variant};
   result->fft_length = source->info.fft_length;
   result->overlap = source->info.fft_length - source->info.segment_step;
-  result->samples = source->made;
+  result->output_times = source->made;
   describe_series(&source->output, result);
   return RYLE_OK;
 }

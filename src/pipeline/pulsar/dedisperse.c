@@ -113,7 +113,7 @@ ryle_status ryle_dedisperse(const ryle_job *job, const ryle_dedisperse_config *c
   ryle_status status = drain_close(&ours.downloads, run(&ours, job, &outcome));
   const series_format *format = &ours.source.output;
   int64_t rows = format->dm_count * format->receivers * format->products * format->channels;
-  if (!status) outcome.flagged = (double)ours.flagged / (double)rows / (double)outcome.samples;
+  if (!status) outcome.flagged = (double)ours.flagged / (double)rows / (double)outcome.output_times;
   status = search_files_close(&ours.files, status);
   name_list_free(&ours.names);
   coherent_free(&ours.source);

@@ -48,7 +48,7 @@ static ryle_status send_pieces(folding_job *job, drain_slot *slot, int64_t piece
 static ryle_status take_block(void *context, const flow_block *block) {
   folding_job *job = context;
   job->samples += block->times;
-  TRY(spin_schedule(&job->spin, job->folder, job->samples));
+  TRY(spin_schedule(&job->spin, job->folder, job->format->on.stream, job->samples));
   ryle_folder_args args = {
       .size = sizeof args, .samples = block->samples, .times = block->times, .flags = block->flags};
   int64_t pieces = ryle_folder_output_count(job->folder, block->times);

@@ -101,7 +101,7 @@ ryle_status fold_sink_finish(fold_sink *sink, ryle_pulsar_result *result) {
   const ryle_fold_config *config = sink->config;
   if (!sink->folded) return FAIL(RYLE_BAD_DATA, "every sample is missing or flagged");
   subintegration whole = {sink->whole_sums, sink->whole_counts, 1,
-                          (double)(result->samples - 1) / 2};
+                          (double)(result->output_times - 1) / 2};
   if (sink->whole_sums) TRY(archives_write(&sink->files, &whole));
   picture_request request = {.replace = sink->replace,
                              .period = folding->period,
@@ -120,7 +120,7 @@ ryle_status fold_sink_finish(fold_sink *sink, ryle_pulsar_result *result) {
     if (config->pulses) config->pulses[receiver] = pulse;
   }
   double rows = (double)(folding->receivers * folding->channels);
-  result->flagged = 1 - (double)sink->folded / rows / (double)result->samples;
+  result->flagged = 1 - (double)sink->folded / rows / (double)result->output_times;
   result->subintegrations = sink->files.count;
   return RYLE_OK;
 }

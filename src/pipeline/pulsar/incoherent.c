@@ -109,7 +109,7 @@ ryle_status incoherent_run(incoherent_source *source, consumer next, ryle_pulsar
   while (result->times < total && !result->stopped) {
     int64_t times = min64(source->output.times, total - result->times);
     TRY(pass_block(source, next, times));
-    result->samples = result->times += times;
+    result->output_times = result->times += times;
     result->stopped = job->progress && !job->progress(job->context, result->times, total);
   }
   describe_series(&source->output, result);

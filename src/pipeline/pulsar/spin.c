@@ -55,10 +55,10 @@ ryle_status spin_init(spin_model *spin, const series_format *format, double peri
   return RYLE_OK;
 }
 
-ryle_status spin_schedule(spin_model *spin, ryle_folder *folder, int64_t end) {
+ryle_status spin_schedule(spin_model *spin, ryle_folder *folder, ryle_stream stream, int64_t end) {
   double sample_seconds = spin->format->sample_seconds;
   while (spin->scheduled < end) {
-    double coefficients[RYLE_MOST_PHASE_TERMS] = {0, 1 / spin->period}, period;
+    double coefficients[RYLE_MAX_PHASE_TERMS] = {0, 1 / spin->period}, period;
     ryle_folder_phase phase = {sizeof phase, spin->scheduled, 0, 2, coefficients};
     if (spin->polyco) {
       const polyco_entry *entry;
@@ -72,7 +72,7 @@ ryle_status spin_schedule(spin_model *spin, ryle_folder *folder, int64_t end) {
       TRY(spin_at(spin, 0, &coefficients[0], &period));
       spin->scheduled = INT64_MAX;
     }
-    TRY(ryle_folder_set_phase(folder, &phase));
+    TRY(ryle_folder_set_phase(folder, stream, &phase));
   }
   return RYLE_OK;
 }

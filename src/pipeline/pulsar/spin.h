@@ -20,7 +20,7 @@ ryle_status spin_init(spin_model *spin, const series_format *format, double peri
                       const ryle_polyco *polyco);
 
 /* Gives the folder the models that it needs for the samples before `end`. */
-ryle_status spin_schedule(spin_model *spin, ryle_folder *folder, int64_t end);
+ryle_status spin_schedule(spin_model *spin, ryle_folder *folder, ryle_stream stream, int64_t end);
 
 ryle_status spin_at(const spin_model *spin, double sample, double *turns, double *period);
 
