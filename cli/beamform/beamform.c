@@ -227,7 +227,7 @@ const command beamform_command = {
         "parameters and a .dada output voltages; with several beams, x.fil becomes x_0.fil, "
         "x_1.fil and so on. A .npy output holds all beams, as [time][beam][parameter or "
         "pol][channel].",
-    .examples = "ryle beamform run.vdif --antennas antennas.csv --site 52.915,6.870,50 \\\n"
+    .examples = "ryle beamform run.dada --antennas antennas.csv --site 52.915,6.870,50 \\\n"
                 "  --channels 512 --beams pulsars.csv --integrate 64us --bits 8 -o psr.fil\n"
                 "ryle beamform guppi.*.raw --antennas antennas.csv --site 40.817,-121.471,1019 \\\n"
                 "  --channels 16 --gains gains.csv --direction 05:34:32,+22:00:52 -o crab.dada\n"

@@ -122,7 +122,7 @@ const command selftest_command = {
                    "only compiles the kernels.",
     .examples = "ryle selftest\n"
                 "ryle selftest correlator --device cuda --quick\n"
-                "ryle selftest correlator:type=ci4:receivers=352:channels=4:times=480",
+                "ryle selftest correlator:type=ci4:receivers=65:channels=2:times=96",
     .most_arguments = ANY_NUMBER,
     .common = TAKES_DEVICE | TAKES_JSON,
     .groups = groups,
