@@ -247,7 +247,7 @@ def test_a_simulated_polarised_source(ryle):
     array = ("--receivers", 4, "--pols", 2, "--write-antennas", "antennas.csv", "--type", "cf32")
     ryle("simulate", *array, "--source", "0,0,1,0.2,-0.4,0.6", "--noise", 1e-6, "-o", "x.dada")
     beam = result(ryle, "beamform", "x.dada", "--antennas", "antennas.csv", "--stokes", "iquv")
-    assert beam.mean((0, 1, 3)) / (2 * 4**2) == pytest.approx([1, 0.2, -0.4, -0.6], abs=0.02)
+    assert beam.mean((0, 1, 3)) / (2 * 4**2) == pytest.approx([1, 0.2, -0.4, 0.6], abs=0.02)
 
 
 def test_beams_tiled_over_the_tart_sky_peak_where_its_image_does(ryle, device, shared_data):

@@ -160,8 +160,7 @@ def test_a_simulated_pulsar_has_its_phase_width_and_polarisation(ryle, tmp_path,
     amplitudes, baselines = np.linalg.lstsq(np.stack([shape, np.ones(200)], 1), profiles.T)[0]
     assert np.std(profiles[0] - amplitudes[0] * shape) < 0.008 * amplitudes[0]  # self-noise: 0.005
     assert amplitudes[0] / baselines[0] == pytest.approx(40, rel=0.05)
-    # The simulator's V is that of X conj(Y).
-    np.testing.assert_allclose(amplitudes / amplitudes[0], [1, 0.5, -0.25, -0.375], atol=0.02)
+    np.testing.assert_allclose(amplitudes / amplitudes[0], [1, 0.5, -0.25, 0.375], atol=0.02)
     assert result["pulses"][0]["phase"] == pytest.approx(phase, abs=0.005)
 
 

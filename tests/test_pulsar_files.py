@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 from conftest import judge
 from pulsars import START, START_MJD, delay, pulsar_tools
+from recordings import dada, interleave
 from test_fold import exact_turns, write_polyco
 
 PERIOD, DM = 5e-3, 8
 FREQUENCIES = 300 - (np.arange(8) - 3.5) / 4
-LABELS = ["--name", "J0102-0304", "--telescope", "Parkes", "--direction", "01:02:03,-03:04:05"]
+LABELS = ["--name", "J0102-0304", "--telescope", "PKS", "--direction", "01:02:03,-03:04:05"]
 
 
 @pytest.fixture
@@ -123,9 +124,55 @@ result["polyco"].append([*moment(a[0].get_epoch()), a[0].get_folding_period()])
             arrivals = pulse_time(np.array(profiles[0]).T, times)
             assert np.all(abs(phase_error(arrivals, FREQUENCIES)) < 0.003)
     for day, second, period in result["polyco"]:
-        at_top = second - 21600 - delay(DM, 300e6, 1e6 * FREQUENCIES[0])
+        at_own_frequency = second - 21600 - delay(DM, 300e6, 1400e6)
         assert day == 60000 and period == pytest.approx(1 / (641.928232 + 2.7 / 60), rel=1e-7)
-        assert abs((exact_turns(Fraction(at_top)) + Fraction(1, 2)) % 1 - 0.5) < 1e-5
+        assert abs((exact_turns(Fraction(at_own_frequency)) + Fraction(1, 2)) % 1 - 0.5) < 1e-5
+
+
+def test_psrchive_finds_the_simulated_polarisation_and_the_headers_facts(ryle, tmp_path):
+    sky = ["--source", "0,0,4,1,2,-3", "--pulsar", PERIOD, "--pols", 2, "--noise", 0.1]
+    ryle("simulate", *sky, "--sideband", "lower", "--type", "cf32", "-o", "psr.npy")
+    x, y = np.load(tmp_path / "psr.npy")[:, 0, :, 0].T
+    left, right = (x + 1j * y) / 2**0.5, (x - 1j * y) / 2**0.5  # conjugated, in this sideband
+    keys = {"NBIT": 32, "NCHAN": 1, "BW": -1, "RA": "01:02:03", "DEC": "-03:04:05"}
+    recordings = {
+        "xy": ([x, y], {}, ["--stokes", "iquv"]),
+        "yx": ([y, x], {"RCVR_HAND": -1}, ["--stokes", "iquv"]),
+        "lr": ([left, right], {"BASIS": "Circular"}, ["--stokes", "coherency"]),
+        "rl": ([right, left], {}, ["--stokes", "coherency", "--feeds", "rl"]),
+    }
+    options = ["--period", 2 * PERIOD, "--dm", 0, "--bins", 128, "--no-png"]
+    for name, (pair, more, own) in recordings.items():
+        (tmp_path / name).write_bytes(dada(interleave(np.stack(pair, 1), "<f4"), **keys, **more))
+        ryle("fold", name, *options, *own, "-o", f"{name}.ar")
+    assert "coherency" in ryle("fold", "lr", *options, "--stokes", "iquv", status=2).stderr
+    script = """
+import psrchive
+result = []
+for name in ["xy", "yx", "lr", "rl"]:
+    a = psrchive.Archive_load(name + ".ar")
+    a.execute("edit rcvr:prc=1")  # no parallactic angle
+    psrchive.BackendCorrection()(a)
+    psrchive.FrontendCorrection().calibrate(a)
+    a.convert_state("Stokes")
+    a.remove_baseline()
+    result.append([a.get_coordinates().getHMSDMS(), a.get_data()[0, :, 0]])
+"""
+    for direction, stokes in pulsar_tools(tmp_path, script):
+        assert direction == "01:02:03.000 -03:04:05.00"
+        shares = np.dot(stokes, stokes[0]) / np.dot(stokes[0], stokes[0])
+        assert shares == pytest.approx([1, 0.25, 0.5, -0.75], abs=0.03)
+
+
+def test_a_filterbank_tells_that_its_channels_are_aligned(ryle, work):
+    ryle("dedisperse", *work, "--integrate", "20us", "--align", "-o", "x.fil")
+    ryle("dedisperse", *work, "--integrate", "20us", "-o", "y.fil")
+    told = ryle.json("fold", "y.fil", "--period", PERIOD, "--dm", DM)["pulses"][0]
+    for options in [], ["--dm", DM]:
+        result = ryle.json("fold", "x.fil", "--period", PERIOD, *options)
+        assert result["dm"] == DM
+        assert result["pulses"][0]["width"] == pytest.approx(told["width"], abs=0.01)
+    assert "only labels" in ryle("fold", "x.fil", "--period", PERIOD, "--dm", 2 * DM).stderr
 
 
 def test_the_picture_shows_the_pulse_in_each_panel(ryle, tmp_path, work):

@@ -107,18 +107,18 @@ def test_gains_are_the_instruments_in_either_sideband(ryle):
         np.testing.assert_allclose(sums, sums[0], rtol=1e-5)
 
 
-def test_a_simulated_source_has_x_conj_y_equal_to_u_plus_iv(ryle):
+def test_a_simulated_source_has_conj_x_y_equal_to_u_plus_iv(ryle):
     array = ("--receivers", 2, "--pols", 2, "--write-antennas", "antennas.csv", "--type", "cf32")
     ryle("simulate", *array, "--source", "0,0,1,0.2,0.4,0.6", "--noise", 1e-6, "-o", "x.npy")
     voltages = np.load(ryle.folder / "x.npy")
     x, y = voltages[:, 0, :, 0].T
-    products = np.mean([x * x.conj(), y * y.conj(), x * y.conj()], 1)
+    products = np.mean([x * x.conj(), y * y.conj(), x.conj() * y], 1)
     assert products == pytest.approx([1.2, 0.8, 0.4 + 0.6j], abs=0.02)
-    assert correlate(ryle, "x.npy")[0, 0, 1, 0, 1] / len(x) == pytest.approx(0.4 + 0.6j, abs=0.02)
+    assert correlate(ryle, "x.npy")[0, 0, 1, 0, 1] / len(x) == pytest.approx(0.4 - 0.6j, abs=0.02)
     ryle("correlate", "x.npy", *FACTS, *ON_SKY, "-o", "s.uvh5")
     with judge("h5py").File(ryle.folder / "s.uvh5") as file:
         assert file["Header/polarization_array"][2] == -7  # xy
-        assert file["Data/visdata"][1, 0, 2] == pytest.approx(0.4 - 0.6j, abs=0.02)
+        assert file["Data/visdata"][1, 0, 2] == pytest.approx(0.4 + 0.6j, abs=0.02)
 
 
 def test_a_beam_has_conj_x_y_equal_to_half_of_u_plus_iv(ryle, device):

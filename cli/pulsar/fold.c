@@ -182,7 +182,7 @@ static ryle_status fold(const invocation *call, settings *chosen, folding *work)
   TRY(ryle_fold(&session->opened.job, config, &result));
   bool detected_once = config->sigproc && (result.channels == 1 || chosen->sigproc.aligned);
   TRY(report(call, chosen, work, &result));
-  if (!option_given(call, "dm") && !chosen->polyco && !detected_once)
+  if (!option_given(call, "dm") && result.dm == 0 && !chosen->polyco && !detected_once)
     ryle_warn("no dispersion was removed; --dm gives the pulsar's");
   return RYLE_OK;
 }

@@ -28,6 +28,8 @@ const option product_options[] = {
     {"integrate-samples", "N", parse_count, AT(config.integration_times),
      "the same, in samples of an output channel"},
     {"name", "TEXT", parse_text, AT(config.source), "of the source, for the files' headers"},
+    {"feeds", "LETTERS", parse_text, AT(config.feeds),
+     "PSRFITS: what the polarisations are: xy, yx, rl or lr (default: the input's, else xy)"},
     {"telescope", "NAME", parse_text, AT(config.telescope), "for the files' headers"},
     {0},
 };

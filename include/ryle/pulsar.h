@@ -31,6 +31,7 @@ typedef struct {
   /* For headers. Default: what the input or the beams tell. */
   const char *source, *telescope;
   const ryle_direction *direction;
+  const char *feeds; /* as in ryle_correlate_config; circular ones rule out RYLE_STOKES_IQUV */
 } ryle_dedispersion_config;
 
 typedef struct {
@@ -49,7 +50,7 @@ typedef struct {
   int64_t path_count;
   int64_t first_time, times; /* the selection, as in ryle_reader_config */
   double skip, duration;
-  bool aligned; /* the delays between its channels have been removed already */
+  bool aligned; /* the delays between its channels have been removed, though it does not say so */
 } ryle_sigproc_input;
 
 /* What a receiver's Stokes I sums to, over all channels and times. */
@@ -101,7 +102,8 @@ RYLE_API ryle_status ryle_dedisperse(const ryle_job *job, const ryle_dedisperse_
 
 /* Removes the delays between channels, and writes mean profiles to fold-mode PSRFITS (.fits, .ar or
  * .rf) or to one .npy array, [sub-integration][receiver][product][channel][bin], in which an empty
- * bin is NaN. The job's path may be NULL. Phases are those at the highest channel. */
+ * bin is NaN. The job's path may be NULL. A period's phases are those at the highest channel,
+ * and a polyco's those at its own frequency. */
 RYLE_API ryle_status ryle_fold(const ryle_job *job, const ryle_fold_config *config,
                                ryle_pulsar_result *result);
 

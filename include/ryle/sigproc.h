@@ -28,6 +28,7 @@ typedef struct {
   const double *azimuth_elevation; /* two angles, at the start */
   const double *dm;                /* that was removed, in pc / cm^3 */
   int64_t beams, beam;             /* the file is number `beam`, from 0, of so many */
+  bool aligned; /* the delays between channels were removed too, which ryle_fold then knows */
 } ryle_sigproc_config;
 
 /* The file is complete or absent, as ryle/output.h describes. */

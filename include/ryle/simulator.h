@@ -14,9 +14,8 @@ typedef struct {
   bool sidereal; /* it lies at `direction`, and moves with the sky */
   ryle_direction direction;
   double l, m; /* otherwise it stands still, at these cosines to the east and north */
-  /* I, Q, U and V. The mean of x conj(x) is I + Q, of y conj(y) I - Q, and of x conj(y) U + iV.
-   * That is interferometry's V; the beamformer's, which is pulsar astronomy's, has the other sign.
-   */
+  /* I, Q, U and V. The mean of x conj(x) is I + Q, of y conj(y) I - Q, and of conj(x) y U + iV, so
+   * V has the sign that it has in beams and pulsar profiles. */
   double stokes[4];
   /* With a period, in seconds, it is a pulsar, and the flux is that of its peak. The pulses are
    * Gaussian, `width` turns wide at half that (default 0.03), and dispersed. They reach the site at

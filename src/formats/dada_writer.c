@@ -3,6 +3,7 @@
 #include "core/arguments.h"
 #include "core/integers.h"
 #include "formats/writer.h"
+#include "sky/sexagesimal.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -35,21 +36,16 @@ static const char *as_value(const char *name, const char *otherwise,
   return text;
 }
 
-/* Hours or degrees, as [-]dd:mm:ss.ssss. */
-static const char *as_sexagesimal(double units, char text[static VALUE_BYTES + 1]) {
-  int64_t ticks = llrint(fabs(units) * 3600e4);
-  snprintf(text, VALUE_BYTES + 1, "%s%02d:%02d:%07.4f", units < 0 ? "-" : "",
-           (int)(ticks / 36000000 % 100), (int)(ticks / 600000 % 60),
-           (double)(ticks % 600000) / 1e4);
-  return text;
-}
-
 /* UTC_START has whole seconds, as most readers need. Some take the rest from PICOSECONDS, and some
  * from MJD_START. */
 static ryle_status write_header(writer_context *writer) {
   const ryle_writer_config *config = &writer->config;
   bool for_dspsr = ((const dada_writer_state *)writer->state)->for_dspsr;
-  const char *unnamed = for_dspsr ? "unknown" : NULL; /* dspsr needs both names */
+  /* dspsr refuses a file without both names, which is as well if it would misread the order. */
+  bool suits_dspsr = for_dspsr || (config->receivers == 1 &&
+                                   (config->polarizations == 1 || config->channels == 1));
+  const char *unnamed = suits_dspsr ? "unknown" : NULL;
+  bool floats = ryle_type_bits(config->type) == 32; /* which dspsr takes only as its own */
   static const char *const orders[2][2] = {{"TPF", "TAPF"}, {"TFP", "TAFP"}};
   char utc[RYLE_TIME_TEXT_BYTES], mjd[RYLE_TIME_TEXT_BYTES];
   double jd[2];
@@ -57,9 +53,9 @@ static ryle_status write_header(writer_context *writer) {
   TRY(ryle_time_to_jd(config->start, jd));
   *strchr(utc, 'T') = '-';
   snprintf(mjd, sizeof mjd, "%d.%018" PRId64, (int)(jd[0] - 2400000.5), (int64_t)(1e18 * jd[1]));
-  const ryle_direction *direction = config->direction;
-  double turns = direction ? direction->ra / (2 * M_PI) : 0;
-  char texts[4][VALUE_BYTES + 1];
+  direction_text direction = {"", ""};
+  if (config->direction) direction = direction_as_text(*config->direction);
+  char texts[2][VALUE_BYTES + 1];
   const struct {
     const char *key, *text;
     double number;
@@ -69,7 +65,7 @@ static ryle_status write_header(writer_context *writer) {
       {"HDR_VERSION", .text = "1.0"},
       {"HDR_SIZE", .number = HEADER_BYTES},
       {"DADA_VERSION", .text = "1.0"},
-      {"INSTRUMENT", .text = "RYLE"},
+      {"INSTRUMENT", .text = suits_dspsr && floats ? "dspsr" : "RYLE"},
       {"CREATOR", .text = "Ryle_" RYLE_VERSION},
       {"UTC_START", .text = utc},
       {"PICOSECONDS", .number = fmin(rint(1e12 * config->start.fraction), 1e12 - 1)},
@@ -86,11 +82,11 @@ static ryle_status write_header(writer_context *writer) {
       {"NPOL", .number = (double)config->polarizations},
       {"NCHAN", .number = (double)config->channels},
       {"ORDER", .text = orders[for_dspsr][config->receivers > 1]},
-      {"MODE", .text = for_dspsr ? "PSR" : ""},
+      {"MODE", .text = suits_dspsr ? "PSR" : ""},
       {"TELESCOPE", .text = as_value(config->telescope, unnamed, texts[0])},
       {"SOURCE", .text = as_value(config->source, unnamed, texts[1])},
-      {"RA", .text = direction ? as_sexagesimal(24 * (turns - floor(turns)), texts[2]) : ""},
-      {"DEC", .text = direction ? as_sexagesimal(direction->dec * 180 / M_PI, texts[3]) : ""},
+      {"RA", .text = direction.ra},
+      {"DEC", .text = direction.dec},
   };
   int written = 0;
   for (int i = 0; i < COUNT_OF(lines); i++) {

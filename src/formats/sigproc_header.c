@@ -5,6 +5,7 @@
 #include "core/error.h"
 #include "core/integers.h"
 #include "formats/creator.h"
+#include "sky/sexagesimal.h"
 
 #include <math.h>
 #include <string.h>
@@ -14,12 +15,15 @@ enum { MOST_TEXT_BYTES = 79, FILTERBANK_DATA = 1 };
 
 static const double DEGREES = 180 / M_PI;
 
+/* Each number has its own name first; the others are tempo's codes, which recorders also use. */
 static const struct {
   const char *name;
   int32_t number;
-} known[] = {{"Arecibo", 1}, {"Ooty", 2}, {"Nancay", 3},     {"Parkes", 4}, {"Jodrell", 5},
-             {"GBT", 6},     {"GMRT", 7}, {"Effelsberg", 8}, {"ATA", 9},    {"SRT", 10},
-             {"LOFAR", 11},  {"VLA", 12}, {"CHIME", 20},     {"FAST", 21},  {"MeerKAT", 64}};
+} known[] = {{"Arecibo", 1},  {"Ooty", 2}, {"Nancay", 3},     {"Parkes", 4}, {"Jodrell", 5},
+             {"GBT", 6},      {"GMRT", 7}, {"Effelsberg", 8}, {"ATA", 9},    {"SRT", 10},
+             {"LOFAR", 11},   {"VLA", 12}, {"CHIME", 20},     {"FAST", 21},  {"MWA", 30},
+             {"MeerKAT", 64}, {"AO", 1},   {"NCY", 3},        {"PKS", 4},    {"JB", 5},
+             {"GB", 6},       {"EFF", 8}};
 
 const char *sigproc_telescope_name(int32_t number) {
   for (int i = 0; i < COUNT_OF(known); i++)
@@ -50,20 +54,13 @@ static ryle_status put_real(ryle_output *output, const char *key, double value) 
   return ryle_output_write(output, &value, sizeof value);
 }
 
-/* Hours or degrees as the decimal number ddmmss.s, rounded first so that no field reaches 60. */
-static double sexagesimal(double units) {
-  int64_t ticks = llround(fabs(units) * 3600e6), minutes = ticks / 60000000;
-  int64_t whole = minutes / 60 * 10000 + minutes % 60 * 100;
-  return copysign((double)whole + 1e-6 * (double)(ticks % 60000000), units);
-}
-
 static ryle_status put_target(ryle_output *output, const ryle_sigproc_config *config) {
-  ryle_direction direction = config->direction ? *config->direction : (ryle_direction){0, 0};
-  double turns = direction.ra / (2 * M_PI);
+  packed_direction direction =
+      pack_direction(config->direction ? *config->direction : (ryle_direction){0, 0});
   TRY(put_text(output, "source_name"));
   TRY(put_text(output, config->source && *config->source ? config->source : "unknown"));
-  TRY(put_real(output, "src_raj", fmod(sexagesimal(24 * (turns - floor(turns))), 240000)));
-  TRY(put_real(output, "src_dej", sexagesimal(direction.dec * DEGREES)));
+  TRY(put_real(output, "src_raj", direction.ra));
+  TRY(put_real(output, "src_dej", direction.dec));
   if (config->azimuth_elevation) {
     TRY(put_real(output, "az_start", config->azimuth_elevation[0] * DEGREES));
     TRY(put_real(output, "za_start", 90 - config->azimuth_elevation[1] * DEGREES));
@@ -81,7 +78,7 @@ ryle_status write_sigproc_header(ryle_output *output, const ryle_sigproc_config 
   TRY(ryle_time_to_jd(config->start, jd));
   TRY(put_text(output, "HEADER_START"));
   TRY(put_text(output, "rawdatafile")); /* the only free text */
-  TRY(put_text(output, CREATOR));
+  TRY(put_text(output, config->aligned ? CREATOR SIGPROC_ALIGNED : CREATOR));
   TRY(put_integer(output, "telescope_id", telescope_number(config->telescope)));
   TRY(put_integer(output, "machine_id", 0));
   TRY(put_integer(output, "data_type", FILTERBANK_DATA));

@@ -5,6 +5,9 @@
 #include <ryle/output.h>
 #include <ryle/sigproc.h>
 
+/* sigproc has no keyword for it, so this ends the text in rawdatafile. */
+#define SIGPROC_ALIGNED ", channels aligned"
+
 /* The config has its defaults filled in. `highest` and `spacing`, which is positive, are in Hz. */
 ryle_status write_sigproc_header(ryle_output *output, const ryle_sigproc_config *config,
                                  double highest, double spacing);

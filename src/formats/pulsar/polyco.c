@@ -28,8 +28,12 @@ static ryle_status not_covered(const ryle_polyco *polyco, ryle_time time) {
   char texts[3][RYLE_TIME_TEXT_BYTES];
   const ryle_time times[] = {time, info.first, info.last};
   for (int i = 0; i < 3; i++) TRY(ryle_time_format(times[i], 0, texts[i]));
-  return FAIL(RYLE_BAD_DATA, "the polyco has no polynomial for %s; its own lie from %s to %s",
-              texts[0], texts[1], texts[2]);
+  int64_t day;
+  double seconds;
+  TRY(ryle_time_to_mjd(time, &day, &seconds));
+  return FAIL(RYLE_BAD_DATA,
+              "the polyco has no polynomial for %s (MJD %.4f); its own lie from %s to %s", texts[0],
+              (double)day + seconds / 86400, texts[1], texts[2]);
 }
 
 ryle_status polyco_find(const ryle_polyco *polyco, ryle_time time, const polyco_entry **entry,

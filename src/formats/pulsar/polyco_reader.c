@@ -4,6 +4,7 @@
  *   phase  spin (Hz)  site  span (minutes)  coefficients  frequency (MHz)  [orbital phase]
  */
 #include "core/arguments.h"
+#include "core/integers.h"
 #include "formats/pulsar/polyco.h"
 #include "sky/decimal.h"
 
@@ -76,14 +77,25 @@ static ryle_status read_parts(polyco_text *in, const char *wanted, int64_t *whol
   return RYLE_OK;
 }
 
+/* `word` starts the file. */
+static ryle_status refuse_other_models(const char *path, const char *word) {
+  static const char *const parameters[] = {"PSR", "PSRJ", "PSRB", "RAJ", "F0", "MODE"};
+  const char *kind = strcmp(word, "ChebyModelSet") ? NULL : "a tempo2 predictor";
+  for (int i = 0; i < COUNT_OF(parameters); i++)
+    if (!strcmp(word, parameters[i])) kind = "a timing model";
+  if (!kind) return RYLE_OK;
+  return FAIL(RYLE_BAD_DATA,
+              "%s is %s; make a polyco with tempo2 -tempo1 -f PULSAR.par -polyco "
+              "\"FIRST_MJD LAST_MJD 60 12 12 SITE MHZ\", and give its polyco_new.dat",
+              path, kind);
+}
+
 static ryle_status read_first_line(polyco_text *in, ryle_polyco *polyco, polyco_entry *entry) {
   char pulsar[WORD_BYTES], skipped[WORD_BYTES];
   int64_t day;
   double fraction;
   TRY(read_word(in, "a pulsar's name", pulsar));
-  if (!strcmp(pulsar, "ChebyModelSet"))
-    return FAIL(RYLE_BAD_DATA,
-                "%s is a tempo2 predictor; make a polyco with tempo2 -tempo1 -polyco", in->path);
+  TRY(refuse_other_models(in->path, pulsar));
   if (polyco->count && strcmp(pulsar, polyco->pulsar) != 0)
     return FAIL(RYLE_BAD_DATA, "%s, line %" PRId64 ": %s follows %s; keep one pulsar in the file",
                 in->path, in->line, pulsar, polyco->pulsar);

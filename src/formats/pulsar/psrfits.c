@@ -65,8 +65,12 @@ static ryle_status write_row(psrfits *file, double seconds, double offset, const
                              int type, int64_t length) {
   int64_t channels = file->config.channels, series = file->config.products * channels;
   int64_t row = ++file->rows;
-  fits_write_col_dbl(file->fits, TSUBINT, row, 1, 1, &seconds, &file->status);
-  fits_write_col_dbl(file->fits, OFFS_SUB, row, 1, 1, &offset, &file->status);
+  double numbers[] = {[TSUBINT] = seconds,
+                      [OFFS_SUB] = offset,
+                      [RA_SUB] = file->config.direction.ra * 180 / M_PI,
+                      [DEC_SUB] = file->config.direction.dec * 180 / M_PI};
+  for (int column = TSUBINT; column <= DEC_SUB; column++)
+    fits_write_col_dbl(file->fits, column, row, 1, 1, &numbers[column], &file->status);
   fits_write_col_dbl(file->fits, DAT_FREQ, row, 1, channels, file->megahertz, &file->status);
   fits_write_col_flt(file->fits, DAT_WTS, row, 1, channels, (float *)weights, &file->status);
   fits_write_col_flt(file->fits, DAT_OFFS, row, 1, series, file->offsets, &file->status);

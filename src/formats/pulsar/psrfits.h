@@ -12,9 +12,10 @@ typedef struct psrfits psrfits;
 typedef struct {
   const char *path;
   bool replace;
-  const char *source, *telescope; /* these four may be NULL */
-  const ryle_direction *direction;
+  const char *source, *telescope; /* these three may be NULL */
   const ryle_site *site;
+  ryle_direction direction; /* zeros if it is unknown */
+  const char *feeds;        /* as in ryle_dedispersion_config */
   ryle_time start;
   ryle_detection detection;
   int64_t products, channels;

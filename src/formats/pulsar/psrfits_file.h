@@ -9,7 +9,7 @@
 #include <fitsio.h>
 
 /* The columns of the SUBINT table. PERIOD is the last, and only in fold mode. */
-enum { TSUBINT = 1, OFFS_SUB, DAT_FREQ, DAT_WTS, DAT_OFFS, DAT_SCL, DATA, PERIOD };
+enum { TSUBINT = 1, OFFS_SUB, RA_SUB, DEC_SUB, DAT_FREQ, DAT_WTS, DAT_OFFS, DAT_SCL, DATA, PERIOD };
 
 struct psrfits {
   psrfits_config config;

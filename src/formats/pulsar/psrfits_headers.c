@@ -6,6 +6,7 @@
 #include "core/integers.h"
 #include "formats/creator.h"
 #include "formats/pulsar/psrfits_file.h"
+#include "sky/sexagesimal.h"
 
 #include <math.h>
 #include <time.h>
@@ -84,23 +85,9 @@ static const char *products_name(const psrfits_config *config) {
   return config->detection == RYLE_COHERENCY ? "AABBCRCI" : "IQUV";
 }
 
-/* Rounded first, so that no field reaches 60. */
-static void format_sexagesimal(double units, bool signed_text, char text[static 32]) {
-  int64_t ticks = llround(fabs(units) * 3600e4);
-  snprintf(text, 32, "%s%02d:%02d:%02d.%04d",
-           !signed_text ? ""
-           : units < 0  ? "-"
-                        : "+",
-           (int)(ticks / 36000000 % (signed_text ? 360 : 24)), (int)(ticks / 600000 % 60),
-           (int)(ticks / 10000 % 60), (int)(ticks % 10000));
-}
-
 static void put_target(psrfits *file) {
-  ryle_direction direction = file->config.direction ? *file->config.direction : (ryle_direction){0};
-  double turns = direction.ra / (2 * M_PI);
-  char ra[32], dec[32];
-  format_sexagesimal(24 * (turns - floor(turns)), false, ra);
-  format_sexagesimal(direction.dec * 180 / M_PI, true, dec);
+  direction_text direction = direction_as_text(file->config.direction);
+  const char *ra = direction.ra, *dec = direction.dec;
   put_text(file, "SRC_NAME", file->config.source);
   put_text(file, "COORD_MD", "J2000");
   put_number(file, "EQUINOX", 2000);
@@ -111,18 +98,28 @@ static void put_target(psrfits *file) {
 }
 
 /* Readers want these keys, though the voltages tell nothing of them. */
-static void put_instrument(psrfits *file) {
-  static const char *const texts[][2] = {
-      {"OBSERVER", NULL},  {"PROJID", NULL},   {"FRONTEND", NULL}, {"FD_POLN", "LIN"},
-      {"BACKEND", "Ryle"}, {"BECONFIG", NULL}, {"FD_MODE", "FA"},  {"CAL_MODE", "OFF"}};
-  static const char *const zeros[] = {"FD_SANG", "FD_XYPH", "BE_DELAY", "TCYCLE", "BMAJ",
-                                      "BMIN",    "BPA",     "FA_REQ",   "STT_LST"};
+static void put_placeholders(psrfits *file) {
+  static const char *const texts[][2] = {{"OBSERVER", NULL}, {"PROJID", NULL},
+                                         {"FRONTEND", NULL}, {"BECONFIG", NULL},
+                                         {"FD_MODE", "FA"},  {"CAL_MODE", "OFF"}};
+  static const char *const zeros[] = {"FD_XYPH", "BE_DELAY", "TCYCLE", "BMAJ",
+                                      "BMIN",    "BPA",      "FA_REQ", "STT_LST"};
   for (int i = 0; i < COUNT_OF(texts); i++) put_text(file, texts[i][0], texts[i][1]);
   for (int i = 0; i < COUNT_OF(zeros); i++) put_number(file, zeros[i], 0);
+}
+
+/* FD_SANG is the angle of a field that both feeds see alike. PSRCHIVE turns the polarisation by
+ * however far that is from 45 degrees, or for circular feeds from 0. */
+static void put_polarisation(psrfits *file) {
+  char first = *file->config.feeds;
+  bool linear = first == 'x' || first == 'y';
   put_integer(file, "NRCVR", 2);
-  put_integer(file, "FD_HAND", 1);
-  put_integer(file, "BE_PHASE", 1);
-  put_integer(file, "BE_DCC", 1); /* the lower sideband has been conjugated */
+  put_text(file, "FD_POLN", linear ? "LIN" : "CIRC");
+  put_integer(file, "FD_HAND", first == 'x' || first == 'l' ? 1 : -1);
+  put_number(file, "FD_SANG", linear ? 45 : 0);
+  put_text(file, "BACKEND", "Ryle");
+  put_integer(file, "BE_PHASE", 1); /* the cross product is conj(A) B */
+  put_integer(file, "BE_DCC", 1);   /* the lower sideband has been conjugated */
 }
 
 static ryle_status put_primary(psrfits *file, const char *now) {
@@ -142,7 +139,8 @@ static ryle_status put_primary(psrfits *file, const char *now) {
   put_number(file, "ANT_X", position[0]);
   put_number(file, "ANT_Y", position[1]);
   put_number(file, "ANT_Z", position[2]);
-  put_instrument(file);
+  put_placeholders(file);
+  put_polarisation(file);
   put_text(file, "OBS_MODE", config->bins ? "PSR" : "SEARCH");
   put_text(file, "DATE-OBS", start);
   put_number(file, "OBSFREQ", centre_megahertz(file));
@@ -202,6 +200,8 @@ static void begin_subintegrations(psrfits *file) {
   const column columns[] = {
       {"TSUBINT", 1, 'D', .unit = "s"},
       {"OFFS_SUB", 1, 'D', .unit = "s"},
+      {"RA_SUB", 1, 'D', .unit = "deg"},
+      {"DEC_SUB", 1, 'D', .unit = "deg"},
       {"DAT_FREQ", config->channels, 'D', .unit = "MHz"},
       {"DAT_WTS", config->channels, .code = 'E'},
       {"DAT_OFFS", series, .code = 'E'},

@@ -23,6 +23,7 @@ typedef struct {
 
 static const keyword kept[] = {
     {"source_name", TEXT, offsetof(sigproc_keywords, source_name)},
+    {"rawdatafile", TEXT, offsetof(sigproc_keywords, rawdatafile)},
     {"signed", 1, offsetof(sigproc_keywords, is_signed)},
     KEPT(telescope_id),
     KEPT(data_type),
@@ -72,10 +73,9 @@ static bool starts_key(const header_bytes *header, int64_t at) {
 }
 
 /* Values have no type, so one that is not needed ends where a key can start. */
-static int64_t guess_end(const header_bytes *header, const char *key, int64_t at) {
+static int64_t guess_end(const header_bytes *header, int64_t at) {
   int length = text_length(header, at);
   bool may_be_text = length >= 0 && starts_key(header, at + 4 + length);
-  if (may_be_text && !strcmp(key, "rawdatafile")) return at + 4 + length;
   static const int sizes[] = {4, 8, 1};
   for (int i = 0; i < COUNT_OF(sizes); i++)
     if (starts_key(header, at + sizes[i])) return at + sizes[i];
@@ -97,7 +97,7 @@ static int64_t take_value(const header_bytes *header, const char *key, int64_t a
     snprintf(to, sizeof keywords->source_name, "%.*s", bytes, header->bytes + at + 4);
     return at + 4 + bytes;
   }
-  return guess_end(header, key, at);
+  return guess_end(header, at);
 }
 
 static ryle_status parse(const char *path, const header_bytes *header, sigproc_keywords *keywords) {

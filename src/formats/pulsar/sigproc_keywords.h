@@ -8,7 +8,7 @@
 
 /* The members have sigproc's names and units. Numbers that the file lacks are NaN. */
 typedef struct {
-  char source_name[256];
+  char source_name[256], rawdatafile[256];
   int32_t telescope_id, data_type, barycentric, nbits, nchans, nifs;
   int8_t is_signed;
   double tstart, tsamp, fch1, foff, refdm, src_raj, src_dej;

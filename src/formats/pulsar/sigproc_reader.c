@@ -2,6 +2,8 @@
 
 #include "core/arguments.h"
 #include "core/integers.h"
+#include "formats/sigproc_header.h"
+#include "sky/sexagesimal.h"
 
 #include <errno.h>
 #include <math.h>
@@ -65,13 +67,6 @@ static ryle_status survey(sigproc_reader *reader, int64_t *total) {
   return RYLE_OK;
 }
 
-/* From the decimal number ddmmss.s. */
-static double from_sexagesimal(double packed) {
-  double size = isfinite(packed) ? fabs(packed) : 0;
-  return copysign(floor(size / 1e4) + floor(fmod(size, 1e4) / 100) / 60 + fmod(size, 100) / 3600,
-                  packed);
-}
-
 ryle_status sigproc_reader_open(sigproc_reader *reader, const ryle_sigproc_input *input) {
   *reader = (sigproc_reader){.paths = input->paths, .path_count = input->path_count};
   const sigproc_keywords *keywords = &reader->keywords;
@@ -88,8 +83,8 @@ ryle_status sigproc_reader_open(sigproc_reader *reader, const ryle_sigproc_input
   reader->first_time = (int64_t)first;
   reader->times = (int64_t)fmin((double)total - first, times > 0 ? times : INFINITY);
   reader->products = keywords->nifs == 4 ? 4 : 1;
-  reader->direction = (ryle_direction){from_sexagesimal(keywords->src_raj) * M_PI / 12,
-                                       from_sexagesimal(keywords->src_dej) * M_PI / 180};
+  reader->direction = unpack_direction((packed_direction){keywords->src_raj, keywords->src_dej});
+  reader->aligned = strstr(keywords->rawdatafile, SIGPROC_ALIGNED);
   double day = floor(keywords->tstart);
   if (isfinite(day) &&
       !ryle_time_from_jd((double[]){2400000.5 + day, keywords->tstart - day}, &reader->start))

@@ -12,6 +12,7 @@ typedef struct {
   int64_t first_time, times; /* the selection */
   ryle_time start;           /* of its first sample's span; it may be unknown */
   ryle_direction direction;  /* all zeros if unknown */
+  bool aligned;              /* the file says that its channels are */
 
   const char *const *paths;
   int64_t path_count, next_path;

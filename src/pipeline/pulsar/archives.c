@@ -17,8 +17,7 @@ static ryle_status create_archive(archives *files, int64_t receiver, const char 
                 path);
   if (!ryle_time_is_known(files->spin->format->start))
     return FAIL(RYLE_INVALID, "%s needs the time of the input's start; .npy does not", path);
-  ryle_direction direction;
-  psrfits_config label = label_series(files->spin->format, 0, receiver, &direction);
+  psrfits_config label = label_series(files->spin->format, 0, receiver);
   label.path = path;
   label.replace = replace;
   label.aligned = true;
@@ -72,14 +71,6 @@ static double weigh_channels(archives *files, const int64_t *counts) {
   return most;
 }
 
-/* PSRFITS refers aligned channels to the band's centre, which is later than its highest channel. */
-static double centre_delay(const series_format *format) {
-  double first = format->frequencies[0], last = format->frequencies[format->channels - 1];
-  if (format->channels == 1 || format->dms[0] == 0) return 0;
-  return RYLE_DISPERSION * format->dms[0] *
-         (pow((first + last) / 2, -2) - pow(fmax(first, last), -2));
-}
-
 ryle_status archives_write(archives *files, const subintegration *folded) {
   const series_format *format = files->spin->format;
   files->count++;
@@ -90,7 +81,9 @@ ryle_status archives_write(archives *files, const subintegration *folded) {
   double turns, sample = folded->middle;
   TRY(spin_at(files->spin, sample, &turns, &row.period));
   TRY(spin_find(files->spin, floor(turns + 0.25), &sample, &row.period));
-  row.offset = (sample + 0.5) * format->sample_seconds + centre_delay(format);
+  /* PSRFITS refers aligned channels to the band's centre. */
+  double centre = (format->frequencies[0] + format->frequencies[format->channels - 1]) / 2;
+  row.offset = (sample + 0.5) * format->sample_seconds + delay_after_highest(format, centre);
   int64_t plane = format->channels * files->bins;
   for (int64_t receiver = 0; receiver < format->receivers; receiver++) {
     row.seconds = weigh_channels(files, folded->counts + receiver * plane);

@@ -162,9 +162,11 @@ static ryle_status describe_output(coherent_source *source) {
       .sample_seconds = (double)info->step / front->rate,
       .coherent = true,
       .aligned = output->aligned,
-      .source = config->source ? config->source : front->input.source,
-      .telescope = config->telescope ? config->telescope : front->input.telescope,
-      .direction = config->direction ? config->direction : front->config.phase_centre,
+      .source = front->input.source,
+      .telescope = front->input.telescope,
+      .direction = front->config.phase_centre || config->beams ? front->config.phase_centre
+                                                               : front->input.direction,
+      .feeds = front->input.feeds,
       .beams = config->beams ? &source->beams.aim.beams : NULL,
       .site = front->config.antennas ? front->config.antennas->site : NULL,
   };
@@ -173,6 +175,10 @@ static ryle_status describe_output(coherent_source *source) {
       ryle_time_difference(start, front->input.start) / output->sample_seconds + 0.5;
   if (ryle_time_is_known(front->input.start)) output->start = start;
   if (!output->frequencies) return OUT_OF_MEMORY();
+  TRY(take_labels(output, config));
+  if (config->detection == RYLE_STOKES_IQUV && strpbrk(output->feeds, "lr"))
+    return FAIL(RYLE_INVALID, "the feeds are circular, and --stokes iquv needs linear ones; "
+                              "give --stokes coherency, which PSRCHIVE converts");
   return ryle_dedisperser_frequencies(source->dedisperser, output->frequencies);
 }
 

@@ -72,10 +72,8 @@ static ryle_status find_delays(folding_job *job) {
   if (format->aligned || format->dms[0] == 0) return RYLE_OK;
   job->folding.delays = job->delays = calloc((size_t)format->channels, sizeof *job->delays);
   if (!job->delays) return OUT_OF_MEMORY();
-  double highest = fmax(format->frequencies[0], format->frequencies[format->channels - 1]);
   for (int64_t k = 0; k < format->channels; k++)
-    job->delays[k] =
-        RYLE_DISPERSION * format->dms[0] * (pow(format->frequencies[k], -2) - pow(highest, -2));
+    job->delays[k] = delay_after_highest(format, format->frequencies[k]);
   return RYLE_OK;
 }
 

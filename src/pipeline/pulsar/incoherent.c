@@ -33,15 +33,25 @@ static ryle_status describe_output(incoherent_source *source,
       .sample_seconds = keywords->tsamp,
       .start = reader->start,
       .aligned = aligned || single,
-      .source = config->source ? config->source : keywords->source_name,
-      .telescope =
-          config->telescope ? config->telescope : sigproc_telescope_name(keywords->telescope_id),
-      .direction = config->direction ? config->direction : &reader->direction,
+      .source = keywords->source_name,
+      .telescope = sigproc_telescope_name(keywords->telescope_id),
+      .direction = &reader->direction,
   };
   if (!source->output.frequencies) return OUT_OF_MEMORY();
   for (int64_t k = 0; k < channels && isfinite(keywords->fch1); k++)
     source->output.frequencies[k] = 1e6 * (keywords->fch1 + (k ? (double)k * keywords->foff : 0));
-  return RYLE_OK;
+  return take_labels(&source->output, config);
+}
+
+static void check_aligned_dm(const incoherent_source *source) {
+  const series_format *output = &source->output;
+  double aligned_dm = source->reader.keywords.refdm;
+  if (!source->reader.aligned || source->dm == 0) return;
+  double lowest = fmin(output->frequencies[0], output->frequencies[output->channels - 1]);
+  if (delay_after_highest(output, lowest) * fabs(1 - aligned_dm / source->dm) >
+      output->sample_seconds)
+    ryle_warn("the channels are aligned already, for DM %g; DM %g only labels the output",
+              aligned_dm, source->dm);
 }
 
 ryle_status incoherent_open(incoherent_source *source, const ryle_job *job,
@@ -63,7 +73,8 @@ ryle_status incoherent_open(incoherent_source *source, const ryle_job *job,
                     ? "%s has four IFs, and does not tell which; give --stokes iquv or coherency"
                     : "%s holds only total power, so --stokes cannot ask for more",
                 files.paths[0]);
-  TRY(describe_output(source, &settings, files.aligned));
+  TRY(describe_output(source, &settings, files.aligned || source->reader.aligned));
+  check_aligned_dm(source);
   series_format *output = &source->output;
   output->on.device = job->device;
   if (device_facts(job->device).kind == RYLE_OPENCL) {

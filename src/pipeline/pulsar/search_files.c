@@ -31,9 +31,7 @@ static ryle_status create_file(search_files *files, int64_t index, const char *p
                 path);
   if (!ryle_time_is_known(format->start))
     return FAIL(RYLE_INVALID, "%s needs the input's start; --start supplies it", path);
-  ryle_direction direction;
-  psrfits_config label =
-      label_series(format, index / format->receivers, index % format->receivers, &direction);
+  psrfits_config label = label_series(format, index / format->receivers, index % format->receivers);
   label.path = path;
   label.replace = replace;
   label.bits = bits ? bits : 8;
@@ -49,10 +47,11 @@ static ryle_status create_file(search_files *files, int64_t index, const char *p
                                 .sample_seconds = label.sample_seconds,
                                 .source = label.source,
                                 .telescope = label.telescope,
-                                .direction = label.direction,
+                                .direction = &label.direction,
                                 .dm = &label.dm,
                                 .beams = format->receivers,
-                                .beam = index % format->receivers};
+                                .beam = index % format->receivers,
+                                .aligned = label.aligned};
   return ryle_sigproc_create(path, &header, &files->each[index].filterbank);
 }
 

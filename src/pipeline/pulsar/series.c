@@ -1,14 +1,16 @@
 #include "pipeline/pulsar/series.h"
 
 #include "core/arguments.h"
+#include "core/integers.h"
 
 #include <ryle/output.h>
 
-psrfits_config label_series(const series_format *format, int64_t dm, int64_t receiver,
-                            ryle_direction *direction) {
+#include <math.h>
+
+psrfits_config label_series(const series_format *format, int64_t dm, int64_t receiver) {
   psrfits_config label = {.source = format->source,
                           .telescope = format->telescope,
-                          .direction = format->direction,
+                          .feeds = format->feeds,
                           .site = format->site,
                           .start = format->start,
                           .detection = format->detection,
@@ -23,11 +25,31 @@ psrfits_config label_series(const series_format *format, int64_t dm, int64_t rec
   const ryle_beams *beams = format->beams;
   if (beams && beams->names && !(label.source && *label.source && beams->count == 1))
     label.source = beams->names[receiver];
-  if (beams && beams->tracked) {
-    *direction = (ryle_direction){beams->angles[2 * receiver], beams->angles[2 * receiver + 1]};
-    label.direction = direction;
-  }
+  if (beams && beams->tracked)
+    label.direction =
+        (ryle_direction){beams->angles[2 * receiver], beams->angles[2 * receiver + 1]};
+  else if (format->direction)
+    label.direction = *format->direction;
   return label;
+}
+
+ryle_status take_labels(series_format *format, const ryle_dedispersion_config *config) {
+  static const char *const known[] = {"xy", "yx", "rl", "lr", "x", "y", "r", "l"};
+  if (config->source) format->source = config->source;
+  if (config->telescope) format->telescope = config->telescope;
+  if (config->direction) format->direction = config->direction;
+  if (config->feeds) format->feeds = config->feeds;
+  if (!format->feeds) format->feeds = known[0];
+  for (int i = 0; i < COUNT_OF(known); i++)
+    if (!strcmp(format->feeds, known[i])) return RYLE_OK;
+  return FAIL(RYLE_INVALID, "the feeds are \"%s\"; they must be xy, yx, rl, lr, or one letter",
+              format->feeds);
+}
+
+double delay_after_highest(const series_format *format, double hertz) {
+  double highest = fmax(format->frequencies[0], format->frequencies[format->channels - 1]);
+  if (format->dms[0] == 0 || hertz == highest) return 0;
+  return RYLE_DISPERSION * format->dms[0] * (pow(hertz, -2) - pow(highest, -2));
 }
 
 void describe_series(const series_format *format, ryle_pulsar_result *result) {

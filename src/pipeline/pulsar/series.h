@@ -26,11 +26,17 @@ typedef struct {
   const ryle_direction *direction; /* for all receivers */
   const ryle_beams *beams;         /* which tell the rest */
   const ryle_site *site;
+  const char *feeds;
 } series_format;
 
-/* The header of one DM's and receiver's file. It may point at `direction`. */
-psrfits_config label_series(const series_format *format, int64_t dm, int64_t receiver,
-                            ryle_direction *direction);
+/* The header of one DM's and receiver's file. */
+psrfits_config label_series(const series_format *format, int64_t dm, int64_t receiver);
+
+/* Takes the config's labels in place of those that the input gave the format. */
+ryle_status take_labels(series_format *format, const ryle_dedispersion_config *config);
+
+/* The seconds by which the first DM makes a pulse later at `hertz` than at the highest channel. */
+double delay_after_highest(const series_format *format, double hertz);
 
 void describe_series(const series_format *format, ryle_pulsar_result *result);
 

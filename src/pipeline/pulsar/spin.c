@@ -4,9 +4,18 @@
 #include "core/integers.h"
 
 #include <math.h>
+#include <string.h>
 
+/* When what the highest channel has in that sample arrives at the polyco's frequency. */
 static ryle_time time_of(const spin_model *spin, double sample) {
-  return ryle_time_add(spin->format->start, (sample + 0.5) * spin->format->sample_seconds);
+  return ryle_time_add(spin->format->start,
+                       (sample + 0.5) * spin->format->sample_seconds + spin->delay);
+}
+
+/* Barycentric times have no dispersion left. A frequency of 0 stands for infinity. */
+static double polyco_delay(const series_format *format, const ryle_polyco *polyco) {
+  if (!strcmp(polyco->site, "@") || !(format->frequencies[0] > 0)) return 0;
+  return delay_after_highest(format, polyco->frequency > 0 ? polyco->frequency : INFINITY);
 }
 
 ryle_status spin_at(const spin_model *spin, double sample, double *turns, double *period) {
@@ -47,6 +56,11 @@ ryle_status spin_init(spin_model *spin, const series_format *format, double peri
   }
   if (!ryle_time_is_known(format->start))
     return FAIL(RYLE_INVALID, "a polyco needs the time of the input's start");
+  spin->delay = polyco_delay(format, polyco);
+  if (!(fabs(spin->delay) < 1e6))
+    return FAIL(RYLE_BAD_DATA,
+                "the polyco is for %g MHz, which pulses reach %g s from the input's band",
+                polyco->frequency / 1e6, spin->delay);
   ryle_pulse_phase phase = {.size = sizeof phase};
   TRY(ryle_polyco_phase(polyco, time_of(spin, (double)format->total_times), &phase));
   TRY(ryle_polyco_phase(polyco, time_of(spin, 0), &phase));

@@ -11,6 +11,7 @@ typedef struct {
   const series_format *format;
   const ryle_polyco *polyco;
   double period;      /* at the start */
+  double delay;       /* seconds from the highest channel to the polyco's frequency */
   int64_t first_turn; /* the model's own number for turn 0 */
   int64_t scheduled;  /* the folder has models for the samples before this one */
 } spin_model;

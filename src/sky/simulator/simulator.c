@@ -63,7 +63,7 @@ static ryle_status prepare_emitter(const ryle_point_source *source, int64_t numb
   made->given = *source;
   made->x_amplitude = sqrt(fmax(i + q, 0));
   made->shared = made->x_amplitude > 0 ? crossed / made->x_amplitude : 0;
-  made->shared_phase = -atan2(source->stokes[3], source->stokes[2]);
+  made->shared_phase = atan2(source->stokes[3], source->stokes[2]);
   made->own = sqrt(fmax(i - q - made->shared * made->shared, 0));
   made->lead[0][0] = source->l / RYLE_SPEED_OF_LIGHT;
   made->lead[1][0] = source->m / RYLE_SPEED_OF_LIGHT;
