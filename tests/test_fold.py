@@ -207,3 +207,20 @@ def test_bad_input_is_refused(ryle, tmp_path, changes, options, status, message)
     write_sigproc(tmp_path / "a.fil", bytes(4000), **{**HEADER, "nchans": 4, "nbits": 8, **changes})
     assert message in ryle("fold", "a.fil", *options.split(), "-o", "x.npy", status=status).stderr
     assert len(list(tmp_path.iterdir())) == 2
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda text: "PSRJ J0437-4715\nF0 173.687946 1\n", "is a timing model; make a polyco"),
+        (lambda text: "ChebyModelSet 1 segments\n", "is a tempo2 predictor"),
+        (lambda text: text.replace("1400.000", "430", 1), "line 5: 1400 MHz follows 430"),
+        (lambda text: text.replace("J0000+00", "J1", 1), "keep one pulsar"),
+    ],
+)
+def test_a_file_that_is_no_single_polyco_is_named(ryle, tmp_path, change, message):
+    path = tmp_path / "model"
+    write_polyco(path)
+    path.write_text(change(path.read_text()))
+    write_sigproc(tmp_path / "a.fil", bytes(4000), **{**HEADER, "nchans": 4, "nbits": 8})
+    assert message in ryle("fold", "a.fil", "--polyco", "model", status=1).stderr

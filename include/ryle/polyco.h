@@ -21,7 +21,7 @@ typedef struct {
   double spin;     /* turns a second */
 } ryle_pulse_phase;
 
-/* The file holds one pulsar. */
+/* The file holds one pulsar, at one frequency. */
 RYLE_API ryle_status ryle_polyco_read(const char *path, ryle_polyco **polyco);
 RYLE_API void ryle_polyco_free(ryle_polyco *polyco);
 RYLE_API ryle_status ryle_polyco_describe(const ryle_polyco *polyco, ryle_polyco_info *info);

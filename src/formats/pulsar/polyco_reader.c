@@ -109,7 +109,7 @@ static ryle_status read_first_line(polyco_text *in, ryle_polyco *polyco, polyco_
 }
 
 static ryle_status read_entry(polyco_text *in, ryle_polyco *polyco, polyco_entry *entry) {
-  double terms;
+  double terms, megahertz;
   *entry = (polyco_entry){0};
   TRY(read_first_line(in, polyco, entry));
   next_line(in);
@@ -118,8 +118,12 @@ static ryle_status read_entry(polyco_text *in, ryle_polyco *polyco, polyco_entry
   TRY(read_word(in, "a site after the spin frequency", polyco->site));
   TRY(read_number(in, "a span in minutes after the site", &entry->minutes));
   TRY(read_number(in, "the number of coefficients after the span", &terms));
-  TRY(read_number(in, "a frequency after the number of coefficients", &polyco->frequency));
-  polyco->frequency *= 1e6;
+  TRY(read_number(in, "a frequency after the number of coefficients", &megahertz));
+  if (polyco->count && 1e6 * megahertz != polyco->frequency)
+    return FAIL(RYLE_BAD_DATA,
+                "%s, line %" PRId64 ": %.9g MHz follows %.9g; keep one frequency in the file",
+                in->path, in->line, megahertz, polyco->frequency / 1e6);
+  polyco->frequency = 1e6 * megahertz;
   if (!(entry->spin > 0 && entry->minutes > 0 && entry->minutes < 1e7))
     return fault(in, "a spin frequency and a span above 0");
   if (terms < 1 || terms > RYLE_MAX_PHASE_TERMS || terms != floor(terms))

@@ -2,11 +2,13 @@
 #include "formats/tables/beams.h"
 
 #include "core/arguments.h"
+#include "core/integers.h"
 #include "formats/tables/table.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <strings.h>
 
 #define DEGREE (M_PI / 180)
 #define HOUR (M_PI / 12)
@@ -86,7 +88,21 @@ static ryle_status read_angle(const table *rows, int column, double *angle) {
   return RYLE_OK;
 }
 
+/* A spreadsheet's last row can hold angles that are valid, and nothing counts the beams. */
+static bool is_summary(const char *name) {
+  static const char *const words[] = {"total", "totals", "grand total", "subtotal",
+                                      "sum",   "mean",   "average"};
+  size_t length = strcspn(name, ":");
+  for (int i = 0; i < COUNT_OF(words); i++)
+    if (length == strlen(words[i]) && !strncasecmp(name, words[i], length)) return true;
+  return false;
+}
+
 static ryle_status read_beam(const table *rows, int first_column, beam_store *store) {
+  const char *name = table_text(rows, NAME);
+  if (is_summary(name))
+    return ROW_FAULT(rows, "\"%s\" sums up the other rows; delete it, or if it is a beam rename it",
+                     name);
   double angles[2];
   for (int i = 0; i < 2; i++) {
     TRY(read_angle(rows, first_column + i, &angles[i]));
@@ -95,7 +111,7 @@ static ryle_status read_beam(const table *rows, int first_column, beam_store *st
       return ROW_FAULT(rows, "%s is %g degrees; it must be from %g to %g",
                        COLUMNS[first_column + i].headings[0], angles[i] / DEGREE, least, most);
   }
-  return beam_store_add(store, table_text(rows, NAME), angles);
+  return beam_store_add(store, name, angles);
 }
 
 static ryle_status read_beams(table *rows, beam_store **store) {
