@@ -14,9 +14,10 @@ if not shutil.which("mpirun") or not (BUILD / "lib" / "libryle-mpi.so").exists()
     missing("there is no mpirun, or Ryle was built without MPI")
 
 MPIRUN = (
-    "mpirun --allow-run-as-root --oversubscribe --bind-to none "
-    "--mca btl self,vader --mca pml ob1 --mca oob_tcp_if_include lo"
+    "mpirun --allow-run-as-root --oversubscribe --bind-to none --mca btl self,vader --mca pml ob1"
 )
+# Open MPI 4 needs this to stay on loopback. Version 5 does anyway, and refuses it as an option.
+LOOPBACK = {"OMPI_MCA_oob_tcp_if_include": "lo"}
 ARRAY = ["--antennas", "a.csv", "--site", "52,0,0", "--phase-centre", "100,50"]
 SKY = [
     "--receivers",
@@ -34,7 +35,7 @@ SKY = [
 
 def spread(ryle, ranks, *arguments, check=True):
     command = [str(word) for word in (*MPIRUN.split(), "-n", ranks, ryle.path, *arguments)]
-    environment = os.environ | {"OMP_NUM_THREADS": "1"}
+    environment = os.environ | LOOPBACK | {"OMP_NUM_THREADS": "1"}
     done = subprocess.run(
         command,
         cwd=ryle.folder,

@@ -144,7 +144,7 @@ static ryle_status report(const invocation *call, const settings *chosen, const 
                                           pulse->phase, "width", pulse->width));
   }
   const ryle_pulse *pulse = &work->pulses[best];
-  char summary[512], which[64] = "";
+  char summary[512], which[80] = "";
   if (count > 1)
     snprintf(which, sizeof which, " in %s %" PRId64 ", the best of %" PRId64,
              work->session.beams ? "beam" : "receiver", best, count);
