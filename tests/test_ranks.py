@@ -33,8 +33,10 @@ SKY = [
 ]
 
 
-def spread(ryle, ranks, *arguments, check=True):
-    command = [str(word) for word in (*MPIRUN.split(), "-n", ranks, ryle.path, *arguments)]
+def spread(ryle, ranks, *arguments, own="", check=True):
+    """`own` has last arguments for a shell to expand, with $rank. Open MPI 5.0.7 crashes at ":"."""
+    shell = ["sh", "-c", f'rank=$OMPI_COMM_WORLD_RANK; exec "$0" "$@" {own}'] if own else []
+    command = [str(word) for word in (*MPIRUN.split(), "-n", ranks, *shell, ryle.path, *arguments)]
     environment = os.environ | LOOPBACK | {"OMP_NUM_THREADS": "1"}
     done = subprocess.run(
         command,
@@ -204,7 +206,7 @@ def test_a_rank_that_fails_ends_the_job_with_its_message(ryle):
         "-o",
         "x.npy",
     ]
-    done = spread(ryle, 2, *job, ":", "-n", 1, ryle.path, *job, "--variant", "absent", check=False)
+    done = spread(ryle, 3, *job, own="$([ $rank = 2 ] && echo --variant absent)", check=False)
     assert done.returncode and "rank 2: " in done.stderr and "absent" in done.stderr
     assert not list(ryle.folder.glob("*x.npy*"))
 
@@ -227,9 +229,9 @@ def test_each_rank_takes_its_own_receivers_from_the_network(ryle):
     ]
     ryle("correlate", "in.vdif", *options, "-o", "file.npy")
     options += ["--buffer", "32MiB", "--timeout", 20, "--metrics", "m.prom", "-o", "x.npy"]
-    first, second = (["correlate", f"udp://127.0.0.{i}:{port}", *options] for i in (1, 2))
+    address = f"udp://127.0.0.$((1 + rank)):{port}"
     with ThreadPoolExecutor() as pool:
-        job = pool.submit(spread, ryle, 1, *first, ":", "-n", 1, ryle.path, *second)
+        job = pool.submit(spread, ryle, 2, "correlate", *options, own=address)
         p.wait_for(lambda: len(list(ryle.folder.glob("m.?.prom"))) == 2)
         ryle("send", "in.vdif", *axes, "--gbps", 0.05, "--to", f"udp://127.0.0.1+1:{port}")
         job.result()
