@@ -66,7 +66,8 @@ static ryle_status report_json(const invocation *call, const ryle_calibration *f
                                           gain.amplitude, "phase_rad", gain.phase, "snr",
                                           json_number(gain.snr)));
   }
-  return print_json(json_pack("{so so}", "output", json_text(call->output), "gains", list));
+  return print_json(json_pack("{so sb so}", "output", json_text(call->output), "interrupted",
+                              interrupted(), "gains", list));
 }
 
 static void report_text(const ryle_calibration *found) {

@@ -30,6 +30,7 @@ enum {
   TAKES_OUTPUT = 1, /* -o and --force */
   NEEDS_OUTPUT = 3, /* the same, and -o must be given */
   TAKES_DEVICE = 4,
+  TAKES_DEVICES = 20, /* the same, and without --device all of them count */
   TAKES_JSON = 8,
 };
 

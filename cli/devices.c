@@ -80,6 +80,6 @@ const command devices_command = {
     .description = "A GPU that is present but unusable gets a warning with the reason.",
     .examples = "ryle devices\n"
                 "ryle devices --device auto --json",
-    .common = TAKES_DEVICE | TAKES_JSON,
+    .common = TAKES_DEVICES | TAKES_JSON,
     .run = run,
 };

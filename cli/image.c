@@ -69,11 +69,11 @@ static ryle_status report_json(const invocation *call, const image_result *resul
                                     json_number(angles[0]), image->phased ? "dec" : "elevation",
                                     json_number(angles[1])));
   }
-  return print_json(json_pack("{so sI sf sb sf sf sI so so}", "output", json_text(call->output),
-                              "size", (json_int_t)image->pixels, "step", image->step, "phased",
-                              image->phased, "frequency", image->frequency, "bandwidth",
-                              image->bandwidth, "visibilities", (json_int_t)image->visibilities,
-                              "rms", json_number(image->rms), "peaks", peaks));
+  return print_json(json_pack(
+      "{so sb sI sf sb sf sf sI so so}", "output", json_text(call->output), "interrupted",
+      interrupted(), "size", (json_int_t)image->pixels, "step", image->step, "phased",
+      image->phased, "frequency", image->frequency, "bandwidth", image->bandwidth, "visibilities",
+      (json_int_t)image->visibilities, "rms", json_number(image->rms), "peaks", peaks));
 }
 
 static void report_text(const invocation *call, const image_result *result) {

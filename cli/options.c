@@ -28,7 +28,9 @@ void list_common_options(const command *chosen, option list[COMMON_OPTIONS + 1])
   }
   if (chosen->common & TAKES_DEVICE)
     *list++ = (option){"device", "NAME", parse_text, offsetof(invocation, device),
-                       "auto (the default), cpu, cuda[:N] or opencl[:N]"};
+                       (chosen->common & TAKES_DEVICES) == TAKES_DEVICES
+                           ? "only this one: auto, cpu, cuda[:N] or opencl[:N] (default: all)"
+                           : "auto (the default), cpu, cuda[:N] or opencl[:N]"};
   if (chosen->common & TAKES_JSON)
     *list++ = (option){"json", NULL, NULL, offsetof(invocation, json), "print the result as JSON"};
   *list = (option){0};

@@ -89,6 +89,7 @@ def test_itrf_positions_from_astropy(ryle, to_uvh5):
         (CLEAN.replace("A2", "A0"), 'line 4: the name "A0" is used twice'),
         (CLEAN.replace("east,north,up", "x,y,z"), "not ITRF"),
         (CLEAN.replace("east", "east_miles"), "no known unit"),
+        (join([ROWS[0], ["", "m", "(m)", "[m]"], *ROWS[1:]]), "line 2: units belong in"),
         (join(ROWS[:3]), "2 antennas"),
         (CLEAN + "Total,-222.375,197.75,1.75\n", "4 antennas"),
     ],

@@ -198,7 +198,7 @@ const command bench_command = {
                 "ryle bench corr-i8 --energy --json\n"
                 "ryle bench corr-i4-576:receivers=352:channels=96:layout=time-major",
     .most_arguments = ANY_NUMBER,
-    .common = TAKES_DEVICE | TAKES_JSON,
+    .common = TAKES_DEVICES | TAKES_JSON,
     .groups = groups,
     .settings_bytes = sizeof(bench_settings),
     .run = run_bench,

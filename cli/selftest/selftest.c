@@ -124,7 +124,7 @@ const command selftest_command = {
                 "ryle selftest correlator --device cuda --quick\n"
                 "ryle selftest correlator:type=ci4:receivers=65:channels=2:times=96",
     .most_arguments = ANY_NUMBER,
-    .common = TAKES_DEVICE | TAKES_JSON,
+    .common = TAKES_DEVICES | TAKES_JSON,
     .groups = groups,
     .settings_bytes = sizeof(selftest_settings),
     .run = run_selftest,

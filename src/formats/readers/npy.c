@@ -7,12 +7,7 @@ typedef struct {
   int time_index; /* in its shape */
 } npy_state;
 
-static const struct {
-  const char *code;
-  ryle_type type;
-  ryle_encoding encoding;
-  wide_type wide;
-} dtypes[] = {
+static const named_coding dtypes[] = {
     {"i1", .type = RYLE_I8},
     {"u1", .type = RYLE_U8},
     {"i2", .type = RYLE_I16},

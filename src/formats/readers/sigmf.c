@@ -17,12 +17,7 @@ typedef struct {
   int64_t segment_count;
 } sigmf_state;
 
-static const struct {
-  const char *code;
-  ryle_type type;
-  ryle_encoding encoding;
-  wide_type wide;
-} datatypes[] = {
+static const named_coding datatypes[] = {
     {"i8", .type = RYLE_I8},
     {"u8", .type = RYLE_U8},
     {"i16", .type = RYLE_I16},

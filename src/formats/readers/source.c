@@ -36,8 +36,11 @@ static ryle_status format_by_name(const char *name, const source_format **format
       *format = formats[i];
       return RYLE_OK;
     }
-  return FAIL(RYLE_INVALID,
-              "format is \"%s\"; it must be raw, npy, vdif, mark5b, dada, guppi or sigmf", name);
+  ryle_set_error("format is \"%s\"; it must be %s", name, ryle_reader_format(0));
+  for (int i = 1; ryle_reader_format(i); i++)
+    ryle_set_error("%s%s%s", ryle_error(), ryle_reader_format(i + 1) ? ", " : " or ",
+                   ryle_reader_format(i));
+  return RYLE_INVALID;
 }
 
 /* A name counts only if the content tells nothing: its format can then say what is wrong. */

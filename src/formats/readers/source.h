@@ -28,6 +28,14 @@ typedef struct source source;
 /* Types that no block takes. They are handed on as f32. */
 typedef enum { NOT_WIDE, WIDE_F64, WIDE_I32, WIDE_U32, WIDE_I64 } wide_type;
 
+/* A row of a format's table of sample types. */
+typedef struct {
+  const char *code;
+  ryle_type type;
+  ryle_encoding encoding;
+  wide_type wide;
+} named_coding;
+
 typedef struct {
   int64_t offset, end; /* bytes; the input may stop short of the end */
   int64_t time;

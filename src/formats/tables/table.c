@@ -36,11 +36,26 @@ static bool has_decimal_comma(const char *cell) {
   return whole == 0 || whole > 3 || *cell == '0' || strspn(cell + whole + 1, "0123456789") != 3;
 }
 
+/* Whether a cell of the row is a unit of its column, as "m" or "(m)". */
+static bool names_a_unit(const table *self) {
+  for (int column = 0; column < self->column_count; column++) {
+    const char *cell = table_text(self, column);
+    char name[16] = "";
+    if (self->columns[column].units && sscanf(cell + strspn(cell, "(["), "%15[^])]", name) == 1 &&
+        table_find_unit(self->columns[column].units, name))
+      return true;
+  }
+  return false;
+}
+
 /* Checks the shape of every row, counts them, and learns the decimal mark. */
 static ryle_status survey_rows(table *self) {
   for (self->cursor = self->body; table_next(self); self->rows++) {
     const text_row *row = &self->row;
     if (row->unclosed) return ROW_FAULT(self, "%s", "a quote is never closed");
+    if (!self->rows && names_a_unit(self))
+      return ROW_FAULT(self, "%s",
+                       "units belong in the headings, as in \"east (m)\" or \"delay_ns\"");
     if (row->count > self->width || (self->delimiter == ' ' && row->count < self->width))
       return ROW_FAULT(self,
                        "there are %d values, but the header in line %" PRId64 " has %d columns",
