@@ -1,9 +1,11 @@
 """Tables of antennas, gains and delays, as people and spreadsheets write them."""
 
+import ctypes
+
 import numpy as np
 import pytest
-from conftest import judge
-from voltages import ON_SKY, SITE, START, correlate, correlated, error, integrate, save
+from conftest import BUILD, judge
+from voltages import ON_SKY, SITE, START, correlate, correlated, error, integrate, noise, save
 
 POSITIONS = np.array([[0, 0.5, 0.25], [12.125, -3.5, 0.5], [-234.5, 200.75, 1]])
 ROWS = [["name", "east", "north", "up"]] + [
@@ -133,3 +135,15 @@ def test_a_fault_in_a_calibration_is_named(ryle, option, text, words):
     (ryle.folder / "table.csv").write_text(text)
     done = ryle("correlate", *raw, "--rate", "1MHz", option, "table.csv", "-o", "x.npy", status=1)
     assert words in done.stderr
+
+
+def test_gains_that_the_library_writes_are_read_back(ryle):
+    class Shape(ctypes.Structure):
+        _fields_ = [(name, ctypes.c_int64) for name in ("receivers", "pols", "channels", "times")]
+
+    raw, x = save(ryle.folder / "x.raw", correlated(4, 100, channels=2))
+    gains = noise(5, 3, 2, 2).astype(np.complex64)
+    write = ctypes.CDLL(BUILD / "lib" / "libryle-io.so").ryle_gains_write
+    path, values = bytes(ryle.folder / "gains.csv"), ctypes.c_void_p(gains.ctypes.data)
+    assert write(path, False, None, Shape(3, 2, 2), values) == 0
+    assert error(correlate(ryle, *raw, "--gains", "gains.csv"), integrate(x / gains)) < 1e-5
