@@ -47,6 +47,7 @@ def examples_in(text):
 
 def check_options(example):
     """Words are read in order, so the unknown last one is refused only if the others are sound."""
+    example = re.sub(r"sh -c '(.*)'", r"\1", example)
     for line in re.findall(r"\bryle [a-z]+.*?(?= : |$)", example, re.MULTILINE):
         words = [Ryle.path, *shlex.split(line, comments=True)[1:], "--end-of-example"]
         done = subprocess.run(words, capture_output=True, text=True, check=False)
