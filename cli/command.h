@@ -38,6 +38,8 @@ enum {
 typedef struct {
   const char *const *arguments; /* the words that are not options */
   int argument_count;
+  const char **inputs; /* the arguments, and the values of parse_input_path */
+  int input_count;
   const char *output; /* already checked: it may be written, and is not one of the arguments */
   const char *device; /* NULL if not given, which ryle_device_open takes as "auto" */
   bool force, json;
@@ -64,6 +66,12 @@ typedef struct {
 } command;
 
 bool option_given(const invocation *call, const char *name);
+
+/* Refuses a file to write that exists without --force, or that is one of the inputs. */
+ryle_status check_writable(const invocation *call, const char *path);
+
+/* Refuses a pair of options that exclude each other. */
+ryle_status check_rivals(const invocation *call, const char *const pairs[][2], int count);
 
 /* For a command whose -o is a table: refuses a name that promises another format. */
 ryle_status check_table_output(const invocation *call);

@@ -69,13 +69,6 @@ static ryle_status check_output(const invocation *call, const open_job *opened) 
                        "a UVH5 file");
 }
 
-static ryle_status check_counts_path(const invocation *call, const settings *chosen) {
-  const char *path = chosen->config.counts_path;
-  const char *tables[] = {chosen->job.antennas, chosen->job.delays, chosen->gains};
-  TRY(ryle_output_check(path, call->force, call->arguments, call->argument_count));
-  return ryle_output_check(path, call->force, tables, 3);
-}
-
 static char *command_line(const invocation *call) {
   char *text = NULL;
   size_t length;
@@ -112,7 +105,7 @@ static ryle_status report(const invocation *call, const open_job *opened,
 static ryle_status correlate(const invocation *call, settings *chosen, open_job *opened,
                              float **gains) {
   ryle_correlate_config *config = &chosen->config;
-  if (config->counts_path) TRY(check_counts_path(call, chosen));
+  if (config->counts_path) TRY(check_writable(call, config->counts_path));
   chosen->job.in_team = true;
   TRY(job_open(call, &chosen->job, opened));
   TRY(check_output(call, opened));

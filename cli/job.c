@@ -7,7 +7,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 
 static const double ARCSECOND = M_PI / (180 * 3600);
 
@@ -153,13 +152,6 @@ ryle_status job_ready(const char *device, open_job *opened) {
   TRY(ryle_device_open(device, &opened->job.device));
   catch_interrupts();
   return RYLE_OK;
-}
-
-void allow_many_files(void) {
-  struct rlimit limit;
-  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 void job_close(open_job *opened) {

@@ -78,9 +78,6 @@ ryle_status job_read_gains(const char *path, const open_job *opened, float **all
 ryle_status job_ready(const char *device, open_job *opened);
 void job_close(open_job *opened);
 
-/* For jobs with many outputs, all of which are open until the end. */
-void allow_many_files(void);
-
 /* Refuses numbered files of the output that exist without --force, or that are inputs. */
 ryle_status check_rolled_files(const invocation *call);
 
@@ -91,8 +88,24 @@ ryle_status job_leave(open_job *opened, ryle_status status);
 void job_allow_reload(open_job *opened, const char *gains, const char *beams,
                       const ryle_beams *first);
 
+typedef struct {
+  const char *name; /* NULL ends a list */
+  ryle_stage stage; /* without a variant if it did not run */
+} named_stage;
+
+/* What the results of all jobs tell. */
+typedef struct {
+  bool stopped;
+  int64_t times;
+  const named_stage *stages;
+} job_outcome;
+
 /* Prints what a job did. It takes over `more`, an object with the command's own members, and
  * `summary` says what was written. */
+ryle_status report_outcome(const invocation *call, const open_job *opened,
+                           const job_outcome *outcome, const char *summary, json_t *more);
+
+/* The same, with the members of a ryle_job_result. */
 ryle_status job_report(const invocation *call, const open_job *opened,
                        const ryle_job_result *result, const char *summary, json_t *more);
 

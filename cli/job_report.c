@@ -1,4 +1,4 @@
-/* What a job did, as text or JSON. */
+/* What the commands that run a pipeline print when it ends. */
 #include "core/integers.h"
 #include "job.h"
 #include "machine.h"
@@ -8,76 +8,93 @@
 #include <math.h>
 #include <string.h>
 
-typedef struct {
-  const char *name, *device, *variant;
-} named_stage;
-
-enum { MOST_STAGES = 8 };
-
-static int list_stages(const open_job *opened, const ryle_job_result *result,
-                       named_stage stages[static MOST_STAGES]) {
-  static const char *const names[] = {"filter", "flagger", "correlator", "beamformer"};
-  const ryle_stage all[] = {result->filter, result->flagger, result->correlator,
-                            result->beamformer};
+static json_t *stages_json(const open_job *opened, const job_outcome *outcome) {
   ryle_device_info device = {.size = sizeof device};
   ryle_device_describe(opened->job.device, &device);
-  int count = 0;
-  for (int i = 0; i < COUNT_OF(all); i++)
-    if (all[i].variant)
-      stages[count++] = (named_stage){
-          names[i], all[i].device == device.kind ? device.name : device_kind_name(all[i].device),
-          all[i].variant};
-  return count;
+  json_t *stages = json_object();
+  for (const named_stage *each = outcome->stages; each->name; each++) {
+    ryle_stage stage = each->stage;
+    if (!stage.variant) continue;
+    const char *where = stage.device == device.kind ? device.name : device_kind_name(stage.device);
+    json_object_set_new(stages, each->name,
+                        json_pack("{ss ss}", "device", where, "variant", stage.variant));
+  }
+  return stages;
 }
 
-static json_t *result_json(const open_job *opened, const ryle_job_result *result) {
-  named_stage stages[MOST_STAGES];
-  json_t *where = json_object();
-  for (int i = 0, count = list_stages(opened, result, stages); i < count; i++)
-    json_object_set_new(
-        where, stages[i].name,
-        json_pack("{s:s,s:s}", "device", stages[i].device, "variant", stages[i].variant));
-  bool on_sky = !(opened->input.unknown & (RYLE_FACT_RATE | RYLE_FACT_FREQUENCY));
+static void print_stages(FILE *stream, json_t *stages) {
+  const char *name;
+  json_t *stage;
+  json_object_foreach(stages, name, stage) {
+    fprintf(stream, "  %-11s ran on %s (%s)\n", name,
+            json_string_value(json_object_get(stage, "device")),
+            json_string_value(json_object_get(stage, "variant")));
+  }
+}
+
+static ryle_status print_for_programs(const invocation *call, const open_job *opened,
+                                      const job_outcome *outcome,
+                                      const ryle_packet_counters *packets, json_t *more) {
   ryle_shape shape = opened->input.shape;
-  return json_pack(
-      "{s:o,s:b,s:I,s:I,s:I,s:I,s:I,s:o,s:o,s:o,s:s,s:I,s:o}", "output",
-      json_text(opened->job.path), "interrupted",
-      result->stopped || (opened->input.packets && interrupted()), "input_samples",
-      (json_int_t)result->times, "receivers", (json_int_t)shape.receivers, "polarizations",
-      (json_int_t)shape.polarizations, "channels", (json_int_t)result->channels, "spectra",
-      (json_int_t)result->spectra, "spectrum_seconds",
-      json_number(result->spectrum_seconds > 0 ? result->spectrum_seconds : NAN), "first_frequency",
-      json_number(on_sky ? result->first_frequency : NAN), "last_frequency",
-      json_number(on_sky ? result->last_frequency : NAN), "type", ryle_type_name(result->type),
-      "clipped", (json_int_t)result->clipped, "stages", where);
+  json_t *all = json_pack("{so sb sI sI so so}", "output", json_text(call->output), "interrupted",
+                          outcome->stopped || (packets && interrupted()), "input_samples",
+                          (json_int_t)outcome->times, "receivers", (json_int_t)shape.receivers,
+                          "polarizations",
+                          shape.polarizations ? json_integer(shape.polarizations) : json_null(),
+                          "stages", stages_json(opened, outcome));
+  json_object_update(all, more);
+  if (packets) json_object_set_new(all, "packets", packet_counters_json(packets));
+  if (opened->team) json_object_set_new(all, "ranks", json_integer(ryle_team_size(opened->team)));
+  return print_json(all);
+}
+
+static ryle_status print_outcome(const invocation *call, const open_job *opened,
+                                 const job_outcome *outcome, const char *summary, json_t *more) {
+  ryle_packet_counters counters = {.size = sizeof counters};
+  const ryle_packet_counters *packets = opened->input.packets ? &counters : NULL;
+  if (packets) TRY(ryle_reader_packet_counters(opened->job.reader, &counters));
+  if (outcome->stopped)
+    ryle_warn("interrupted: %s holds the first %" PRId64 " samples",
+              call->output ? call->output : "the result", outcome->times);
+  if (call->json) return print_for_programs(call, opened, outcome, packets, more);
+  FILE *stream = call->output && !strcmp(call->output, "-") ? stderr : stdout;
+  if (call->output) {
+    print_safe(stream, call->output);
+    fputs(opened->job.roll_seconds > 0 ? ", in numbered files: " : ": ", stream);
+  }
+  fprintf(stream, "%s\n", summary);
+  if (packets) fprintf(stream, "  %-11s %s\n", "packets", PACKET_SUMMARY(packets));
+  json_t *stages = stages_json(opened, outcome);
+  print_stages(stream, stages);
+  json_decref(stages);
+  return RYLE_OK;
+}
+
+ryle_status report_outcome(const invocation *call, const open_job *opened,
+                           const job_outcome *outcome, const char *summary, json_t *more) {
+  end_progress();
+  ryle_status status =
+      ryle_team_rank(opened->team) ? RYLE_OK : print_outcome(call, opened, outcome, summary, more);
+  json_decref(more);
+  return status;
 }
 
 ryle_status job_report(const invocation *call, const open_job *opened,
                        const ryle_job_result *result, const char *summary, json_t *more) {
-  end_progress();
-  if (ryle_team_rank(opened->team)) {
-    json_decref(more);
-    return RYLE_OK;
-  }
-  ryle_packet_counters packets = {.size = sizeof packets};
-  if (opened->input.packets) TRY(ryle_reader_packet_counters(opened->job.reader, &packets));
-  if (result->stopped)
-    ryle_warn("interrupted: %s holds the first %" PRId64 " samples", call->output, result->times);
-  if (call->json) {
-    json_t *all = result_json(opened, result);
-    json_object_update_new(all, more);
-    if (opened->input.packets) json_object_set_new(all, "packets", packet_counters_json(&packets));
-    if (opened->team) json_object_set_new(all, "ranks", json_integer(ryle_team_size(opened->team)));
-    return print_json(all);
-  }
-  json_decref(more);
-  FILE *stream = strcmp(call->output, "-") ? stdout : stderr;
-  print_safe(stream, call->output);
-  fprintf(stream, "%s: %s\n", opened->job.roll_seconds > 0 ? ", in numbered files" : "", summary);
-  if (opened->input.packets) fprintf(stream, "  %-10s %s\n", "packets", PACKET_SUMMARY(&packets));
-  named_stage stages[MOST_STAGES];
-  for (int i = 0, count = list_stages(opened, result, stages); i < count; i++)
-    fprintf(stream, "  %-10s ran on %s (%s)\n", stages[i].name, stages[i].device,
-            stages[i].variant);
-  return RYLE_OK;
+  const named_stage stages[] = {{"filter", result->filter},
+                                {"flagger", result->flagger},
+                                {"correlator", result->correlator},
+                                {"beamformer", result->beamformer},
+                                {0}};
+  bool on_sky = !(opened->input.unknown & (RYLE_FACT_RATE | RYLE_FACT_FREQUENCY));
+  json_t *all =
+      json_pack("{sI sI so so so ss sI}", "channels", (json_int_t)result->channels, "spectra",
+                (json_int_t)result->spectra, "spectrum_seconds",
+                json_number(result->spectrum_seconds > 0 ? result->spectrum_seconds : NAN),
+                "first_frequency", json_number(on_sky ? result->first_frequency : NAN),
+                "last_frequency", json_number(on_sky ? result->last_frequency : NAN), "type",
+                ryle_type_name(result->type), "clipped", (json_int_t)result->clipped);
+  json_object_update_new(all, more);
+  return report_outcome(call, opened, &(job_outcome){result->stopped, result->times, stages},
+                        summary, all);
 }

@@ -15,8 +15,7 @@ typedef struct {
   void *settings;
   option common[COMMON_OPTIONS + 1];
   const char **arguments;
-  const char **inputs; /* the arguments, and the values of parse_input_path */
-  int input_count, given_count;
+  int given_count;
   int next; /* the index in argv of the next word */
 } parser;
 
@@ -40,6 +39,17 @@ bool option_given(const invocation *call, const char *name) {
   for (const char **each = call->given; *each; each++)
     if (!strcmp(*each, name)) return true;
   return false;
+}
+
+ryle_status check_writable(const invocation *call, const char *path) {
+  return ryle_output_check(path, call->force, call->inputs, call->input_count);
+}
+
+ryle_status check_rivals(const invocation *call, const char *const pairs[][2], int count) {
+  for (int i = 0; i < count; i++)
+    if (option_given(call, pairs[i][0]) && option_given(call, pairs[i][1]))
+      return FAIL(RYLE_INVALID, "give --%s or --%s, not both", pairs[i][0], pairs[i][1]);
+  return RYLE_OK;
 }
 
 ryle_status check_table_output(const invocation *call) {
@@ -83,7 +93,7 @@ static ryle_status take_value(parser *self, const option *found, const char *tex
   }
   if (!text || !*text)
     return FAIL(RYLE_INVALID, "--%s needs a value: %s", found->name, found->value_name);
-  if (found->parse == parse_input_path) self->inputs[self->input_count++] = text;
+  if (found->parse == parse_input_path) self->call->inputs[self->call->input_count++] = text;
   ryle_status status = found->parse(text, value);
   return status == RYLE_OK ? status : FAIL(status, "--%s: %s", found->name, ryle_error());
 }
@@ -118,7 +128,7 @@ static ryle_status take_words(parser *self) {
       TRY(take_option(self, word));
     } else {
       self->arguments[call->argument_count++] = word;
-      self->inputs[self->input_count++] = word;
+      self->call->inputs[self->call->input_count++] = word;
     }
   }
   return RYLE_OK;
@@ -132,8 +142,7 @@ static ryle_status check_call(const parser *self) {
   if (call->argument_count > chosen->most_arguments)
     return FAIL(RYLE_INVALID, "unexpected argument \"%s\"; see ryle %s --help",
                 call->arguments[chosen->most_arguments], chosen->name);
-  if (call->output)
-    return ryle_output_check(call->output, call->force, self->inputs, self->input_count);
+  if (call->output) return check_writable(call, call->output);
   if ((chosen->common & NEEDS_OUTPUT) == NEEDS_OUTPUT)
     return FAIL(RYLE_INVALID, "name the file to write with -o FILE");
   return RYLE_OK;
@@ -143,11 +152,11 @@ ryle_status parse_options(const command *chosen, invocation *call, void *setting
   size_t words = (size_t)call->argc;
   call->given = calloc(3 * words, sizeof *call->given); /* and the two lists after it */
   if (!call->given) return OUT_OF_MEMORY();
+  call->inputs = call->given + 2 * words;
   parser self = {.chosen = chosen,
                  .call = call,
                  .settings = settings,
                  .arguments = call->given + words,
-                 .inputs = call->given + 2 * words,
                  .next = 2};
   call->arguments = self.arguments;
   list_common_options(chosen, self.common);

@@ -1,8 +1,6 @@
 /* Checking, before any work, the names that an output which rolls over may come to use. */
 #include "job.h"
 
-#include <ryle/output.h>
-
 #include <dirent.h>
 #include <limits.h>
 #include <string.h>
@@ -32,7 +30,7 @@ ryle_status check_rolled_files(const invocation *call) {
   for (const struct dirent *entry; !status && (entry = readdir(folder));) {
     if (!is_rolled_name(entry->d_name, base, extension)) continue;
     snprintf(path, sizeof path, "%.*s%s", folder_length, call->output, entry->d_name);
-    status = ryle_output_check(path, call->force, call->arguments, call->argument_count);
+    status = check_writable(call, path);
   }
   closedir(folder);
   return status;

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from filterbanks import read_filterbank
 from pulsars import START, delay, dispersed_pulse, save, seconds_after_start
 
 BANDS = {"150MHz": (150e6, 195312.5, 10.0), "1.4GHz": (1400e6, 8e6, 30.0)}
@@ -20,7 +21,7 @@ def test_one_sample_pulses_come_back_at_their_times(ryle, tmp_path, device, band
     result = ryle.json("dedisperse", *source, *options, "-o", "out.npy")
     power = np.load(tmp_path / "out.npy").ravel()
     found = np.sort(np.argsort(power)[-len(arrivals) :])
-    times = seconds_after_start(result["start"]) + (found + 0.5) * result["sample_seconds"]
+    times = seconds_after_start(result["start"]) + (found + 0.5) * result["integration_seconds"]
     np.testing.assert_allclose(times * width, arrivals, rtol=0, atol=1e-3)
     assert power[found].sum() > 0.995 * power.sum()
     assert result["fft_length"] < len(x) / 2
@@ -46,14 +47,14 @@ def test_channels_get_the_pulse_when_it_reaches_their_centres(
         for f in centres
     ]
     source = save(tmp_path, np.stack(x, 1)[:, None, None], width * (1 + real), centre, lower)
-    options = ["--dm", f"0,{dm}", "--channels", parts, "--integrate-samples", 3, "--block", 3000]
+    options = ["--dm", f"0,{dm}", "--channels", parts, "--integrate-spectra", 3, "--block", 3000]
     options += ["--device", device, *["--align"] * align]
     result = ryle.json("dedisperse", *source, *options, "-o", "out.npy")
     smeared, power = np.load(tmp_path / "out.npy")[:, :, 0, 0].swapaxes(0, 1)
     frequencies = centre + sense * width / parts * (np.arange(3 * parts) - (3 * parts - 1) / 2)
     assert [result["first_frequency"], result["last_frequency"]] == list(frequencies[[0, -1]])
     expected = seconds + delay(dm, np.full(12, frequencies.max()) if align else frequencies, centre)
-    where = (expected - seconds_after_start(result["start"])) / result["sample_seconds"]
+    where = (expected - seconds_after_start(result["start"])) / result["integration_seconds"]
     assert np.all(abs(power.argmax(0) + 0.5 - where) <= 0.51)
     assert np.all(power.max(0) > 0.4 * power.sum(0)) and np.all(smeared.max(0) < 0.1 * power.sum(0))
 
@@ -95,7 +96,7 @@ def test_missing_samples_stay_missing(ryle, tmp_path, device, align):
     lost = len(content) // frame // 2
     content[lost * frame + 3] |= 0x80  # invalid
     (tmp_path / "gap.vdif").write_bytes(content)
-    options = [*band, "--dm", 3, "--channels", 2, "--integrate-samples", 4, "--block", 4000]
+    options = [*band, "--dm", 3, "--channels", 2, "--integrate-spectra", 4, "--block", 4000]
     options += ["--device", device, *["--align"] * align]
     ryle("dedisperse", "whole.vdif", *options, "-o", "whole.npy")
     result = ryle.json("dedisperse", "gap.vdif", *options, "-o", "gap.npy")
@@ -123,6 +124,19 @@ def test_beams_are_dedispersed_as_if_they_had_been_saved(ryle, tmp_path, device)
     np.testing.assert_allclose(direct, saved, atol=1e-4 * saved.max())
     assert {stage["device"][:4] for stage in result["stages"].values()} == {device}
     assert set(result["stages"]) == {"filter", "beamformer", "dedisperser"}
+
+
+def test_a_beams_header_and_report_are_those_of_ryle_beamform(ryle, tmp_path):
+    sky = ["--receivers", 3, "--samples", 4096, "--write-antennas", "a.csv"]
+    ryle("simulate", *sky, "-o", "sky.dada")
+    beam = ["sky.dada", "--antennas", "a.csv", "--site", "52,5", "--az-el", "90,70"]
+    formed = ryle.json("beamform", *beam, "--integrate-spectra", 4, "-o", "x.fil")
+    own = ryle.json("dedisperse", *beam, "--integrate-spectra", 4, "--dm", 0, "-o", "y.fil")
+    for key in (own.keys() & formed.keys()) - {"output", "stages", "beams"}:
+        assert own[key] == formed[key], key
+    assert own["beams"][0].items() <= formed["beams"][0].items()
+    first, second = (read_filterbank(tmp_path / name)[0] for name in ("x.fil", "y.fil"))
+    assert (second["src_raj"], second["src_dej"]) == (first["src_raj"], first["src_dej"]) != (0, 0)
 
 
 @pytest.mark.parametrize(

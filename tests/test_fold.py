@@ -173,6 +173,13 @@ def test_the_signal_to_noise_ratio_is_that_of_the_pulse(ryle, tmp_path):
     assert (pulse["phase"], pulse["width"]) == pytest.approx((308 / 512, 16 / 512), abs=0.002)
 
 
+def test_the_simulators_own_command_folds_its_pulsar(ryle):
+    line = ryle.json("simulate", "--pulsar", "2ms,1", "--pols", 2, "-o", "x.dada")["fold"].split()
+    result = ryle.json(*line[1:-2])
+    assert result["snr"] > 20 and result["products"] == 4
+    assert "in seconds" in ryle(*line[1:-2], "--period", 2).stderr
+
+
 def test_the_beam_on_the_pulsar_sees_it_best(ryle, tmp_path, device):
     sky = ["--source", "0.3,0,0.2", "--pulsar", "2ms,1", "--receivers", 12, "--duration", "30ms"]
     ryle("simulate", *sky, "--write-antennas", "a.csv", "-o", "sky.dada")

@@ -11,7 +11,7 @@ from test_fold import exact_turns, write_polyco
 
 PERIOD, DM = 5e-3, 8
 FREQUENCIES = 300 - (np.arange(8) - 3.5) / 4
-LABELS = ["--name", "J0102-0304", "--telescope", "PKS", "--direction", "01:02:03,-03:04:05"]
+LABELS = ["--target", "J0102-0304", "--telescope", "PKS", "--direction", "01:02:03,-03:04:05"]
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 #include "beamform/beamform.h"
 
 #include "core/integers.h"
+#include "path_list.h"
 
 #include <ryle/output.h>
 
@@ -14,15 +15,13 @@ typedef struct {
   job_options job;
   beam_options beams;
   ryle_beamform_config config;
-  const char *gains;
   bool voltages;
 } settings;
 
 typedef struct {
   open_job opened;
-  ryle_beams *beams;
-  char **paths; /* [beam], or NULL if the output is one file */
-  float *gains, *taper;
+  beam_set set;
+  path_list outputs;
   double *powers;
 } session;
 
@@ -46,8 +45,6 @@ static const option options[] = {
     ROLL_OPTION(AT(job)),
     {"incoherent", "FILE", parse_text, AT(config.incoherent_path),
      "also write the sum of the antennas' own Stokes parameters, as .fil or .npy"},
-    {"gains", "CSV", parse_input_path, AT(gains),
-     "the instrument's gains, which the data are divided by"},
     KURTOSIS_OPTIONS,
     {"telescope", "NAME", parse_text, AT(config.telescope), "for the files' headers"},
     {"variant", "NAME", parse_text, AT(config.beamformer_variant),
@@ -72,93 +69,50 @@ static ryle_status check_options(const invocation *call, settings *chosen) {
   return RYLE_OK;
 }
 
-/* Of several beams, x.fil becomes x_00.fil, x_01.fil and so on. */
-static ryle_status name_files(const char *output, session *s) {
-  int64_t count = s->beams->count;
-  if (count == 1 || ryle_path_has_extension(output, ".npy")) return RYLE_OK;
-  const char *extension = strrchr(output, '.');
-  if (!extension || strchr(extension, '/'))
-    return FAIL(RYLE_INVALID, "the output is %s; for several beams end it in .fil, .dada or .npy",
-                output);
-  allow_many_files();
-  s->paths = calloc((size_t)count, sizeof *s->paths);
-  if (!s->paths) return OUT_OF_MEMORY();
-  int digits = snprintf(NULL, 0, "%" PRId64, count - 1);
-  for (int64_t beam = 0; beam < count; beam++) {
-    char *path;
-    if (asprintf(&path, "%.*s_%0*" PRId64 "%s", (int)(extension - output), output, digits, beam,
-                 extension) < 0)
-      return OUT_OF_MEMORY();
-    s->paths[beam] = path;
+static ryle_status check_paths(const invocation *call, const settings *chosen, const session *s) {
+  const char *sum = chosen->config.incoherent_path, *table = chosen->beams.table_output;
+  if (sum) TRY(check_writable(call, sum));
+  for (int64_t i = 0; i <= s->outputs.count; i++) {
+    const char *path = i < s->outputs.count ? s->outputs.paths[i] : sum;
+    if (!path) break;
+    if ((table && !strcmp(path, table)) || (sum && path != sum && !strcmp(path, sum)))
+      return FAIL(RYLE_INVALID, "two outputs are called %s", path);
+    if (ryle_path_has_extension(path, ".fil") || ryle_path_has_extension(path, ".dada"))
+      TRY(input_require(&s->opened.input, RYLE_FACT_START, path));
   }
   return RYLE_OK;
 }
 
-/* `others` are further outputs, or NULL. */
-static ryle_status check_path(const invocation *call, const settings *chosen, const char *path,
-                              const char *const others[2]) {
-  const char *tables[] = {chosen->job.antennas, chosen->job.delays, chosen->gains,
-                          chosen->beams.table};
-  if (!path) return RYLE_OK;
-  for (int i = 0; i < 2; i++)
-    if (others[i] && !strcmp(path, others[i]))
-      return FAIL(RYLE_INVALID, "two outputs are called %s", path);
-  TRY(ryle_output_check(path, call->force, call->arguments, call->argument_count));
-  return ryle_output_check(path, call->force, tables, COUNT_OF(tables));
-}
-
-static ryle_status check_paths(const invocation *call, const settings *chosen, const session *s) {
-  const char *extras[] = {chosen->config.incoherent_path, chosen->beams.table_output, NULL, NULL};
-  for (int i = 0; i < 2; i++) TRY(check_path(call, chosen, extras[i], extras + i + 1));
-  for (int64_t beam = 0; beam < (s->paths ? s->beams->count : 1); beam++)
-    TRY(check_path(call, chosen, s->paths ? s->paths[beam] : call->output, extras));
-  const char *timed[] = {call->output, extras[0] ? extras[0] : ""};
-  for (int i = 0; i < COUNT_OF(timed); i++)
-    if (ryle_path_has_extension(timed[i], ".fil") || ryle_path_has_extension(timed[i], ".dada"))
-      TRY(input_require(&s->opened.input, RYLE_FACT_START, timed[i]));
-  return RYLE_OK;
-}
-
-static json_t *beam_json(const session *s, int64_t beam) {
-  const double *angles = s->beams->angles + 2 * beam;
-  bool tracked = s->beams->tracked;
-  json_t *row =
-      json_pack("{so so sf sf so}", "name", json_text(s->beams->names[beam]), "output",
-                json_text(s->paths ? s->paths[beam] : s->opened.job.path),
-                tracked ? "ra" : "azimuth", angles[0] * 180 / M_PI, tracked ? "dec" : "elevation",
-                angles[1] * 180 / M_PI, "power", json_number(s->powers[beam]));
-  if (tracked) return row;
-  json_object_set_new(row, "l", json_number(sin(angles[0]) * cos(angles[1])));
-  json_object_set_new(row, "m", json_number(cos(angles[0]) * cos(angles[1])));
+static json_t *result_of_beam(const session *s, int64_t beam) {
+  json_t *row = beam_json(s->set.beams, beam);
+  json_object_set_new(row, "output", json_text(s->outputs.paths[s->outputs.count > 1 ? beam : 0]));
+  json_object_set_new(row, "power", json_number(s->powers[beam]));
   return row;
 }
 
 static void summarise(const session *s, const ryle_job_result *result, int64_t brightest,
                       FILE *to) {
-  int64_t count = s->beams->count;
+  int64_t count = s->set.beams->count;
   fprintf(to, "%" PRId64 " beam%s, %" PRId64 " time%s of %s, %" PRId64 " channel%s", count,
           plural(count), result->integrations, plural(result->integrations),
           QUANTITY((double)result->integration_spectra * result->spectrum_seconds, "s"),
           result->channels, plural(result->channels));
   if (result->flagger.variant) fprintf(to, ", %.3g%% flagged", 100 * result->flagged);
-  for (int i = 0; i < 2 && s->paths; i++) {
-    fputs(i ? " to " : "\n  written as ", to);
-    print_safe(to, s->paths[i ? count - 1 : 0]);
-  }
+  print_paths(to, &s->outputs, s->opened.job.path);
   if (count == 1) return;
-  const double *angles = s->beams->angles + 2 * brightest;
+  const double *angles = s->set.beams->angles + 2 * brightest;
   fprintf(to, "\n  brightest: number %" PRId64 " (", brightest);
-  print_safe(to, s->beams->names[brightest]);
-  fprintf(to, ") at %s %.4f, %.4f degrees", s->beams->tracked ? "RA, Dec" : "az, el",
+  print_safe(to, s->set.beams->names[brightest]);
+  fprintf(to, ") at %s %.4f, %.4f degrees", s->set.beams->tracked ? "RA, Dec" : "az, el",
           angles[0] * 180 / M_PI, angles[1] * 180 / M_PI);
 }
 
 static ryle_status report(const invocation *call, const session *s, const ryle_job_result *result) {
   int64_t brightest = 0;
   json_t *rows = json_array();
-  for (int64_t beam = 0; beam < s->beams->count; beam++) {
+  for (int64_t beam = 0; beam < s->set.beams->count; beam++) {
     if (s->powers[beam] > s->powers[brightest]) brightest = beam;
-    if (call->json) json_array_append_new(rows, beam_json(s, beam));
+    if (call->json) json_array_append_new(rows, result_of_beam(s, beam));
   }
   char summary[1024] = "";
   FILE *text = fmemopen(summary, sizeof summary - 1, "w");
@@ -181,40 +135,38 @@ static ryle_status beamform(const invocation *call, settings *chosen, session *s
   TRY(check_options(call, chosen));
   chosen->job.in_team = true;
   TRY(job_open(call, &chosen->job, opened));
-  TRY(input_require(&opened->input, RYLE_FACT_RATE | RYLE_FACT_FREQUENCY, "a beam"));
-  TRY(choose_beams(call, &chosen->beams, opened, &s->beams));
-  TRY(name_files(call->output, s));
+  TRY(open_beams(call, &chosen->beams, opened, &s->set));
+  const ryle_beams *beams = s->set.beams;
+  TRY(name_paths(call, call->output, NULL, 0, beams->count, &s->outputs));
   TRY(check_paths(call, chosen, s));
-  s->taper = calloc((size_t)opened->antennas.count, sizeof *s->taper);
-  s->powers = calloc((size_t)s->beams->count, sizeof *s->powers);
-  if (!s->taper || !s->powers) return OUT_OF_MEMORY();
-  TRY(choose_taper(&chosen->beams, opened, s->taper));
-  if (chosen->gains) TRY(job_read_gains(chosen->gains, opened, &s->gains, &config->gains));
+  const char *feeds = opened->input.feeds;
+  if (config->detection == RYLE_STOKES_IQUV && feeds && strchr(feeds, 'l'))
+    ryle_warn(
+        "the feeds are circular, so what is written as Q, U and V is V, Q and U, up to signs");
+  s->powers = calloc((size_t)beams->count, sizeof *s->powers);
+  if (!s->powers) return OUT_OF_MEMORY();
   config->size = sizeof *config;
   config->channelizer = &opened->channelizer;
-  config->beams = s->beams;
-  config->taper = s->taper;
-  config->paths = (const char *const *)s->paths;
+  config->beams = beams;
+  config->gains = s->set.gains;
+  config->taper = s->set.taper;
+  if (s->outputs.count > 1) config->paths = (const char *const *)s->outputs.paths;
   config->powers = s->powers;
-  job_allow_reload(opened, chosen->gains, chosen->beams.table, s->beams);
+  job_allow_reload(opened, chosen->beams.gains, chosen->beams.table, beams);
   TRY(job_ready(call->device, opened));
   ryle_job_result result = {.size = sizeof result};
   TRY(ryle_beamform(&opened->job, config, &result));
   if (ryle_team_rank(opened->team)) return RYLE_OK;
-  if (chosen->beams.table_output)
-    TRY(ryle_beams_write(chosen->beams.table_output, call->force, s->beams));
+  TRY(save_beams(call, &chosen->beams, &s->set));
   return report(call, s, &result);
 }
 
 static ryle_status run(const invocation *call, void *chosen) {
   session s = {0};
   ryle_status status = beamform(call, chosen, &s);
-  for (int64_t beam = 0; s.paths && beam < s.beams->count; beam++) free(s.paths[beam]);
-  free(s.paths);
-  free(s.gains);
-  free(s.taper);
+  free_paths(&s.outputs);
   free(s.powers);
-  ryle_beams_free(s.beams);
+  close_beams(&s.set);
   return job_leave(&s.opened, status);
 }
 

@@ -1,7 +1,9 @@
-/* From the options to the beams' directions and the receivers' taper. */
+/* From the options to the beams' directions and the receivers' weights. */
 #include "beamform/beamform.h"
 
 #include "core/integers.h"
+
+#include <ryle/output.h>
 
 #include <math.h>
 #include <stdlib.h>
@@ -26,6 +28,8 @@ const option direction_options[] = {
     {"taper", "LENGTH", parse_length, AT(taper_metres),
      "weight antennas by a Gaussian of this full width at half maximum"},
     {"exclude", "NAMES", parse_text, AT(excluded), "leave out these antennas, joined by commas"},
+    {"gains", "CSV", parse_input_path, AT(gains),
+     "the instrument's gains, which the data are divided by"},
     {0},
 };
 
@@ -48,9 +52,7 @@ static double usual_spacing(const open_job *opened) {
 static ryle_status check_choice(const invocation *call) {
   static const char *const rivals[][2] = {
       {"beams", "direction"}, {"beams", "az-el"}, {"beams", "tile"}, {"direction", "az-el"}};
-  for (int i = 0; i < COUNT_OF(rivals); i++)
-    if (option_given(call, rivals[i][0]) && option_given(call, rivals[i][1]))
-      return FAIL(RYLE_INVALID, "give --%s or --%s, not both", rivals[i][0], rivals[i][1]);
+  TRY(check_rivals(call, rivals, COUNT_OF(rivals)));
   if (option_given(call, "spacing") && !option_given(call, "tile"))
     return FAIL(RYLE_INVALID, "--spacing needs --tile");
   return RYLE_OK;
@@ -78,8 +80,8 @@ static ryle_status tile(const invocation *call, const beam_options *options, con
   return ryle_beams_tile(&tiling, beams);
 }
 
-ryle_status choose_beams(const invocation *call, const beam_options *options,
-                         const open_job *opened, ryle_beams **beams) {
+static ryle_status choose_beams(const invocation *call, const beam_options *options,
+                                const open_job *opened, ryle_beams **beams) {
   TRY(check_choice(call));
   TRY(options->table ? ryle_beams_read(options->table, beams) : tile(call, options, opened, beams));
   if (!(*beams)->tracked) return RYLE_OK;
@@ -100,7 +102,7 @@ static ryle_status exclude(const char *name, size_t length, const open_job *open
               (int)length, name, opened->table->names[0]);
 }
 
-ryle_status choose_taper(const beam_options *options, const open_job *opened, float *taper) {
+static ryle_status choose_taper(const beam_options *options, const open_job *opened, float *taper) {
   const ryle_antennas *antennas = &opened->antennas;
   double centre[3] = {0, 0, 0};
   for (int64_t i = 0; i < 3 * antennas->count; i++)
@@ -119,4 +121,42 @@ ryle_status choose_taper(const beam_options *options, const open_job *opened, fl
   for (int64_t i = 0; i < antennas->count; i++)
     if (taper[i] > 1e-4f) return RYLE_OK;
   return FAIL(RYLE_INVALID, "--taper and --exclude leave no antenna");
+}
+
+ryle_status open_beams(const invocation *call, const beam_options *options, const open_job *opened,
+                       beam_set *set) {
+  TRY(input_require(&opened->input, RYLE_FACT_RATE | RYLE_FACT_FREQUENCY, "a beam"));
+  TRY(choose_beams(call, options, opened, &set->beams));
+  set->taper = calloc((size_t)opened->antennas.count, sizeof *set->taper);
+  if (!set->taper) return OUT_OF_MEMORY();
+  TRY(choose_taper(options, opened, set->taper));
+  if (options->gains) TRY(job_read_gains(options->gains, opened, &set->all_gains, &set->gains));
+  const char *table = options->table_output;
+  if (!table) return RYLE_OK;
+  if (call->output && !strcmp(table, call->output))
+    return FAIL(RYLE_INVALID, "two outputs are called %s", table);
+  TRY(check_writable(call, table));
+  return ryle_output_check(table, call->force, &call->output, 1);
+}
+
+void close_beams(beam_set *set) {
+  free(set->all_gains);
+  free(set->taper);
+  ryle_beams_free(set->beams);
+}
+
+ryle_status save_beams(const invocation *call, const beam_options *options, const beam_set *set) {
+  const char *table = options->table_output;
+  return table ? ryle_beams_write(table, call->force, set->beams) : RYLE_OK;
+}
+
+json_t *beam_json(const ryle_beams *beams, int64_t beam) {
+  const double *angles = beams->angles + 2 * beam;
+  json_t *row = json_pack("{so sf sf}", "name", json_text(beams->names[beam]),
+                          beams->tracked ? "ra" : "azimuth", angles[0] / DEGREE,
+                          beams->tracked ? "dec" : "elevation", angles[1] / DEGREE);
+  if (beams->tracked) return row;
+  json_object_set_new(row, "l", json_number(sin(angles[0]) * cos(angles[1])));
+  json_object_set_new(row, "m", json_number(cos(angles[0]) * cos(angles[1])));
+  return row;
 }

@@ -76,7 +76,8 @@ static ryle_status dedisperse(const invocation *call, settings *chosen, pulsar_s
   ryle_dedisperse_config *config = &chosen->config;
   TRY(complete_config(call, chosen));
   TRY(pulsar_open(call, &chosen->shared, session));
-  TRY(name_outputs(call, &chosen->shared, call->output, session->receivers, &session->outputs));
+  TRY(name_paths(call, call->output, chosen->dms.values, chosen->dms.count, session->receivers,
+                 &session->outputs));
   config->size = sizeof *config;
   config->dedispersion = &chosen->shared.config;
   config->paths = (const char *const *)session->outputs.paths;
@@ -112,8 +113,8 @@ const command dedisperse_command = {
     .description =
         "The output is a sigproc filterbank (.fil), search-mode PSRFITS (.fits or .sf), or .npy. "
         "Each DM and each receiver gets a file: x.fil becomes x_dm10_0.fil and so on. A .npy "
-        "output "
-        "holds them all, as [time][dm][receiver][product][channel]. With --antennas, beams take "
+        "output holds them all, as [time][dm][receiver][product][channel]. With --antennas, beams "
+        "take "
         "the receivers' place.",
     .examples = "ryle dedisperse psr.dada --dm 71.02 --channels 128 --integrate 8us -o psr.fil\n"
                 "ryle dedisperse guppi.*.raw --dm 560:570:2 --align --integrate 64us -o frb.sf\n"

@@ -29,7 +29,8 @@ typedef struct {
 static const option options[] = {
     {"period", "TIME", parse_duration, AT(config.period),
      "a fixed period, with phase 0 at the input's first sample"},
-    {"polyco", "FILE", parse_input_path, AT(polyco), "or tempo's polynomials"},
+    {"polyco", "FILE", parse_input_path, AT(polyco),
+     "or the polynomials that tempo, or tempo2 -tempo1, makes of a par file"},
     {"dm", "DM", parse_number, AT(shared.config.dm), "in pc/cm^3 (default: the polyco's)"},
     {"bins", "N", parse_count, AT(config.bins),
      "default: a power of two, up to 1024, that is no finer than a sample"},
@@ -50,16 +51,14 @@ static ryle_status check_options(const invocation *call) {
                                           {"subintegration", "single-pulses"},
                                           {"turns", "single-pulses"},
                                           {"png", "no-png"}};
-  for (int i = 0; i < COUNT_OF(rivals); i++)
-    if (option_given(call, rivals[i][0]) && option_given(call, rivals[i][1]))
-      return FAIL(RYLE_INVALID, "give --%s or --%s, not both", rivals[i][0], rivals[i][1]);
+  TRY(check_rivals(call, rivals, COUNT_OF(rivals)));
   if (option_given(call, "period") || option_given(call, "polyco")) return RYLE_OK;
   return FAIL(RYLE_INVALID, "give the pulsar's --period, or a --polyco");
 }
 
 static ryle_status refuse_voltage_options(const invocation *call) {
-  static const char *const allowed[] = {"stokes", "name",     "telescope", "direction",
-                                        "skip",   "duration", "block"};
+  static const char *const allowed[] = {"stokes",    "target", "feeds",    "telescope",
+                                        "direction", "skip",   "duration", "block"};
   const option *const lists[] = {product_options, transform_options, direction_options,
                                  array_options, input_option_list};
   for (int list = 0; list < COUNT_OF(lists); list++)
@@ -86,7 +85,7 @@ static ryle_status open_sigproc(const invocation *call, settings *chosen, pulsar
                                          .aligned = chosen->sigproc.aligned};
   chosen->config.sigproc = &chosen->sigproc;
   session->opened.job = job_of(call, &chosen->shared.job);
-  session->receivers = 1;
+  session->receivers = session->opened.input.shape.receivers = 1;
   return RYLE_OK;
 }
 
@@ -117,8 +116,7 @@ static ryle_status name_files(const invocation *call, const settings *chosen, fo
     picture = output;
     output = session->opened.job.path = NULL;
   }
-  if (output)
-    TRY(name_outputs(call, &chosen->shared, output, session->receivers, &session->outputs));
+  if (output) TRY(name_paths(call, output, NULL, 0, session->receivers, &session->outputs));
   const char *extension = output ? strrchr(output, '.') : NULL;
   if (extension && !picture && !chosen->no_picture) {
     if (asprintf(&work->picture, "%.*s.png", (int)(extension - output), output) < 0) {
@@ -130,7 +128,7 @@ static ryle_status name_files(const invocation *call, const settings *chosen, fo
   if (!picture) return RYLE_OK;
   if (!ryle_path_has_extension(picture, ".png"))
     return FAIL(RYLE_INVALID, "--png is %s; end it in .png", picture);
-  return name_outputs(call, &chosen->shared, picture, session->receivers, &session->pictures);
+  return name_paths(call, picture, NULL, 0, session->receivers, &session->pictures);
 }
 
 static ryle_status report(const invocation *call, const settings *chosen, const folding *work,
@@ -147,7 +145,7 @@ static ryle_status report(const invocation *call, const settings *chosen, const 
   char summary[512], which[80] = "";
   if (count > 1)
     snprintf(which, sizeof which, " in %s %" PRId64 ", the best of %" PRId64,
-             work->session.beams ? "beam" : "receiver", best, count);
+             work->session.set.beams ? "beam" : "receiver", best, count);
   snprintf(summary, sizeof summary,
            "S/N %.1f%s, for a pulse at phase %.4f that is %.4f wide\n  %s at a period of %.10g s "
            "and DM %.8g: %" PRId64 " bin%s, %" PRId64 " channel%s, %" PRId64 " sub-integration%s",
@@ -156,10 +154,11 @@ static ryle_status report(const invocation *call, const settings *chosen, const 
            result->dm, result->bins, plural(result->bins), result->channels,
            plural(result->channels), result->subintegrations, plural(result->subintegrations));
   return pulsar_report(call, &chosen->shared, &work->session, result, summary,
-                       json_pack("{so so sf sf sI sI}", "snr", json_number(pulse->snr), "pulses",
-                                 rows, "period", result->period, "dm", result->dm, "bins",
-                                 (json_int_t)result->bins, "subintegrations",
-                                 (json_int_t)result->subintegrations));
+                       json_pack("{so so so sf sf sI sI}", "pictures",
+                                 paths_json(&work->session.pictures), "snr",
+                                 json_number(pulse->snr), "pulses", rows, "period", result->period,
+                                 "dm", result->dm, "bins", (json_int_t)result->bins,
+                                 "subintegrations", (json_int_t)result->subintegrations));
 }
 
 static ryle_status fold(const invocation *call, settings *chosen, folding *work) {
@@ -184,6 +183,10 @@ static ryle_status fold(const invocation *call, settings *chosen, folding *work)
   TRY(report(call, chosen, work, &result));
   if (!option_given(call, "dm") && result.dm == 0 && !chosen->polyco && !detected_once)
     ryle_warn("no dispersion was removed; --dm gives the pulsar's");
+  double turns = (double)result.output_times * result.sample_seconds / result.period;
+  if (turns < 0.5 && !chosen->polyco)
+    ryle_warn("the input spans only %.2g of a turn; --period is in seconds unless it has a unit",
+              turns);
   return RYLE_OK;
 }
 
@@ -205,8 +208,8 @@ const command fold_command = {
         "Voltages are dedispersed coherently. The delays between channels are removed, also from "
         "sigproc filterbanks. It prints the signal-to-noise ratio, and with -o writes fold-mode "
         "PSRFITS (.fits, .ar or .rf) or .npy, as "
-        "[sub-integration][receiver][product][channel][bin], "
-        "and a picture beside it. Each receiver, or with --antennas each beam, is folded alone.",
+        "[sub-integration][receiver][product][channel][bin], and a picture beside it. Each "
+        "receiver, or with --antennas each beam, is folded alone.",
     .examples = "ryle fold psr.dada --polyco polyco.dat --channels 64 --bins 512 \\\n"
                 "  --stokes iquv --subintegration 10s -o psr.fits\n"
                 "ryle fold survey.fil --period 714.52ms --dm 26.76 --single-pulses -o pulses.ar\n"

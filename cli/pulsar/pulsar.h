@@ -3,6 +3,7 @@
 #define RYLE_CLI_PULSAR_PULSAR_H
 
 #include "beamform/beamform.h"
+#include "path_list.h"
 
 #include <ryle/pulsar.h>
 
@@ -10,7 +11,6 @@ typedef struct {
   job_options job;
   beam_options beams;
   ryle_dedispersion_config config;
-  const char *gains;
 } pulsar_options;
 
 /* Their offsets are into pulsar_options. */
@@ -19,20 +19,14 @@ extern const option product_options[], transform_options[];
 /* Rows of a command's groups, whose settings start with a pulsar_options. */
 #define PULSAR_OPTION_GROUPS                                                                       \
   {"Samples", product_options, 0}, {"Transforms", transform_options, 0},                           \
-      {"Beams, which --antennas asks for", direction_options, offsetof(pulsar_options, beams)},    \
+      {"Beams, with --antennas (without, --direction labels the files)", direction_options,        \
+       offsetof(pulsar_options, beams)},                                                           \
       {"Array", array_options, offsetof(pulsar_options, job)},                                     \
       INPUT_OPTION_GROUP(pulsar_options, job.input)
 
-/* Names that the command made, and frees. */
-typedef struct {
-  char **paths;
-  int64_t count;
-} path_list;
-
 typedef struct {
   open_job opened;
-  ryle_beams *beams;
-  float *gains, *taper;
+  beam_set set;      /* zeros without --antennas */
   int64_t receivers; /* or beams */
   path_list outputs, pictures;
 } pulsar_session;
@@ -41,12 +35,9 @@ typedef struct {
 ryle_status pulsar_open(const invocation *call, pulsar_options *options, pulsar_session *session);
 void pulsar_close(pulsar_session *session);
 
-/* Names a file for each DM and receiver, or one if `path` ends in .npy, and checks that they can
- * be written. Of several, x.fil becomes x_dm10.5_0.fil and so on. */
-ryle_status name_outputs(const invocation *call, const pulsar_options *options, const char *path,
-                         int64_t receivers, path_list *list);
+json_t *paths_json(const path_list *list);
 
-/* Ends the job, and prints the result. It takes over `more`, an object with the command's own
+/* Prints the result. It takes over `more`, an object with the command's own
  * members, and `summary` says what was done. */
 ryle_status pulsar_report(const invocation *call, const pulsar_options *options,
                           const pulsar_session *session, const ryle_pulsar_result *result,

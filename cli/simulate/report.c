@@ -59,7 +59,8 @@ static void print_fold(FILE *stream, const char *path, const simulate_settings *
                        const ryle_writer_info *written) {
   const ryle_point_source *pulsar = first_pulsar(settings);
   print_input(stream, "fold", path, settings, written);
-  fprintf(stream, " --period %.15g --dm %.15g -o profile.fits", pulsar->period, pulsar->dm);
+  fprintf(stream, " --period %.15g --dm %.15g%s -o profile.fits", pulsar->period, pulsar->dm,
+          settings->recording.polarizations > 1 ? " --stokes iquv" : "");
 }
 
 static void print_correlate(FILE *stream, const char *path, const simulate_settings *settings,
@@ -83,6 +84,21 @@ static void print_summary(FILE *stream, const char *path, const simulate_setting
           settings->sources.count == 1 ? "" : "s", first_pulsar(settings) ? "fold" : "correlate");
 }
 
+typedef void command_printer(FILE *, const char *path, const simulate_settings *,
+                             const ryle_writer_info *);
+
+static json_t *command_json(command_printer *print, const char *path,
+                            const simulate_settings *settings, const ryle_writer_info *written) {
+  char *line = NULL;
+  size_t length = 0;
+  FILE *stream = open_memstream(&line, &length);
+  if (!stream) return NULL;
+  print(stream, path, settings, written);
+  json_t *text = fclose(stream) ? NULL : json_text(line);
+  free(line);
+  return text;
+}
+
 ryle_status report_simulation(const invocation *call, const simulate_settings *settings,
                               const ryle_writer_info *written) {
   if (!call->json) {
@@ -93,18 +109,14 @@ ryle_status report_simulation(const invocation *call, const simulate_settings *s
     fputc('\n', stream);
     return RYLE_OK;
   }
-  char *line = NULL;
-  size_t length = 0;
-  FILE *stream = open_memstream(&line, &length);
-  if (!stream) return OUT_OF_MEMORY();
-  print_correlate(stream, call->output, settings, written);
-  json_t *correlate = fclose(stream) ? NULL : json_text(line);
-  free(line);
+  json_t *correlate = command_json(print_correlate, call->output, settings, written);
+  json_t *fold = first_pulsar(settings) ? command_json(print_fold, call->output, settings, written)
+                                        : json_null();
   const ryle_writer_config *recording = &settings->recording;
   return print_json(json_pack(
-      "{so ss ss sI sI sI sI sf sf so}", "output", json_text(call->output), "format",
-      written->format, "type", ryle_type_name(recording->type), "times",
+      "{so sb ss ss sI sI sI sI sf sf so so}", "output", json_text(call->output), "interrupted",
+      interrupted(), "format", written->format, "type", ryle_type_name(recording->type), "times",
       (json_int_t)recording->times, "receivers", (json_int_t)recording->receivers, "polarizations",
       (json_int_t)recording->polarizations, "channels", (json_int_t)recording->channels, "rate",
-      recording->rate, "frequency", recording->frequency, "correlate", correlate));
+      recording->rate, "frequency", recording->frequency, "correlate", correlate, "fold", fold));
 }

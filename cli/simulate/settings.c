@@ -1,5 +1,6 @@
 #include "simulate/settings.h"
 
+#include "core/integers.h"
 #include "values.h"
 
 #include <math.h>
@@ -112,16 +113,14 @@ const option_group simulate_groups[] = {
 static ryle_status check_choices(const invocation *call, const simulate_settings *settings) {
   static const char *const rivals[][2] = {
       {"duration", "samples"}, {"antennas", "receivers"}, {"antennas", "diameter"}};
-  for (size_t i = 0; i < sizeof rivals / sizeof *rivals; i++)
-    if (option_given(call, rivals[i][0]) && option_given(call, rivals[i][1]))
-      return FAIL(RYLE_INVALID, "give either --%s or --%s", rivals[i][0], rivals[i][1]);
+  TRY(check_rivals(call, rivals, COUNT_OF(rivals)));
   if (call->json && !strcmp(call->output, "-"))
-    return FAIL(RYLE_INVALID, "--json and -o - cannot share the standard output");
+    return FAIL(RYLE_INVALID, "--json and -o - would share the standard output");
   if (!settings->write_antennas) return RYLE_OK;
   if (!strcmp(settings->write_antennas, call->output))
-    return FAIL(RYLE_INVALID, "--write-antennas and -o name the same file");
-  return ryle_output_check(settings->write_antennas, call->force,
-                           (const char *[]){settings->antennas, call->output}, 2);
+    return FAIL(RYLE_INVALID, "two outputs are called %s", call->output);
+  TRY(check_writable(call, settings->write_antennas));
+  return ryle_output_check(settings->write_antennas, call->force, &call->output, 1);
 }
 
 const ryle_point_source *first_pulsar(const simulate_settings *settings) {

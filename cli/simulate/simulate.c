@@ -157,8 +157,8 @@ const command simulate_command = {
     .name = "simulate",
     .summary = "Write the voltages that an array would record from point sources",
     .description = "Writes the voltages that an array would record from point sources and its own "
-                   "noise, and prints the command "
-                   "that correlates them. The output is raw (.raw, .bin, .dat, or - for a pipe), "
+                   "noise, and prints the command that correlates or folds them. The output is raw "
+                   "(.raw, .bin, .dat, or - for a pipe), "
                    ".npy, .vdif, .dada or .guppi.",
     .examples = "ryle simulate --source 0.3,0.2 --source -0.5,0.1,0.4 \\\n"
                 "  --write-antennas antennas.csv -o sky.raw\n"

@@ -37,8 +37,7 @@ static ryle_status plan_product(const invocation *call, products *self, const ch
   if (is_picture && mode == COMPLEX_MODE)
     return FAIL(RYLE_INVALID, "%s cannot hold complex images; end it in .npy", path);
   TRY(ryle_image_check_path(path));
-  const char *inputs[] = {call->arguments[0], settings->elements_path, settings->matrix_path};
-  TRY(ryle_output_check(path, call->force, inputs, 3));
+  TRY(check_writable(call, path));
   for (int i = 0; i < self->count; i++)
     if (is_same_name(path, self->list[i].path))
       return FAIL(RYLE_INVALID, "two outputs are called %s", path);

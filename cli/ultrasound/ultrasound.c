@@ -103,11 +103,12 @@ static ryle_status report(const invocation *call, const imaging *job) {
   if (call->json) {
     json_t *files = json_array();
     for (const product *each = outputs->list; each < outputs->list + outputs->count; each++)
-      json_array_append_new(files, json_pack("{ss so}", "mode", MODE_NAMES[each->mode], "path",
+      json_array_append_new(files, json_pack("{ss so}", "mode", MODE_NAMES[each->mode], "output",
                                              json_text(each->path)));
     return print_json(json_pack(
-        "{so ss ss sI sI so so so so sI sI}", "outputs", files, "device", device.name, "variant",
-        info->variant, "frames", (json_int_t)job->done, "ensemble",
+        "{so sb so s{s{ss ss}} sI sI so so so so sI sI}", "output", json_text(call->output),
+        "interrupted", job->done < job->frames, "maps", files, "stages", "beamformer", "device",
+        device.name, "variant", info->variant, "frames", (json_int_t)job->done, "ensemble",
         (json_int_t)job->input.config.frames, "x", axis_json(info->x), "y", axis_json(info->y), "z",
         axis_json(info->z), "frequencies", axis_json(info->frequencies), "columns",
         (json_int_t)info->columns, "pieces", (json_int_t)info->pieces));

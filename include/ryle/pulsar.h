@@ -28,7 +28,7 @@ typedef struct {
   int64_t integration_times;
   const char *variant;
 
-  /* For headers. Default: what the input or the beams tell. */
+  /* For headers. Default: what the input or the beams tell. Beams have their own directions. */
   const char *source, *telescope;
   const ryle_direction *direction;
   const char *feeds; /* as in ryle_correlate_config; circular ones rule out RYLE_STOKES_IQUV */

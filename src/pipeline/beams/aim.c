@@ -141,3 +141,14 @@ ryle_status aim_init(beam_aim *aim, front_end *front, const ryle_beams *beams) {
 }
 
 void aim_free(beam_aim *aim) { free(aim->vectors); }
+
+ryle_status aim_direction(const beam_aim *aim, int64_t beam, ryle_direction *direction) {
+  const front_end *front = aim->front;
+  const double *angles = aim->beams.angles + 2 * beam;
+  *direction = aim->beams.tracked ? (ryle_direction){angles[0], angles[1]} : (ryle_direction){0};
+  if (aim->beams.tracked || !front->config.antennas->site ||
+      !ryle_time_is_known(front->input.start))
+    return RYLE_OK;
+  ryle_observer observer = observer_of(&front->config);
+  return ryle_direction_at(&observer, aim->vectors + 3 * beam, front->input.start, direction);
+}

@@ -20,6 +20,10 @@ void aim_free(beam_aim *aim);
 
 ryle_status aim_at(beam_aim *aim, ryle_time time);
 
+/* For headers: a beam's RA and Dec, at the start if it stands still. Zeros if the site or the start
+ * that this takes is unknown. */
+ryle_status aim_direction(const beam_aim *aim, int64_t beam, ryle_direction *direction);
+
 /* The unit vector towards a tracked direction. */
 ryle_status aim_vector(const beam_aim *aim, ryle_direction direction, ryle_time time,
                        double vector[3]);

@@ -21,17 +21,13 @@ static ryle_status find_label(const beam_files_config *config, int64_t beam, bea
   const beam_aim *aim = config->aim;
   *label = (beam_label){.name = "incoherent", .direction = front->config.phase_centre};
   if (!aim) return RYLE_OK;
-  const double *s = aim->vectors + 3 * beam, *angles = aim->beams.angles + 2 * beam;
+  const double *s = aim->vectors + 3 * beam;
   label->name = aim->beams.names ? aim->beams.names[beam] : front->input.source;
   label->angles[0] = fmod(atan2(s[0], s[1]) + 2 * M_PI, 2 * M_PI);
   label->angles[1] = atan2(s[2], hypot(s[0], s[1]));
   label->azimuth_elevation = label->angles;
-  label->found = (ryle_direction){angles[0], angles[1]};
   label->direction = front->config.antennas->site ? &label->found : NULL;
-  if (aim->beams.tracked || !label->direction || !ryle_time_is_known(front->input.start))
-    return RYLE_OK;
-  ryle_observer observer = observer_of(&front->config);
-  return ryle_direction_at(&observer, s, front->input.start, &label->found);
+  return aim_direction(aim, beam, &label->found);
 }
 
 static ryle_status create_filterbank(beam_files *files, int64_t beam, const beam_label *label) {

@@ -108,7 +108,7 @@ static ryle_status too_short(const coherent_source *source, int64_t times) {
   int64_t needed = info->first_sample + info->step + info->after + info->latency - info->fft_length;
   return FAIL(RYLE_BAD_DATA,
               "the input has %" PRId64 " samples, but the first output takes %" PRId64
-              "%s: the DM's smearing%s and one integration",
+              "%s: the DM's smearing%s and one integration; more --channels smear less",
               times, needed, source->output.aligned ? " or more" : "",
               source->output.aligned ? ", the delays between channels" : "");
 }
@@ -138,6 +138,15 @@ static ryle_status create_dedisperser(coherent_source *source) {
   return ryle_alloc(device, info->output_flag_bytes, (void **)&source->flags);
 }
 
+static ryle_status locate_beams(coherent_source *source) {
+  series_format *output = &source->output;
+  output->beam_directions = calloc((size_t)output->receivers, sizeof *output->beam_directions);
+  if (!output->beam_directions) return OUT_OF_MEMORY();
+  for (int64_t beam = 0; beam < output->receivers; beam++)
+    TRY(aim_direction(&source->beams.aim, beam, &output->beam_directions[beam]));
+  return RYLE_OK;
+}
+
 static ryle_status describe_output(coherent_source *source) {
   const ryle_dedispersion_config *config = &source->config;
   const ryle_dedisperser_info *info = &source->info;
@@ -164,8 +173,7 @@ static ryle_status describe_output(coherent_source *source) {
       .aligned = output->aligned,
       .source = front->input.source,
       .telescope = front->input.telescope,
-      .direction = front->config.phase_centre || config->beams ? front->config.phase_centre
-                                                               : front->input.direction,
+      .direction = front->config.phase_centre ? front->config.phase_centre : front->input.direction,
       .feeds = front->input.feeds,
       .beams = config->beams ? &source->beams.aim.beams : NULL,
       .site = front->config.antennas ? front->config.antennas->site : NULL,
@@ -175,6 +183,7 @@ static ryle_status describe_output(coherent_source *source) {
       ryle_time_difference(start, front->input.start) / output->sample_seconds + 0.5;
   if (ryle_time_is_known(front->input.start)) output->start = start;
   if (!output->frequencies) return OUT_OF_MEMORY();
+  if (config->beams) TRY(locate_beams(source));
   TRY(take_labels(output, config));
   if (config->detection == RYLE_STOKES_IQUV && strpbrk(output->feeds, "lr"))
     return FAIL(RYLE_INVALID, "the feeds are circular, and --stokes iquv needs linear ones; "
@@ -199,6 +208,7 @@ void coherent_free(coherent_source *source) {
   ryle_free(on.device, source->samples);
   ryle_free(on.device, source->flags);
   free(source->output.frequencies);
+  free(source->output.beam_directions);
   beam_stage_free(&source->beams);
   front_free(&source->front);
 }

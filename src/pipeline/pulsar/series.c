@@ -25,9 +25,8 @@ psrfits_config label_series(const series_format *format, int64_t dm, int64_t rec
   const ryle_beams *beams = format->beams;
   if (beams && beams->names && !(label.source && *label.source && beams->count == 1))
     label.source = beams->names[receiver];
-  if (beams && beams->tracked)
-    label.direction =
-        (ryle_direction){beams->angles[2 * receiver], beams->angles[2 * receiver + 1]};
+  if (beams)
+    label.direction = format->beam_directions[receiver];
   else if (format->direction)
     label.direction = *format->direction;
   return label;

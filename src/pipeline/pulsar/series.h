@@ -24,7 +24,8 @@ typedef struct {
 
   const char *source, *telescope;  /* the pointers may be NULL */
   const ryle_direction *direction; /* for all receivers */
-  const ryle_beams *beams;         /* which tell the rest */
+  const ryle_beams *beams;
+  ryle_direction *beam_directions; /* [beam], in place of the one above */
   const ryle_site *site;
   const char *feeds;
 } series_format;
