@@ -37,22 +37,25 @@ def pulse_time(power, seconds):
     )
 
 
-def test_sigpyproc_reads_filterbanks(ryle, tmp_path, work):
-    names = {"32.fil": 32, "8.fil": 8}
+def test_sigpyproc_reads_filterbanks_and_search_mode(ryle, tmp_path, work):
+    names = {"32.fil": 32, "8.fil": 8, "8.sf": 8}
     for name, bits in names.items():
         ryle("dedisperse", *work, "--integrate", "20us", "--bits", bits, "-o", name)
     script = """
-from sigpyproc.readers import FilReader
+from sigpyproc.readers import FilReader, PFITSReader
 result = []
-for name in ["32.fil", "8.fil"]:
-    reader = FilReader(name)
+for name in ["32.fil", "8.fil", "8.sf"]:
+    reader = (PFITSReader if name.endswith("sf") else FilReader)(name)
     h = reader.header
     result.append([h.chan_freqs, h.tstart, h.tsamp, h.dm, [h.source, h.telescope], h.coord.ra.hour,
                    h.coord.dec.deg, reader.read_block(0, h.nsamples).data.T])
 """
-    for frequencies, mjd, step, dm, labels, ra, dec, data in pulsar_tools(tmp_path, script):
+    for name, facts in zip(names, pulsar_tools(tmp_path, script), strict=True):
+        frequencies, mjd, step, dm, labels, ra, dec, data = facts
         np.testing.assert_allclose(frequencies, FREQUENCIES)
-        assert (step, dm, labels) == (20e-6, DM, ["J0102-0304", "Parkes"])
+        assert (step, labels[0]) == (20e-6, "J0102-0304")
+        if name.endswith("fil"):  # it takes no DM from PSRFITS
+            assert (dm, labels[1]) == (DM, "Parkes")
         assert (ra, dec) == pytest.approx((1 + 123 / 3600, -3 - 245 / 3600))
         first = (mjd - START_MJD[0]) * 86400 - START_MJD[1]
         arrivals = pulse_time(np.array(data), first + (np.arange(len(data)) + 0.5) * step)
@@ -69,7 +72,7 @@ def test_search_mode_holds_the_samples(ryle, tmp_path, work, bits):
         file.verify("exception")
         primary, header, rows = file[0].header, file["SUBINT"].header, file["SUBINT"].data
         scales, offsets = (rows[name].reshape(-1, 1, 4, 8) for name in ["DAT_SCL", "DAT_OFFS"])
-        got = (rows["DATA"][..., 0] * scales + offsets).reshape(-1, 4, 8)[: header["NSTOT"]]
+        got = (rows["DATA"] * scales + offsets).reshape(-1, 4, 8)[: header["NSTOT"]]
         np.testing.assert_allclose(got, expected, atol=0.51 * scales.max() * (bits == 8))
         first = primary["STT_SMJD"] - START_MJD[1] + primary["STT_OFFS"]
         arrivals = pulse_time(got[:, 0], first + (np.arange(len(got)) + 0.5) * header["TBIN"])

@@ -214,9 +214,9 @@ static void begin_subintegrations(psrfits *file) {
   };
   create_table(file, "SUBINT", columns, config->bins ? PERIOD : DATA);
   long folded[] = {config->bins, config->channels, config->products};
-  long searched[] = {1, config->channels, config->products, file->row_times};
-  fits_write_tdim(file->fits, DATA, config->bins ? COUNT_OF(folded) : COUNT_OF(searched),
-                  config->bins ? folded : searched, &file->status);
+  long searched[] = {config->channels, config->products, file->row_times};
+  fits_write_tdim(file->fits, DATA, COUNT_OF(folded), config->bins ? folded : searched,
+                  &file->status);
   put_text(file, "EPOCHS", "VALID");
   put_text(file, "INT_TYPE", "TIME");
   put_text(file, "INT_UNIT", "SEC");
