@@ -45,6 +45,8 @@ typedef struct {
 typedef struct {
   size_t size;
   const char *variant;
+  int64_t matrix_bytes;    /* of all the rows */
+  int64_t scratch_bytes;   /* device memory that the model holds */
   int64_t pixels, columns; /* of the whole matrix */
 } ryle_echo_model_info;
 

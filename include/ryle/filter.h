@@ -108,10 +108,11 @@ typedef struct {
   int64_t scratch_bytes;   /* device memory that the filter holds */
   int64_t output_channels; /* input_channels * kept */
   int64_t output_times;
-  int64_t step;    /* L */
-  int64_t latency; /* the samples that it takes to make the first spectrum */
-  double centre;   /* spectrum s belongs to the time of sample s L + centre */
-  double operations;
+  int64_t step;      /* L */
+  int64_t latency;   /* the samples that it takes to make the first spectrum */
+  double centre;     /* spectrum s belongs to the time of sample s L + centre */
+  double operations; /* for a whole buffer of samples */
+  ryle_type output_type;
 } ryle_filter_info;
 
 /* The arrays are the caller's, in host memory, and optional. Both are [receiver][pol]. */

@@ -52,6 +52,7 @@ typedef struct {
   size_t size;
   const char *variant;
   int64_t sample_bytes, flag_bytes, output_flag_bytes;
+  int64_t scratch_bytes; /* device memory that the flagger holds */
   int64_t output_flag_times;
   double lower, upper; /* a whole block fails if its kurtosis, 1 for noise, lies outside these */
 } ryle_flagger_info;

@@ -56,6 +56,7 @@ typedef struct {
   size_t size;
   const char *variant;
   int64_t weight_bytes, incoherent_weight_bytes, flag_bytes;
+  int64_t scratch_bytes; /* device memory that the steering holds */
 } ryle_steering_info;
 
 RYLE_API ryle_status ryle_steering_create(ryle_device *device, const ryle_steering_config *config,

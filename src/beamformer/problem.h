@@ -50,4 +50,7 @@ typedef struct {
 
 extern const variant_table beamformer_variants;
 
+ryle_status beamformer_problem_from(const ryle_beamformer_config *config,
+                                    beamformer_problem *problem);
+
 #endif

@@ -4,7 +4,10 @@
 
 #include "core/error.h"
 
+#include <ryle/samples.h>
+
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 static inline ryle_status check_given(const char *name, const void *pointer) {
@@ -16,6 +19,20 @@ static inline ryle_status check_range(const char *name, int64_t value, int64_t l
   if (value >= least && value <= most) return RYLE_OK;
   return FAIL(RYLE_INVALID, "%s is %" PRId64 "; it must be from %" PRId64 " to %" PRId64, name,
               value, least, most);
+}
+
+static inline ryle_status check_finite(const char *name, double value) {
+  return isfinite(value) ? RYLE_OK : FAIL(RYLE_INVALID, "%s is %g; it must be finite", name, value);
+}
+
+static inline ryle_status check_positive(const char *name, double value) {
+  if (value > 0 && isfinite(value)) return RYLE_OK;
+  return FAIL(RYLE_INVALID, "%s is %g; it must be positive", name, value);
+}
+
+/* For a message about a type that may be none. */
+static inline const char *type_text(ryle_type type) {
+  return ryle_type_name(type) ? ryle_type_name(type) : "unknown";
 }
 
 static inline ryle_status check_aligned(const char *name, const void *pointer, unsigned bytes) {

@@ -1,5 +1,5 @@
 /* The correlator's public functions. */
-#include "core/arguments.h"
+#include "core/block.h"
 #include "core/integers.h"
 #include "correlator/problem.h"
 
@@ -20,7 +20,7 @@ static ryle_status choose_sum_type(ryle_type wanted, correlator_problem *problem
   if (type == RYLE_CF32 || type == RYLE_CF64) return RYLE_OK;
   if (type != RYLE_CI32 && type != RYLE_CI64)
     return FAIL(RYLE_INVALID, "sum_type is %s; it must be ci32, ci64, cf32 or cf64",
-                ryle_type_name(type) ? ryle_type_name(type) : "unknown");
+                type_text(type));
   if (!format->integer)
     return FAIL(RYLE_INVALID,
                 "sum_type is %s, but these %s samples are not whole numbers; use "
@@ -45,12 +45,9 @@ static int64_t visibilities_per_channel(const correlator_problem *problem) {
 }
 
 static ryle_status make_problem(const ryle_correlator_config *config, correlator_problem *problem) {
-  ryle_shape shape = {config->receivers, config->polarizations ? config->polarizations : 1,
-                      config->channels ? config->channels : 1, config->times};
-  TRY(check_range("receivers", shape.receivers, 1, RYLE_MAX_RECEIVERS));
-  TRY(check_range("polarizations", shape.polarizations, 1, 2));
-  TRY(check_range("channels", shape.channels, 1, MOST_CHANNELS));
-  TRY(check_range("times", shape.times, 1, MOST_TIMES));
+  ryle_shape shape = {config->receivers, config->polarizations, config->channels, config->times};
+  TRY(complete_shape(&shape, "channels",
+                     (ryle_shape){RYLE_MAX_RECEIVERS, 2, MOST_CHANNELS, MOST_TIMES}));
   TRY(check_range("products", config->products, RYLE_TRIANGLE, RYLE_PARALLEL));
   TRY(check_range("conjugation", config->conjugation, RYLE_CONJUGATE_HI, RYLE_CONJUGATE_LO));
   TRY(check_range("flag_times", config->flag_times, 0, MOST_TIMES));
@@ -88,19 +85,14 @@ static ryle_status prepare(ryle_correlator *correlator, const ryle_correlator_co
 
 ryle_status ryle_correlator_create(ryle_device *device, const ryle_correlator_config *config,
                                    ryle_correlator **correlator) {
-  TRY(check_given("correlator", correlator));
-  *correlator = NULL;
-  TRY(check_given("device", device));
   ryle_correlator_config ours;
-  TRY(take_struct("config", config, &ours, sizeof ours));
-  ryle_correlator *made = calloc(1, sizeof *made);
-  if (!made) return OUT_OF_MEMORY();
-  made->plan.device = device;
-  ryle_status status = prepare(made, &ours);
-  if (status == RYLE_OK)
-    *correlator = made;
-  else
-    ryle_correlator_destroy(made);
+  TRY(begin_create("correlator", correlator, sizeof **correlator, device, config, &ours,
+                   sizeof ours));
+  (*correlator)->plan.device = device;
+  ryle_status status = prepare(*correlator, &ours);
+  if (status == RYLE_OK) return RYLE_OK;
+  ryle_correlator_destroy(*correlator);
+  *correlator = NULL;
   return status;
 }
 
@@ -139,16 +131,11 @@ ryle_status ryle_correlator_run(ryle_correlator *correlator, ryle_stream stream,
   const correlator_problem *problem = &correlator->plan.problem;
   ryle_correlator_args ours;
   TRY(take_struct("args", args, &ours, sizeof ours));
-  TRY(check_given("samples", ours.samples));
-  TRY(check_given("visibilities", ours.visibilities));
-  TRY(check_aligned("samples", ours.samples, 16));
-  TRY(check_aligned("visibilities", ours.visibilities, 16));
+  TRY(check_buffer("samples", ours.samples));
+  TRY(check_buffer("visibilities", ours.visibilities));
   TRY(check_aligned("counts", ours.counts, sizeof *ours.counts));
-  TRY(check_range("first_time", ours.first_time, 0, problem->times - 1));
-  TRY(check_range("times", ours.times, 0, problem->times - ours.first_time));
-  if (!ours.times) ours.times = problem->times - ours.first_time;
-  if (ours.flags && !problem->flag_times)
-    return FAIL(RYLE_INVALID, "flags are given, but the config's flag_times is 0");
+  TRY(complete_times(problem->times, ours.first_time, &ours.times));
+  TRY(check_flags(ours.flags, problem->flag_times > 0));
   return correlator->variant->run(&correlator->plan, stream, &ours);
 }
 

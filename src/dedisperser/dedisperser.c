@@ -1,5 +1,5 @@
 /* Making and describing a dedisperser. */
-#include "core/arguments.h"
+#include "core/block.h"
 #include "core/integers.h"
 #include "dedisperser/block.h"
 
@@ -9,15 +9,6 @@
 ryle_status dedisperser_allocate(dedisperser_plan *plan, int64_t count, size_t size,
                                  void *pointer) {
   return allocate_zeros(plan->device, count, size, pointer, &plan->scratch_bytes);
-}
-
-static ryle_status upload(dedisperser_plan *plan, const void *items, int64_t count, size_t size,
-                          void *pointer) {
-  void *memory;
-  TRY(dedisperser_allocate(plan, count, size, pointer));
-  memcpy(&memory, pointer, sizeof memory);
-  TRY(ryle_upload(plan->device, NULL, memory, items, count * (int64_t)size));
-  return ryle_stream_finish(plan->device, NULL);
 }
 
 static ryle_status make_chirps(ryle_dedisperser *dedisperser,
@@ -34,8 +25,12 @@ static ryle_status make_chirps(ryle_dedisperser *dedisperser,
         channel_chirp(problem, config_dm(config, row / channels), row % channels, &lateness);
     holds[row] = problem->longest_hold - lateness;
   }
-  if (!status) status = upload(plan, chirps, count, sizeof *chirps, &plan->chirps);
-  if (!status) status = upload(plan, holds, count, sizeof *holds, &dedisperser->holds);
+  if (!status)
+    status = allocate_copy(plan->device, chirps, count, sizeof *chirps, &plan->chirps,
+                           &plan->scratch_bytes);
+  if (!status)
+    status = allocate_copy(plan->device, holds, count, sizeof *holds, &dedisperser->holds,
+                           &plan->scratch_bytes);
   free(chirps);
   free(holds);
   return status;
@@ -74,19 +69,14 @@ static ryle_status prepare(ryle_dedisperser *dedisperser, const ryle_dedisperser
 
 ryle_status ryle_dedisperser_create(ryle_device *device, const ryle_dedisperser_config *config,
                                     ryle_dedisperser **dedisperser) {
-  TRY(check_given("dedisperser", dedisperser));
-  *dedisperser = NULL;
-  TRY(check_given("device", device));
   ryle_dedisperser_config ours;
-  TRY(take_struct("config", config, &ours, sizeof ours));
-  ryle_dedisperser *made = calloc(1, sizeof *made);
-  if (!made) return OUT_OF_MEMORY();
-  made->plan.device = device;
-  ryle_status status = prepare(made, &ours);
-  if (status == RYLE_OK)
-    *dedisperser = made;
-  else
-    ryle_dedisperser_destroy(made);
+  TRY(begin_create("dedisperser", dedisperser, sizeof **dedisperser, device, config, &ours,
+                   sizeof ours));
+  (*dedisperser)->plan.device = device;
+  ryle_status status = prepare(*dedisperser, &ours);
+  if (status == RYLE_OK) return RYLE_OK;
+  ryle_dedisperser_destroy(*dedisperser);
+  *dedisperser = NULL;
   return status;
 }
 

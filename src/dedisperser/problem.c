@@ -1,7 +1,7 @@
 /* Checking a config, and filling in its defaults. */
 #include "dedisperser/problem.h"
 
-#include "core/arguments.h"
+#include "core/block.h"
 #include "core/integers.h"
 
 #include <math.h>
@@ -13,16 +13,10 @@ static const double MOST_BYTES = 0x1p50;
 
 static ryle_status take_samples(const ryle_dedisperser_config *config,
                                 dedisperser_problem *problem) {
-  static const ryle_layout series_major = {
-      4,
-      {{.axis = RYLE_RECEIVER}, {.axis = RYLE_POL}, {.axis = RYLE_CHANNEL}, {.axis = RYLE_TIME}}};
-  ryle_shape shape = {config->receivers ? config->receivers : 1,
-                      config->polarizations ? config->polarizations : 1,
-                      config->input_channels ? config->input_channels : 1, config->times};
-  TRY(check_range("receivers", shape.receivers, 1, MOST_ROWS));
-  TRY(check_range("polarizations", shape.polarizations, 1, 2));
-  TRY(check_range("input_channels", shape.channels, 1, MOST_CHANNELS));
-  TRY(check_range("times", shape.times, 1, MOST_TIMES));
+  ryle_shape shape = {config->receivers ? config->receivers : 1, config->polarizations,
+                      config->input_channels, config->times};
+  TRY(complete_shape(&shape, "input_channels",
+                     (ryle_shape){MOST_ROWS, 2, MOST_CHANNELS, MOST_TIMES}));
   TRY(check_range("flag_times", config->flag_times, 0, MOST_TIMES));
   TRY(check_range("flag_channels", config->flag_channels, 0, MOST_CHANNELS));
   TRY(check_range("sideband", config->sideband, RYLE_UPPER_SIDEBAND, RYLE_LOWER_SIDEBAND));
@@ -38,11 +32,9 @@ static ryle_status take_samples(const ryle_dedisperser_config *config,
 }
 
 static ryle_status take_band(const ryle_dedisperser_config *config, dedisperser_problem *problem) {
-  if (!(config->rate > 0) || isinf(config->rate))
-    return FAIL(RYLE_INVALID, "rate is %g; it must be positive", config->rate);
-  if (!isfinite(config->frequency) || !isfinite(config->channel_spacing))
-    return FAIL(RYLE_INVALID, "frequency is %g and channel_spacing %g; they must be finite",
-                config->frequency, config->channel_spacing);
+  TRY(check_positive("rate", config->rate));
+  TRY(check_finite("frequency", config->frequency));
+  TRY(check_finite("channel_spacing", config->channel_spacing));
   TRY(check_range("channels", config->channels, 0, MOST_CHANNELS));
   double width = (problem->real ? 0.5 : 1) * config->rate;
   problem->rate = config->rate;
@@ -72,13 +64,11 @@ static ryle_status take_dms(const ryle_dedisperser_config *config, dedisperser_p
 static ryle_status take_detection(const ryle_dedisperser_config *config,
                                   dedisperser_problem *problem) {
   int64_t pols = problem->samples.shape.polarizations;
-  TRY(check_range("detection", config->detection, RYLE_VOLTAGES, RYLE_COHERENCY));
+  TRY(check_detection(config->detection, RYLE_COHERENCY, pols));
   TRY(check_range("integration", config->integration, 0, MOST_INTEGRATION));
   if (config->detection == RYLE_VOLTAGES && config->integration > 1)
     return FAIL(RYLE_INVALID, "integration is %" PRId64 ", but voltages are not summed",
                 config->integration);
-  if (config->detection > RYLE_STOKES_I && pols == 1)
-    return FAIL(RYLE_INVALID, "four products need two polarisations, and the input has one");
   problem->detection = config->detection;
   problem->integration = max64(config->integration, 1);
   problem->products = config->detection == RYLE_VOLTAGES   ? pols
@@ -106,7 +96,8 @@ static ryle_status size_output(const ryle_dedisperser_config *config,
 ryle_status dedisperser_problem_from(const ryle_dedisperser_config *config,
                                      dedisperser_problem *problem) {
   if (config->precision && config->precision != RYLE_CF16 && config->precision != RYLE_CF32)
-    return FAIL(RYLE_INVALID, "precision must be cf16 or cf32");
+    return FAIL(RYLE_INVALID, "precision is %s; it must be cf16 or cf32",
+                type_text(config->precision));
   *problem = (dedisperser_problem){
       .align = config->align,
       .half_allowed = config->precision != RYLE_CF32,

@@ -1,5 +1,5 @@
 /* A dedisperser's stream: each call becomes a span of segments for the variant. */
-#include "core/arguments.h"
+#include "core/block.h"
 #include "core/integers.h"
 #include "dedisperser/block.h"
 
@@ -19,19 +19,6 @@ int64_t ryle_dedisperser_output_count(const ryle_dedisperser *dedisperser, int64
   int64_t position = dedisperser->position, made = segments_made(problem, position);
   int64_t segments = segments_made(problem, position + min64(times, INT64_MAX - position)) - made;
   return released(problem, made * problem->segment_outputs, segments * problem->segment_outputs);
-}
-
-static ryle_status check_output(const dedisperser_problem *problem,
-                                const ryle_dedisperser_args *args, int64_t written) {
-  if (!written) return RYLE_OK;
-  TRY(check_given("output", args->output));
-  TRY(check_aligned("output", args->output, 16));
-  TRY(check_range("first_output", args->first_output, 0, problem->output_times));
-  if (written <= problem->output_times - args->first_output) return RYLE_OK;
-  return FAIL(RYLE_INVALID,
-              "the call writes %" PRId64 " outputs from first_output %" PRId64
-              ", but output_times is %" PRId64,
-              written, args->first_output, problem->output_times);
 }
 
 /* Without input flags, no output is flagged. */
@@ -90,8 +77,8 @@ static ryle_status make_outputs(ryle_dedisperser *dedisperser, ryle_stream strea
   span->start = made * problem->segment_step - dedisperser->position;
   span->segments = divide_up(count, problem->segment_outputs);
   if (!count) return RYLE_OK;
-  TRY(check_output(problem, args,
-                   problem->longest_hold ? *given : span->segments * problem->segment_outputs));
+  int64_t written = problem->longest_hold ? *given : span->segments * problem->segment_outputs;
+  TRY(check_room(args->output, args->first_output, problem->output_times, written, "outputs"));
   if (*given) {
     uint8_t *flags = args->output_flags ? args->output_flags + args->first_output : NULL;
     span->output = (char *)args->output + args->first_output * output_item_bytes(problem);
@@ -109,20 +96,17 @@ ryle_status ryle_dedisperser_run(ryle_dedisperser *dedisperser, ryle_stream stre
                                  const ryle_dedisperser_args *args) {
   TRY(check_given("dedisperser", dedisperser));
   const dedisperser_problem *problem = &dedisperser->plan.problem;
-  int64_t length = problem->samples.shape.times, position = dedisperser->position, given;
+  int64_t position = dedisperser->position, given;
   ryle_dedisperser_args ours;
   TRY(take_struct("args", args, &ours, sizeof ours));
-  TRY(check_given("samples", ours.samples));
-  TRY(check_aligned("samples", ours.samples, 16));
-  TRY(check_range("first_time", ours.first_time, 0, length - 1));
-  TRY(check_range("times", ours.times, 0, length - ours.first_time));
-  if (ours.flags && !problem->flag_times)
-    return FAIL(RYLE_INVALID, "flags are given, but the config's flag_times is 0");
+  TRY(check_buffer("samples", ours.samples));
+  TRY(complete_times(problem->samples.shape.times, ours.first_time, &ours.times));
+  TRY(check_flags(ours.flags, problem->flag_times > 0));
   dedisperser_span span = dedisperser->constant;
   span.samples = ours.samples;
   span.flags = ours.flags;
   span.first_time = ours.first_time;
-  span.times = ours.times ? ours.times : length - ours.first_time;
+  span.times = ours.times;
   int64_t segments =
       segments_made(problem, position + span.times) - segments_made(problem, position);
   TRY(make_outputs(dedisperser, stream, &ours, segments * problem->segment_outputs, &span, &given));

@@ -97,6 +97,15 @@ ryle_status allocate_zeros(ryle_device *device, int64_t count, size_t size, void
   return ryle_fill(device, NULL, memory, 0, bytes);
 }
 
+ryle_status allocate_copy(ryle_device *device, const void *items, int64_t count, size_t size,
+                          void *pointer, int64_t *held_bytes) {
+  void *memory;
+  TRY(allocate_zeros(device, count, size, pointer, held_bytes));
+  memcpy(&memory, pointer, sizeof memory);
+  TRY(ryle_upload(device, NULL, memory, items, count * (int64_t)size));
+  return ryle_stream_finish(device, NULL);
+}
+
 void ryle_free(ryle_device *device, void *memory) {
   if (device && memory) device->functions->free(device, MEMORY_DEVICE, memory);
 }

@@ -43,6 +43,10 @@ struct ryle_device {
 ryle_status allocate_zeros(ryle_device *device, int64_t count, size_t size, void *pointer,
                            int64_t *held_bytes);
 
+/* The same, but they start as `items`, which the caller may free once it returns. */
+ryle_status allocate_copy(ryle_device *device, const void *items, int64_t count, size_t size,
+                          void *pointer, int64_t *held_bytes);
+
 ryle_status cpu_open(ryle_device **device);
 
 ryle_status cuda_count(int *count);

@@ -1,5 +1,6 @@
 /* The echo model's public functions. */
-#include "core/arguments.h"
+#include "core/block.h"
+#include "core/integers.h"
 #include "echo_model/problem.h"
 
 #include <stdlib.h>
@@ -12,7 +13,7 @@ static const double MOST_TURNS = 1e9;
 struct ryle_echo_model {
   const echo_variant *variant;
   echo_plan plan;
-  int64_t pixels, columns;
+  int64_t pixels, columns, scratch_bytes;
   double *tables; /* on the device: the positions, and then the waves */
 };
 
@@ -53,8 +54,7 @@ static double extent(ryle_grid_axis axis) {
 static ryle_status check_geometry(const ryle_echo_model_config *config) {
   TRY(check_given("positions", config->positions));
   TRY(check_given("directions", config->directions));
-  if (!(config->sound_speed > 0 && isfinite(config->sound_speed)))
-    return FAIL(RYLE_INVALID, "sound_speed is %g; it must be above 0", config->sound_speed);
+  TRY(check_positive("sound_speed", config->sound_speed));
   if (!(config->f_number >= 0 && isfinite(config->f_number)))
     return FAIL(RYLE_INVALID, "f_number is %g; it must be 0 or more", config->f_number);
   if (!(config->earliest < config->latest))
@@ -81,12 +81,8 @@ static ryle_status check_geometry(const ryle_echo_model_config *config) {
 }
 
 static ryle_status upload_tables(ryle_echo_model *model, const ryle_echo_model_config *config) {
-  ryle_device *device = model->plan.device;
-  int64_t bytes = (3 * config->elements + 4 * config->waves) * (int64_t)sizeof(double);
-  TRY(ryle_alloc(device, bytes, (void **)&model->tables));
-  model->plan.problem.positions = model->tables;
-  model->plan.problem.waves = model->tables + 3 * config->elements;
-  double *tables = malloc((size_t)bytes);
+  int64_t count = 3 * config->elements + 4 * config->waves;
+  double *tables = malloc((size_t)count * sizeof *tables);
   if (!tables) return OUT_OF_MEMORY();
   memcpy(tables, config->positions, (size_t)config->elements * sizeof(double[3]));
   for (int64_t i = 0; i < config->waves; i++) {
@@ -94,10 +90,13 @@ static ryle_status upload_tables(ryle_echo_model *model, const ryle_echo_model_c
     memcpy(wave, config->directions + 3 * i, sizeof(double[3]));
     wave[3] = config->wave_times ? config->wave_times[i] : 0;
   }
-  ryle_status status = ryle_upload(device, NULL, model->tables, tables, bytes);
-  if (status == RYLE_OK) status = ryle_stream_finish(device, NULL);
+  ryle_status status = allocate_copy(model->plan.device, tables, count, sizeof *tables,
+                                     &model->tables, &model->scratch_bytes);
   free(tables);
-  return status;
+  if (status) return status;
+  model->plan.problem.positions = model->tables;
+  model->plan.problem.waves = model->tables + 3 * config->elements;
+  return RYLE_OK;
 }
 
 static ryle_status prepare(ryle_echo_model *model, const ryle_echo_model_config *config) {
@@ -105,7 +104,7 @@ static ryle_status prepare(ryle_echo_model *model, const ryle_echo_model_config 
   TRY(check_sizes(model, config));
   TRY(check_geometry(config));
   if (config->type && config->type != RYLE_CF16 && config->type != RYLE_CI1)
-    return FAIL(RYLE_INVALID, "the model's type must be cf16 or ci1");
+    return FAIL(RYLE_INVALID, "type is %s; it must be cf16 or ci1", type_text(config->type));
   plan->problem.makes_signs = config->type == RYLE_CI1;
   plan->problem.slowness = 1 / config->sound_speed;
   plan->problem.first_frequency = config->frequencies.first;
@@ -122,19 +121,13 @@ static ryle_status prepare(ryle_echo_model *model, const ryle_echo_model_config 
 
 ryle_status ryle_echo_model_create(ryle_device *device, const ryle_echo_model_config *config,
                                    ryle_echo_model **model) {
-  TRY(check_given("model", model));
-  *model = NULL;
-  TRY(check_given("device", device));
   ryle_echo_model_config ours;
-  TRY(take_struct("config", config, &ours, sizeof ours));
-  ryle_echo_model *made = calloc(1, sizeof *made);
-  if (!made) return OUT_OF_MEMORY();
-  made->plan.device = device;
-  ryle_status status = prepare(made, &ours);
-  if (status == RYLE_OK)
-    *model = made;
-  else
-    ryle_echo_model_destroy(made);
+  TRY(begin_create("model", model, sizeof **model, device, config, &ours, sizeof ours));
+  (*model)->plan.device = device;
+  ryle_status status = prepare(*model, &ours);
+  if (status == RYLE_OK) return RYLE_OK;
+  ryle_echo_model_destroy(*model);
+  *model = NULL;
   return status;
 }
 
@@ -147,8 +140,14 @@ void ryle_echo_model_destroy(ryle_echo_model *model) {
 
 ryle_status ryle_echo_model_describe(const ryle_echo_model *model, ryle_echo_model_info *info) {
   TRY(check_given("model", model));
+  int64_t entry_bits = model->plan.problem.makes_signs ? 2 : 32;
   ryle_echo_model_info ours = {
-      .variant = model->variant->traits.name, .pixels = model->pixels, .columns = model->columns};
+      .variant = model->variant->traits.name,
+      .matrix_bytes = 4 * divide_up(model->pixels * model->columns * entry_bits, 32),
+      .scratch_bytes = model->scratch_bytes,
+      .pixels = model->pixels,
+      .columns = model->columns,
+  };
   return give_struct("info", info, &ours, sizeof ours);
 }
 
@@ -157,8 +156,7 @@ ryle_status ryle_echo_model_run(ryle_echo_model *model, ryle_stream stream,
   TRY(check_given("model", model));
   ryle_echo_model_args ours;
   TRY(take_struct("args", args, &ours, sizeof ours));
-  TRY(check_given("matrix", ours.matrix));
-  TRY(check_aligned("matrix", ours.matrix, 16));
+  TRY(check_buffer("matrix", ours.matrix));
   TRY(check_range("first_pixel", ours.first_pixel, 0, model->pixels - 1));
   TRY(check_range("pixels", ours.pixels, 0, model->pixels - ours.first_pixel));
   echo_call call = model->plan.problem;

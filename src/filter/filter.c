@@ -1,5 +1,5 @@
 /* Making and describing a filter. */
-#include "core/arguments.h"
+#include "core/block.h"
 #include "filter/block.h"
 
 #include <math.h>
@@ -7,13 +7,6 @@
 
 ryle_status filter_allocate(filter_plan *plan, int64_t count, size_t size, void *pointer) {
   return allocate_zeros(plan->device, count, size, pointer, &plan->scratch_bytes);
-}
-
-static ryle_status upload(filter_plan *plan, const float *values, int64_t count,
-                          const float **copy) {
-  TRY(filter_allocate(plan, count, sizeof *values, copy));
-  TRY(ryle_upload(plan->device, NULL, (void *)*copy, values, count * (int64_t)sizeof *values));
-  return ryle_stream_finish(plan->device, NULL);
 }
 
 static void place_on_sky(const ryle_filter_config *config, const filter_problem *problem,
@@ -33,9 +26,11 @@ static ryle_status start_variant(ryle_filter *filter, const ryle_filter_config *
   filter_plan *plan = &filter->plan;
   const filter_bank *bank = &plan->problem.bank;
   for (int64_t index = 0; index < bank->kept; index++) staging[2 * index] = (float)filter->scale;
-  TRY(upload(plan, staging, 2 * (int64_t)bank->kept, &filter->constant.gains));
+  TRY(allocate_copy(plan->device, staging, 2 * (int64_t)bank->kept, sizeof *staging,
+                    &filter->constant.gains, &plan->scratch_bytes));
   TRY(filter_weights(config, bank, staging));
-  TRY(upload(plan, staging, window_length(bank), &filter->constant.weights));
+  TRY(allocate_copy(plan->device, staging, window_length(bank), sizeof *staging,
+                    &filter->constant.weights, &plan->scratch_bytes));
   plan->weights = staging;
   filter->variant = variant;
   return variant->create(plan);
@@ -72,19 +67,13 @@ static ryle_status prepare(ryle_filter *filter, const ryle_filter_config *config
 
 ryle_status ryle_filter_create(ryle_device *device, const ryle_filter_config *config,
                                ryle_filter **filter) {
-  TRY(check_given("filter", filter));
-  *filter = NULL;
-  TRY(check_given("device", device));
   ryle_filter_config ours;
-  TRY(take_struct("config", config, &ours, sizeof ours));
-  ryle_filter *made = calloc(1, sizeof *made);
-  if (!made) return OUT_OF_MEMORY();
-  made->plan.device = device;
-  ryle_status status = prepare(made, &ours);
-  if (status == RYLE_OK)
-    *filter = made;
-  else
-    ryle_filter_destroy(made);
+  TRY(begin_create("filter", filter, sizeof **filter, device, config, &ours, sizeof ours));
+  (*filter)->plan.device = device;
+  ryle_status status = prepare(*filter, &ours);
+  if (status == RYLE_OK) return RYLE_OK;
+  ryle_filter_destroy(*filter);
+  *filter = NULL;
   return status;
 }
 
@@ -127,6 +116,7 @@ ryle_status ryle_filter_describe(const ryle_filter *filter, ryle_filter_info *in
       .latency = filter_latency(problem),
       .centre = 0.5 * (double)(window_length(&problem->bank) - 1),
       .operations = (double)problem->series * spectra * count_operations(&problem->bank),
+      .output_type = problem->output.format.type,
   };
   return give_struct("info", info, &ours, sizeof ours);
 }

@@ -1,10 +1,8 @@
 /* Checking a config, and filling in its defaults. */
 #include "filter/problem.h"
 
-#include "core/arguments.h"
+#include "core/block.h"
 #include "core/integers.h"
-
-#include <math.h>
 
 enum { MOST_CHANNELS = 65536, DEFAULT_TAPS = 16 };
 
@@ -50,16 +48,11 @@ ryle_status filter_bank_from(const ryle_filter_config *config, filter_bank *bank
   return RYLE_OK;
 }
 
-static ryle_status check_finite(const char *name, double value) {
-  return isfinite(value) ? RYLE_OK : FAIL(RYLE_INVALID, "%s is %g; it must be finite", name, value);
-}
-
 static ryle_status check_quantities(const ryle_filter_config *config) {
-  TRY(check_finite("rate", config->rate));
+  if (config->rate != 0) TRY(check_positive("rate", config->rate));
   TRY(check_finite("frequency", config->frequency));
   TRY(check_finite("channel_spacing", config->channel_spacing));
   TRY(check_finite("scale", (float)config->scale));
-  if (config->rate < 0) return FAIL(RYLE_INVALID, "rate is %g; it must be positive", config->rate);
   TRY(check_range("flag_times", config->flag_times, 0, MOST_TIMES));
   TRY(check_range("max_delay", config->max_delay, 0, MOST_DELAY));
   TRY(check_range("output_times", config->output_times, 0, MOST_TIMES));
@@ -72,7 +65,7 @@ static ryle_status describe_output(const ryle_filter_config *config, filter_prob
   if (!integer && type != RYLE_CE4M3 && type != RYLE_CE5M2 && type != RYLE_CF16 &&
       type != RYLE_CF32)
     return FAIL(RYLE_INVALID, "output_type is %s; it must be ci4, ci8, ce4m3, ce5m2, cf16 or cf32",
-                ryle_type_name(type) ? ryle_type_name(type) : "unknown");
+                type_text(type));
   problem->dither = config->dither && integer;
   ryle_shape shape = problem->samples.shape;
   shape.channels *= problem->bank.kept;
@@ -90,15 +83,10 @@ static ryle_status describe_output(const ryle_filter_config *config, filter_prob
 }
 
 ryle_status filter_problem_from(const ryle_filter_config *config, filter_problem *problem) {
-  static const ryle_layout series_major = {
-      4,
-      {{.axis = RYLE_RECEIVER}, {.axis = RYLE_POL}, {.axis = RYLE_CHANNEL}, {.axis = RYLE_TIME}}};
-  ryle_shape shape = {config->receivers, config->polarizations ? config->polarizations : 1,
-                      config->input_channels ? config->input_channels : 1, config->times};
-  TRY(check_range("receivers", shape.receivers, 1, MOST_SERIES));
-  TRY(check_range("polarizations", shape.polarizations, 1, 2));
-  TRY(check_range("input_channels", shape.channels, 1, MOST_OUTPUT_CHANNELS));
-  TRY(check_range("times", shape.times, 1, MOST_TIMES));
+  ryle_shape shape = {config->receivers, config->polarizations, config->input_channels,
+                      config->times};
+  TRY(complete_shape(&shape, "input_channels",
+                     (ryle_shape){MOST_SERIES, 2, MOST_OUTPUT_CHANNELS, MOST_TIMES}));
   TRY(check_quantities(config));
   *problem = (filter_problem){
       .access_source = config->access_source,

@@ -1,5 +1,5 @@
 /* A filter's stream: each call becomes spans of spectra for the variant. */
-#include "core/arguments.h"
+#include "core/block.h"
 #include "core/integers.h"
 #include "filter/block.h"
 
@@ -17,20 +17,6 @@ int64_t ryle_filter_input_count(const ryle_filter *filter, int64_t spectra) {
   int64_t first =
       spectra_made(problem, filter->position) * step + filter_latency(problem) - filter->position;
   return spectra - 1 > (INT64_MAX - first) / step ? INT64_MAX : first + (spectra - 1) * step;
-}
-
-static ryle_status check_output(const filter_problem *problem, const ryle_filter_args *args,
-                                int64_t spectra) {
-  if (!spectra) return RYLE_OK;
-  int64_t room = problem->output.shape.times;
-  TRY(check_given("output", args->output));
-  TRY(check_aligned("output", args->output, 16));
-  TRY(check_range("first_output", args->first_output, 0, room));
-  if (spectra <= room - args->first_output) return RYLE_OK;
-  return FAIL(RYLE_INVALID,
-              "the call makes %" PRId64 " spectra from first_output %" PRId64
-              ", but output_times is %" PRId64,
-              spectra, args->first_output, room);
 }
 
 /* Gives the span the delays and gains of `spectrum`, and returns the spectrum at which they end. */
@@ -54,7 +40,8 @@ static int64_t use_corrections(ryle_filter *filter, int64_t spectrum, filter_spa
 static ryle_status make_spectra(ryle_filter *filter, ryle_stream stream,
                                 const ryle_filter_args *args, int64_t spectra, filter_span span) {
   filter_plan *plan = &filter->plan;
-  TRY(check_output(&plan->problem, args, spectra));
+  TRY(check_room(args->output, args->first_output, plan->problem.output.shape.times, spectra,
+                 "spectra"));
   span.output = args->output;
   span.output_flags = args->output_flags;
   int64_t first = spectra_made(&plan->problem, filter->position);
@@ -75,12 +62,10 @@ ryle_status ryle_filter_run(ryle_filter *filter, ryle_stream stream, const ryle_
   int64_t length = problem->samples.shape.times;
   ryle_filter_args ours;
   TRY(take_struct("args", args, &ours, sizeof ours));
-  TRY(check_given("samples", ours.samples));
-  TRY(check_aligned("samples", ours.samples, 16));
+  TRY(check_buffer("samples", ours.samples));
   TRY(check_range("first_time", ours.first_time, 0, length - 1));
   TRY(check_range("times", ours.times, 0, length));
-  if (ours.flags && !problem->flag_times)
-    return FAIL(RYLE_INVALID, "flags are given, but the config's flag_times is 0");
+  TRY(check_flags(ours.flags, problem->flag_times > 0));
   filter_span span = filter->constant;
   span.samples = ours.samples;
   span.flags = ours.flags;

@@ -1,5 +1,5 @@
 /* The flagger's public functions. */
-#include "core/arguments.h"
+#include "core/block.h"
 #include "core/integers.h"
 #include "flagger/problem.h"
 
@@ -16,17 +16,14 @@ struct ryle_flagger {
   kurtosis_limits whole_block;
   kurtosis_limits *limits;      /* device memory, */
   unsigned long long *counters; /* as is this */
+  int64_t scratch_bytes;
 };
 
 static ryle_status make_problem(const ryle_flagger_config *config, flagger_problem *problem) {
-  ryle_shape shape = {config->receivers, config->polarizations ? config->polarizations : 1,
-                      config->channels ? config->channels : 1, config->times};
+  ryle_shape shape = {config->receivers, config->polarizations, config->channels, config->times};
   int64_t block = config->block_times ? config->block_times : DEFAULT_BLOCK_TIMES;
   int64_t covered = config->output_flag_times ? config->output_flag_times : block;
-  TRY(check_range("receivers", shape.receivers, 1, MOST_COUNT));
-  TRY(check_range("polarizations", shape.polarizations, 1, 2));
-  TRY(check_range("channels", shape.channels, 1, MOST_COUNT));
-  TRY(check_range("times", shape.times, 1, MOST_TIMES));
+  TRY(complete_shape(&shape, "channels", (ryle_shape){MOST_COUNT, 2, MOST_COUNT, MOST_TIMES}));
   TRY(check_range("flag_times", config->flag_times, 0, MOST_TIMES));
   TRY(check_range("flag_channels", config->flag_channels, 0, MOST_COUNT));
   TRY(check_range("block_times", block, RYLE_FLAGGER_MIN_TIMES, MOST_BLOCK_TIMES));
@@ -64,16 +61,13 @@ static ryle_status choose_false_alarm(const ryle_flagger_config *config, double 
 }
 
 static ryle_status upload_limits(ryle_flagger *flagger, double false_alarm) {
-  ryle_device *device = flagger->plan.device;
   int64_t times = flagger->plan.problem.block_times;
-  int64_t bytes = (times + 1) * (int64_t)sizeof(kurtosis_limits);
-  TRY(ryle_alloc(device, bytes, (void **)&flagger->limits));
-  kurtosis_limits *limits = malloc((size_t)bytes);
+  kurtosis_limits *limits = malloc((size_t)(times + 1) * sizeof *limits);
   if (!limits) return OUT_OF_MEMORY();
   find_limits(times, false_alarm / 2, limits);
   flagger->whole_block = limits[times];
-  ryle_status status = ryle_upload(device, NULL, flagger->limits, limits, bytes);
-  if (!status) status = ryle_stream_finish(device, NULL);
+  ryle_status status = allocate_copy(flagger->plan.device, limits, times + 1, sizeof *limits,
+                                     &flagger->limits, &flagger->scratch_bytes);
   free(limits);
   return status;
 }
@@ -82,12 +76,11 @@ static ryle_status prepare(ryle_flagger *flagger, const ryle_flagger_config *con
   flagger_plan *plan = &flagger->plan;
   const variant_traits *chosen;
   double false_alarm;
-  int64_t counter_bytes = BLOCK_COUNTERS * sizeof *flagger->counters;
   TRY(make_problem(config, &plan->problem));
   TRY(choose_false_alarm(config, &false_alarm));
   TRY(choose_variant(&flagger_variants, plan->device, &plan->problem, config->variant, &chosen));
-  TRY(ryle_alloc(plan->device, counter_bytes, (void **)&flagger->counters));
-  TRY(ryle_fill(plan->device, NULL, flagger->counters, 0, counter_bytes));
+  TRY(allocate_zeros(plan->device, BLOCK_COUNTERS, sizeof *flagger->counters, &flagger->counters,
+                     &flagger->scratch_bytes));
   TRY(upload_limits(flagger, false_alarm));
   flagger->variant = (const flagger_variant *)chosen;
   return flagger->variant->create ? flagger->variant->create(plan) : RYLE_OK;
@@ -96,18 +89,12 @@ static ryle_status prepare(ryle_flagger *flagger, const ryle_flagger_config *con
 ryle_status ryle_flagger_create(ryle_device *device, const ryle_flagger_config *config,
                                 ryle_flagger **flagger) {
   ryle_flagger_config ours;
-  TRY(check_given("flagger", flagger));
+  TRY(begin_create("flagger", flagger, sizeof **flagger, device, config, &ours, sizeof ours));
+  (*flagger)->plan.device = device;
+  ryle_status status = prepare(*flagger, &ours);
+  if (status == RYLE_OK) return RYLE_OK;
+  ryle_flagger_destroy(*flagger);
   *flagger = NULL;
-  TRY(check_given("device", device));
-  TRY(take_struct("config", config, &ours, sizeof ours));
-  ryle_flagger *made = calloc(1, sizeof *made);
-  if (!made) return OUT_OF_MEMORY();
-  made->plan.device = device;
-  ryle_status status = prepare(made, &ours);
-  if (status)
-    ryle_flagger_destroy(made);
-  else
-    *flagger = made;
   return status;
 }
 
@@ -128,6 +115,7 @@ ryle_status ryle_flagger_describe(const ryle_flagger *flagger, ryle_flagger_info
       .sample_bytes = problem->samples.bytes,
       .flag_bytes = flag_groups * problem->inputs * problem->flag_blocks,
       .output_flag_bytes = problem->channels * problem->inputs * problem->output_flag_blocks,
+      .scratch_bytes = flagger->scratch_bytes,
       .output_flag_times = problem->output_flag_times,
       .lower = flagger->whole_block.lower,
       .upper = flagger->whole_block.upper,
@@ -139,27 +127,22 @@ ryle_status ryle_flagger_run(ryle_flagger *flagger, ryle_stream stream,
                              const ryle_flagger_args *args) {
   TRY(check_given("flagger", flagger));
   const flagger_problem *problem = &flagger->plan.problem;
-  int64_t length = problem->samples.shape.times;
   ryle_flagger_args ours;
   TRY(take_struct("args", args, &ours, sizeof ours));
-  TRY(check_given("samples", ours.samples));
-  TRY(check_aligned("samples", ours.samples, 16));
+  TRY(check_buffer("samples", ours.samples));
   TRY(check_given("output_flags", ours.output_flags));
-  TRY(check_range("first_time", ours.first_time, 0, length - 1));
-  TRY(check_range("times", ours.times, 0, length - ours.first_time));
+  TRY(complete_times(problem->samples.shape.times, ours.first_time, &ours.times));
   if (ours.first_time % problem->output_flag_times)
     return FAIL(RYLE_INVALID,
                 "first_time is %" PRId64 "; it must be a multiple of output_flag_times, %" PRId64,
                 ours.first_time, problem->output_flag_times);
-  if (ours.flags && !problem->flag_blocks)
-    return FAIL(RYLE_INVALID, "flags are given, but the config's flag_times is 0");
-  int64_t times = ours.times ? ours.times : length - ours.first_time;
+  TRY(check_flags(ours.flags, problem->flag_blocks > 0));
   flagger_call call = {.samples = ours.samples,
                        .flags = ours.flags,
                        .output_flags = ours.output_flags,
                        .first_time = ours.first_time,
-                       .end_time = ours.first_time + times,
-                       .blocks = divide_up(times, problem->block_times),
+                       .end_time = ours.first_time + ours.times,
+                       .blocks = divide_up(ours.times, problem->block_times),
                        .limits = flagger->limits,
                        .counters = flagger->counters};
   return flagger->variant->run(&flagger->plan, stream, &call);

@@ -1,5 +1,5 @@
 /* Making and describing a folder. */
-#include "core/arguments.h"
+#include "core/block.h"
 #include "core/integers.h"
 #include "folder/block.h"
 
@@ -8,11 +8,6 @@
 
 static const int64_t MOST_ROWS = 1 << 26, MOST_BINS = 1 << 24, MOST_TIMES = INT64_C(1) << 40;
 static const double MOST_VALUES = 0x1p46, MOST_SLOTS = 0x1p30;
-
-static ryle_status check_seconds(const char *name, double seconds) {
-  if (seconds > 0 && isfinite(seconds)) return RYLE_OK;
-  return FAIL(RYLE_INVALID, "%s is %g; it must be positive", name, seconds);
-}
 
 static ryle_status problem_from(const ryle_folder_config *config, folder_problem *problem) {
   TRY(check_range("receivers", config->receivers, 0, MOST_ROWS));
@@ -24,9 +19,10 @@ static ryle_status problem_from(const ryle_folder_config *config, folder_problem
   TRY(check_range("subintegration_times", config->subintegration_times, 0, INT64_MAX));
   TRY(check_range("subintegration_turns", config->subintegration_turns, 0, MOST_TIMES));
   if (config->subintegration_times && config->subintegration_turns)
-    return FAIL(RYLE_INVALID, "a sub-integration is given in times and in turns; give one");
-  TRY(check_seconds("sample_seconds", config->sample_seconds));
-  TRY(check_seconds("period", config->period));
+    return FAIL(RYLE_INVALID,
+                "subintegration_times and subintegration_turns are both given; give one");
+  TRY(check_positive("sample_seconds", config->sample_seconds));
+  TRY(check_positive("period", config->period));
   *problem = (folder_problem){.receivers = max64(config->receivers, 1),
                               .products = max64(config->products, 1),
                               .channels = max64(config->channels, 1),
@@ -41,7 +37,9 @@ static ryle_status problem_from(const ryle_folder_config *config, folder_problem
 static ryle_status find_delays(ryle_folder *folder, const double *delays) {
   for (int64_t channel = 0; delays && channel < folder->span.problem.channels; channel++) {
     double delay = delays[channel];
-    if (!(fabs(delay) < 1e6)) return FAIL(RYLE_INVALID, "a channel's delay is %g s", delay);
+    if (!(fabs(delay) < 1e6))
+      return FAIL(RYLE_INVALID, "delays[%" PRId64 "] is %g; it must be within 1e6 s of 0", channel,
+                  delay);
     folder->least_delay = channel ? fmin(folder->least_delay, delay) : delay;
     folder->most_delay = channel ? fmax(folder->most_delay, delay) : delay;
   }
@@ -116,19 +114,13 @@ static ryle_status prepare(ryle_folder *folder, const ryle_folder_config *config
 
 ryle_status ryle_folder_create(ryle_device *device, const ryle_folder_config *config,
                                ryle_folder **folder) {
-  TRY(check_given("folder", folder));
-  *folder = NULL;
-  TRY(check_given("device", device));
   ryle_folder_config ours;
-  TRY(take_struct("config", config, &ours, sizeof ours));
-  ryle_folder *made = calloc(1, sizeof *made);
-  if (!made) return OUT_OF_MEMORY();
-  made->device = device;
-  ryle_status status = prepare(made, &ours);
-  if (status == RYLE_OK)
-    *folder = made;
-  else
-    ryle_folder_destroy(made);
+  TRY(begin_create("folder", folder, sizeof **folder, device, config, &ours, sizeof ours));
+  (*folder)->device = device;
+  ryle_status status = prepare(*folder, &ours);
+  if (status == RYLE_OK) return RYLE_OK;
+  ryle_folder_destroy(*folder);
+  *folder = NULL;
   return status;
 }
 

@@ -1,5 +1,5 @@
 /* A folder's stream: its models, and which sub-integrations are open. */
-#include "core/arguments.h"
+#include "core/block.h"
 #include "core/integers.h"
 #include "folder/block.h"
 
@@ -95,7 +95,9 @@ static ryle_status give_out(ryle_folder *folder, ryle_stream stream, const ryle_
 static ryle_status check_output(const ryle_folder_args *args, int64_t count) {
   if (!count) return RYLE_OK;
   TRY(check_given("sums", args->sums));
-  return check_given("counts", args->counts);
+  TRY(check_given("counts", args->counts));
+  TRY(check_aligned("sums", args->sums, sizeof *args->sums));
+  return check_aligned("counts", args->counts, sizeof *args->counts);
 }
 
 static ryle_status add_samples(ryle_folder *folder, ryle_stream stream, int64_t end) {
@@ -119,9 +121,8 @@ ryle_status ryle_folder_run(ryle_folder *folder, ryle_stream stream, const ryle_
   TRY(take_struct("args", args, &ours, sizeof ours));
   TRY(check_given("samples", ours.samples));
   TRY(check_aligned("samples", ours.samples, sizeof *ours.samples));
-  TRY(check_range("first_time", ours.first_time, 0, span->problem.times - 1));
-  TRY(check_range("times", ours.times, 0, span->problem.times - ours.first_time));
-  int64_t end = span->position + (ours.times ? ours.times : span->problem.times - ours.first_time);
+  TRY(complete_times(span->problem.times, ours.first_time, &ours.times));
+  int64_t end = span->position + ours.times;
   int64_t count = completed_by(folder, end) - span->first_open, begun = begun_by(folder, end);
   if (begun - span->first_open > span->problem.slots)
     return FAIL(RYLE_INVALID,

@@ -1,5 +1,5 @@
 /* The gather's public functions. */
-#include "core/arguments.h"
+#include "core/block.h"
 #include "gather/problem.h"
 
 #include <stdlib.h>
@@ -14,7 +14,7 @@ struct ryle_gather {
 static ryle_status prepare(ryle_gather *gather, const ryle_gather_config *config) {
   gather_plan *plan = &gather->plan;
   ryle_gather_config *problem = &plan->problem;
-  TRY(take_struct("config", config, problem, sizeof *problem));
+  *problem = *config;
   problem->rows += !problem->rows;
   TRY(check_range("streams", problem->streams, 1, MOST_PAYLOADS));
   TRY(check_range("packets", problem->packets, 1, MOST_PAYLOADS / problem->streams));
@@ -28,17 +28,13 @@ static ryle_status prepare(ryle_gather *gather, const ryle_gather_config *config
 
 ryle_status ryle_gather_create(ryle_device *device, const ryle_gather_config *config,
                                ryle_gather **gather) {
-  TRY(check_given("gather", gather));
+  ryle_gather_config ours;
+  TRY(begin_create("gather", gather, sizeof **gather, device, config, &ours, sizeof ours));
+  (*gather)->plan.device = device;
+  ryle_status status = prepare(*gather, &ours);
+  if (status == RYLE_OK) return RYLE_OK;
+  ryle_gather_destroy(*gather);
   *gather = NULL;
-  TRY(check_given("device", device));
-  ryle_gather *made = calloc(1, sizeof *made);
-  if (!made) return OUT_OF_MEMORY();
-  made->plan.device = device;
-  ryle_status status = prepare(made, config);
-  if (status)
-    ryle_gather_destroy(made);
-  else
-    *gather = made;
   return status;
 }
 
@@ -63,8 +59,7 @@ ryle_status ryle_gather_run(ryle_gather *gather, ryle_stream stream, const ryle_
   ryle_gather_args ours;
   TRY(take_struct("args", args, &ours, sizeof ours));
   TRY(check_given("payloads", ours.payloads));
-  TRY(check_given("output", ours.output));
-  TRY(check_aligned("output", ours.output, 16));
+  TRY(check_buffer("output", ours.output));
   gather_call call = {(const unsigned char *const *)ours.payloads, ours.output};
   return gather->variant->run(&gather->plan, stream, &call);
 }

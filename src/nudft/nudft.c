@@ -1,5 +1,5 @@
 /* The transform's public functions. */
-#include "core/arguments.h"
+#include "core/block.h"
 #include "nudft/problem.h"
 
 #include <math.h>
@@ -15,7 +15,7 @@ struct ryle_nudft {
 
 static ryle_status take_grid(const ryle_nudft_config *config, nudft_problem *problem) {
   if (config->frequencies)
-    return FAIL(RYLE_INVALID, "frequencies and grid are both given; give one of them");
+    return FAIL(RYLE_INVALID, "frequencies and grid are both given; give one");
   problem->frequencies = 1;
   for (int d = 0; d < problem->dimensions; d++) {
     ryle_grid_axis axis = problem->grid[d] = config->grid[d];
@@ -42,7 +42,7 @@ static ryle_status make_problem(const ryle_nudft_config *config, nudft_problem *
                              .precision = config->precision ? config->precision : RYLE_CF32};
   if (problem->precision != RYLE_CF32 && problem->precision != RYLE_CF16)
     return FAIL(RYLE_INVALID, "precision is %s; it must be cf32 or cf16",
-                ryle_type_name(config->precision) ? ryle_type_name(config->precision) : "unknown");
+                type_text(config->precision));
   if (problem->has_grid) return take_grid(config, problem);
   return check_range("frequencies", config->frequencies, 1, MOST_PLACES);
 }
@@ -58,19 +58,13 @@ static ryle_status prepare(ryle_nudft *nudft, const ryle_nudft_config *config) {
 
 ryle_status ryle_nudft_create(ryle_device *device, const ryle_nudft_config *config,
                               ryle_nudft **nudft) {
-  TRY(check_given("nudft", nudft));
-  *nudft = NULL;
-  TRY(check_given("device", device));
   ryle_nudft_config ours;
-  TRY(take_struct("config", config, &ours, sizeof ours));
-  ryle_nudft *made = calloc(1, sizeof *made);
-  if (!made) return OUT_OF_MEMORY();
-  made->plan.device = device;
-  ryle_status status = prepare(made, &ours);
-  if (status == RYLE_OK)
-    *nudft = made;
-  else
-    ryle_nudft_destroy(made);
+  TRY(begin_create("nudft", nudft, sizeof **nudft, device, config, &ours, sizeof ours));
+  (*nudft)->plan.device = device;
+  ryle_status status = prepare(*nudft, &ours);
+  if (status == RYLE_OK) return RYLE_OK;
+  ryle_nudft_destroy(*nudft);
+  *nudft = NULL;
   return status;
 }
 
@@ -95,11 +89,6 @@ ryle_status ryle_nudft_describe(const ryle_nudft *nudft, ryle_nudft_info *info) 
       .error_bound = nudft->variant->error_bound,
   };
   return give_struct("info", info, &ours, sizeof ours);
-}
-
-static ryle_status check_buffer(const char *name, const void *buffer) {
-  TRY(check_given(name, buffer));
-  return check_aligned(name, buffer, 16);
 }
 
 ryle_status ryle_nudft_run(ryle_nudft *nudft, ryle_stream stream, const ryle_nudft_args *args) {

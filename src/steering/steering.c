@@ -1,5 +1,5 @@
 /* The public functions of steering. */
-#include "core/arguments.h"
+#include "core/block.h"
 #include "core/integers.h"
 #include "steering/problem.h"
 
@@ -30,11 +30,11 @@ static int64_t flag_blocks(const ryle_steering_config *config, int64_t times) {
   return config->flag_times ? divide_up(times, config->flag_times) : 0;
 }
 
-static ryle_status check_finite(const char *name, const double *values, int64_t count) {
+static ryle_status check_all_finite(const char *name, const double *values, int64_t count) {
   TRY(check_given(name, values));
   for (int64_t i = 0; i < count; i++)
     if (!isfinite(values[i]))
-      return FAIL(RYLE_INVALID, "value %" PRId64 " of %s is %g", i, name, values[i]);
+      return FAIL(RYLE_INVALID, "%s[%" PRId64 "] is %g; it must be finite", name, i, values[i]);
   return RYLE_OK;
 }
 
@@ -65,8 +65,8 @@ static ryle_status complete_config(ryle_steering_config *config) {
     return FAIL(RYLE_INVALID, "there would be %.3g weights; the most is 2^38", weights);
   if (!(fabs(config->latitude) <= M_PI_2))
     return FAIL(RYLE_INVALID, "latitude is %g; it must be in radians", config->latitude);
-  TRY(check_finite("positions", config->positions, 3 * config->receivers));
-  return check_finite("frequencies", config->frequencies, config->channels);
+  TRY(check_all_finite("positions", config->positions, 3 * config->receivers));
+  return check_all_finite("frequencies", config->frequencies, config->channels);
 }
 
 static ryle_status send(const ryle_steering *steering, ryle_stream stream, void *to,
@@ -86,10 +86,11 @@ static ryle_status send_positions(const ryle_steering *steering) {
   return status;
 }
 
-static ryle_status prepare(ryle_steering *steering) {
+static ryle_status prepare(ryle_steering *steering, const ryle_steering_config *given) {
   ryle_device *device = steering->device;
   ryle_steering_config *config = &steering->config;
   const variant_traits *chosen;
+  *config = *given;
   TRY(complete_config(config));
   TRY(choose_variant(&steering_variants, device, config, config->variant, &chosen));
   TRY(ryle_alloc(device, 24 * config->receivers, (void **)&steering->positions));
@@ -107,19 +108,13 @@ static ryle_status prepare(ryle_steering *steering) {
 
 ryle_status ryle_steering_create(ryle_device *device, const ryle_steering_config *config,
                                  ryle_steering **steering) {
-  TRY(check_given("steering", steering));
-  *steering = NULL;
-  TRY(check_given("device", device));
   ryle_steering_config ours;
-  TRY(take_struct("config", config, &ours, sizeof ours));
-  ryle_steering *made = calloc(1, sizeof *made);
-  if (!made) return OUT_OF_MEMORY();
-  *made = (ryle_steering){.device = device, .config = ours};
-  ryle_status status = prepare(made);
-  if (status == RYLE_OK)
-    *steering = made;
-  else
-    ryle_steering_destroy(made);
+  TRY(begin_create("steering", steering, sizeof **steering, device, config, &ours, sizeof ours));
+  (*steering)->device = device;
+  ryle_status status = prepare(*steering, &ours);
+  if (status == RYLE_OK) return RYLE_OK;
+  ryle_steering_destroy(*steering);
+  *steering = NULL;
   return status;
 }
 
@@ -141,6 +136,8 @@ ryle_status ryle_steering_describe(const ryle_steering *steering, ryle_steering_
       .incoherent_weight_bytes = 4 * factor_count(config),
       .flag_bytes = divide_up(config->channels, config->flag_channels) * config->receivers *
                     config->polarizations * flag_blocks(config, config->times),
+      .scratch_bytes = 24 * (config->receivers + config->beams) + 8 * config->channels +
+                       16 * factor_count(config),
   };
   return give_struct("info", info, &ours, sizeof ours);
 }
@@ -194,14 +191,12 @@ static void turn_sky(double latitude, double seconds, double turn[3][3]) {
 }
 
 static ryle_status check_args(const ryle_steering *steering, const ryle_steering_args *args) {
-  TRY(check_given("weights", args->weights));
-  TRY(check_aligned("weights", args->weights, 16));
+  TRY(check_buffer("weights", args->weights));
   TRY(check_aligned("incoherent_weights", args->incoherent_weights, 16));
-  TRY(check_finite("seconds", &args->seconds, 1));
+  TRY(check_finite("seconds", args->seconds));
   TRY(check_range("times", args->times, 0, steering->config.times));
   if (args->phase_centre) TRY(check_unit_vectors("phase_centre", args->phase_centre, 1));
-  if (args->flags && !steering->config.flag_times)
-    return FAIL(RYLE_INVALID, "flags are given, but the config's flag_times is 0");
+  TRY(check_flags(args->flags, steering->config.flag_times > 0));
   if (steering->has_directions) return RYLE_OK;
   return FAIL(RYLE_INVALID, "there are no directions yet; call ryle_steering_set_directions first");
 }

@@ -7,11 +7,6 @@
 
 static const double USUAL_BAND = 0.75, MOST_AXIS_PIXELS = 1 << 30, MOST_PITCH_WAVELENGTHS = 100;
 
-static ryle_status check_positive(const char *name, double value) {
-  if (value > 0 && isfinite(value)) return RYLE_OK;
-  return FAIL(RYLE_INVALID, "%s is %g; it must be above 0", name, value);
-}
-
 /* The widest band that does not alias. RF may be undersampled, within one Nyquist zone. */
 static double widest_band(const ryle_ultrasound_config *config) {
   if (config->type & RYLE_COMPLEX)
