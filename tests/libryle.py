@@ -82,7 +82,7 @@ FlaggerArgs = struct(
 )
 FlaggerInfo = struct(
     (c_char_p, "variant"),
-    (c_int64, "sample_bytes flag_bytes output_flag_bytes output_flag_times"),
+    (c_int64, "sample_bytes flag_bytes output_flag_bytes scratch_bytes output_flag_times"),
     (c_double, "lower upper"),
 )
 

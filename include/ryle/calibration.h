@@ -17,7 +17,7 @@ typedef struct {
   const char *feeds;               /* as in ryle_correlate_config: "yx" and "lr" put y or l first */
   bool phases_only;                /* amplitudes are 1; otherwise their geometric mean is */
   /* Optional. Returning false ends the reading, and gives the gains of the rows done. */
-  bool (*progress)(void *context, int64_t done, int64_t total);
+  ryle_progress *progress;
   void *context;
 } ryle_calibration_config;
 

@@ -29,7 +29,7 @@ typedef struct {
 
 /* Opens "cpu", "cuda[:N]", "opencl[:N]" or "auto". "auto" and NULL take the first usable CUDA
  * device, else the CPU, with a warning if a GPU is present but unusable. CUDA devices use the
- * primary context, as the CUDA runtime does.
+ * primary context, as the CUDA runtime does. On the CPU, each call computes on OpenMP's threads.
  *
  * "cuda:sm_80" and the like need no GPU: blocks made on them compile their kernels for that
  * architecture, into the cache, and cannot run. */
@@ -91,7 +91,13 @@ RYLE_API ryle_status ryle_event_finish(ryle_device *device, ryle_event *event);
 RYLE_API ryle_status ryle_event_seconds(ryle_device *device, ryle_event *start, ryle_event *stop,
                                         double *seconds);
 
-/* One implementation of a block. A config's `variant` forces it by name. */
+/* FFTW's planner serves one thread at a time. Both libraries hold this lock while they make or
+ * destroy a plan. A program that does so too, beside threads that call Ryle, must hold it then, and
+ * call nothing else of Ryle's meanwhile. */
+RYLE_API void ryle_fftw_lock(void);
+RYLE_API void ryle_fftw_unlock(void);
+
+/* One implementation of a block. A config's `variant` forces it by name. The strings are static. */
 typedef struct {
   size_t size;
   const char *name;

@@ -20,7 +20,7 @@ typedef struct {
   int32_t
       product; /* a code of UVH5's polarization_array; default: the mean of the parallel hands */
   /* Optional. Returning false ends the sum, and gives the image of the rows done. */
-  bool (*progress)(void *context, int64_t done, int64_t total);
+  ryle_progress *progress;
   void *context;
   ryle_device *device; /* of the Fourier transform; default: the CPU */
 } ryle_image_config;

@@ -5,13 +5,9 @@
 #ifndef RYLE_PIPELINE_H
 #define RYLE_PIPELINE_H
 
-#include <ryle/beamformer.h>
+#include <ryle/filter.h>
 #include <ryle/reader.h>
 #include <ryle/tables.h>
-
-/* Called on the caller's thread after each read, with the times read so far and in all (0 if that
- * is unknown). Returning false ends the job early, with a valid file of what was read. */
-typedef bool ryle_progress(void *context, int64_t done, int64_t total);
 
 /* New settings for a running job. NULL members keep the present ones. */
 typedef struct {
@@ -32,6 +28,7 @@ typedef struct {
   const char *path;    /* the output, which is complete or absent */
   bool replace;
   int64_t block_times; /* read at once; the default suits the shape */
+  /* Optional; told after each read of the times read. Ending early leaves a valid file of those. */
   ryle_progress *progress;
   void *context;
   /* Starts a new file after about this much input: x.uvh5 becomes x.000000.uvh5, x.000001.uvh5 and

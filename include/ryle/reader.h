@@ -6,7 +6,6 @@
 #ifndef RYLE_READER_H
 #define RYLE_READER_H
 
-#include <ryle/filter.h>
 #include <ryle/packets.h>
 #include <ryle/samples.h>
 #include <ryle/sky.h>

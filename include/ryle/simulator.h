@@ -5,7 +5,6 @@
 #ifndef RYLE_SIMULATOR_H
 #define RYLE_SIMULATOR_H
 
-#include <ryle/filter.h>
 #include <ryle/tables.h>
 
 typedef struct ryle_simulator ryle_simulator;

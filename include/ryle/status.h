@@ -15,6 +15,11 @@
 #define RYLE_API __attribute__((visibility("default")))
 #endif
 
+/* The version of these headers. ryle_version() gives that of the library. */
+#define RYLE_VERSION_MAJOR 0
+#define RYLE_VERSION_MINOR 1
+#define RYLE_VERSION_PATCH 0
+
 typedef enum {
   RYLE_OK = 0,
   RYLE_INVALID = 1,       /* an argument is wrong, whatever the device */
@@ -31,9 +36,14 @@ RYLE_API const char *ryle_version(void);
 /* The message of this thread's latest failure. It stays valid until the thread's next one. */
 RYLE_API const char *ryle_error(void);
 
-/* Sends the warnings of all threads to `handler`, one at a time. NULL, the default, drops them. */
+/* Sends the warnings of all threads to `handler`, one at a time. NULL, the default, drops them.
+ * The handler must not call the library. */
 typedef void ryle_warning_handler(void *context, const char *message);
 RYLE_API void ryle_on_warning(ryle_warning_handler *handler, void *context);
+
+/* Long work calls this on the caller's thread. A total of 0 is unknown. Returning false ends the
+ * work early, in the way that its function describes. */
+typedef bool ryle_progress(void *context, int64_t done, int64_t total);
 
 /* For code that extends the library: set this thread's message, or send a warning. The arguments
  * are printf's, and may include ryle_error(). */

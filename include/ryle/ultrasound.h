@@ -78,7 +78,7 @@ typedef struct {
   float *images;
   /* Optional; told of the pixels that are done. If it returns false, the call returns RYLE_OK at
    * once, and the images lack the other pixels. */
-  bool (*progress)(void *context, int64_t done, int64_t total);
+  ryle_progress *progress;
   void *context;
 } ryle_ultrasound_args;
 

@@ -2,7 +2,7 @@
 #ifndef RYLE_WRITER_H
 #define RYLE_WRITER_H
 
-#include <ryle/filter.h>
+#include <ryle/samples.h>
 #include <ryle/sky.h>
 
 typedef struct ryle_writer ryle_writer;

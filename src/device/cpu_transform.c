@@ -2,31 +2,36 @@
 
 #include "core/error.h"
 
-#ifdef RYLE_HAVE_FFTW
-#include <fftw3.h>
+#include <ryle/device.h>
+
 #include <pthread.h>
 
-/* FFTW's planner has global state. */
 static pthread_mutex_t planner = PTHREAD_MUTEX_INITIALIZER;
+
+void ryle_fftw_lock(void) { pthread_mutex_lock(&planner); }
+void ryle_fftw_unlock(void) { pthread_mutex_unlock(&planner); }
+
+#ifdef RYLE_HAVE_FFTW
+#include <fftw3.h>
 
 const char *transform_lacks(void) { return NULL; }
 
 ryle_status transform_create(int length, bool real, float *values, float *bins,
                              cpu_transform **transform) {
   unsigned flags = FFTW_ESTIMATE | FFTW_DESTROY_INPUT;
-  pthread_mutex_lock(&planner);
+  ryle_fftw_lock();
   *transform = real ? fftwf_plan_dft_r2c_1d(length, values, (fftwf_complex *)bins, flags)
                     : fftwf_plan_dft_1d(length, (fftwf_complex *)values, (fftwf_complex *)bins,
                                         FFTW_FORWARD, flags);
-  pthread_mutex_unlock(&planner);
+  ryle_fftw_unlock();
   return *transform ? RYLE_OK : FAIL(RYLE_UNSUPPORTED, "FFTW has no plan for %d points", length);
 }
 
 void transform_destroy(cpu_transform *transform) {
   if (!transform) return;
-  pthread_mutex_lock(&planner);
+  ryle_fftw_lock();
   fftwf_destroy_plan(transform);
-  pthread_mutex_unlock(&planner);
+  ryle_fftw_unlock();
 }
 
 void transform_run(cpu_transform *transform, bool real, float *values, float *bins) {

@@ -4,6 +4,8 @@
 
 #include "formats/readers/share.h"
 
+#include <ryle/device.h>
+
 typedef struct capture capture;
 
 bool wants_packets(const ryle_reader_config *config);

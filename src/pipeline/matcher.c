@@ -6,6 +6,8 @@
 
 #include "core/integers.h"
 
+#include <ryle/device.h>
+
 #include <fftw3.h>
 #include <math.h>
 #include <stdlib.h>
@@ -29,14 +31,18 @@ ryle_status matcher_create(int64_t window, bool real, matcher **made) {
   *finder = (matcher){.length = 2 * window, .real = real};
   finder->work = fftwf_alloc_complex((size_t)finder->length);
   if (!finder->work) return OUT_OF_MEMORY();
+  ryle_fftw_lock();
   finder->forward = fftwf_plan_dft_1d((int)finder->length, finder->work, finder->work, FFTW_FORWARD,
                                       FFTW_ESTIMATE);
+  ryle_fftw_unlock();
   return finder->forward ? RYLE_OK : OUT_OF_MEMORY();
 }
 
 void matcher_destroy(matcher *finder) {
   if (!finder) return;
+  ryle_fftw_lock();
   if (finder->forward) fftwf_destroy_plan(finder->forward);
+  ryle_fftw_unlock();
   fftwf_free(finder->work);
   free(finder);
 }

@@ -1,5 +1,7 @@
 """Compares the libraries with promised.txt. Run with a build folder, it adds to that file."""
 
+import math
+import re
 import sys
 from pathlib import Path
 
@@ -17,11 +19,28 @@ def promises():
     return dict(line.split(": ") for line in PROMISED.read_text().splitlines() if line[0] != "#")
 
 
+def width(type, facts):
+    base, *lengths = re.split(r"[][]+", type.removesuffix("]"))
+    wide = base.endswith(("*", "64_t")) or base in ("double", "size_t")
+    plain = 8 if wide else 1 if base in ("bool", "_Bool", "char", "uint8_t") else 4
+    return int(facts.get(f"struct {base}", plain)) * math.prod(map(int, lengths))
+
+
+def padded_growth(old, new):
+    """An older library refuses a struct whose further bytes are not zero, as padding may not be."""
+    for key, size in old.items():
+        kind, name = key.split()
+        if kind == "struct":
+            added = [new[m].split(" ", 1)[1] for m in new.keys() - old.keys() if f" {name}." in m]
+            if int(size) + sum(width(type, new) for type in added) < int(new.get(key, 0)):
+                yield f"{key} has grown by members that leave padding"
+
+
 def breaks(old, new):
     def can_grow(struct):
         return old.get(f"member {struct}.size") == "0 size_t"
 
-    found = []
+    found = list(padded_growth(old, new))
     for key, value in old.items():
         kind, name = key.split()
         grown = kind == "struct" and can_grow(name) and int(new.get(key, 0)) > int(value)

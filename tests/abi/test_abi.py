@@ -32,6 +32,7 @@ def test_a_function_that_goes_is_a_break(today):
     ("header", "before", "after", "named"),
     [
         ("correlator.h", "bool add;", "bool add; int64_t more;", None),
+        ("gather.h", "} ryle_gather_info", "bool more;} ryle_gather_info", "leave padding"),
         ("correlator.h", "bool add;", "bool add, more;", "ryle_correlator_args.more"),
         ("correlator.h", "bool add;", "int64_t more; bool add;", "ryle_correlator_args.add"),
         ("correlator.h", "int64_t receivers;", "double receivers;", "config.receivers"),

@@ -2,6 +2,14 @@
 #include "support.h"
 
 #include <pthread.h>
+#include <stdio.h>
+
+static void the_headers_have_the_librarys_version(void **state) {
+  char version[64];
+  snprintf(version, sizeof version, "%d.%d.%d", RYLE_VERSION_MAJOR, RYLE_VERSION_MINOR,
+           RYLE_VERSION_PATCH);
+  assert_string_equal(version, ryle_version());
+}
 
 static void a_message_may_quote_the_one_before(void **state) {
   ryle_set_error("inner %d", 7);
@@ -96,6 +104,7 @@ static void results_fill_just_the_size_given(void **state) {
 
 int main(void) {
   const struct CMUnitTest tests[] = {
+      cmocka_unit_test(the_headers_have_the_librarys_version),
       cmocka_unit_test(a_message_may_quote_the_one_before),
       cmocka_unit_test(a_long_message_keeps_its_start),
       cmocka_unit_test(threads_keep_their_messages_and_share_the_handler),

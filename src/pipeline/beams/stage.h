@@ -9,6 +9,7 @@
 #include "pipeline/beams/aim.h"
 #include "pipeline/beams/calibration.h"
 
+#include <ryle/beamformer.h>
 #include <ryle/steering.h>
 
 typedef struct {

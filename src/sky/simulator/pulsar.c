@@ -8,6 +8,8 @@
 #include <ryle/dedisperser.h>
 
 #include <complex.h>
+#include <ryle/device.h>
+
 #include <fftw3.h>
 #include <math.h>
 #include <stdlib.h>
@@ -81,8 +83,10 @@ ryle_status pulsar_create(const ryle_point_source *source, const ryle_simulator_
                         2 * (size_t)self->step * sizeof *self->values);
   fftwf_complex *x = fftwf_alloc_complex((size_t)self->length);
   if (x) {
+    ryle_fftw_lock();
     self->forward = fftwf_plan_dft_1d((int)self->length, x, x, FFTW_FORWARD, FFTW_ESTIMATE);
     self->inverse = fftwf_plan_dft_1d((int)self->length, x, x, FFTW_BACKWARD, FFTW_ESTIMATE);
+    ryle_fftw_unlock();
   }
   fftwf_free(x);
   return self->values && self->forward && self->inverse ? RYLE_OK : OUT_OF_MEMORY();
@@ -90,8 +94,10 @@ ryle_status pulsar_create(const ryle_point_source *source, const ryle_simulator_
 
 void pulsar_destroy(pulsar *self) {
   if (!self) return;
+  ryle_fftw_lock();
   if (self->forward) fftwf_destroy_plan(self->forward);
   if (self->inverse) fftwf_destroy_plan(self->inverse);
+  ryle_fftw_unlock();
   free(self->values);
   free(self);
 }
