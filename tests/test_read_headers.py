@@ -314,3 +314,9 @@ def test_sigmf_gaps(read):
 )
 def test_sigmf_refusals(read, meta, words):
     read.refuses(words, sigmf(read, meta, PAYLOAD)[0])
+
+
+def test_guppi_direction_and_feeds(read):
+    keys = {"RA_STR": "'06:30:00.0'", "DEC_STR": "'+20:15:00'", "FD_POLN": "'CIRC'", "FD_HAND": -1}
+    info = read.info(read.file("x", b"".join(blocks([0], **keys))))
+    assert (info["ra"], info["dec"], info["feeds"]) == pytest.approx((97.5, 20.25, "rl"))

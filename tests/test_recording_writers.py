@@ -107,3 +107,22 @@ def test_the_printed_command_finds_the_same_visibilities_in_each_format(ryle, de
     # Rounding adds 1/12 to each part's power of 400, and noise of 2e-4 to a sum of 4000 products.
     error = np.load(ryle.folder / "visibilities.npy")[0] * scale**2 - expected
     assert np.abs(error).max() < 2e-3 * np.abs(expected).max()
+
+
+@pytest.mark.parametrize(
+    ("options", "suits"),
+    [
+        ("--type cf32", True),
+        ("--input-channels 4", False),
+        ("--input-channels 4 --output-format dspsr", True),
+    ],
+)
+def test_dada_has_the_keys_that_dspsr_needs_only_in_its_order(ryle, options, suits):
+    ryle(
+        "simulate", "--receivers", 1, "--pols", 2, "--samples", 16, *options.split(), "-o", "x.dada"
+    )
+    text = (ryle.folder / "x.dada").read_bytes()[:4096].split(b"#")[0].decode()
+    header = dict(line.split() for line in text.splitlines())
+    needed = "TELESCOPE SOURCE FREQ BW NPOL NBIT TSAMP UTC_START OBS_OFFSET"
+    assert (header.keys() >= set(needed.split())) == suits
+    assert (header["INSTRUMENT"] == "dspsr") == (header["NBIT"] == "32")
