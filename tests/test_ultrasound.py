@@ -260,7 +260,7 @@ def test_frames_too_few_for_an_ensemble_are_counted(ryle):
         ("in.npy --first-sample -1ms", "before the wave", 2),
         ("in.npy --memory 100", "one pixel needs", 2),
         ("in.npy --elements e.csv", "line 6: x is 1.2 m; give its column a unit", 1),
-        ("in.npy --elements units.csv", 'line 2: x is "mm"', 1),
+        ("in.npy --elements units.csv", "line 2: units belong", 1),
         ("in.npy --matrix in.npy", "replaces the model", 2),
     ],
 )

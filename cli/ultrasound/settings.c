@@ -51,7 +51,7 @@ static ryle_status parse_span(const char *text, void *value) {
 }
 
 static ryle_status parse_precision(const char *text, void *value) {
-  static const char *const names[] = {"cf16", "ci1", "f16", "i1", NULL};
+  static const char *const names[] = {"cf16", "ci1", "f16", "i1", "fp16", NULL};
   int index;
   TRY(parse_choice(text, names, &index));
   *(ryle_type *)value = index % 2 ? RYLE_CI1 : RYLE_CF16;
