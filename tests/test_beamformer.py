@@ -166,7 +166,7 @@ def test_stokes_parameters_and_the_incoherent_sum(device):
         ({"precision": "cf32"}, "precision is cf32"),
         ({"output_type": "ci32"}, "needs a precision of ci8 or ci1"),
         ({"precision": "ci1", "scale": 2}, "set output_type to cf32"),
-        ({"detection": IQUV, "polarizations": 1}, "needs 2 polarizations"),
+        ({"detection": IQUV, "polarizations": 1}, "needs two polarisations"),
         ({"detection": IQUV, "output_type": "cf16"}, "Stokes parameters are f32"),
         ({"weight_type": "f32"}, "must be a complex sample type"),
         ({"weight_layout": layout_named("time,receiver")}, "weight_layout: "),
