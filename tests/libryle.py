@@ -1,4 +1,4 @@
-"""The blocks of libryle, through ctypes, on NumPy arrays."""
+"""The libraries, through ctypes, on NumPy arrays."""
 
 import contextlib
 import ctypes
@@ -8,6 +8,7 @@ import numpy as np
 from conftest import BUILD
 
 library = ctypes.CDLL(BUILD / "lib" / "libryle.so")
+io_library = ctypes.CDLL(BUILD / "lib" / "libryle-io.so")  # which has libryle's functions too
 library.ryle_error.restype = c_char_p
 library.ryle_filter_output_count.restype = c_int64
 library.ryle_filter_variant.restype = library.ryle_flagger_variant.restype = c_bool
@@ -105,7 +106,7 @@ def call(name, *arguments):
             return byref(value)
         return c_int64(value) if isinstance(value, int) else value
 
-    status = getattr(library, f"ryle_{name}")(*map(convert, arguments))
+    status = getattr(io_library, f"ryle_{name}")(*map(convert, arguments))
     if status == UNSUPPORTED:
         raise Declined(library.ryle_error())
     assert status == 0, library.ryle_error()

@@ -20,6 +20,7 @@
 #include <ryle/team.h>
 #include <ryle/time.h>
 #include <ryle/ultrasound.h>
+#include <ryle/uvh5.h>
 #include <ryle/writer.h>
 
 #endif

@@ -6,8 +6,9 @@
 #include "core/integers.h"
 #include "formats/hdf5_output.h"
 
-#include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* Rows are gathered, and written as one chunk of each array. */
 enum { CHUNK_BYTES = 1 << 20, MOST_CHUNK_ROWS = 8192 };
@@ -25,6 +26,7 @@ static const char *const index_names[INDICES] = {"Header/ant_1_array", "Header/a
 struct uvh5_output {
   hdf5_output *hdf5;
   uvh5_header header;
+  uvh5_products products;
   int64_t integrations;
   double now[NUMBERS]; /* of the present integration, as is the pointing */
   ryle_pointing pointing;
@@ -37,11 +39,58 @@ struct uvh5_output {
   bool *flags;
 };
 
+/* Product i has the code -1 - i. */
+static const char product_names[][3] = {"rr", "ll", "rl", "lr", "xx", "yy", "xy", "yx"};
+
+static ryle_status name_products(const uvh5_header *header, uvh5_products *chosen) {
+  int pols = (int)header->polarizations, step = header->parallel_only ? pols + 1 : 1;
+  const char *feeds = header->feeds ? header->feeds : pols == 2 ? "xy" : "x";
+  bool sound = (int)strlen(feeds) == pols && feeds[0] != feeds[1] &&
+               (strspn(feeds, "xy") == (size_t)pols || strspn(feeds, "rl") == (size_t)pols);
+  for (int i = 0; sound && i < 8; i++)
+    for (int source = 0; source < pols * pols; source += step)
+      if (product_names[i][0] == feeds[source / pols] &&
+          product_names[i][1] == feeds[source % pols]) {
+        chosen->sources[chosen->count] = source;
+        chosen->codes[chosen->count++] = -1 - i;
+      }
+  if (chosen->count == (header->parallel_only ? pols : pols * pols)) return RYLE_OK;
+  return FAIL(RYLE_INVALID, "the feeds are \"%s\"; for %s they must be %s", feeds,
+              pols == 2 ? "two polarisations" : "one polarisation",
+              pols == 2 ? "xy, yx, rl or lr" : "x, y, r or l");
+}
+
+void uvh5_warn_of_shared_places(const ryle_antennas *antennas) {
+  for (int64_t hi = 0; hi < antennas->count; hi++)
+    for (int64_t lo = 0; lo < hi; lo++) {
+      const double *a = antennas->positions + 3 * lo, *b = antennas->positions + 3 * hi;
+      if (fabs(a[0] - b[0]) > 1e-3 || fabs(a[1] - b[1]) > 1e-3 || fabs(a[2] - b[2]) > 1e-3)
+        continue;
+      ryle_warn("antennas %s and %s are in the same place, which pyuvdata's checks refuse",
+                antennas->names[lo], antennas->names[hi]);
+      return;
+    }
+}
+
+static const char *text_or(const char *text, const char *otherwise) {
+  return text && *text ? text : otherwise;
+}
+
+static ryle_status put_history(hdf5_output *hdf5, const char *history) {
+  char *text;
+  if (asprintf(&text, "Correlated by Ryle %s.%s%s", ryle_version(), history ? "\n" : "",
+               text_or(history, "")) < 0)
+    return OUT_OF_MEMORY();
+  hdf5_put_text(hdf5, "Header/history", text);
+  free(text);
+  return RYLE_OK;
+}
+
 static ryle_status put_telescope(hdf5_output *hdf5, const uvh5_header *header) {
   const ryle_antennas *antennas = header->antennas;
   ryle_site site = header->observer.site;
-  hdf5_put_text(hdf5, "Header/telescope_name", header->telescope);
-  hdf5_put_text(hdf5, "Header/instrument", header->telescope);
+  hdf5_put_text(hdf5, "Header/telescope_name", text_or(header->telescope, "unknown"));
+  hdf5_put_text(hdf5, "Header/instrument", text_or(header->telescope, "unknown"));
   hdf5_put_text(hdf5, "Header/telescope_frame", "itrs");
   hdf5_put_number(hdf5, "Header/latitude", site.latitude * 180 / M_PI);
   hdf5_put_number(hdf5, "Header/longitude", site.longitude * 180 / M_PI);
@@ -67,15 +116,16 @@ static ryle_status put_telescope(hdf5_output *hdf5, const uvh5_header *header) {
   return status;
 }
 
-static ryle_status put_spectrum(hdf5_output *hdf5, const uvh5_header *header) {
+static ryle_status put_spectrum(hdf5_output *hdf5, const uvh5_header *header,
+                                const uvh5_products *products) {
   hdf5_shape channels = {1, {header->channels}};
   hdf5_put_integer(hdf5, "Header/Nfreqs", header->channels);
   hdf5_put(hdf5, "Header/freq_array", HDF5_F64, channels, header->frequencies);
   hdf5_put_integer(hdf5, "Header/Nspws", 1);
   hdf5_put(hdf5, "Header/spw_array", HDF5_I32, (hdf5_shape){1, {1}}, &(int32_t){0});
-  hdf5_put_integer(hdf5, "Header/Npols", header->products);
-  hdf5_put(hdf5, "Header/polarization_array", HDF5_I32, (hdf5_shape){1, {header->products}},
-           header->product_codes);
+  hdf5_put_integer(hdf5, "Header/Npols", products->count);
+  hdf5_put(hdf5, "Header/polarization_array", HDF5_I32, (hdf5_shape){1, {products->count}},
+           products->codes);
 
   double *values = calloc((size_t)header->channels, sizeof *values);
   if (!values) return OUT_OF_MEMORY();
@@ -91,7 +141,7 @@ static ryle_status put_spectrum(hdf5_output *hdf5, const uvh5_header *header) {
 static void put_phase_centre(hdf5_output *hdf5, const uvh5_header *header) {
   const ryle_direction *centre = header->phase_centre;
   hdf5_put_integer(hdf5, "Header/Nphase", 1);
-  hdf5_put_text(hdf5, CENTRE "cat_name", header->source);
+  hdf5_put_text(hdf5, CENTRE "cat_name", text_or(header->source, centre ? "target" : "zenith"));
   hdf5_put_text(hdf5, CENTRE "cat_type", centre ? "sidereal" : "unprojected");
   hdf5_put_text(hdf5, CENTRE "cat_frame", centre ? "icrs" : "altaz");
   hdf5_put_number(hdf5, CENTRE "cat_lon", centre ? centre->ra : 0);
@@ -104,7 +154,8 @@ ryle_status uvh5_output_create(const char *path, bool replace, const uvh5_header
   uvh5_output *made = *file = calloc(1, sizeof *made);
   if (!made) return OUT_OF_MEMORY();
   made->header = *header;
-  made->row_values = header->channels * header->products;
+  TRY(name_products(header, &made->products));
+  made->row_values = header->channels * made->products.count;
   int64_t row_bytes = made->row_values * (int64_t)sizeof *made->visibilities;
   made->chunk_rows = min64(divide_up(CHUNK_BYTES, row_bytes), MOST_CHUNK_ROWS);
   size_t values = (size_t)(made->chunk_rows * made->row_values);
@@ -115,7 +166,7 @@ ryle_status uvh5_output_create(const char *path, bool replace, const uvh5_header
 
   TRY(hdf5_output_create(path, replace, &made->hdf5));
   hdf5_put_text(made->hdf5, "Header/version", "1.2");
-  hdf5_put_text(made->hdf5, "Header/history", header->history);
+  TRY(put_history(made->hdf5, header->history));
   hdf5_put_text(made->hdf5, "Header/vis_units", "uncalib");
   hdf5_put_text(made->hdf5, "Header/timesys", "UTC");
   if (header->observer.ut1_utc != 0)
@@ -124,14 +175,14 @@ ryle_status uvh5_output_create(const char *path, bool replace, const uvh5_header
   hdf5_put(made->hdf5, "Header/time_axis_faster_than_bls", HDF5_BOOL, (hdf5_shape){0},
            &(bool){false});
   TRY(put_telescope(made->hdf5, header));
-  TRY(put_spectrum(made->hdf5, header));
+  TRY(put_spectrum(made->hdf5, header, &made->products));
   put_phase_centre(made->hdf5, header);
   return hdf5_output_status(made->hdf5);
 }
 
 static ryle_status write_rows(uvh5_output *file) {
   hdf5_shape column = {1, {file->rows}};
-  hdf5_shape data = {3, {file->rows, file->header.channels, file->header.products}};
+  hdf5_shape data = {3, {file->rows, file->header.channels, file->products.count}};
   for (int i = 0; i < NUMBERS; i++)
     hdf5_append(file->hdf5, number_names[i], HDF5_F64, column, file->numbers[i]);
   for (int i = 0; i < INDICES; i++)
@@ -183,7 +234,8 @@ static void fill_rows(uvh5_output *file, int64_t first, uvh5_row_filler *fill, v
   int64_t values = file->row_values;
 #pragma omp parallel for if ((file->rows - first) * values >= THREADED_VALUES)
   for (int64_t index = first; index < file->rows; index++) {
-    uvh5_row row = {file->visibilities + index * values, file->nsamples + index * values};
+    uvh5_row row = {&file->products, file->visibilities + index * values,
+                    file->nsamples + index * values};
     fill(context, file->indices[ANTENNA_1][index], file->indices[ANTENNA_2][index], row);
     bool *flags = file->flags + index * values;
     for (int64_t i = 0; i < values; i++) flags[i] = row.nsamples[i] == 0;

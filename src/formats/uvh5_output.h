@@ -2,28 +2,55 @@
 #ifndef RYLE_FORMATS_UVH5_OUTPUT_H
 #define RYLE_FORMATS_UVH5_OUTPUT_H
 
+#include "formats/sums.h"
+
 #include <ryle/tables.h>
+
+#include <math.h>
 
 typedef struct uvh5_output uvh5_output;
 
-/* What it points to must outlive the file. */
+/* The antennas' count and positions, and the phase centre, must outlive the file. */
 typedef struct {
-  const char *telescope, *source, *history;
+  const char *telescope, *source, *history; /* optional */
   const ryle_antennas *antennas;
   ryle_observer observer;
   const ryle_direction *phase_centre; /* NULL: unprojected */
   int64_t channels;
   const double *frequencies;
   double channel_width;
-  int64_t products;
-  int32_t product_codes[4]; /* AIPS's: -5 is xx */
+  int64_t polarizations;
+  const char *feeds;  /* as in ryle_uvh5_config */
+  bool parallel_only; /* the cross-hand products are left out */
 } uvh5_header;
 
-/* One baseline. Both are [channel][product]. */
 typedef struct {
-  float _Complex *visibilities; /* conj(E1) E2 */
-  float *nsamples;              /* the valid fraction of the integration; 0 sets the flag */
+  int64_t count;
+  int32_t codes[4]; /* AIPS's: -5 is xx */
+  int sources[4];   /* the index of each in baseline_sums */
+} uvh5_products;
+
+/* What is left to fill of one baseline. The arrays are [channel][product]. */
+typedef struct {
+  const uvh5_products *products;
+  float complex *visibilities; /* conj(E1) E2 */
+  float *nsamples;             /* the valid fraction of the integration; 0 sets the flag */
 } uvh5_row;
+
+/* Fills the next channel. `whole` is the count of terms in a sum that lost none. */
+static inline void uvh5_put_channel(uvh5_row *row, const baseline_sums *baseline, double whole) {
+  for (int64_t product = 0; product < row->products->count; product++) {
+    int source = row->products->sources[product];
+    double count = (double)baseline->counts[source];
+    float complex mean = (float complex)(conj(baseline->sums[source]) / count);
+    bool valid = isfinite(crealf(mean)) && isfinite(cimagf(mean)); /* which 0 / 0 is not */
+    *row->visibilities++ = valid ? mean : 0;
+    *row->nsamples++ = valid ? (float)(count / whole) : 0;
+  }
+}
+
+/* pyuvdata refuses a baseline shorter than a millimetre. */
+void uvh5_warn_of_shared_places(const ryle_antennas *antennas);
 
 /* Close the file even if this fails. */
 ryle_status uvh5_output_create(const char *path, bool replace, const uvh5_header *header,

@@ -3,35 +3,13 @@
 #include "formats/uvh5_output.h"
 #include "pipeline/visibility_sink.h"
 
-#include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 typedef struct {
   uvh5_output *file;
   double *frequencies;
-  bool falling;   /* the channels come in falling frequency */
-  int sources[4]; /* for each product of the file, its index in baseline_sums */
-  char *history;
+  bool falling; /* the channels come in falling frequency */
 } uvh5_state;
-
-/* Product i has the code -1 - i. */
-static const char products[][3] = {"rr", "ll", "rl", "lr", "xx", "yy", "xy", "yx"};
-
-static ryle_status name_products(const char *feeds, int pols, uvh5_header *header, int *sources) {
-  if (!feeds) feeds = pols == 2 ? "xy" : "x";
-  bool sound = (int)strlen(feeds) == pols && feeds[0] != feeds[1];
-  for (int i = 0; sound && i < 8; i++)
-    for (int source = 0; source < pols * pols; source++)
-      if (products[i][0] == feeds[source / pols] && products[i][1] == feeds[source % pols]) {
-        sources[header->products] = source;
-        header->product_codes[header->products++] = -1 - i;
-      }
-  if (header->products == pols * pols) return RYLE_OK;
-  return FAIL(RYLE_INVALID, "the feeds are \"%s\"; for %s they must be %s", feeds,
-              pols == 2 ? "two polarisations" : "one polarisation",
-              pols == 2 ? "xy, yx, rl or lr" : "x, y, r or l");
-}
 
 static ryle_status list_frequencies(const sink_context *sink, uvh5_state *state) {
   const visibilities *view = &sink->view;
@@ -46,21 +24,8 @@ static ryle_status list_frequencies(const sink_context *sink, uvh5_state *state)
   return RYLE_OK;
 }
 
-/* pyuvdata refuses a baseline shorter than a millimetre. */
-static void warn_of_shared_places(const ryle_antennas *antennas) {
-  for (int64_t hi = 0; hi < antennas->count; hi++)
-    for (int64_t lo = 0; lo < hi; lo++) {
-      const double *a = antennas->positions + 3 * lo, *b = antennas->positions + 3 * hi;
-      if (fabs(a[0] - b[0]) > 1e-3 || fabs(a[1] - b[1]) > 1e-3 || fabs(a[2] - b[2]) > 1e-3)
-        continue;
-      ryle_warn("antennas %s and %s are in the same place, which pyuvdata's checks refuse",
-                antennas->names[lo], antennas->names[hi]);
-      return;
-    }
-}
-
-static const char *first_text(const char *given, const char *recorded, const char *otherwise) {
-  return given && *given ? given : *recorded ? recorded : otherwise;
+static const char *first_text(const char *given, const char *recorded) {
+  return given && *given ? given : recorded;
 }
 
 static ryle_status create(sink_context *sink) {
@@ -80,25 +45,20 @@ static ryle_status create(sink_context *sink) {
                 "with a frequency of %g Hz the band starts at %g Hz; a UVH5 file needs the "
                 "frequency on the sky",
                 front->input.frequency, state->frequencies[0]);
-  if (asprintf(&state->history, "Correlated by Ryle %s.%s%s", ryle_version(),
-               config->history ? "\n" : "", config->history ? config->history : "") < 0) {
-    state->history = NULL;
-    return OUT_OF_MEMORY();
-  }
-  const ryle_direction *centre = front->config.phase_centre;
   uvh5_header header = {
-      .telescope = first_text(config->telescope, front->input.telescope, "unknown"),
-      .source = first_text(config->source, front->input.source, centre ? "target" : "zenith"),
-      .history = state->history,
+      .telescope = first_text(config->telescope, front->input.telescope),
+      .source = first_text(config->source, front->input.source),
+      .history = config->history,
       .antennas = front->config.antennas,
       .observer = observer_of(&front->config),
-      .phase_centre = centre,
+      .phase_centre = front->config.phase_centre,
       .channels = sink->view.channels,
       .frequencies = state->frequencies,
       .channel_width = front->channel_width * (double)sink->view.average,
+      .polarizations = front->input.shape.polarizations,
+      .feeds = config->feeds,
   };
-  TRY(name_products(config->feeds, (int)front->input.shape.polarizations, &header, state->sources));
-  if (!sink->view.sums) warn_of_shared_places(header.antennas);
+  if (!sink->view.sums) uvh5_warn_of_shared_places(header.antennas);
   return uvh5_output_create(sink->path, front->job.replace, &header, &state->file);
 }
 
@@ -111,13 +71,7 @@ static void fill_row(void *context, int64_t lo, int64_t hi, uvh5_row row) {
   for (int64_t k = 0; k < view->channels; k++) {
     baseline_sums baseline =
         visibilities_at(view, state->falling ? view->channels - 1 - k : k, lo, hi, &seen);
-    for (int64_t product = 0; product < view->products; product++) {
-      double count = (double)baseline.counts[state->sources[product]];
-      float complex mean = (float complex)(conj(baseline.sums[state->sources[product]]) / count);
-      bool valid = isfinite(crealf(mean)) && isfinite(cimagf(mean)); /* which 0 / 0 is not */
-      *row.visibilities++ = valid ? mean : 0;
-      *row.nsamples++ = valid ? (float)(count / whole) : 0;
-    }
+    uvh5_put_channel(&row, &baseline, whole);
   }
   visibilities_add_tally(view, seen);
 }
@@ -135,7 +89,6 @@ static ryle_status close_file(sink_context *sink, ryle_status status) {
   uvh5_state *state = sink->state;
   status = uvh5_output_close(state->file, status);
   free(state->frequencies);
-  free(state->history);
   return status;
 }
 

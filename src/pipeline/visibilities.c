@@ -40,17 +40,6 @@ void visibilities_show(visibilities *view, const integration *sums) {
   }
 }
 
-static double complex load_sum(const integration *sums, int64_t index) {
-  const int32_t *int32 = sums->sums;
-  const int64_t *int64 = sums->sums;
-  switch (sums->sum_type) {
-  case RYLE_CI32: return (double)int32[2 * index] + (double)int32[2 * index + 1] * I;
-  case RYLE_CI64: return (double)int64[2 * index] + (double)int64[2 * index + 1] * I;
-  case RYLE_CF32: return ((const float complex *)sums->sums)[index];
-  default: return ((const double complex *)sums->sums)[index];
-  }
-}
-
 static void add_channel(const visibilities *view, int64_t channel, int64_t lo, int64_t hi,
                         baseline_sums *total) {
   const integration *sums = view->sums;
@@ -64,7 +53,7 @@ static void add_channel(const visibilities *view, int64_t channel, int64_t lo, i
     for (int64_t q = 0; q < pols; q++, product++) {
       double complex factor = factors[lo * pols + p] * conj(factors[hi * pols + q]);
       if (factor == 0) continue;
-      double complex sum = load_sum(sums, first + product);
+      double complex sum = load_sum(sums->sums, sums->sum_type, first + product);
       /* Conjugating both voltages conjugates each product where it is: xy stays xy. */
       sum = factor * (view->input->lower ? conj(sum) : sum);
       total->sums[product] += lo == hi && p == q ? creal(sum) : sum;

@@ -3,9 +3,8 @@
 #ifndef RYLE_PIPELINE_VISIBILITIES_H
 #define RYLE_PIPELINE_VISIBILITIES_H
 
+#include "formats/sums.h"
 #include "pipeline/integrator.h"
-
-#include <complex.h>
 
 typedef struct {
   double valid, offered; /* products of samples */
@@ -22,12 +21,6 @@ typedef struct {
   bool has_factors;
   tally total; /* of all that was read */
 } visibilities;
-
-/* The products [pol lo][pol hi] of one baseline and channel. */
-typedef struct {
-  double complex sums[4]; /* of x[lo] conj(x[hi]) */
-  int64_t counts[4];      /* of the terms in each */
-} baseline_sums;
 
 ryle_status visibilities_init(visibilities *view, const flow_format *input, const float *gains,
                               int64_t average);

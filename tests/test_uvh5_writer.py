@@ -1,0 +1,129 @@
+"""ryle/uvh5.h: the sums of a program's own correlator, as pyuvdata reads them."""
+
+import ctypes
+from ctypes import byref, c_bool, c_char_p, c_double, c_int, c_int64, c_void_p
+
+import numpy as np
+import pytest
+from conftest import missing
+from libryle import Declined, Device, call, layout_named, struct, type_named
+from voltages import read_strictly
+
+CorrelatorConfig = struct(
+    (c_int, "type encoding order sum_type"),
+    (c_int64, "receivers polarizations channels times"),
+    (c_void_p, "layout"),
+    (c_int, "products conjugation"),
+    (c_int64, "flag_times flag_channels"),
+)
+CorrelatorArgs = struct(
+    (c_void_p, "samples visibilities"), (c_int64, "first_time times"), (c_void_p, "flags counts")
+)
+Antennas = struct((c_int64, "count"), (c_void_p, "names positions delays site"))
+Config = struct(
+    (c_bool, "replace"),
+    (c_int, "sideband"),
+    (c_void_p, "correlator antennas frequencies"),
+    (c_double, "channel_width"),
+    (c_void_p, "phase_centre"),
+    (c_double, "ut1_utc polar_x polar_y"),
+    (c_char_p, "feeds telescope"),
+)
+Integration = struct(
+    (c_void_p, "visibilities counts"), (c_int64, "times"), (c_double, "seconds"), (c_int64, "tai")
+)
+TRIANGLE, MATRIX, PARALLEL = range(3)
+TIMES, CHANNELS, RECEIVERS = 16, 4, 3
+FREQUENCIES = 150e6 + 1e5 * np.arange(CHANNELS)
+POSITIONS = np.array([[0, 0, 0], [31, 12, 0.5], [-17, 40, -1]])
+NAMES = (c_char_p * RECEIVERS)(b"a", b"b", b"c")
+NOON = 1_591_963_200 + 37  # 2020-06-12T12:00:00 UTC, which is Julian date 2459013
+
+
+def create(path, correlator, count=RECEIVERS, **members):
+    site = np.array([0.9, 0.1, 50])
+    antennas = Antennas(count=count, names=ctypes.addressof(NAMES), positions=POSITIONS, site=site)
+    pointers = {"correlator": ctypes.addressof(correlator), "antennas": ctypes.addressof(antennas)}
+    file = c_void_p()
+    try:
+        config = Config(frequencies=FREQUENCIES, **pointers, **members)
+        call("uvh5_create", bytes(path), config, byref(file))
+    except Declined as refusal:
+        missing(str(refusal))
+    return file
+
+
+def correlator_of(**members):
+    shape = {"receivers": RECEIVERS, "polarizations": 2, "channels": CHANNELS, "times": TIMES}
+    return CorrelatorConfig(type=type_named("ci8"), **shape, **members)
+
+
+@pytest.mark.parametrize(
+    ("products", "conjugation", "sideband", "sum_type", "feeds"),
+    [
+        (TRIANGLE, 0, 0, None, "xy"),
+        (TRIANGLE, 1, 0, "ci64", "lr"),
+        (TRIANGLE, 0, 1, "cf32", "xy"),
+        (MATRIX, 0, 0, "cf64", "yx"),
+        (MATRIX, 1, 1, None, "xy"),
+        (PARALLEL, 1, 0, None, "yx"),
+    ],
+)
+def test_the_file_has_the_mean_of_conj_e1_e2(
+    tmp_path, products, conjugation, sideband, sum_type, feeds
+):
+    random = np.random.default_rng(1)
+    samples = random.integers(-128, 128, (TIMES, CHANNELS, RECEIVERS, 2, 2), np.int8)
+    flags = np.uint8(random.random((CHANNELS // 2, RECEIVERS, 2, TIMES)) < 0.2)
+    flags[1, 2, 0] = 1
+    config = correlator_of(
+        sum_type=type_named(sum_type) if sum_type else 0,
+        layout=layout_named("time-major"),
+        products=products,
+        conjugation=conjugation,
+        flag_times=1,
+        flag_channels=2,
+    )
+    sums, counts = np.zeros((2, CHANNELS * (2 * RECEIVERS) ** 2 * 2), np.int64)
+    with Device("cpu") as device:
+        args = CorrelatorArgs(samples=samples, visibilities=sums, flags=flags, counts=counts)
+        call("correlator_run", device.create("correlator", config), None, args)
+    file = create(tmp_path / "x.uvh5", config, sideband=sideband, feeds=feeds.encode())
+    whole = {"visibilities": sums, "times": TIMES, "seconds": 2}
+    call("uvh5_write", file, Integration(**whole, tai=NOON, counts=counts))
+    call("uvh5_write", file, Integration(**whole, tai=NOON + 2))
+    call("uvh5_close", file, 0)
+
+    data = read_strictly(tmp_path / "x.uvh5")
+    valid = 1.0 - np.repeat(flags, 2, 0).transpose(3, 0, 1, 2)
+    field = valid * (samples[..., 0] + (-1j if sideband else 1j) * samples[..., 1])
+    assert data.Npols == (2 if products == PARALLEL else 4) and data.Nblts == 12
+    assert np.all(data.freq_array == FREQUENCIES) and np.all(data.channel_width == 1e5)
+    np.testing.assert_allclose((np.unique(data.time_array) - 2459013) * 86400, [0, 2], atol=1e-4)
+    for one, two, name in data.get_antpairpols():
+        first = np.s_[:, :, one, feeds.index(name[0])]
+        second = np.s_[:, :, two, feeds.index(name[1])]
+        terms = np.stack([(valid[first] * valid[second]).sum(0), np.full(CHANNELS, TIMES)])
+        mean = (field[first].conj() * field[second]).sum(0) / np.maximum(terms, 1)
+        np.testing.assert_allclose(data.get_data(one, two, name), mean, rtol=1e-6)
+        assert np.all(data.get_nsamples(one, two, name) == terms / TIMES)
+        assert np.all(data.get_flags(one, two, name) == (terms == 0))
+
+
+def test_mistakes_are_named_and_leave_no_file(tmp_path):
+    path, sums = tmp_path / "x.uvh5", np.zeros(1000, np.int32)
+    with pytest.raises(AssertionError, match="2 antennas for 3 receivers"):
+        create(path, correlator_of(), count=2)
+    with pytest.raises(AssertionError, match="they must be xy"):
+        create(path, correlator_of(products=PARALLEL), feeds=b"xr")
+    with pytest.raises(AssertionError, match="no integration"):
+        call("uvh5_close", create(path, correlator_of()), 0)
+    assert not list(tmp_path.iterdir())
+
+    file = create(path, correlator_of())
+    integration = Integration(visibilities=sums, times=TIMES, seconds=1, tai=NOON)
+    call("uvh5_write", file, integration)
+    with pytest.raises(AssertionError, match="it must be later"):
+        call("uvh5_write", file, integration)
+    call("uvh5_close", file, 0)
+    assert read_strictly(path).Ntimes == 1
