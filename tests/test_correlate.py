@@ -293,3 +293,14 @@ def test_opencl_takes_the_filter_and_the_flagger_from_the_cpu(ryle, opencl):
         assert stage in " ".join(done.stdout.split())
     on_cpu = correlate(ryle, *options, "--device", "cpu")
     assert error(np.load(ryle.folder / "opencl.npy"), on_cpu) < 1e-5
+
+
+def test_a_large_array_is_written_in_pieces_of_channels(ryle):
+    parts = np.random.default_rng(1).integers(-128, 128, (4, 3, 1100, 2), np.int8)
+    parts.tofile(ryle.folder / "x.raw")
+    options = "--type ci8 --axes time,channel=3,receiver=1100 --counts n.npy -o x.npy"
+    ryle("correlate", "x.raw", *options.split())
+    x, (hi, lo) = parts[..., 0] + 1j * parts[..., 1], np.tril_indices(1100)
+    expected = np.einsum("tci,tcj->cij", x, x.conj())[:, lo, hi]
+    assert np.array_equal(np.load(ryle.folder / "x.npy")[0, ..., 0, 0], expected)
+    assert np.all(np.load(ryle.folder / "n.npy") == 4)

@@ -169,3 +169,11 @@ def test_memory_does_not_grow_with_the_input(ryle):
         return peak
 
     assert peak_memory(10_000_000) < peak_memory(1_000_000) + 2048
+
+
+def test_sums_that_outgrow_the_memory_are_refused_with_their_size(ryle):
+    with (ryle.folder / "wide.raw").open("wb") as file:
+        file.truncate(16384 * 2 * 4096)
+    options = "--type ci4 --axes time,channel=4096,receiver=16384,pol=2 --device cpu -o x.npy"
+    message = ryle("correlate", "wide.raw", *options.split(), status=1).stderr
+    assert "out of memory" in message and "each of the 4096 channels take" in message

@@ -1,8 +1,9 @@
 /* Writes NumPy's .npy, version 1.0. The header has a fixed size, so the row count can be put in
  * at the end. */
+#include "formats/npy_output.h"
+
 #include "core/arguments.h"
 
-#include <ryle/output.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -13,7 +14,7 @@ struct ryle_npy {
   const char *dtype;
   int rank;
   int64_t row_shape[MOST_ROW_AXES];
-  int64_t row_bytes, rows;
+  int64_t row_bytes, bytes;
 };
 
 static const char *dtype_of(ryle_type type) {
@@ -38,7 +39,7 @@ static ryle_status write_header(const ryle_npy *npy) {
   char *next = header + PREAMBLE_BYTES, *end = header + HEADER_BYTES;
   next += snprintf(next, (size_t)(end - next),
                    "{'descr': '%s', 'fortran_order': False, 'shape': (%" PRId64 ",", npy->dtype,
-                   npy->rows);
+                   npy->bytes / npy->row_bytes);
   for (int i = 0; i < npy->rank; i++)
     next += snprintf(next, (size_t)(end - next), " %" PRId64 ",", npy->row_shape[i]);
   snprintf(next, (size_t)(end - next), "%-*s", (int)(end - next - 1), ")}");
@@ -77,11 +78,15 @@ ryle_status ryle_npy_create(const char *path, bool replace, ryle_type type, int 
   return RYLE_OK;
 }
 
+ryle_status npy_append_piece(ryle_npy *npy, const void *data, int64_t bytes) {
+  npy->bytes += bytes;
+  return ryle_output_write(npy->output, data, bytes);
+}
+
 ryle_status ryle_npy_append(ryle_npy *npy, const void *data, int64_t rows) {
   TRY(check_given("npy", npy));
   TRY(check_range("rows", rows, 0, INT64_MAX / npy->row_bytes));
-  npy->rows += rows;
-  return ryle_output_write(npy->output, data, rows * npy->row_bytes);
+  return npy_append_piece(npy, data, rows * npy->row_bytes);
 }
 
 ryle_status ryle_npy_close(ryle_npy *npy, ryle_status status) {

@@ -54,7 +54,8 @@ static ryle_status name_products(const uvh5_header *header, uvh5_products *chose
         chosen->sources[chosen->count] = source;
         chosen->codes[chosen->count++] = -1 - i;
       }
-  if (chosen->count == (header->parallel_only ? pols : pols * pols)) return RYLE_OK;
+  if (chosen->count && chosen->count == (header->parallel_only ? pols : pols * pols))
+    return RYLE_OK;
   return FAIL(RYLE_INVALID, "the feeds are \"%s\"; for %s they must be %s", feeds,
               pols == 2 ? "two polarisations" : "one polarisation",
               pols == 2 ? "xy, yx, rl or lr" : "x, y, r or l");

@@ -4,6 +4,8 @@
 
 /* Two slots overlap everything; more smooth out the threads' wake-ups on small results. */
 static const int64_t SMALL_BYTES = 4 << 20;
+/* A result that takes more of the device's memory gets one slot, so nothing overlaps it. */
+static const double MOST_SHARE = 0.4;
 
 static ryle_status write_slot(void *context, int index) {
   drain *sink = context;
@@ -15,7 +17,8 @@ static ryle_status write_slot(void *context, int index) {
 ryle_status drain_init(drain *sink, lane on, int64_t data_bytes, int64_t note_bytes,
                        drain_writer *write, void *context) {
   *sink = (drain){.on = on, .copies.device = on.device, .write = write, .context = context};
-  int slots = data_bytes <= SMALL_BYTES ? DRAIN_MOST_SLOTS : 2;
+  bool two_fit = (double)data_bytes <= MOST_SHARE * (double)device_facts(on.device).memory_bytes;
+  int slots = data_bytes <= SMALL_BYTES ? DRAIN_MOST_SLOTS : two_fit ? 2 : 1;
   TRY(ryle_stream_create(on.device, &sink->copies.stream));
   for (drain_slot *slot = sink->slots; slot < sink->slots + slots; slot++) {
     TRY(twin_alloc(on.device, data_bytes, &slot->data));

@@ -62,8 +62,13 @@ ryle_status integrator_init(integrator *stage, lane on, const flow_format *input
   stage->counts_offset = round_up(stage->info.visibility_bytes, 128);
   if (input->scales)
     stage->scale_bytes = input_count(input->shape) * config.channels * (int64_t)sizeof(float);
-  return drain_init(&stage->sink, on, stage->counts_offset + stage->info.count_bytes,
-                    (int64_t)sizeof(note) + stage->scale_bytes, write_slot, stage);
+  int64_t bytes = stage->counts_offset + stage->info.count_bytes;
+  ryle_status status = drain_init(&stage->sink, on, bytes,
+                                  (int64_t)sizeof(note) + stage->scale_bytes, write_slot, stage);
+  if (status != RYLE_NO_MEMORY || config.channels == 1) return status;
+  return FAIL(
+      status, "%s. The sums of each of the %lld channels take %.1f MB; correlate fewer at a time",
+      ryle_error(), (long long)config.channels, (double)bytes / 1e6 / (double)config.channels);
 }
 
 static ryle_status end_integration(integrator *stage) {

@@ -1,0 +1,10 @@
+/* What libryle-io can do with a ryle_npy beyond ryle/output.h. */
+#ifndef RYLE_FORMATS_NPY_OUTPUT_H
+#define RYLE_FORMATS_NPY_OUTPUT_H
+
+#include <ryle/output.h>
+
+/* For rows too large to hold. The pieces must add up to whole rows by the end. */
+ryle_status npy_append_piece(ryle_npy *npy, const void *data, int64_t bytes);
+
+#endif
