@@ -52,7 +52,7 @@ static const option options[] = {
     {"feeds", "LETTERS", parse_text, AT(config.feeds),
      "UVH5: what the polarisations are: xy (the default), yx, rl, lr, or one letter"},
     {"telescope", "NAME", parse_text, AT(config.telescope), "UVH5: the telescope's name"},
-    {"name", "TEXT", parse_text, AT(config.source), "UVH5: of the source at the phase centre"},
+    {"target", "NAME", parse_text, AT(config.source), "UVH5: of the source at the phase centre"},
     {0},
 };
 

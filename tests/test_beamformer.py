@@ -237,7 +237,7 @@ def test_the_cpu_beamformer_divides_its_work_among_any_number_of_threads(ryle, t
 def test_every_case_checks_its_output(ryle):
     small = ":channels=2:beams=40:times=50:receivers=70"
     names = [row["case"] + small for row in ryle.json("bench", "*beam-*", "--list")]
-    rows = ryle.json("bench", *names, "--device", "cpu", "--runs", 1)
+    rows = ryle.json("bench", *names, "--device", "cpu", "--timings", 1)
     assert len(rows) == len(names)
     assert all(row["checked"] and row["checked_values"] >= 1000 for row in rows)
     (mouse,) = (row for row in rows if "mouse" in row["case"])

@@ -174,4 +174,4 @@ def test_the_selftests_and_the_benchmark_pass(ryle):
     )
     assert ryle.json("selftest", "dedisperser", "--quick", "--device", "cpu")[0]["passed"]
     case = "cpu-dedisp-16384:length=2048:samples=100000:pols=2"
-    assert ryle.json("bench", case, "--runs", 1)[0]["checked"]
+    assert ryle.json("bench", case, "--timings", 1)[0]["checked"]

@@ -100,7 +100,7 @@ def test_every_cpu_variant_passes_the_selftest(ryle, threads):
 
 def test_bench_counts_and_checks(ryle, device):
     case = "nudft-f16-grid:points=100:grid0=8:grid1=64:batch=2"
-    (row,) = ryle.json("bench", case, "--device", device, "--runs", 1)
+    (row,) = ryle.json("bench", case, "--device", device, "--timings", 1)
     assert row["checked"] and row["rate"] * 1e9 * row["ms"] == pytest.approx(8 * 100 * 512 * 2)
 
 

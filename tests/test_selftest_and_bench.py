@@ -45,7 +45,7 @@ def test_every_correlator_case_checks_its_output(ryle):
     cases = [row["case"] for row in ryle.json("bench", "*corr-*", "--list")]
     names = [case + SMALL for case in cases if "opencl" not in case]
     names.append("cpu-corr-i8" + SMALL + ":type=i2:products=matrix:conjugate=lo:flag-times=8")
-    rows = ryle.json("bench", *names, "--device", "cpu", "--runs", 1)
+    rows = ryle.json("bench", *names, "--device", "cpu", "--timings", 1)
     assert [row["case"] for row in rows] == names
     assert all(row["checked"] and row["checked_values"] > 3000 for row in rows)
 

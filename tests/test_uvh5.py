@@ -116,7 +116,7 @@ def test_times_start_where_the_delayed_inputs_overlap(ryle):
 def test_values_are_conjugated_means_under_the_feeds_names(ryle, feeds):
     write_antennas(ryle.folder, POSITIONS[:3])
     raw, x = save(ryle.folder / "x", correlated(3, 1000, channels=2))
-    names = ("--feeds", feeds, "--telescope", "Töne & Co", "--name", os.fsdecode(b"M\xe987"))
+    names = ("--feeds", feeds, "--telescope", "Töne & Co", "--target", os.fsdecode(b"M\xe987"))
     data = observe(ryle, *raw, *FACTS, *names)
     assert data.telescope.name == "Töne & Co"
     assert data.phase_center_catalog[0]["cat_name"] == "M?87"

@@ -151,7 +151,7 @@ static ryle_status visit_arguments(visitor *visit, bench_run *run) {
 }
 
 static ryle_status run_cases(bench_run *run) {
-  if (run->settings->runs) TRY(check_range("--runs", run->settings->runs, 1, BENCH_MOST_RUNS));
+  if (run->settings->runs) TRY(check_range("--timings", run->settings->runs, 1, BENCH_MOST_RUNS));
   TRY(visit_arguments(skip_case, run)); /* a misspelt name is refused before any long run */
   if (!run->settings->list) TRY(machine_open(run->call->device, &run->found));
   TRY(visit_arguments(run->settings->list ? list_case : run_case, run));
@@ -176,7 +176,7 @@ static const option options[] = {
     {"list", NULL, NULL, offsetof(bench_settings, list), "show the cases and their settings"},
     {"variant", "NAME", parse_text, offsetof(bench_settings, variant),
      "time this variant (default: the library's choice)"},
-    {"runs", "N", parse_count, offsetof(bench_settings, runs),
+    {"timings", "N", parse_count, offsetof(bench_settings, runs),
      "timed runs (default 21, or fewer if they are slow)"},
     {"full-range", NULL, NULL, offsetof(bench_settings, full_range),
      "include -128 in 8-bit samples"},
