@@ -27,7 +27,7 @@ static const option options[] = {
     {"phases-only", NULL, NULL, AT(config.phases_only), "leave the amplitudes at 1"},
     {"select-channels", "RANGE", parse_range, AT(channels), "use only these, as 48:81 or 48-80"},
     {"feeds", "LETTERS", parse_text, AT(config.feeds),
-     "as given to ryle correlate, if that was yx or lr"},
+     "the recording's order, as yx or lr (default: as ryle correlate noted it, or else xy)"},
     {0},
 };
 

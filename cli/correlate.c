@@ -50,7 +50,8 @@ static const option options[] = {
     {"filter-variant", "NAME", parse_text, AT(config.filter_variant),
      "force a variant of the filter"},
     {"feeds", "LETTERS", parse_text, AT(config.feeds),
-     "UVH5: what the polarisations are: xy (the default), yx, rl, lr, or one letter"},
+     "UVH5: what the polarisations are: xy, yx, rl, lr, or one letter (default: as the header "
+     "says, or else xy)"},
     {"telescope", "NAME", parse_text, AT(config.telescope), "UVH5: the telescope's name"},
     {"target", "NAME", parse_text, AT(config.source), "UVH5: of the source at the phase centre"},
     {0},

@@ -44,8 +44,10 @@ def leads_of(azimuth, elevation):
 @pytest.mark.parametrize(("feeds", "lower"), [("xy", False), ("lr", True)])
 def test_the_gains_of_a_noise_source_bring_every_baseline_into_phase(ryle, feeds, lower):
     recording = observe(ryle, np.zeros(5), GAINS, "--feeds", feeds, lower=lower)
-    found = solve(ryle, "--feeds", feeds, "--reference", "A2", "-o", "gains.csv")
+    found = solve(ryle, "--reference", "A2", "-o", "gains.csv")
     np.testing.assert_allclose(found, normalised(GAINS, 2), atol=0.01)
+    swapped = solve(ryle, "--feeds", feeds[::-1], "--reference", "A2")
+    np.testing.assert_allclose(swapped, found[:, ::-1])
     sums = correlate(ryle, *recording, "--gains", "gains.csv").sum(axis=1)[0]
     crosses = np.einsum("bpp->bp", sums)[[1, 3, 4, 6, 7, 8, 10, 11, 12, 13]]
     np.testing.assert_allclose(crosses / np.abs(crosses).mean(axis=0), 1, atol=0.02)

@@ -91,6 +91,20 @@ def test_dada_direction_and_feeds(read, keys, facts):
     assert (info["ra"], info["dec"], info["feeds"]) == pytest.approx(facts)
 
 
+@pytest.mark.parametrize("basis", ["Linear", "Circular"])
+@pytest.mark.parametrize("hand", [1, -1])
+def test_converting_dada_keeps_what_its_header_names(ryle, read, basis, hand):
+    keys = {"SOURCE": "J0630-00", "TELESCOPE": "PKS", "BASIS": basis, "RCVR_HAND": str(hand)}
+    path = read.file("x", dada(PAYLOAD, RA="06:30:00", DEC="-00:30:00", **keys))
+    ryle("convert", path, "--output-format", "dspsr", "-o", "y.dada")
+    lines = (ryle.folder / "y.dada").read_bytes().partition(b"# end")[0].decode().splitlines()
+    written = dict(line.split() for line in lines)
+    assert keys.items() <= written.items()
+    assert written["RA"].startswith("06:30:00") and written["DEC"].startswith("-00:30:00")
+    ryle("convert", path, "-o", "baseband.dada")
+    assert b"TELESCOPE" not in (ryle.folder / "baseband.dada").read_bytes()  # so dspsr refuses it
+
+
 def test_dada_sample_formats(read):
     read.check(SAMPLES, dada(interleave(SAMPLES, ">i2"), NBIT=16, ENDIAN="BIG"))
     read.check(SAMPLES, dada(interleave(SAMPLES, "<f4"), NBIT=32))

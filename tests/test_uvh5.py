@@ -125,6 +125,15 @@ def test_values_are_conjugated_means_under_the_feeds_names(ryle, feeds):
         np.testing.assert_allclose(data.get_data(1, 2, feeds[p] + feeds[q])[0], expected, atol=1e-5)
 
 
+def test_the_feeds_are_the_recordings_by_default(ryle):
+    ryle("simulate", "--receivers", 3, "--pols", 2, "--write-antennas", "a.csv", "-o", "x.dada")
+    recording = ryle.folder / "x.dada"
+    recording.write_bytes(recording.read_bytes().replace(b"# end of header", b"BASIS Circular ", 1))
+    ryle("correlate", "x.dada", "--antennas", "a.csv", "--site", "52,0,0", "-o", "v.uvh5")
+    data = judge("pyuvdata").UVData.from_file(ryle.folder / "v.uvh5")
+    assert data.get_pols() == ["rr", "ll", "rl", "lr"] and data.extra_keywords == {"FEEDS": "lr"}
+
+
 def test_rows_span_many_chunks(ryle):
     write_antennas(ryle.folder, POSITIONS)
     raw, x = save(ryle.folder / "x", 20 * correlated(4, 600, 4, 2, 600), "i8")

@@ -14,7 +14,7 @@ typedef struct {
   const double *source;
   const char *reference; /* the antenna whose phase is 0; default: the first with a gain */
   int64_t first_channel, channels; /* a count of 0 is all the rest */
-  const char *feeds;               /* as in ryle_correlate_config: "yx" and "lr" put y or l first */
+  const char *feeds;               /* "yx" and "lr" put y or l first; default: as the file notes */
   bool phases_only;                /* amplitudes are 1; otherwise their geometric mean is */
   /* Optional. Returning false ends the reading, and gives the gains of the rows done. */
   ryle_progress *progress;

@@ -67,7 +67,8 @@ typedef struct {
   const float *gains;      /* the instrument's, divided out: complex [receiver][pol][channel] */
   int64_t average;         /* channels summed into one, after the gains */
   const char *counts_path; /* beside a .npy file: another, with the number of terms in each sum */
-  const char *feeds; /* for UVH5, a letter for each polarisation: "xy" (the default), "rl", ... */
+  /* For UVH5, a letter for each polarisation, as "rl". Default: the reader's, or else "xy". */
+  const char *feeds;
   const char *telescope, *source, *history; /* for UVH5; default: what the reader tells */
   const char *filter_variant, *correlator_variant;
 } ryle_correlate_config;

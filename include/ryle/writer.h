@@ -26,9 +26,11 @@ typedef struct {
   double channel_spacing; /* in Hz; default: the channels' width, negative if lower */
   ryle_sideband sideband;
   ryle_time start;
-  /* Optional, for DADA. Names are cut to 31 bytes. */
+  /* Optional, for DADA. Names are cut to 31 bytes. The telescope is left out of a file whose order
+   * dspsr would misread, so that dspsr refuses it. */
   const char *source, *telescope;
   const ryle_direction *direction;
+  const char *feeds; /* of two polarisations: "xy", "yx", "lr" or "rl" */
 } ryle_writer_config;
 
 typedef struct {

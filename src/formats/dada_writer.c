@@ -55,6 +55,7 @@ static ryle_status write_header(writer_context *writer) {
   snprintf(mjd, sizeof mjd, "%d.%018" PRId64, (int)(jd[0] - 2400000.5), (int64_t)(1e18 * jd[1]));
   direction_text direction = {"", ""};
   if (config->direction) direction = direction_as_text(*config->direction);
+  const char *feeds = config->feeds;
   char texts[2][VALUE_BYTES + 1];
   const struct {
     const char *key, *text;
@@ -83,10 +84,16 @@ static ryle_status write_header(writer_context *writer) {
       {"NCHAN", .number = (double)config->channels},
       {"ORDER", .text = orders[for_dspsr][config->receivers > 1]},
       {"MODE", .text = suits_dspsr ? "PSR" : ""},
-      {"TELESCOPE", .text = as_value(config->telescope, unnamed, texts[0])},
+      {"TELESCOPE", .text = suits_dspsr ? as_value(config->telescope, unnamed, texts[0]) : ""},
       {"SOURCE", .text = as_value(config->source, unnamed, texts[1])},
       {"RA", .text = direction.ra},
       {"DEC", .text = direction.dec},
+      {"BASIS", .text = !feeds               ? ""
+                        : strchr(feeds, 'x') ? "Linear"
+                                             : "Circular"},
+      {"RCVR_HAND", .text = !feeds                 ? ""
+                            : strchr("xl", *feeds) ? "1"
+                                                   : "-1"},
   };
   int written = 0;
   for (int i = 0; i < COUNT_OF(lines); i++) {
@@ -101,6 +108,13 @@ static ryle_status write_header(writer_context *writer) {
   return ryle_output_write(writer->output, rest, HEADER_BYTES - written * LINE_BYTES);
 }
 
+static ryle_status check_feeds(const char *feeds) {
+  static const char *const known[] = {"xy", "yx", "lr", "rl"};
+  for (int i = 0; i < COUNT_OF(known); i++)
+    if (!strcmp(feeds, known[i])) return RYLE_OK;
+  return FAIL(RYLE_INVALID, "the feeds are \"%s\"; they must be xy, yx, rl or lr", feeds);
+}
+
 static ryle_status create_dada(writer_context *writer) {
   dada_writer_state *state = writer->state;
   ryle_type type = writer->config.type, real = type & ~RYLE_COMPLEX;
@@ -108,6 +122,7 @@ static ryle_status create_dada(writer_context *writer) {
     return FAIL(RYLE_INVALID, "type is %s; DADA holds i1, i2, i4, i8, i16 or f32, real or complex",
                 ryle_type_name(type));
   TRY(check_timed(writer));
+  if (writer->config.feeds) TRY(check_feeds(writer->config.feeds));
   ryle_format coding = {.type = type};
   TRY(ryle_format_resolve(&coding));
   TRY(use_coding(writer, coding));

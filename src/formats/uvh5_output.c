@@ -168,6 +168,8 @@ ryle_status uvh5_output_create(const char *path, bool replace, const uvh5_header
   TRY(hdf5_output_create(path, replace, &made->hdf5));
   hdf5_put_text(made->hdf5, "Header/version", "1.2");
   TRY(put_history(made->hdf5, header->history));
+  /* The products lie in the standard order, which does not tell the recording's. */
+  if (header->feeds) hdf5_put_text(made->hdf5, "Header/extra_keywords/FEEDS", header->feeds);
   hdf5_put_text(made->hdf5, "Header/vis_units", "uncalib");
   hdf5_put_text(made->hdf5, "Header/timesys", "UTC");
   if (header->observer.ut1_utc != 0)

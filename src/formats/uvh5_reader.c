@@ -71,6 +71,7 @@ static void read_telescope(uvh5_reader *reader) {
                                hdf5_number(reader->file, "Header/altitude")},
                       .ut1_utc = fabs(ut1_utc) < 1 ? ut1_utc : 0};
   hdf5_text(reader->file, "Header/telescope_name", reader->telescope, sizeof reader->telescope);
+  hdf5_text(reader->file, "Header/extra_keywords/FEEDS", reader->feeds, sizeof reader->feeds);
 }
 
 static ryle_status allocate(uvh5_reader *reader) {

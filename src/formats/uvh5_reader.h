@@ -26,6 +26,7 @@ typedef struct {
   double *frequencies, *widths;
   ryle_observer observer; /* its site may be NaN */
   char telescope[72];
+  char feeds[4];      /* in the order of the recording, if Ryle noted that; else empty */
   uvh5_centre centre; /* the first row's */
   double centre_id;
 

@@ -78,6 +78,10 @@ static ryle_status create_writer(conversion *job) {
       .channel_spacing = input->channel_spacing,
       .sideband = front->output.lower ? RYLE_LOWER_SIDEBAND : RYLE_UPPER_SIDEBAND,
       .start = input->start,
+      .source = input->source,
+      .telescope = input->telescope,
+      .direction = input->direction,
+      .feeds = input->feeds,
   };
   if (front->config.channels && front->rate > 0) {
     double first = front->frequencies[0], last = front->frequencies[shape.channels - 1];

@@ -56,7 +56,7 @@ static ryle_status create(sink_context *sink) {
       .frequencies = state->frequencies,
       .channel_width = front->channel_width * (double)sink->view.average,
       .polarizations = front->input.shape.polarizations,
-      .feeds = config->feeds,
+      .feeds = config->feeds ? config->feeds : front->input.feeds,
   };
   if (!sink->view.sums) uvh5_warn_of_shared_places(header.antennas);
   return uvh5_output_create(sink->path, front->job.replace, &header, &state->file);

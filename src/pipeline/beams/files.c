@@ -78,7 +78,8 @@ static ryle_status create_recording(beam_files *files, int64_t beam, const beam_
                                .channel_spacing = fabs(spacing),
                                .source = label->name,
                                .telescope = config->telescope,
-                               .direction = label->direction};
+                               .direction = label->direction,
+                               .feeds = front->input.feeds};
   if (ryle_time_is_known(front->input.start)) header.start = front_time_of(front, 0);
   ryle_status status =
       ryle_writer_create(config->paths[beam], &header, &files->each[beam].recording);

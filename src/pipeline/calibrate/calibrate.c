@@ -27,7 +27,8 @@ typedef struct {
 } calibrating;
 
 static ryle_status choose_products(calibrating *job) {
-  const char *feeds = job->config.feeds ? job->config.feeds : "xy";
+  const char *feeds = *job->reader.feeds ? job->reader.feeds : "xy";
+  if (job->config.feeds) feeds = job->config.feeds;
   if (!*feeds || strlen(feeds) > 2 || feeds[strspn(feeds, "xyrl")])
     return FAIL(RYLE_INVALID, "the feeds are \"%s\"; they must be xy, yx, rl, lr or one letter",
                 feeds);
