@@ -79,4 +79,4 @@ static ryle_status run(void *state, ryle_stream stream, const folder_span *span)
   return RYLE_OK;
 }
 
-const folder_variant folder_cpu = {.traits = {.name = "runs", .kind = RYLE_CPU}, .run = run};
+const folder_variant folder_cpu = {.traits = {.name = "cpu", .kind = RYLE_CPU}, .run = run};

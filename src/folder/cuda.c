@@ -34,7 +34,7 @@ static ryle_status run(void *made, ryle_stream stream, const folder_span *span) 
 }
 
 const folder_variant folder_cuda = {
-    .traits = {.name = "warps", .kind = RYLE_CUDA},
+    .traits = {.name = "cuda", .kind = RYLE_CUDA},
     .create = create,
     .destroy = destroy,
     .run = run,

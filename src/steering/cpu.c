@@ -57,7 +57,7 @@ static ryle_status run(const void *state, ryle_stream stream, const steering_cal
   return RYLE_OK;
 }
 
-const steering_variant steering_portable = {
-    .traits = {.name = "portable", .kind = RYLE_CPU},
+const steering_variant steering_cpu = {
+    .traits = {.name = "cpu", .kind = RYLE_CPU},
     .run = run,
 };
