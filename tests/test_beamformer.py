@@ -218,10 +218,8 @@ def test_steering_follows_the_sky_as_astropy_does(device):
 def test_every_cpu_variant_passes_the_selftest(ryle):
     rows = ryle.json("selftest", "beamformer", "steering", "--device", "cpu")
     assert all(row["ok"] and (row["variant"] == "cblas" or not row["declined"]) for row in rows)
-    assert {row["block"] for row in rows if row["variant"] == "portable"} == {
-        "beamformer",
-        "steering",
-    }
+    tested = {(row["block"], row["variant"]) for row in rows}
+    assert {("beamformer", "portable"), ("steering", "cpu")} <= tested
 
 
 @pytest.mark.parametrize("threads", [1, 7, 48])

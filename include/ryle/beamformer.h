@@ -55,7 +55,7 @@ typedef struct {
   size_t size;
   const void *samples;
   void *output;
-  /* Only the buffer's first so many; default: all. The output keeps its layout, and what later
+  /* Only the buffer's first so many; 0 is all. The output keeps its layout, and what later
    * times would fill is left as it is. */
   int64_t times;
   /* The incoherent sum, [channel][parameter][sum]: the Stokes parameters of each receiver's own

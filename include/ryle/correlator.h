@@ -7,6 +7,7 @@
 
 typedef struct ryle_correlator ryle_correlator;
 
+/* Of the correlator, and of tables of antennas. */
 enum { RYLE_MAX_RECEIVERS = 16384 };
 
 /* For receivers lo <= hi, the baseline is b = hi (hi + 1) / 2 + lo. */
@@ -33,7 +34,7 @@ typedef struct {
   int64_t receivers;
   int64_t polarizations;     /* 1, the default, or 2 */
   int64_t channels;          /* default 1 */
-  int64_t times;             /* in a buffer of samples */
+  int64_t times;             /* in a buffer of samples; calls with `add` make longer sums */
   const ryle_layout *layout; /* default: blocked */
   ryle_products products;
   ryle_conjugation conjugation;
@@ -48,7 +49,7 @@ typedef struct {
   const void *samples;
   void *visibilities;
   int64_t first_time; /* with `times`, the part of the buffer to sum; the rest may hold anything */
-  int64_t times;      /* default: to the buffer's end */
+  int64_t times;      /* 0 is not none, but the default: to the buffer's end */
   /* Optional: [channel / flag_channels][receiver][pol][time / flag_times], both rounded up, for
    * the whole buffer. Samples whose flag is not 0 count as zero, whatever they hold. */
   const uint8_t *flags;
@@ -69,7 +70,7 @@ typedef struct {
 
 typedef struct {
   size_t size;
-  bool overflowed; /* adding to an integer sum wrapped it */
+  bool overflowed; /* adding to an integer sum wrapped it, so that it is wrong */
 } ryle_correlator_counters;
 
 /* Validates, picks a variant, compiles and allocates. */

@@ -65,7 +65,7 @@ typedef struct {
   size_t size;
   const void *samples;
   int64_t first_time; /* in the buffer */
-  int64_t times;      /* default: the config's, less first_time */
+  int64_t times;      /* 0 is not none, but the default: to the buffer's end */
   /* Optional: [channel / flag_channels][receiver][pol][time / flag_times], for the whole buffer.
    * Samples whose flag is not 0 count as zero, and flag every output that has them within its
    * overlap. */
@@ -110,7 +110,8 @@ RYLE_API ryle_status ryle_dedisperser_sizes(const ryle_dedisperser_config *confi
 RYLE_API ryle_status ryle_dedisperser_frequencies(const ryle_dedisperser *dedisperser,
                                                   double *frequencies);
 
-/* The outputs that the next call makes of `times` samples. */
+/* The outputs that the next call makes of `times` samples. There are none unless it completes a
+ * segment; do not run the next block then. */
 RYLE_API int64_t ryle_dedisperser_output_count(const ryle_dedisperser *dedisperser, int64_t times);
 
 /* Only enqueues. Once the latency has passed, a CUDA graph that captures a call on a multiple of

@@ -31,7 +31,7 @@ typedef struct {
   /* RYLE_CF16, the default, within 1e-3; or RYLE_CI1, the signs. Signs have no zero, so they are
    * pseudo-random there, which adds noise to an image but no false echo. */
   ryle_type type;
-  const char *variant;
+  const char *variant; /* default: the fastest that accepts the problem */
 } ryle_echo_model_config;
 
 typedef struct {

@@ -11,7 +11,7 @@
 
 typedef struct ryle_filter ryle_filter;
 
-typedef enum { RYLE_KAISER = 0, RYLE_HANN, RYLE_HAMMING, RYLE_BLACKMAN } ryle_window;
+typedef enum { RYLE_KAISER = 0, RYLE_HANN = 1, RYLE_HAMMING = 2, RYLE_BLACKMAN = 3 } ryle_window;
 
 typedef struct {
   size_t size;
@@ -69,7 +69,7 @@ typedef struct {
   size_t size;
   const void *samples;
   int64_t first_time; /* in the buffer; past its end, the samples go on from its start */
-  int64_t times;      /* default: the config's, less first_time */
+  int64_t times;      /* 0 is not none, but the default: to the buffer's end */
   /* Optional: [channel][receiver][pol][time / flag_times], for the whole buffer. Samples whose flag
    * is not 0 count as zero, and flag every spectrum that they touch. */
   const uint8_t *flags;
@@ -118,7 +118,7 @@ typedef struct {
 /* The arrays are the caller's, in host memory, and optional. Both are [receiver][pol]. */
 typedef struct {
   size_t size;
-  int64_t spectra;
+  int64_t spectra;  /* that were made */
   int64_t *clipped; /* real values that were saturated */
   double *power;    /* the sum of |output|^2 before requantisation, if measure_power is set */
 } ryle_filter_counters;
@@ -132,7 +132,7 @@ RYLE_API ryle_status ryle_filter_describe(const ryle_filter *filter, ryle_filter
 RYLE_API ryle_status ryle_filter_frequencies(const ryle_filter *filter, double *frequencies);
 
 /* The spectra that the next call makes of `times` samples, and the fewest samples that make
- * `spectra`. */
+ * `spectra`. Until the latency has passed there are no spectra; do not run the next block then. */
 RYLE_API int64_t ryle_filter_output_count(const ryle_filter *filter, int64_t times);
 RYLE_API int64_t ryle_filter_input_count(const ryle_filter *filter, int64_t spectra);
 
@@ -151,7 +151,8 @@ RYLE_API ryle_status ryle_filter_flush(ryle_filter *filter, ryle_stream stream,
 /* Starts a new stream, with no delays and no gains. The counters go on. */
 RYLE_API ryle_status ryle_filter_reset(ryle_filter *filter, ryle_stream stream);
 
-/* These copy their arrays before they return. Give each kind in the order of `from`. */
+/* These copy their arrays before they return, and may allocate. Give each kind in the order of
+ * `from`. */
 RYLE_API ryle_status ryle_filter_set_delays(ryle_filter *filter, ryle_stream stream,
                                             const ryle_filter_delays *delays);
 RYLE_API ryle_status ryle_filter_set_gains(ryle_filter *filter, ryle_stream stream,

@@ -39,7 +39,7 @@ typedef struct {
   size_t size;
   const void *samples;
   int64_t first_time; /* a multiple of output_flag_times; blocks start here */
-  int64_t times;      /* default: to the buffer's end; the last block may be short */
+  int64_t times;      /* 0 is all the rest; the last block may be short */
   /* Optional, as the correlator takes them. Flagged samples take no part in the test. */
   const uint8_t *flags;
   /* [channel][receiver][pol][time / output_flag_times], rounded up, for the whole buffer: what a
@@ -67,7 +67,7 @@ RYLE_API ryle_status ryle_flagger_create(ryle_device *device, const ryle_flagger
 RYLE_API void ryle_flagger_destroy(ryle_flagger *flagger);
 RYLE_API ryle_status ryle_flagger_describe(const ryle_flagger *flagger, ryle_flagger_info *info);
 
-/* Only enqueues, so a CUDA graph can capture it. */
+/* Only enqueues, so a CUDA graph can capture it. Calls may overlap on several streams. */
 RYLE_API ryle_status ryle_flagger_run(ryle_flagger *flagger, ryle_stream stream,
                                       const ryle_flagger_args *args);
 

@@ -17,9 +17,9 @@ typedef struct {
   /* Samples are f32, as a dedisperser writes them: [receiver][product][channel][time]. The first
    * three default to 1. Trial DMs count as receivers. */
   int64_t receivers, products, channels;
-  int64_t times;
-  double sample_seconds;
-  int64_t bins;
+  int64_t times;         /* in a buffer of samples */
+  double sample_seconds; /* from one sample to the next */
+  int64_t bins;          /* in a turn */
   /* In seconds. Sample 0 has phase 0, until ryle_folder_set_phase gives a model, whose period must
    * be within 1% of this one. */
   double period;
@@ -37,7 +37,7 @@ typedef struct {
   size_t size;
   const float *samples;
   int64_t first_time;   /* in the buffer */
-  int64_t times;        /* default: the config's, less first_time */
+  int64_t times;        /* 0 is not none, but the default: to the buffer's end */
   const uint8_t *flags; /* optional: [receiver][channel][time]; flagged samples are left out */
   /* These get the sub-integrations that the call completes. */
   double *sums;    /* [sub-integration][receiver][product][channel][bin] */
@@ -48,8 +48,8 @@ typedef struct {
  * It is good to 1e-6 turn while it stays under 10^9 turns. */
 typedef struct {
   size_t size;
-  int64_t from; /* the first sample to which it applies; not in the past */
-  double epoch;
+  int64_t from;               /* the first sample to which it applies; not in the past */
+  double epoch;               /* in samples; it may lie between two, or before the stream */
   int64_t terms;              /* 2 to RYLE_MAX_PHASE_TERMS */
   const double *coefficients; /* host memory */
 } ryle_folder_phase;
@@ -69,7 +69,7 @@ RYLE_API ryle_status ryle_folder_create(ryle_device *device, const ryle_folder_c
 RYLE_API void ryle_folder_destroy(ryle_folder *folder);
 RYLE_API ryle_status ryle_folder_describe(const ryle_folder *folder, ryle_folder_info *info);
 
-/* It copies the coefficients. Give models in the order of `from`. */
+/* It copies the coefficients before it returns. Give models in the order of `from`. */
 RYLE_API ryle_status ryle_folder_set_phase(ryle_folder *folder, ryle_stream stream,
                                            const ryle_folder_phase *phase);
 

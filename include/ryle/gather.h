@@ -18,7 +18,7 @@ typedef struct {
   /* The payloads lie in pinned host memory. The gather then leaves most of a GPU to other streams,
    * since the link to the host limits it anyway. */
   bool from_host;
-  const char *variant;
+  const char *variant; /* default: the fastest that accepts the problem */
 } ryle_gather_config;
 
 typedef struct {
@@ -32,7 +32,8 @@ typedef struct {
 typedef struct {
   size_t size;
   const char *variant;
-  int64_t table_bytes, output_bytes;
+  int64_t table_bytes; /* of `payloads` */
+  int64_t output_bytes;
 } ryle_gather_info;
 
 RYLE_API ryle_status ryle_gather_create(ryle_device *device, const ryle_gather_config *config,

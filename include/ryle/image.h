@@ -17,8 +17,8 @@ typedef struct {
    * not resolve the longest baseline's fringes. */
   double field;
   int64_t first_channel, channels; /* a count of 0 is all the rest */
-  int32_t
-      product; /* a code of UVH5's polarization_array; default: the mean of the parallel hands */
+  /* a code of UVH5's polarization_array; default: the mean of the parallel hands */
+  int32_t product;
   /* Optional. Returning false ends the sum, and gives the image of the rows done. */
   ryle_progress *progress;
   void *context;

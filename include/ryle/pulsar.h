@@ -38,8 +38,8 @@ typedef struct {
   size_t size;
   const ryle_dedispersion_config *dedispersion;
   bool align; /* remove the delays between channels */
-  const char *const
-      *paths;   /* [dm][receiver], used instead of the job's; for several, but in .npy */
+  /* [dm][receiver], used instead of the job's; for several, but in .npy */
+  const char *const *paths;
   int64_t bits; /* 8 or 32; by default 32 in a filterbank and 8 in PSRFITS */
 } ryle_dedisperse_config;
 

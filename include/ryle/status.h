@@ -1,7 +1,9 @@
 /* Statuses, messages and the version.
  *
  * The library never prints, exits or aborts. A struct whose first member is `size` may grow in
- * later releases: set that member to the struct's sizeof, and zero the members you do not use. */
+ * later releases: set that member to the struct's sizeof, and zero the members you do not use.
+ * Other structs never change. A function that makes an object stores NULL if it fails, and one that
+ * destroys, closes or frees an object accepts NULL. */
 #ifndef RYLE_STATUS_H
 #define RYLE_STATUS_H
 

@@ -23,14 +23,15 @@ typedef struct {
   double latitude;           /* of the site, in radians; it serves only to turn the sky */
   /* The flags of the samples, as in ryle_correlator_config. */
   int64_t times, flag_times, flag_channels;
-  const char *variant; /* default: the fastest */
+  const char *variant; /* default: the fastest that accepts the problem */
 } ryle_steering_config;
 
 /* The arrays are in host memory. NULL stands for ones. */
 typedef struct {
   size_t size;
-  const float
-      *gains; /* the instrument's: complex [receiver][pol][channel]; 0 leaves an input out */
+  /* The instrument's, which divide, unlike a filter's: complex [receiver][pol][channel]. 0 leaves
+   * an input out. */
+  const float *gains;
   const float *taper; /* [receiver]; 0 leaves a receiver out */
 } ryle_steering_gains;
 
@@ -72,7 +73,8 @@ RYLE_API ryle_status ryle_steering_set_directions(ryle_steering *steering, ryle_
 RYLE_API ryle_status ryle_steering_set_gains(ryle_steering *steering, ryle_stream stream,
                                              const ryle_steering_gains *gains);
 
-/* Only enqueues. Phases are reduced in double precision; a weight errs by under 1e-6 of itself. */
+/* Only enqueues, and serves one stream at a time. Phases are reduced in double precision; a weight
+ * errs by under 1e-6 of itself. */
 RYLE_API ryle_status ryle_steering_run(ryle_steering *steering, ryle_stream stream,
                                        const ryle_steering_args *args);
 
