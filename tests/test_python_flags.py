@@ -88,6 +88,7 @@ def test_the_flagger_follows_the_spectral_kurtosis(put, monkeypatch):
     powers = abs(x.astype(complex).reshape(3, 2, 4, 4, 256)) ** 2
     kurtosis = 257 / 255 * (256 * (powers**2).sum(-1) / powers.sum(-1) ** 2 - 1)
     block = ryle.Flagger(put(x), sigma=5)
+    assert block.scratch_bytes >= 257 * 8  # two limits for each count of valid samples
     expected = (kurtosis < block.lower) | (kurtosis > block.upper)
     assert np.argwhere(expected).tolist() == [[1, 0, 2, 1], [2, 1, 0, 3]]
     flags = block.run(put(x))

@@ -22,8 +22,7 @@ template <class Object, void (*destroy)(Object *)> struct Block : Owner<Object, 
     call([&] { return make(device.object, &config, &this->object); });
     auto info = sized<Info>();
     check(describe(this->object, &info));
-    GIVE(variant);
-    if constexpr (!std::is_same_v<Info, ryle_flagger_info>) GIVE(scratch_bytes);
+    GIVE(variant), GIVE(scratch_bytes);
     return info;
   }
 

@@ -54,7 +54,7 @@ class Block:
         if isinstance(given, Samples) and config.get("flag_times"):
             self._flags = given.flags(config["flag_times"], config.get("flag_channels", 1))
         facts = self._native.facts
-        self.variant, self.scratch_bytes = facts["variant"], facts.get("scratch_bytes", 0)
+        self.variant, self.scratch_bytes = facts["variant"], facts["scratch_bytes"]
         return facts
 
     def _flags_for(self, flags: object) -> Flags:
