@@ -111,9 +111,8 @@ class Beamformer(Counting):
             raise ValueError("incoherent_weights need incoherent=True")
         name, shape = "incoherent_weights", shape_of(weights)
         if len(shape) == 1:
-            weights = on_device(self._place, name, weights, self._factor_shape[1:2], "float32")[
-                :, None
-            ]
+            row = on_device(self._place, name, weights, self._factor_shape[1:2], "float32")
+            weights = row[:, None]
         elif len(shape) != 3:
             raise ValueError(
                 f"{name} has shape {shape}; use [receiver] or [channel][receiver][pol]"

@@ -19,8 +19,6 @@ from ._samples import Samples
 Arguments = ParamSpec("Arguments")
 Returned = TypeVar("Returned")
 
-NO_FLAGS = (None, 0)
-
 
 class Block:
     device: str
@@ -64,6 +62,12 @@ class Block:
             raise ValueError("the block takes no flags; make it with flags or flag_times")
         return self._flags
 
+    def _take_flags(self, flags: object, times: int) -> tuple[object, int]:
+        """Gives what must be kept until the call, and its address or 0."""
+        if flags is None and not self._needs_flags:
+            return None, 0
+        return self._flags_for(flags).take(flags, times)
+
     def _finished(self, result: Returned) -> Returned:
         """Waits, so that the block can be dropped."""
         self._device.finish(self._place.stream())
@@ -105,8 +109,7 @@ class Streaming(Block):
             if length > given.length:
                 return self._run_in_pieces(samples, flags, length)
         _kept, address, times = given.take(samples)
-        plain = flags is None and not self._needs_flags
-        _marks, marks = NO_FLAGS if plain else self._flags_for(flags).take(flags, times)
+        _marks, marks = self._take_flags(flags, times)
         return self._call(self._native.run, address, times, marks)
 
     def _run_in_pieces(self, samples: Result, flags: object, length: int) -> Result:

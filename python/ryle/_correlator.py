@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from . import _native
-from ._block import NO_FLAGS, Counting, arguments_of
+from ._block import Counting, arguments_of
 from ._buffers import divide_up
 from ._names import Conjugation, Order, Products, number
 from ._outputs import Output, Pair
@@ -78,8 +78,7 @@ class Correlator(Counting):
     ) -> Result:
         """Gives the visibilities, in `out` if that is given. `add` adds them to what it holds."""
         _kept, address, times = self._input.take(samples)
-        plain = flags is None and not self._needs_flags
-        _marks, marks = NO_FLAGS if plain else self._flags_for(flags).take(flags, times)
+        _marks, marks = self._take_flags(flags, times)
         result, sums, counts = self._output.take(out, add, address)
         self._native.run(self._place.stream(), address, times, marks, sums, counts, bool(add))
         return result

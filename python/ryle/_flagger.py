@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from . import _native
-from ._block import NO_FLAGS, Counting, arguments_of
+from ._block import Counting, arguments_of
 from ._flags import flag_output
 from ._names import Order
 from ._places import Array, Result
@@ -66,8 +66,7 @@ class Flagger(Counting):
     ) -> Result:
         """Gives the flags. `out` is a result for the first array, even if this one is shorter."""
         _kept, address, times = self._input.take(samples)
-        plain = flags is None and not self._needs_flags
-        _marks, marks = NO_FLAGS if plain else self._flags_for(flags).take(flags, times)
+        _marks, marks = self._take_flags(flags, times)
         result, output, _ = self._output.take(out, False, address)
         self._native.run(self._place.stream(), address, times, marks, output)
         return result if times == self._input.times else self._output.cut(result, times)
