@@ -30,6 +30,14 @@ def test_an_extension_tells_the_type(ryle, name, dtype, zero):
     assert ryle.json("inspect", name, "--type", "i4")["type"] == "i4"
 
 
+def test_a_header_overrules_the_extension(ryle):
+    samples = noise(1, 100).astype(np.complex64)
+    with (ryle.folder / "a.cs8").open("wb") as file:
+        np.save(file, samples)
+    ryle("convert", "a.cs8", "-o", "a.npy")
+    np.testing.assert_array_equal(np.load(ryle.folder / "a.npy").ravel(), samples)
+
+
 TO_UVH5 = ("--channels", 8, "--device", "cpu", "-o", "v.uvh5")
 FACTS = (*ON_SKY, "--start", START, "--rate", "2.4MHz")
 

@@ -85,11 +85,12 @@ static ryle_type type_of_name(const char *path) {
   return RYLE_TYPE_DEFAULT;
 }
 
-void take_type_from_names(ryle_reader_config *config) {
-  if (config->type) return;
-  config->type = type_of_name(config->paths[0]);
-  for (int64_t i = 1; i < config->path_count; i++)
-    if (type_of_name(config->paths[i]) != config->type) config->type = RYLE_TYPE_DEFAULT;
+ryle_type type_if_raw(const ryle_reader_config *config) {
+  if (config->type) return config->type;
+  ryle_type type = type_of_name(config->paths[0]);
+  for (int64_t i = 1; type && i < config->path_count; i++)
+    if (type_of_name(config->paths[i]) != type) return RYLE_TYPE_DEFAULT;
+  return type;
 }
 
 ryle_status check_reader_config(const ryle_reader_config *config) {

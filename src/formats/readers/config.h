@@ -11,7 +11,7 @@ ryle_status check_reader_config(const ryle_reader_config *config);
 ryle_status selected_times(const ryle_reader_config *config, double rate, int64_t *first,
                            int64_t *times);
 
-/* SDR programs name raw files after their type, as x.cu8. It counts if all the paths agree. */
-void take_type_from_names(ryle_reader_config *config);
+/* The config's type, or else the one that all its paths end in, as SDR programs' x.cu8 does. */
+ryle_type type_if_raw(const ryle_reader_config *config);
 
 #endif

@@ -52,8 +52,8 @@ static ryle_status ask_for_type(source *self) {
 static ryle_status open_raw(source *self) {
   const ryle_reader_config *config = self->config;
   raw_state *state = self->state;
-  if (!config->type) return ask_for_type(self);
-  TRY(set_coding(self, (ryle_format){0}, 1));
+  if (!self->raw_type) return ask_for_type(self);
+  TRY(set_coding(self, (ryle_format){.type = self->raw_type}, 1));
   ryle_layout layout;
   TRY(given_axes(self, &layout));
   TRY(fill_free_length(self, &layout));

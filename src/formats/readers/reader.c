@@ -138,7 +138,6 @@ static ryle_status open_reader(ryle_reader *reader, const ryle_reader_config *th
     return capture_open(config, &reader->packets, &reader->info, &reader->share);
   TRY(check_reader_paths(config));
   TRY(check_reader_config(config));
-  take_type_from_names(config);
   int64_t count = config->side_by_side, run = config->path_count / count;
   reader->sources = calloc(count, sizeof *reader->sources);
   reader->leads = calloc(count, sizeof *reader->leads);

@@ -1,4 +1,5 @@
 /* Choosing a format, opening a source, and learning its length. */
+#include "formats/readers/config.h"
 #include "formats/readers/frames.h"
 
 #include <math.h>
@@ -63,9 +64,10 @@ static ryle_status open_input(source *self) {
   const ryle_reader_config *config = self->config;
   byte_framing framing = {config->offset, config->frame_header, config->frame_payload};
   const source_format *format = NULL;
+  self->raw_type = type_if_raw(config);
   if (config->format) TRY(format_by_name(config->format, &format));
   if (framing.offset || framing.payload) {
-    if (!format && config->type) format = &raw_source;
+    if (!format && self->raw_type) format = &raw_source;
     if (format != &raw_source)
       return FAIL(RYLE_INVALID, "--offset and --frame are for raw input, which --type describes");
   }

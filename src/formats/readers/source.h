@@ -84,6 +84,7 @@ struct source {
   const ryle_reader_config *config;
   const char *const *paths; /* valid only while it is opened */
   int64_t path_count;
+  ryle_type raw_type; /* of samples without a header; 0 if neither the config nor the names tell */
   byte_input *input;
   void *state;                 /* the format's; zeroed, state_bytes long */
   struct frame_stream *frames; /* NULL in formats of segments */

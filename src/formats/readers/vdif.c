@@ -52,7 +52,7 @@ static bool decode_vdif(source *self, byte_span frame, frame_label *label) {
  * are held to more: frames of a usual length, valid, and of about the same time. */
 static ryle_status is_header(source *self, int64_t offset, bool *found) {
   enum { USUAL_FRAME_BYTES = 1 << 17 };
-  bool may_be_raw = self->config->type && !self->config->format;
+  bool may_be_raw = self->raw_type && !self->config->format;
   uint8_t first[LEGACY_BYTES];
   byte_span span;
   *found = false;
