@@ -71,7 +71,12 @@ def test_dada_of_parkes_back_ends(read):
 
 
 @pytest.mark.parametrize(
-    ("keys", "words"), [({"INSTRUMENT": "MKBFRo"}, "MKBFRo packs"), ({"DSB": 0}, "DSB is 0")]
+    ("keys", "words"),
+    [
+        ({"INSTRUMENT": "MKBFRo"}, "MKBFRo packs"),
+        ({"INSTRUMENT": "UWB"}, "UWB packs"),
+        ({"DSB": 0}, "DSB is 0"),
+    ],
 )
 def test_dada_that_may_be_misread_gets_a_warning(read, keys, words):
     read.info(read.file("x", dada(PAYLOAD, **keys)))

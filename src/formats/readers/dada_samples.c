@@ -118,6 +118,8 @@ static void assume_order(source *self, keywords header, ryle_layout *layout) {
 static void take_order(source *self, keywords header, ryle_layout *layout) {
   static const char *const unread[] = {"MKBFRo", "KPSR", "SKA1", "APSR", "CPSR2", NULL};
   const char *name = input_name(self->input, 0), *other = one_of(header, "INSTRUMENT", unread);
+  for (int i = 0; i < COUNT_OF(back_ends); i++) /* with another NBIT than the table's */
+    if (keyword_is(header, "INSTRUMENT", back_ends[i].instrument)) other = back_ends[i].instrument;
   if (other) {
     self->assumed |= RYLE_FACT_AXES;
     ryle_warn("%s: %s packs its samples in a way that Ryle does not know; --axes gives their order",
