@@ -70,13 +70,14 @@ static ryle_status report_json(const invocation *call, const ryle_calibration *f
                               interrupted(), "gains", list));
 }
 
-static void report_text(const ryle_calibration *found) {
-  printf("%9s %11s %8s  %s\n", "amplitude", "phase (deg)", "snr", "antenna");
+static void report_text(FILE *to, const ryle_calibration *found) {
+  fprintf(to, "%9s %11s %8s  %s\n", "amplitude", "phase (deg)", "snr", "antenna");
   for (int64_t i = 0; i < found->receivers * found->polarizations; i++) {
     input_gain gain = gain_of(found, i);
-    printf("%9.4f %11.2f %8.1f  ", gain.amplitude, gain.phase / DEGREE, gain.snr);
-    print_safe(stdout, gain.name);
-    printf("%s%s\n", found->polarizations > 1 ? " " : "", found->polarizations > 1 ? gain.pol : "");
+    fprintf(to, "%9.4f %11.2f %8.1f  ", gain.amplitude, gain.phase / DEGREE, gain.snr);
+    print_safe(to, gain.name);
+    fprintf(to, "%s%s\n", found->polarizations > 1 ? " " : "",
+            found->polarizations > 1 ? gain.pol : "");
   }
 }
 
@@ -102,7 +103,7 @@ static ryle_status finish(const invocation *call, const ryle_calibration *found)
   if (call->output)
     TRY(ryle_gains_write(call->output, call->force, found->names, shape, found->gains));
   if (call->json) return report_json(call, found);
-  report_text(found);
+  report_text(report_stream(call), found);
   return RYLE_OK;
 }
 

@@ -5,6 +5,7 @@
 #include "core/error.h"
 
 #include <stddef.h>
+#include <stdio.h>
 
 /* Stores the value that `text` stands for, or fails with the reason; the option's name is added.
  * values.h has the usual ones. An option that is given twice is parsed twice. */
@@ -69,6 +70,9 @@ bool option_given(const invocation *call, const char *name);
 
 /* Refuses a file to write that exists without --force, or that is one of the inputs. */
 ryle_status check_writable(const invocation *call, const char *path);
+
+/* Where a result is printed for people: stdout, unless -o - has taken that. */
+FILE *report_stream(const invocation *call);
 
 /* Refuses a pair of options that exclude each other. */
 ryle_status check_rivals(const invocation *call, const char *const pairs[][2], int count);

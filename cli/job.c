@@ -19,8 +19,6 @@ static ryle_status check_options(const invocation *call, const job_options *opti
   for (int i = 0; i < COUNT_OF(needs); i++)
     if (option_given(call, needs[i][0]) && !option_given(call, needs[i][1]))
       return FAIL(RYLE_INVALID, "--%s needs --%s", needs[i][0], needs[i][1]);
-  if (call->json && call->output && !strcmp(call->output, "-"))
-    return FAIL(RYLE_INVALID, "--json and -o - would share the standard output");
   if (options->roll_seconds > 0 && call->output) TRY(check_rolled_files(call));
   if (fabs(options->channelizer.ut1_utc) > 1)
     return FAIL(RYLE_INVALID, "--ut1-utc is %g s, but UT1 stays within 0.9 s of UTC",

@@ -6,7 +6,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <string.h>
 
 static json_t *stages_json(const open_job *opened, const job_outcome *outcome) {
   ryle_device_info device = {.size = sizeof device};
@@ -57,7 +56,7 @@ static ryle_status print_outcome(const invocation *call, const open_job *opened,
     ryle_warn("interrupted: %s holds the first %" PRId64 " samples",
               call->output ? call->output : "the result", outcome->times);
   if (call->json) return print_for_programs(call, opened, outcome, packets, more);
-  FILE *stream = call->output && !strcmp(call->output, "-") ? stderr : stdout;
+  FILE *stream = report_stream(call);
   if (call->output) {
     print_safe(stream, call->output);
     fputs(opened->job.roll_seconds > 0 ? ", in numbered files: " : ": ", stream);

@@ -42,18 +42,19 @@ static ryle_status print_lags(const invocation *call, const ryle_lag *lags, int6
                                             json_number(lag->snr), "confidence", lag->confidence));
     return print_json(json_pack("{s:o,s:o}", "output", json_text(call->output), "lags", list));
   }
-  printf("%8s %16s %16s %8s %11s\n", "receiver", "samples", "seconds", "snr", "confidence");
+  FILE *to = report_stream(call);
+  fprintf(to, "%8s %16s %16s %8s %11s\n", "receiver", "samples", "seconds", "snr", "confidence");
   for (const ryle_lag *lag = lags; lag < lags + count; lag++) {
-    printf("%8d %16.2f ", (int)(lag - lags), lag->samples);
+    fprintf(to, "%8d %16.2f ", (int)(lag - lags), lag->samples);
     if (rate > 0)
-      printf("%16.12f ", seconds_of(lag, rate));
+      fprintf(to, "%16.12f ", seconds_of(lag, rate));
     else
-      printf("%16s ", "-");
+      fprintf(to, "%16s ", "-");
     if (isinf(lag->snr))
-      printf("%8s %11s\n", "-", "reference");
+      fprintf(to, "%8s %11s\n", "-", "reference");
     else
-      printf("%8.1f %11.4f%s\n", lag->snr, lag->confidence,
-             lag->confidence < FOUND ? "  not found" : "");
+      fprintf(to, "%8.1f %11.4f%s\n", lag->snr, lag->confidence,
+              lag->confidence < FOUND ? "  not found" : "");
   }
   return RYLE_OK;
 }

@@ -45,6 +45,10 @@ ryle_status check_writable(const invocation *call, const char *path) {
   return ryle_output_check(path, call->force, call->inputs, call->input_count);
 }
 
+FILE *report_stream(const invocation *call) {
+  return call->output && !strcmp(call->output, "-") ? stderr : stdout;
+}
+
 ryle_status check_rivals(const invocation *call, const char *const pairs[][2], int count) {
   for (int i = 0; i < count; i++)
     if (option_given(call, pairs[i][0]) && option_given(call, pairs[i][1]))
@@ -142,6 +146,8 @@ static ryle_status check_call(const parser *self) {
   if (call->argument_count > chosen->most_arguments)
     return FAIL(RYLE_INVALID, "unexpected argument \"%s\"; see ryle %s --help",
                 call->arguments[chosen->most_arguments], chosen->name);
+  if (call->json && report_stream(call) != stdout)
+    return FAIL(RYLE_INVALID, "--json and -o - would share the standard output");
   if (call->output) return check_writable(call, call->output);
   if ((chosen->common & NEEDS_OUTPUT) == NEEDS_OUTPUT)
     return FAIL(RYLE_INVALID, "name the file to write with -o FILE");

@@ -91,6 +91,16 @@ def test_the_signal_to_noise_ratio_is_that_of_the_radiometer_equation(ryle):
     np.testing.assert_allclose(snrs, expected, rtol=0.01)
 
 
+def test_a_table_on_the_standard_output_is_alone_there(ryle):
+    recording = observe(ryle, np.zeros(5))
+    raw = recording[: recording.index("--frequency")]
+    for words in [("calibrate", "v.uvh5"), ("lags", *raw)]:
+        report = ryle(*words, "-o", "table.csv", "--force").stdout
+        piped = ryle(*words, "-o", "-")
+        assert (piped.stdout, piped.stderr) == ((ryle.folder / "table.csv").read_text(), report)
+        assert "standard output" in ryle(*words, "-o", "-", "--json", status=2).stderr
+
+
 def test_noise_alone_gives_no_table(ryle):
     observe(ryle, np.zeros(5), 0 * GAINS)
     assert "ryle lags" in ryle("calibrate", "v.uvh5", "-o", "gains.csv", status=1).stderr

@@ -102,7 +102,7 @@ static json_t *command_json(command_printer *print, const char *path,
 ryle_status report_simulation(const invocation *call, const simulate_settings *settings,
                               const ryle_writer_info *written) {
   if (!call->json) {
-    FILE *stream = strcmp(call->output, "-") ? stdout : stderr;
+    FILE *stream = report_stream(call);
     print_summary(stream, call->output, settings);
     (first_pulsar(settings) ? print_fold : print_correlate)(stream, call->output, settings,
                                                             written);

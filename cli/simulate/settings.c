@@ -114,8 +114,6 @@ static ryle_status check_choices(const invocation *call, const simulate_settings
   static const char *const rivals[][2] = {
       {"duration", "samples"}, {"antennas", "receivers"}, {"antennas", "diameter"}};
   TRY(check_rivals(call, rivals, COUNT_OF(rivals)));
-  if (call->json && !strcmp(call->output, "-"))
-    return FAIL(RYLE_INVALID, "--json and -o - would share the standard output");
   if (!settings->write_antennas) return RYLE_OK;
   if (!strcmp(settings->write_antennas, call->output))
     return FAIL(RYLE_INVALID, "two outputs are called %s", call->output);
