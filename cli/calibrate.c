@@ -74,7 +74,11 @@ static void report_text(FILE *to, const ryle_calibration *found) {
   fprintf(to, "%9s %11s %8s  %s\n", "amplitude", "phase (deg)", "snr", "antenna");
   for (int64_t i = 0; i < found->receivers * found->polarizations; i++) {
     input_gain gain = gain_of(found, i);
-    fprintf(to, "%9.4f %11.2f %8.1f  ", gain.amplitude, gain.phase / DEGREE, gain.snr);
+    fprintf(to, "%9.4f %11.2f ", gain.amplitude, gain.phase / DEGREE);
+    if (isnan(gain.snr))
+      fprintf(to, "%8s  ", "-");
+    else
+      fprintf(to, "%8.1f  ", gain.snr);
     print_safe(to, gain.name);
     fprintf(to, "%s%s\n", found->polarizations > 1 ? " " : "",
             found->polarizations > 1 ? gain.pol : "");
@@ -94,11 +98,22 @@ static void warn_of_silence(const ryle_calibration *found) {
               (int)silent, gain_of(found, first).name);
 }
 
+static void warn_of_unknown_noise(const ryle_calibration *found) {
+  for (int64_t i = 0; i < found->receivers * found->polarizations; i++) {
+    if (!isnan(found->snr[i])) continue;
+    ryle_warn("inputs without an autocorrelation get a gain even if they hold only noise, "
+              "starting at %s",
+              gain_of(found, i).name);
+    return;
+  }
+}
+
 static ryle_status finish(const invocation *call, const ryle_calibration *found) {
   if (found->phased && option_given(call, "az-el"))
     return FAIL(RYLE_INVALID, "--az-el is for a drift scan, and %s has a phase centre",
                 call->arguments[0]);
   warn_of_silence(found);
+  warn_of_unknown_noise(found);
   ryle_shape shape = {.receivers = found->receivers, .polarizations = found->polarizations};
   if (call->output)
     TRY(ryle_gains_write(call->output, call->force, found->names, shape, found->gains));

@@ -101,6 +101,35 @@ def test_a_table_on_the_standard_output_is_alone_there(ryle):
         assert "standard output" in ryle(*words, "-o", "-", "--json", status=2).stderr
 
 
+@pytest.mark.parametrize(("name", "value"), [("flags", True), ("visdata", 0)])
+def test_without_autocorrelations_the_noise_is_unknown(ryle, name, value):
+    observe(ryle, np.zeros(5))
+    with judge("h5py").File(ryle.folder / "v.uvh5", "r+") as file:
+        values = file["Data"][name][()]
+        values[file["Header/ant_1_array"][()] == file["Header/ant_2_array"][()]] = value
+        file["Data"][name][...] = values
+    np.testing.assert_allclose(solve(ryle), normalised(GAINS), atol=0.01)
+    done = ryle("calibrate", "v.uvh5")
+    assert "only noise" in done.stderr
+    assert {line.split()[2] for line in done.stdout.splitlines()[1:]} == {"-"}
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("Data/flags", True),
+        ("Data/visdata", np.nan),
+        ("Data/nsamples", -1),
+        ("Header/integration_time", 0),
+    ],
+)
+def test_a_file_without_usable_data_is_refused(ryle, name, value):
+    observe(ryle, np.zeros(5))
+    with judge("h5py").File(ryle.folder / "v.uvh5", "r+") as file:
+        file[name][...] = value
+    assert "no cross-correlation" in ryle("calibrate", "v.uvh5", status=1).stderr
+
+
 def test_noise_alone_gives_no_table(ryle):
     observe(ryle, np.zeros(5), 0 * GAINS)
     assert "ryle lags" in ryle("calibrate", "v.uvh5", "-o", "gains.csv", status=1).stderr

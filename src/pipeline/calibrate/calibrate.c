@@ -104,7 +104,8 @@ static ryle_status sum_rows(calibrating *job) {
   if (elsewhere) ryle_warn("%s has several phase centres; only the first is used", job->path);
   if (job->has_data) return RYLE_OK;
   return FAIL(RYLE_BAD_DATA,
-              "%s has no cross-correlation that is unflagged and has a positive nsamples",
+              "%s has no cross-correlation that is unflagged and finite, with a positive nsamples "
+              "and integration_time",
               job->path);
 }
 

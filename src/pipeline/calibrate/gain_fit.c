@@ -40,9 +40,10 @@ static double complex sum_of(const gain_fit *fit, int64_t first, int64_t second)
 
 static double complex unit(double complex value) { return value != 0 ? value / cabs(value) : 0; }
 
-/* NaN without an autocorrelation. */
+/* NaN without an autocorrelation, for which some correlators write zeros. */
 static double power_of(const gain_fit *fit, int64_t antenna) {
-  return creal(stored(fit, antenna, antenna)->sum) / stored(fit, antenna, antenna)->weight;
+  const baseline_total *own = stored(fit, antenna, antenna);
+  return creal(own->sum) > 0 ? creal(own->sum) / own->weight : NAN;
 }
 
 /* Until the amplitudes are known, a loud input without the signal must not outweigh the others. */
