@@ -61,10 +61,10 @@ static ryle_status report_json(const invocation *call, const ryle_calibration *f
   json_t *list = json_array();
   for (int64_t i = 0; i < found->receivers * found->polarizations; i++) {
     input_gain gain = gain_of(found, i);
-    json_array_append_new(list, json_pack("{so ss sb sf sf so}", "name", json_text(gain.name),
-                                          "pol", gain.pol, "found", gain.amplitude > 0, "amplitude",
-                                          gain.amplitude, "phase_rad", gain.phase, "snr",
-                                          json_number(gain.snr)));
+    json_array_append_new(list, json_pack("{so sI sb sf sf so}", "name", json_text(gain.name),
+                                          "pol", (json_int_t)(i % found->polarizations), "found",
+                                          gain.amplitude > 0, "amplitude", gain.amplitude,
+                                          "phase_rad", gain.phase, "snr", json_number(gain.snr)));
   }
   return print_json(json_pack("{so sb so}", "output", json_text(call->output), "interrupted",
                               interrupted(), "gains", list));

@@ -28,6 +28,7 @@ def observe(ryle, leads, gains=GAINS, *options, lower=False):
 def solve(ryle, *options, pols=2):
     """Channel 0 is left out: half of it comes from the band's other edge."""
     found = ryle.json("calibrate", "v.uvh5", "--select-channels", "1:", *options)["gains"]
+    assert [gain["pol"] for gain in found] == [i % pols for i in range(len(found))]
     return np.reshape([g["amplitude"] * np.exp(1j * g["phase_rad"]) for g in found], (-1, pols))
 
 
