@@ -135,6 +135,7 @@ def test_noise_alone_gives_no_table(ryle):
     observe(ryle, np.zeros(5), 0 * GAINS)
     assert "ryle lags" in ryle("calibrate", "v.uvh5", "-o", "gains.csv", status=1).stderr
     assert not (ryle.folder / "gains.csv").exists()
+    assert "feeds" in ryle("calibrate", "v.uvh5", "--feeds", "xr", status=2).stderr
     assert ".csv" in ryle("calibrate", "v.uvh5", "-o", "gains.npy", status=2).stderr
 
 

@@ -2,6 +2,7 @@
  * readers differ: baseband takes [time][pol][channel], and dspsr [time][channel][pol]. */
 #include "core/arguments.h"
 #include "core/integers.h"
+#include "formats/feeds.h"
 #include "formats/writer.h"
 #include "sky/sexagesimal.h"
 
@@ -108,13 +109,6 @@ static ryle_status write_header(writer_context *writer) {
   return ryle_output_write(writer->output, rest, HEADER_BYTES - written * LINE_BYTES);
 }
 
-static ryle_status check_feeds(const char *feeds) {
-  static const char *const known[] = {"xy", "yx", "lr", "rl"};
-  for (int i = 0; i < COUNT_OF(known); i++)
-    if (!strcmp(feeds, known[i])) return RYLE_OK;
-  return FAIL(RYLE_INVALID, "the feeds are \"%s\"; they must be xy, yx, rl or lr", feeds);
-}
-
 static ryle_status create_dada(writer_context *writer) {
   dada_writer_state *state = writer->state;
   ryle_type type = writer->config.type, real = type & ~RYLE_COMPLEX;
@@ -122,7 +116,7 @@ static ryle_status create_dada(writer_context *writer) {
     return FAIL(RYLE_INVALID, "type is %s; DADA holds i1, i2, i4, i8, i16 or f32, real or complex",
                 ryle_type_name(type));
   TRY(check_timed(writer));
-  if (writer->config.feeds) TRY(check_feeds(writer->config.feeds));
+  if (writer->config.feeds) TRY(check_feeds(writer->config.feeds, 2));
   ryle_format coding = {.type = type};
   TRY(ryle_format_resolve(&coding));
   TRY(use_coding(writer, coding));

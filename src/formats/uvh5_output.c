@@ -4,11 +4,11 @@
 
 #include "core/error.h"
 #include "core/integers.h"
+#include "formats/feeds.h"
 #include "formats/hdf5_output.h"
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* Rows are gathered, and written as one chunk of each array. */
 enum { CHUNK_BYTES = 1 << 20, MOST_CHUNK_ROWS = 8192 };
@@ -45,20 +45,15 @@ static const char product_names[][3] = {"rr", "ll", "rl", "lr", "xx", "yy", "xy"
 static ryle_status name_products(const uvh5_header *header, uvh5_products *chosen) {
   int pols = (int)header->polarizations, step = header->parallel_only ? pols + 1 : 1;
   const char *feeds = header->feeds ? header->feeds : pols == 2 ? "xy" : "x";
-  bool sound = (int)strlen(feeds) == pols && feeds[0] != feeds[1] &&
-               (strspn(feeds, "xy") == (size_t)pols || strspn(feeds, "rl") == (size_t)pols);
-  for (int i = 0; sound && i < 8; i++)
+  TRY(check_feeds(feeds, pols));
+  for (int i = 0; i < COUNT_OF(product_names); i++)
     for (int source = 0; source < pols * pols; source += step)
       if (product_names[i][0] == feeds[source / pols] &&
           product_names[i][1] == feeds[source % pols]) {
         chosen->sources[chosen->count] = source;
         chosen->codes[chosen->count++] = -1 - i;
       }
-  if (chosen->count && chosen->count == (header->parallel_only ? pols : pols * pols))
-    return RYLE_OK;
-  return FAIL(RYLE_INVALID, "the feeds are \"%s\"; for %s they must be %s", feeds,
-              pols == 2 ? "two polarisations" : "one polarisation",
-              pols == 2 ? "xy, yx, rl or lr" : "x, y, r or l");
+  return RYLE_OK;
 }
 
 void uvh5_warn_of_shared_places(const ryle_antennas *antennas) {

@@ -1,6 +1,7 @@
 /* From a UVH5 file to gains: each baseline is turned towards the source and summed, then fitted. */
 #include "core/arguments.h"
 #include "core/integers.h"
+#include "formats/feeds.h"
 #include "formats/uvh5_reader.h"
 #include "pipeline/calibrate/gain_fit.h"
 
@@ -29,9 +30,7 @@ typedef struct {
 static ryle_status choose_products(calibrating *job) {
   const char *feeds = *job->reader.feeds ? job->reader.feeds : "xy";
   if (job->config.feeds) feeds = job->config.feeds;
-  if (!*feeds || strlen(feeds) > 2 || feeds[strspn(feeds, "xyrl")])
-    return FAIL(RYLE_INVALID, "the feeds are \"%s\"; they must be xy, yx, rl, lr or one letter",
-                feeds);
+  TRY(check_feeds(feeds, 0));
   static const double hands[2][2] = {{UVH5_XX, UVH5_RR}, {UVH5_YY, UVH5_LL}};
   bool swapped = strchr("yl", *feeds);
   int64_t *pols = &job->store->view.polarizations;

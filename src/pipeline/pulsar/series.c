@@ -1,7 +1,7 @@
 #include "pipeline/pulsar/series.h"
 
 #include "core/arguments.h"
-#include "core/integers.h"
+#include "formats/feeds.h"
 
 #include <ryle/output.h>
 
@@ -33,16 +33,12 @@ psrfits_config label_series(const series_format *format, int64_t dm, int64_t rec
 }
 
 ryle_status take_labels(series_format *format, const ryle_dedispersion_config *config) {
-  static const char *const known[] = {"xy", "yx", "rl", "lr", "x", "y", "r", "l"};
   if (config->source) format->source = config->source;
   if (config->telescope) format->telescope = config->telescope;
   if (config->direction) format->direction = config->direction;
   if (config->feeds) format->feeds = config->feeds;
-  if (!format->feeds) format->feeds = known[0];
-  for (int i = 0; i < COUNT_OF(known); i++)
-    if (!strcmp(format->feeds, known[i])) return RYLE_OK;
-  return FAIL(RYLE_INVALID, "the feeds are \"%s\"; they must be xy, yx, rl, lr, or one letter",
-              format->feeds);
+  if (!format->feeds) format->feeds = "xy";
+  return check_feeds(format->feeds, 0);
 }
 
 double delay_after_highest(const series_format *format, double hertz) {
