@@ -147,3 +147,7 @@ def test_gains_that_the_library_writes_are_read_back(ryle):
     path, values = bytes(ryle.folder / "gains.csv"), ctypes.c_void_p(gains.ctypes.data)
     assert write(path, False, None, Shape(3, 2, 2), values) == 0
     assert error(correlate(ryle, *raw, "--gains", "gains.csv"), integrate(x / gains)) < 1e-5
+    table = (ryle.folder / "gains.csv").read_text()
+    gains[2, 1, 1] = np.nan
+    assert write(path, True, None, Shape(3, 2, 2), values) == 1
+    assert (ryle.folder / "gains.csv").read_text() == table

@@ -263,6 +263,8 @@ ryle_status ryle_gains_write(const char *path, bool replace, const char *const *
                              ryle_shape shape, const float *gains) {
   TRY(check_given("gains", gains));
   TRY(complete_shape(&shape));
+  for (int64_t i = 0; i < 2 * shape.receivers * shape.polarizations * shape.channels; i++)
+    TRY(check_finite("a gain", gains[i]));
   ryle_output *output;
   TRY(ryle_output_create(path, replace, &output));
   return ryle_output_close(output, write_gains(output, names, shape, gains));
