@@ -40,9 +40,9 @@ NAMES = (c_char_p * RECEIVERS)(b"a", b"b", b"c")
 NOON = 1_591_963_200 + 37  # 2020-06-12T12:00:00 UTC, which is Julian date 2459013
 
 
-def create(path, correlator, count=RECEIVERS, **members):
+def create(path, correlator, count=RECEIVERS, names=NAMES, **members):
     site = np.array([0.9, 0.1, 50])
-    antennas = Antennas(count=count, names=ctypes.addressof(NAMES), positions=POSITIONS, site=site)
+    antennas = Antennas(count=count, names=ctypes.addressof(names), positions=POSITIONS, site=site)
     pointers = {"correlator": ctypes.addressof(correlator), "antennas": ctypes.addressof(antennas)}
     file = c_void_p()
     try:
@@ -116,6 +116,9 @@ def test_mistakes_are_named_and_leave_no_file(tmp_path):
         create(path, correlator_of(), count=2)
     with pytest.raises(AssertionError, match="they must be xy"):
         create(path, correlator_of(products=PARALLEL), feeds=b"xr")
+    for last, words in [(b"a", "two antennas are called"), (b"", "antenna 2 has no name")]:
+        with pytest.raises(AssertionError, match=words):
+            create(path, correlator_of(), names=(c_char_p * RECEIVERS)(b"a", b"b", last))
     with pytest.raises(AssertionError, match="no integration"):
         call("uvh5_close", create(path, correlator_of()), 0)
     assert not list(tmp_path.iterdir())

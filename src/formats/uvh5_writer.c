@@ -84,6 +84,19 @@ static ryle_status take_correlator(ryle_uvh5 *file, const ryle_uvh5_config *conf
   return complete_sum_type(ours);
 }
 
+/* Tables of gains tell antennas apart by their names alone. */
+static ryle_status check_names(const ryle_antennas *antennas) {
+  const char *const *names = antennas->names;
+  TRY(check_given("antennas.names", names));
+  for (int64_t i = 0; i < antennas->count; i++) {
+    if (!names[i] || !*names[i]) return FAIL(RYLE_INVALID, "antenna %" PRId64 " has no name", i);
+    for (int64_t earlier = 0; earlier < i; earlier++)
+      if (!strcmp(names[i], names[earlier]))
+        return FAIL(RYLE_INVALID, "two antennas are called \"%s\"", names[i]);
+  }
+  return RYLE_OK;
+}
+
 static ryle_status take_antennas(ryle_uvh5 *file, const ryle_antennas *given) {
   ryle_antennas *antennas = &file->antennas;
   TRY(take_struct("antennas", given, antennas, sizeof *antennas));
@@ -91,12 +104,11 @@ static ryle_status take_antennas(ryle_uvh5 *file, const ryle_antennas *given) {
     return FAIL(RYLE_INVALID, "there are %" PRId64 " antennas for %" PRId64 " receivers",
                 antennas->count, file->correlator.receivers);
   TRY(check_given("antennas.site", antennas->site));
-  TRY(check_given("antennas.names", antennas->names));
+  TRY(check_names(antennas));
   TRY(check_given("antennas.positions", antennas->positions));
   file->positions = calloc((size_t)antennas->count, sizeof(double[3]));
   if (!file->positions) return OUT_OF_MEMORY();
   for (int64_t i = 0; i < 3 * antennas->count; i++) {
-    TRY(check_given("an antenna's name", antennas->names[i / 3]));
     TRY(check_finite("an antenna's position", antennas->positions[i]));
     file->positions[i] = antennas->positions[i];
   }
