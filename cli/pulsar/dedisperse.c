@@ -114,8 +114,7 @@ const command dedisperse_command = {
         "The output is a sigproc filterbank (.fil), search-mode PSRFITS (.fits or .sf), or .npy. "
         "Each DM and each receiver gets a file: x.fil becomes x_dm10_0.fil and so on. A .npy "
         "output holds them all, as [time][dm][receiver][product][channel]. With --antennas, beams "
-        "take "
-        "the receivers' place.",
+        "take the receivers' place.",
     .examples = "ryle dedisperse psr.dada --dm 71.02 --channels 128 --integrate 8us -o psr.fil\n"
                 "ryle dedisperse guppi.*.raw --dm 560:570:2 --align --integrate 64us -o frb.sf\n"
                 "ryle dedisperse array.dada --antennas antennas.csv --site 52.915,6.870,50 \\\n"

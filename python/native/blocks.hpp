@@ -135,8 +135,8 @@ struct Beamformer : Block<ryle_beamformer, ryle_beamformer_destroy> {
 struct Filter : Block<ryle_filter, ryle_filter_destroy> {
   static ryle_filter_config configure(Options &options) {
     auto config = sample_config<ryle_filter_config>(options);
-    TAKE(input_channels), TAKE(sideband), NONZERO(flag_times), TAKE(channels), NONZERO(taps),
-        TAKE(window);
+    TAKE(input_channels), TAKE(sideband), NONZERO(flag_times);
+    TAKE(channels), NONZERO(taps), TAKE(window);
     NONZERO(kaiser_beta), NONZERO(cutoff), TAKE(weights), TAKE(unshifted), TAKE(mirrored);
     TAKE(first_kept), NONZERO(kept), TAKE(rate), TAKE(frequency), NONZERO(channel_spacing);
     TAKE(max_delay), TAKE(output_type), TAKE(output_layout), NONZERO(scale), TAKE(dither);
@@ -194,10 +194,9 @@ struct Dedisperser : Block<ryle_dedisperser, ryle_dedisperser_destroy> {
     Options options(given);
     auto config = sample_config<ryle_dedisperser_config>(options);
     TAKE(input_channels), TAKE(sideband), TAKE(rate), TAKE(frequency), NONZERO(channel_spacing);
-    TAKE(dms), TAKE(dm_count), NONZERO(channels), TAKE(align), NONZERO(fft_length),
-        NONZERO(overlap);
-    TAKE(precision), TAKE(detection), NONZERO(integration), NONZERO(flag_times),
-        NONZERO(flag_channels);
+    TAKE(dms), TAKE(dm_count), NONZERO(channels), TAKE(align);
+    NONZERO(fft_length), NONZERO(overlap), TAKE(precision), TAKE(detection);
+    NONZERO(integration), NONZERO(flag_times), NONZERO(flag_channels);
     auto info = create(device, config, ryle_dedisperser_create, ryle_dedisperser_describe);
     GIVE(products), GIVE(output_channels), GIVE(output_times), GIVE(step), GIVE(first_sample);
     GIVE(latency), GIVE(before), GIVE(after), GIVE(fft_length), GIVE(segment_step), GIVE(precision);
