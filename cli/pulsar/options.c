@@ -25,7 +25,7 @@ const option product_options[] = {
      "i (the default), iquv, or coherency for XX, YY and the parts of conj(X) Y"},
     {"integrate", "TIME", parse_duration, AT(config.integration_seconds),
      "sum detected samples over this time (default: one sample)"},
-    {"integrate-spectra", "N", parse_count, AT(config.integration_times),
+    {"integrate-spectra", "N", parse_count, AT(config.integration_spectra),
      "the same, in spectra: samples of an output channel"},
     {"target", "NAME", parse_text, AT(config.source), "the source's name, for the files' headers"},
     {"feeds", "LETTERS", parse_text, AT(config.feeds),

@@ -24,8 +24,8 @@ typedef struct {
   ryle_type precision;
   ryle_detection detection;
   /* The length of a sum of detected samples: at most one of these. Default: one sample. */
-  double integration_seconds; /* to the nearest sample */
-  int64_t integration_times;
+  double integration_seconds;  /* to the nearest sample */
+  int64_t integration_spectra; /* samples of an output channel */
   const char *variant;
 
   /* For headers. Default: what the input or the beams tell. Beams have their own directions. */

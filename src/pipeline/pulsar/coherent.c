@@ -25,11 +25,11 @@ static ryle_status plan_work(const coherent_source *source, ryle_type type, doub
                                     .overlap = config->overlap,
                                     .precision = config->precision,
                                     .detection = config->detection,
-                                    .integration = config->integration_times,
+                                    .integration = config->integration_spectra,
                                     .variant = config->variant};
   if (config->integration_seconds == 0) return RYLE_OK;
-  if (config->integration_times)
-    return FAIL(RYLE_INVALID, "give an integration in seconds or samples, not both");
+  if (config->integration_spectra)
+    return FAIL(RYLE_INVALID, "give an integration in seconds or spectra, not both");
   double seconds = (is_complex(type) ? 1 : 2) * (double)max64(config->channels, 1) / rate;
   if (!(config->integration_seconds >= seconds / 2))
     return FAIL(RYLE_INVALID, "an integration of %g s is shorter than one sample, of %g s",
