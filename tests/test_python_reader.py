@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from conftest import Ryle, judge, python_package
+from recordings import dada
 
 ryle = python_package()
 
@@ -59,6 +60,15 @@ def test_a_lost_frame_is_zeros_and_a_warning(tmp_path):
     assert "sideband" in reader.assumed
     np.testing.assert_array_equal(samples, expected)
     np.testing.assert_array_equal(flags, expected == 0, strict=True)  # no level of 2 bits is 0
+
+
+def test_the_headers_direction_and_feeds(tmp_path):
+    path = tmp_path / "x.dada"
+    path.write_bytes(dada(bytes(64), RA="06:00:00", DEC="-30:00:00", BASIS="Circular"))
+    with ryle.Reader(path) as reader:
+        assert reader.direction == pytest.approx((np.pi / 2, -np.pi / 6)) and reader.feeds == "lr"
+    with ryle.Reader(__file__, type="i8") as reader:
+        assert reader.direction is reader.feeds is None
 
 
 def test_files_side_by_side(tmp_path):

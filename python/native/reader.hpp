@@ -37,6 +37,10 @@ struct Reader : Owner<ryle_reader, ryle_reader_close> {
     GIVE(flag_times), GIVE(unknown), GIVE(assumed), GIVE(rate), GIVE(frequency),
         GIVE(channel_spacing);
     GIVE(telescope), GIVE(source);
+    facts["feeds"] = info.feeds ? as_object(info.feeds) : nb::none();
+    facts["direction"] = nb::none();
+    if (info.direction)
+      facts["direction"] = nb::make_tuple(info.direction->ra, info.direction->dec);
     facts["sideband"] = (int)info.sideband;
     char start[RYLE_TIME_TEXT_BYTES] = "";
     if (ryle_time_is_known(info.start)) check(ryle_time_format(info.start, -1, start));

@@ -106,6 +106,8 @@ class Reader:
         self.start: str | None = known["start"]
         self.telescope: str = facts["telescope"]
         self.source: str = facts["source"]
+        self.direction: tuple[float, float] | None = facts["direction"]
+        self.feeds: str | None = facts["feeds"]
         self._dtype = np.complex64 if self.type.startswith("c") else np.float32
         nothing = (self.receivers, self.polarizations, self.channels, 0)
         # What was decoded but not yet given: samples, and flags if they are wanted.
