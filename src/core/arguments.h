@@ -14,6 +14,11 @@ static inline ryle_status check_given(const char *name, const void *pointer) {
   return pointer ? RYLE_OK : FAIL(RYLE_INVALID, "%s is NULL", name);
 }
 
+/* An optional text counts as absent if it is NULL or empty. */
+static inline const char *text_or(const char *text, const char *otherwise) {
+  return text && *text ? text : otherwise;
+}
+
 static inline ryle_status check_range(const char *name, int64_t value, int64_t least,
                                       int64_t most) {
   if (value >= least && value <= most) return RYLE_OK;

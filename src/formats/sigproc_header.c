@@ -2,7 +2,7 @@
  * those that sigproc, PRESTO, dspsr and sigpyproc all take are written. */
 #include "formats/sigproc_header.h"
 
-#include "core/error.h"
+#include "core/arguments.h"
 #include "core/integers.h"
 #include "formats/creator.h"
 #include "sky/sexagesimal.h"
@@ -58,7 +58,7 @@ static ryle_status put_target(ryle_output *output, const ryle_sigproc_config *co
   packed_direction direction =
       pack_direction(config->direction ? *config->direction : (ryle_direction){0, 0});
   TRY(put_text(output, "source_name"));
-  TRY(put_text(output, config->source && *config->source ? config->source : "unknown"));
+  TRY(put_text(output, text_or(config->source, "unknown")));
   TRY(put_real(output, "src_raj", direction.ra));
   TRY(put_real(output, "src_dej", direction.dec));
   if (config->azimuth_elevation) {

@@ -2,7 +2,7 @@
  * needs UT1 - UTC, and compute it themselves when it is absent. */
 #include "formats/uvh5_output.h"
 
-#include "core/error.h"
+#include "core/arguments.h"
 #include "core/integers.h"
 #include "formats/feeds.h"
 #include "formats/hdf5_output.h"
@@ -66,10 +66,6 @@ void uvh5_warn_of_shared_places(const ryle_antennas *antennas) {
                 antennas->names[lo], antennas->names[hi]);
       return;
     }
-}
-
-static const char *text_or(const char *text, const char *otherwise) {
-  return text && *text ? text : otherwise;
 }
 
 static ryle_status put_history(hdf5_output *hdf5, const char *history) {

@@ -24,10 +24,6 @@ static ryle_status list_frequencies(const sink_context *sink, uvh5_state *state)
   return RYLE_OK;
 }
 
-static const char *first_text(const char *given, const char *recorded) {
-  return given && *given ? given : recorded;
-}
-
 static ryle_status create(sink_context *sink) {
   uvh5_state *state = sink->state;
   const front_end *front = sink->front;
@@ -46,8 +42,8 @@ static ryle_status create(sink_context *sink) {
                 "frequency on the sky",
                 front->input.frequency, state->frequencies[0]);
   uvh5_header header = {
-      .telescope = first_text(config->telescope, front->input.telescope),
-      .source = first_text(config->source, front->input.source),
+      .telescope = text_or(config->telescope, front->input.telescope),
+      .source = text_or(config->source, front->input.source),
       .history = config->history,
       .antennas = front->config.antennas,
       .observer = observer_of(&front->config),
