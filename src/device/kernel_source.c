@@ -59,6 +59,7 @@ void define_buffer(kernel_constants *constants, const char *prefix, const sample
   append(constants, "#define %s_HIGH_FIRST %d\n", prefix, format->high_first);
   append(constants, "#define %s_REAL %" PRId64 "\n", prefix, buffer->real_offset);
   append(constants, "#define %s_IMAG %" PRId64 "\n", prefix, buffer->imag_offset);
+  append(constants, "#define %s_PAIRED %d\n", prefix, has_paired_parts(buffer));
   define_offset(constants, prefix, "RECEIVER", &buffer->layout, RYLE_RECEIVER);
   define_offset(constants, prefix, "POL", &buffer->layout, RYLE_POL);
   define_offset(constants, prefix, "CHANNEL", &buffer->layout, RYLE_CHANNEL);

@@ -26,8 +26,9 @@ void define_text(kernel_constants *constants, const char *name, const char *form
 void define_integer(kernel_constants *constants, const char *name, int64_t value);
 
 /* Defines <prefix>_BITS, _CODING, _PARTS and _HIGH_FIRST, as core/codec.h takes them; _REAL and
- * _IMAG, the offsets of a sample's parts; and the macros _RECEIVER(i), _POL(i), _CHANNEL(i) and
- * _TIME(i), each the 64-bit offset along an axis. Offsets are in real values. */
+ * _IMAG, the offsets of a sample's parts; _PAIRED, from has_paired_parts; and the macros
+ * _RECEIVER(i), _POL(i), _CHANNEL(i) and _TIME(i), each the 64-bit offset along an axis. Offsets
+ * are in real values. */
 void define_buffer(kernel_constants *constants, const char *prefix, const sample_buffer *buffer);
 
 #endif

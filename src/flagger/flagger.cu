@@ -1,12 +1,11 @@
 /* A warp tests one block. Neighbouring warps take neighbouring inputs, which share cache lines. */
 #include "flagger/flagger_abi.h"
+#include "kernels/load_sample.cuh"
 
 using sum_type = SUM_TYPE;
 
 __device__ inline sum_type value_at(const flagger_call &call, long long index) {
-  unsigned code =
-      load_code((const unsigned char *)call.samples, index, SAMPLE_BITS, SAMPLE_HIGH_FIRST);
-  return code_value(code, SAMPLE_BITS, SAMPLE_CODING);
+  return load_value<SAMPLE_BITS, SAMPLE_CODING, SAMPLE_HIGH_FIRST>(call.samples, index);
 }
 
 __device__ inline block_verdict flag_block(const flagger_call &call, long long index) {

@@ -149,8 +149,6 @@ static void define_design(const beamformer_problem *problem, beam_design *design
       {"STORED_BITS", design->stored_bits},
       {"STORED_CODING", format->coding},
       {"NIBBLES_SWAPPED", format->imag_first != format->high_first},
-      {"SAMPLE_PAIRED", has_paired_parts(&problem->samples)},
-      {"WEIGHT_PAIRED", has_paired_parts(&problem->weights)},
       {"SAMPLE_RECEIVERS_CLOSE", design->receivers_close},
       {"SAMPLE_CHUNK_WORDS", design->sample_chunk_words},
       {"COLUMNS", design->columns},

@@ -1,6 +1,6 @@
 /* The caller's samples and flags, in any format and layout. */
 #pragma once
-#include "core/codec.h"
+#include "kernels/load_sample.cuh"
 
 /* One input in one channel. */
 struct Series {
@@ -17,13 +17,7 @@ struct Series {
 
   __device__ bool is_flagged(unsigned time) const { return flags && flags[time / FLAG_TIMES]; }
 
-  __device__ float value(long long index) const {
-    return code_value(load_code(samples, index, SAMPLE_BITS, SAMPLE_HIGH_FIRST), SAMPLE_BITS,
-                      SAMPLE_CODING);
-  }
-
   __device__ float2 sample(unsigned time) const {
-    long long index = start + SAMPLE_TIME(time);
-    return {value(index + SAMPLE_REAL), SAMPLE_PARTS == 2 ? value(index + SAMPLE_IMAG) : 0.0f};
+    return load_sample<FORMAT_OF(SAMPLE)>(samples, start + SAMPLE_TIME(time));
   }
 };

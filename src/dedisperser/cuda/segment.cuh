@@ -3,7 +3,7 @@
 #pragma once
 
 #include "dedisperser/dedisperser_abi.h"
-#include "kernels/input_sample.cuh"
+#include "kernels/load_sample.cuh"
 
 /* One series, from the history and the caller's buffer. Real samples have y = 0. */
 struct series_reader {
@@ -30,7 +30,8 @@ struct series_reader {
 
   /* What the buffer holds at a relative sample from 0 to before span.times. */
   __device__ float2 load(long long relative) const {
-    return input_sample(span.samples, offset + INPUT_TIME(span.first_time + relative));
+    return load_sample<FORMAT_OF(INPUT)>(span.samples,
+                                         offset + INPUT_TIME(span.first_time + relative));
   }
 
   __device__ bool is_lost(long long relative) const {

@@ -9,6 +9,8 @@
 constexpr long long STEP_BITS = (long long)STEP * INPUT_TIME_STRIDE * INPUT_BITS;
 constexpr bool EVEN_STEPS =
     !HAS_ACCESS_SOURCE && STEP_BITS && STEP_BITS % 8 == 0 && INPUT_REAL + INPUT_IMAG <= 1;
+constexpr bool SIGNED_BYTE_PAIRS =
+    INPUT_PAIRED && INPUT_BITS == 8 && INPUT_CODING == CODING_TWOS_COMPLEMENT;
 
 /* The samples at `time` and every STEP after it. */
 template <class Fir, int N>
@@ -25,8 +27,9 @@ __device__ __forceinline__ void load_column(const series_reader &reader, long lo
       values[n] = bytes_as_halves<INPUT_REAL % 2, INPUT_IMAG % 2, LOWER_SIDEBAND>(
           __ldg((const unsigned short *)from));
     else
-      values[n] = Fir::from_sample(reader.corrected(
-          EVEN_STEPS ? input_sample(from, unsigned(index) % GROUP) : reader.load(time + n * STEP)));
+      values[n] = Fir::from_sample(
+          reader.corrected(EVEN_STEPS ? load_sample<FORMAT_OF(INPUT)>(from, unsigned(index) % GROUP)
+                                      : reader.load(time + n * STEP)));
   }
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "filter/filter_abi.h"
-#include "kernels/input_sample.cuh"
+#include "kernels/load_sample.cuh"
 #include "user_source.cuh"
 
 /* The buffer's time of a relative sample from 0 to span.times. */
@@ -53,7 +53,7 @@ struct series_reader {
     float2 x = load_sample(span.samples, input / POLS, input % POLS, channel, time);
     return make_float2(x.x, REAL_INPUT ? 0 : x.y);
 #else
-    return input_sample(span.samples, offset + INPUT_TIME(time));
+    return load_sample<FORMAT_OF(INPUT)>(span.samples, offset + INPUT_TIME(time));
 #endif
   }
 

@@ -33,8 +33,6 @@ static void define_problem(kernel_constants *constants, const filter_problem *pr
       {"BIN_STEP", bank->bin_step},
       {"UNSHIFTED", bank->unshifted},
       {"OUTPUT_TIMES", problem->output.shape.times},
-      {"INPUT_PAIRED", has_paired_parts(&problem->samples)},
-      {"OUTPUT_PAIRED", problem->output_paired},
       {"DITHER", problem->dither},
       {"MEASURE_POWER", problem->measure_power},
       {"STREAM_THREADS", STREAM_THREADS},
