@@ -5,7 +5,7 @@ from ctypes import c_bool, c_char_p, c_double, c_int, c_int64, c_void_p
 
 import numpy as np
 import pytest
-from conftest import BUILD, missing
+from conftest import BUILD, gpu_expected, missing
 from libryle import Declined, Device, call, layout_named, library, struct, type_named
 from voltages import SITE, START, C, leads_by_astropy, noise
 
@@ -241,6 +241,16 @@ def test_every_case_checks_its_output(ryle):
     (mouse,) = (row for row in rows if "mouse" in row["case"])
     assert mouse["frames_per_second"] * mouse["ms"] / 1e3 == pytest.approx(50)
     assert mouse["rate"] * 1e12 * mouse["ms"] / 1e3 == pytest.approx(8 * 2 * 40 * 50 * 70)
+
+
+@pytest.mark.skipif(not gpu_expected(), reason="there is no GPU")
+@pytest.mark.parametrize("variant", [[], ["--variant", "cuda-plain"]])
+@pytest.mark.parametrize("output", ["output=cf16", "detect=iquv:integration=96"])
+def test_cuda_repacks_in_batches(ryle, variant, output):
+    """A packed channel is 64 MiB, so these make a batch of 18 and one of 17."""
+    case = f"beam-f16-8192:type=ci8:receivers=3:pols=2:beams=2:channels=35:times={2**20}:{output}"
+    (row,) = ryle.json("bench", case, "--device", "cuda", "--timings", 1, *variant)
+    assert row["checked"] and row["checked_values"] >= 1000
 
 
 def test_baselines_times_cgemm_beside_it():

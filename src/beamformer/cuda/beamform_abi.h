@@ -22,14 +22,14 @@ typedef struct __attribute__((aligned(64))) {
   void *output;
   unsigned long long *clipped;
   float scale;
-  int times;
+  int times, first_channel;
 } beamform_arguments;
 
 typedef struct {
   const unsigned char *from;
   unsigned *operands;
   int *weight_terms;
-  int times;
+  int times, first_channel;
 } pack_arguments;
 
 typedef struct {

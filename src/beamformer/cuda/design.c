@@ -10,6 +10,8 @@ enum { MOST_BAND_PAIRS = 8 };
 /* Beyond 128 fp16 receivers, the products take longer than storing their voltages. */
 enum { MOST_GATHERING_ROW_BYTES = 512 };
 
+static const int64_t MOST_BATCH_BYTES = INT64_C(1) << 31;
+
 static void choose_operands(const beamformer_problem *problem, beam_design *design) {
   design->operands = problem->precision == RYLE_CI1     ? OPERANDS_BITS
                      : problem->precision == RYLE_CI8   ? OPERANDS_INT8
@@ -78,9 +80,14 @@ static void choose_storage(const beamformer_problem *problem, beam_design *desig
   design->repacks = !design->blocked && !(readable && describe_rows(problem, tensor));
   design->stored_bits = design->repacks ? design->operand_bits : samples->format.bits;
   int64_t row = design->packed_row_bytes;
-  if (design->repacks)
-    *tensor = (cuda_tensor){.sizes = {row, problem->times, pols, problem->channels},
-                            .strides = {row, row * problem->times, row * problem->times * pols}};
+  design->batch_channels = problem->channels;
+  if (design->repacks) {
+    int64_t series_bytes = row * problem->times;
+    int64_t most = max64(MOST_BATCH_BYTES / (series_bytes * pols), 1);
+    design->batch_channels = divide_up(problem->channels, divide_up(problem->channels, most));
+    *tensor = (cuda_tensor){.sizes = {row, problem->times, pols, design->batch_channels},
+                            .strides = {row, series_bytes, series_bytes * pols}};
+  }
   int receivers = 4 * STAGE_ROW_BYTES / design->operand_bits;
   tensor->box[0] = tensor->swizzle_bytes =
       design->blocked ? 32 * pols : receivers * design->stored_bits / 4;
@@ -102,7 +109,8 @@ static void choose_tiles(const beamformer_problem *problem, int most_columns, be
   int64_t pairs = divide_up(problem->times, INT64_C(2) * TILE_TIMES);
   design->bands = divide_up(pairs, MOST_BAND_PAIRS);
   design->band_pairs = divide_up(pairs, design->bands);
-  design->tiles = problem->channels * design->bands * design->beam_tiles * 2 * design->band_pairs;
+  design->tiles =
+      design->batch_channels * design->bands * design->beam_tiles * 2 * design->band_pairs;
   const int *box = design->samples.box;
   design->stage_bytes = box[0] * box[1] * box[2] + pols * design->columns * STAGE_ROW_BYTES;
   design->summed = min64(problem->integration & -problem->integration, TILE_TIMES / 2);
@@ -138,6 +146,7 @@ static void define_design(const beamformer_problem *problem, beam_design *design
       {"RECEIVERS", problem->receivers},
       {"POLS", problem->polarizations},
       {"CHANNELS", problem->channels},
+      {"BATCH_CHANNELS", design->batch_channels},
       {"TIMES", problem->times},
       {"BEAMS", problem->beams},
       {"OPERANDS", design->operands},

@@ -12,13 +12,14 @@ typedef struct {
   /* The samples as the main kernel reads them: the caller's, or else packed operands. */
   bool repacks, blocked;
   int stored_bits;
+  int64_t batch_channels; /* in one launch: all of them, unless it repacks */
   cuda_tensor samples;
   bool receivers_close; /* in the caller's samples, compared with times */
   int sample_chunk_words;
   int columns; /* beams in a tile */
   int stage_bytes;
-  int64_t beam_tiles, bands, band_pairs, tiles;
-  int64_t summed;    /* times that the main kernel adds up */
+  int64_t beam_tiles, bands, band_pairs, tiles; /* tiles are those of a batch */
+  int64_t summed;                               /* times that the main kernel adds up */
   bool gathers_rows; /* of voltages in shared memory, before it stores them */
 
   /* Set by the variant. */

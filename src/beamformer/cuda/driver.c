@@ -21,6 +21,11 @@ static int64_t series_count(const beamformer_problem *problem) {
   return problem->channels * problem->polarizations;
 }
 
+static int64_t packed_bytes(const beamformer_problem *problem, const beam_design *design) {
+  return design->batch_channels * problem->polarizations * problem->times *
+         design->packed_row_bytes;
+}
+
 static ryle_status allocate(beamformer_plan *plan, cuda_beamformer *self) {
   const beamformer_problem *problem = &plan->problem;
   const beam_design *design = &self->design;
@@ -29,8 +34,7 @@ static ryle_status allocate(beamformer_plan *plan, cuda_beamformer *self) {
   TRY(add_scratch(plan, series * problem->beams * design->packed_row_bytes, &self->weights));
   TRY(add_scratch(plan, term_bytes, &self->weight_terms));
   TRY(ryle_fill(plan->device, NULL, self->weight_terms, 0, term_bytes));
-  if (design->repacks)
-    TRY(add_scratch(plan, series * problem->times * design->packed_row_bytes, &self->packed));
+  if (design->repacks) TRY(add_scratch(plan, packed_bytes(problem, design), &self->packed));
   if (problem->detection != RYLE_VOLTAGES && design->summed < problem->integration)
     TRY(add_scratch(plan, 4 * rows * problem->beams * divide_up(problem->times, design->summed),
                     &self->parts));
@@ -71,7 +75,7 @@ ryle_status cuda_beamformer_set_weights(beamformer_plan *plan, ryle_stream strea
   const beamformer_problem *problem = &plan->problem;
   const cuda_beamformer *self = plan->state;
   int64_t rows = series_count(problem) * problem->beams;
-  pack_arguments pack = {weights, self->weights, self->weight_terms, (int)problem->beams};
+  pack_arguments pack = {weights, self->weights, self->weight_terms, (int)problem->beams, 0};
   TRY(cuda_launch_threads(&self->pack_weights, stream, rows * self->design.packed_row_bytes / 4,
                           &pack));
   return has_exact_sums(problem) ? cuda_launch_threads(&self->sum_weights, stream, 32 * rows, &pack)
@@ -107,30 +111,38 @@ static ryle_status integrate(const beamformer_plan *plan, ryle_stream stream, co
                              rows * problem->sums, &launch);
 }
 
-static ryle_status form_beams(const beamformer_plan *plan, ryle_stream stream,
-                              const ryle_beamformer_args *args) {
+static ryle_status form_batch(const beamformer_plan *plan, ryle_stream stream,
+                              const ryle_beamformer_args *args, int first_channel) {
   const beamformer_problem *problem = &plan->problem;
   const cuda_beamformer *self = plan->state;
   const beam_design *design = &self->design;
-  if (design->repacks) {
-    int64_t words = series_count(problem) * problem->times * design->packed_row_bytes / 4;
+  if (design->repacks)
     TRY(cuda_launch_threads(
-        &self->pack_samples, stream, words / design->sample_chunk_words,
-        &(pack_arguments){args->samples, self->packed, NULL, (int)args->times}));
-  }
+        &self->pack_samples, stream, packed_bytes(problem, design) / 4 / design->sample_chunk_words,
+        &(pack_arguments){args->samples, self->packed, NULL, (int)args->times, first_channel}));
   beamform_arguments launch = {.samples = design->repacks ? self->packed : args->samples,
                                .weights = self->weights,
                                .weight_terms = self->weight_terms,
                                .output = self->parts ? self->parts : args->output,
                                .clipped = (unsigned long long *)plan->clipped,
                                .scale = problem->scale,
-                               .times = (int)args->times};
+                               .times = (int)args->times,
+                               .first_channel = first_channel};
   cuda_grid grid = {.x = design->tiles};
   if (design->uses_copy_engine) {
     TRY(describe_operands(plan, &launch));
     grid.x = min64(grid.x, plan->device->compute_units / 2 * 2);
   }
-  TRY(cuda_launch(&self->beamform, stream, grid, &launch));
+  return cuda_launch(&self->beamform, stream, grid, &launch);
+}
+
+static ryle_status form_beams(const beamformer_plan *plan, ryle_stream stream,
+                              const ryle_beamformer_args *args) {
+  const beamformer_problem *problem = &plan->problem;
+  const cuda_beamformer *self = plan->state;
+  const beam_design *design = &self->design;
+  for (int64_t first = 0; first < problem->channels; first += design->batch_channels)
+    TRY(form_batch(plan, stream, args, (int)first));
   if (!self->parts) return RYLE_OK;
   return integrate(plan, stream, self->parts,
                    problem->channels * problem->beams * problem->parameters, design->summed,

@@ -12,13 +12,13 @@ constexpr int MULTIPLYING_WARPS = 8;
 
 /* Both tiles of a cluster must agree on this. */
 __device__ __forceinline__ bool is_wanted(const Tile &tile, const beamform_arguments &arguments) {
-  return (tile.time & -2 * TILE_TIMES) < arguments.times;
+  return tile.has_channel() && (tile.time & -2 * TILE_TIMES) < arguments.times;
 }
 
 __device__ __forceinline__ void load(Ring ring, const beamform_arguments &arguments) {
   int half = blockIdx.x % 2;
   for (unsigned index = blockIdx.x; index < TILES; index += gridDim.x) {
-    Tile tile(index);
+    Tile tile(index, arguments);
     if (!is_wanted(tile, arguments)) continue;
 #pragma unroll 1
     for (int stage = 0; stage < TILE_STAGES; stage++, ring.advance()) {
@@ -26,10 +26,10 @@ __device__ __forceinline__ void load(Ring ring, const beamform_arguments &argume
       ring.filled().expect(STAGE_BYTES);
       if (BLOCKED)
         copy_box(ring.buffer(), arguments.sample_map, 0, stage * STAGE_RECEIVERS,
-                 tile.time / BLOCK_TIMES, tile.channel, ring.filled(), false);
+                 tile.time / BLOCK_TIMES, tile.stored_channel, ring.filled(), false);
       else
         copy_box(ring.buffer(), arguments.sample_map, stage * SAMPLE_ROW_BYTES, tile.time, 0,
-                 tile.channel, ring.filled(), false);
+                 tile.stored_channel, ring.filled(), false);
 #pragma unroll
       for (int pol = 0; pol < POLS; pol++)
         copy_box(ring.buffer() + weight_offset(pol, half * COLUMNS / 2, 0), arguments.weight_map,
@@ -69,7 +69,7 @@ __device__ __forceinline__ void multiply_stage(TileSums &sums, Ring &ring) {
 __device__ __forceinline__ void multiply(Ring ring, const beamform_arguments &arguments) {
   __shared__ alignas(16) float exchange[DETECTS || GATHERS_ROWS ? EXCHANGE_BYTES / 4 : 1];
   for (unsigned index = blockIdx.x; index < TILES; index += gridDim.x) {
-    Tile tile(index);
+    Tile tile(index, arguments);
     if (!is_wanted(tile, arguments)) continue;
     TileSums sums;
     pin(sums.values);
@@ -79,7 +79,7 @@ __device__ __forceinline__ void multiply(Ring ring, const beamform_arguments &ar
     if (LAST_STEPS < STAGE_STEPS) multiply_stage<LAST_STEPS>(sums, ring);
     pin(sums.values);
     /* Or the addresses would be worked out before the products, and spill meanwhile. */
-    tile = Tile(warp_uniform(index));
+    tile = Tile(warp_uniform(index), arguments);
     sums.complete(arguments.weight_terms, tile);
     store_tile(sums, arguments, tile, exchange);
   }

@@ -29,13 +29,15 @@ template <class Source> __device__ __forceinline__ void pack(const pack_argument
                      series = rest / (CHUNKS / NEAR_CHUNKS);
   int row = index / NEAR_CHUNKS % Source::ROWS;
   int chunk = rest % (CHUNKS / NEAR_CHUNKS) * NEAR_CHUNKS + index % NEAR_CHUNKS;
-  if (series >= CHANNELS * POLS || row >= arguments.times) return;
+  unsigned long long channel = arguments.first_channel + series / POLS;
+  if (series >= Source::PACKED_CHANNELS * POLS || channel >= CHANNELS || row >= arguments.times)
+    return;
   Vector<unsigned, Source::CHUNK_WORDS> words = {};
 #pragma unroll
   for (int n = 0; n < Source::CHUNK_WORDS * WORD_RECEIVERS; n++) {
     int receiver = chunk * Source::CHUNK_WORDS * WORD_RECEIVERS + n;
-    float2 x = Source::load(arguments.from, series / POLS, series % POLS, row,
-                            min(receiver, RECEIVERS - 1));
+    float2 x =
+        Source::load(arguments.from, channel, series % POLS, row, min(receiver, RECEIVERS - 1));
     unsigned code = operand_code<Source::ROUNDING>(x.x) | operand_code<Source::ROUNDING>(x.y)
                                                               << OPERAND_BITS;
     if (receiver < RECEIVERS)

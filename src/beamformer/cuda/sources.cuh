@@ -5,7 +5,7 @@
 struct Samples {
   static constexpr int ROWS = TIMES,
                        ROUNDING = OPERANDS == OPERANDS_HALF ? CODING_F16 : WEIGHT_ROUNDING;
-  static constexpr int CHUNK_WORDS = SAMPLE_CHUNK_WORDS;
+  static constexpr int CHUNK_WORDS = SAMPLE_CHUNK_WORDS, PACKED_CHANNELS = BATCH_CHANNELS;
   static constexpr bool RECEIVERS_CLOSE = SAMPLE_RECEIVERS_CLOSE;
 
   static __device__ float2 load(const unsigned char *from, int channel, int pol, int time,
@@ -16,7 +16,8 @@ struct Samples {
 };
 
 struct Weights {
-  static constexpr int ROWS = BEAMS, ROUNDING = WEIGHT_ROUNDING, CHUNK_WORDS = 1;
+  static constexpr int ROWS = BEAMS, ROUNDING = WEIGHT_ROUNDING;
+  static constexpr int CHUNK_WORDS = 1, PACKED_CHANNELS = CHANNELS;
   static constexpr bool RECEIVERS_CLOSE = true;
 
   static __device__ float2 load(const unsigned char *from, int channel, int pol, int beam,

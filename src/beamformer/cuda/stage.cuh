@@ -48,12 +48,19 @@ __device__ __forceinline__ u32 row_time(u32 g, u32 h) {
 /* Tiles go in pairs that are adjacent in time. A band of BAND_PAIRS pairs goes through all the
  * beams, so that the tiles under way read few enough rows for the L2 cache. */
 struct Tile {
+  int stored_channel; /* among the samples that this launch reads */
   int channel, time, beam;
 
-  __device__ Tile(unsigned index) {
+  __device__ Tile(unsigned index, const beamform_arguments &arguments) {
     unsigned rest = index / (2 * BAND_PAIRS), band = rest / BEAM_TILES;
-    channel = band / BANDS;
+    stored_channel = band / BANDS;
+    channel = stored_channel + (BATCH_CHANNELS < CHANNELS ? arguments.first_channel : 0);
     time = (band % BANDS * 2 * BAND_PAIRS + index % (2 * BAND_PAIRS)) * TILE_TIMES;
     beam = rest % BEAM_TILES * COLUMNS;
+  }
+
+  /* The last batch may be short. */
+  __device__ bool has_channel() const {
+    return CHANNELS % BATCH_CHANNELS == 0 || channel < CHANNELS;
   }
 };

@@ -36,7 +36,8 @@ struct Loader {
         BLOCKED ? stage * STAGE_RECEIVERS + row % STAGE_RECEIVERS : tile.time + row % TILE_TIMES;
     u32 z = BLOCKED ? tile.time / BLOCK_TIMES + row / STAGE_RECEIVERS : row / TILE_TIMES;
     if (x >= SIZES[0] || y >= SIZES[1] || z >= SIZES[2]) return nullptr;
-    return arguments.samples + x + y * STRIDES[0] + z * STRIDES[1] + tile.channel * STRIDES[2];
+    return arguments.samples + x + y * STRIDES[0] + z * STRIDES[1] +
+           tile.stored_channel * STRIDES[2];
   }
 
   __device__ __forceinline__ void start(int stage, u32 buffer) {
@@ -134,8 +135,8 @@ __device__ __forceinline__ void multiply_step(TileSums &sums, u32 stage, int pol
 extern "C" __global__ void __launch_bounds__(THREADS, 1)
     beamform(const beamform_arguments arguments) {
   extern __shared__ uint4 stages[];
-  Tile tile(blockIdx.x);
-  if (tile.time >= arguments.times) return;
+  Tile tile(blockIdx.x, arguments);
+  if (!tile.has_channel() || tile.time >= arguments.times) return;
   auto buffer = [](int stage) { return shared_address(stages) + stage % STAGES * STAGE_BYTES; };
   constexpr int AHEAD = STAGES > 1 ? STAGES - 1 : 1;
   Loader loader{arguments, tile};
