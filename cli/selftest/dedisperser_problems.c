@@ -20,6 +20,7 @@ static const char *const problems[] = {
     "length=131072:pols=2:flag-times=4096:detection=coherency:integration=1024:segments=2",
     "length=65536:pols=2:inputs=2" SUMMED,
     "length=65536:inputs=3:dms=2:sideband=lower" SUMMED,
+    "length=524288:pols=2:dms=2:type=cf16:flag-times=999:detection=iquv:integration=7:segments=2",
     "length=16384:pols=2:inputs=3:receivers=2" SUMMED,
     "length=16384:inputs=2:segments=20" SUMMED,
     "length=32768:pols=2:dms=3:layout=time-major:flag-times=1",

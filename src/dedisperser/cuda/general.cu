@@ -4,6 +4,10 @@
 #include "kernels/fft.cuh"
 
 constexpr int SPECTRUM = REAL_INPUT ? LENGTH / 2 + 1 : LENGTH, BAND = CHANNELS * BINS;
+constexpr int STRAND_LENGTH = LENGTH / STRANDS;
+
+/* Where sample n lies in its row. */
+__device__ inline unsigned dealt(unsigned n) { return n % STRANDS * STRAND_LENGTH + n / STRANDS; }
 
 /* Blocks go backwards, as cuFFT's go forwards: a pass starts on what the last left in the cache. */
 __device__ inline unsigned backward_block() { return gridDim.x - 1 - blockIdx.x; }
@@ -27,6 +31,22 @@ constexpr int SAMPLE_TILES = tiles_of(LENGTH, GENERAL_TILE);
 constexpr int BAND_TILES = tiles_of(BAND, GENERAL_TILE);
 constexpr int OUTPUT_TILES = tiles_of(SEGMENT_OUTPUTS, TILE_OUTPUTS);
 
+/* A tile passes through shared memory, so that neighbouring threads store to the same strand. */
+__device__ inline void deal_tile(const float2 (&x)[THREAD_VALUES], float2 *to) {
+  constexpr unsigned COLUMNS = GENERAL_TILE / STRANDS, GAP_AFTER = STRANDS > 16 ? STRANDS : 16;
+  __shared__ float2 tile[GENERAL_TILE + GENERAL_TILE / GAP_AFTER];
+  auto held = [&](unsigned n) -> float2 & { return tile[n + n / GAP_AFTER]; };
+#pragma unroll
+  for (int i = 0; i < THREAD_VALUES; i++) held(threadIdx.x + i * GENERAL_THREADS) = x[i];
+  __syncthreads();
+#pragma unroll
+  for (int i = 0; i < THREAD_VALUES; i++) {
+    unsigned index = threadIdx.x + i * GENERAL_THREADS;
+    unsigned n = index % COLUMNS * STRANDS + index / COLUMNS;
+    to[dealt(n)] = held(n);
+  }
+}
+
 extern "C" __global__ void dedisperser_unpack(const general_chunk chunk) {
   tile_place<POLS, SAMPLE_TILES> place(chunk);
   segment_reader reader(chunk.span, place.channel, place.receiver, place.item_row, place.segment);
@@ -42,6 +62,9 @@ extern "C" __global__ void dedisperser_unpack(const general_chunk chunk) {
 #pragma unroll
     for (int i = 0; i < THREAD_VALUES; i++) x[i] = reader.sample(first + i * GENERAL_THREADS);
   }
+  if (STRANDS > 1)
+    return deal_tile(x, (float2 *)chunk.samples + place.row * LENGTH +
+                            dealt(place.tile * GENERAL_TILE));
 #pragma unroll
   for (int i = 0; i < THREAD_VALUES; i++) {
     int n = first + i * GENERAL_THREADS;
@@ -68,6 +91,67 @@ extern "C" __global__ void dedisperser_tabulate(const general_chunk chunk) {
     ((float2 *)chunk.table)[index] = scaled_chirp(chunk, (int)(index / DM_BINS), index % DM_BINS);
 }
 
+__device__ inline float2 chirp_of(const general_chunk &chunk, int channel, int index) {
+  long long bin = (long long)channel * BAND + index;
+  return TABULATED ? ((const float2 *)chunk.table)[chunk.dm * DM_BINS + bin]
+                   : scaled_chirp(chunk, (int)chunk.dm, bin);
+}
+
+/* A long chirp would leave the cache from one item to the next, so all rows take a tile at once. */
+template <int ROWS, int TILES>
+__device__ inline tile_place<ROWS, TILES> chirp_place(const general_chunk &chunk) {
+  unsigned rows = (unsigned)chunk.items * ROWS;
+  return tile_place<ROWS, TILES>(
+      chunk, BAND > 1 << 17 ? blockIdx.x % rows * TILES + blockIdx.x / rows : backward_block());
+}
+
+#if STRANDS > 1
+__device__ inline float2 conjugate(float2 x) { return {x.x, -x.y}; }
+
+/* Multiplies strand r's value by exp(-2 pi i r bin / LENGTH), as two roots that many share. */
+__device__ __forceinline__ void twiddle(float2 (&x)[STRANDS], int bin) {
+  auto root = [&](int strand) {
+    float2 w;
+    sincospif(float(strand * bin) * (-2.0f / LENGTH), &w.y, &w.x);
+    return w;
+  };
+#pragma unroll
+  for (int low = 1; low < 8 && low < STRANDS; low++) {
+    float2 w = root(low);
+#pragma unroll
+    for (int strand = low; strand < STRANDS; strand += 8) x[strand] = multiply(x[strand], w);
+  }
+#pragma unroll
+  for (int high = 8; high < STRANDS; high += 8) {
+    float2 w = root(high);
+#pragma unroll
+    for (int strand = high; strand < high + 8; strand++) x[strand] = multiply(x[strand], w);
+  }
+}
+
+/* A thread takes one bin of every strand through the forward transform's last stage, the chirp,
+ * and the inverse's first stage, which is a forward one between conjugates. */
+extern "C" __global__ void __launch_bounds__(JOINING_THREADS)
+    dedisperser_chirp(const general_chunk chunk) {
+  auto place = chirp_place<POLS, STRAND_LENGTH / JOINING_THREADS>(chunk);
+  int bin = place.tile * JOINING_THREADS + threadIdx.x;
+  long long first = place.row * LENGTH + bin;
+  float2 x[STRANDS];
+#pragma unroll
+  for (int i = 0; i < STRANDS; i++) x[i] = ((float2 *)chunk.spectra)[first + i * STRAND_LENGTH];
+  twiddle(x, bin);
+  small_fft(x);
+  __syncthreads(); /* or the chirp would be loaded sooner, and spill meanwhile */
+#pragma unroll
+  for (int i = 0; i < STRANDS; i++)
+    x[i] = conjugate(multiply(x[i], chirp_of(chunk, place.channel, bin + i * STRAND_LENGTH)));
+  small_fft(x);
+  twiddle(x, bin);
+#pragma unroll
+  for (int i = 0; i < STRANDS; i++)
+    ((float2 *)chunk.voltages)[first + i * STRAND_LENGTH] = conjugate(x[i]);
+}
+#else
 __device__ inline float2 read_bin(const float2 *spectrum, int index) {
   int bin = FIRST_CENTRE + index / BINS * CENTRE_STEP + signed_bin(index % BINS, BINS);
   if (!REAL_INPUT) return spectrum[bin < 0 ? bin + LENGTH : bin];
@@ -77,20 +161,13 @@ __device__ inline float2 read_bin(const float2 *spectrum, int index) {
 
 /* It may work in place if each bin keeps its index. */
 extern "C" __global__ void dedisperser_chirp(const general_chunk chunk) {
-  /* A long chirp would leave the cache from one item to the next, so all items take a tile at once.
-   */
-  unsigned items = (unsigned)chunk.items;
-  tile_place<1, BAND_TILES> place(chunk, BAND > 1 << 17
-                                             ? blockIdx.x % items * BAND_TILES + blockIdx.x / items
-                                             : backward_block());
+  auto place = chirp_place<1, BAND_TILES>(chunk);
   int first = place.tile * GENERAL_TILE + threadIdx.x;
   float2 x[POLS][THREAD_VALUES], chirp[THREAD_VALUES];
 #pragma unroll
   for (int i = 0; i < THREAD_VALUES; i++) {
     int index = min(first + i * GENERAL_THREADS, BAND - 1);
-    long long bin = (long long)place.channel * BAND + index;
-    chirp[i] = TABULATED ? __ldg((const float2 *)chunk.table + chunk.dm * DM_BINS + bin)
-                         : scaled_chirp(chunk, (int)chunk.dm, bin);
+    chirp[i] = chirp_of(chunk, place.channel, index);
 #pragma unroll
     for (int pol = 0; pol < POLS; pol++)
       x[pol][i] = read_bin((float2 *)chunk.spectra + (place.row * POLS + pol) * SPECTRUM, index);
@@ -105,13 +182,15 @@ extern "C" __global__ void dedisperser_chirp(const general_chunk chunk) {
             multiply(x[pol][i], chirp[i]);
   }
 }
+#endif
 
 /* SUM_LANES neighbouring threads share each output. */
 extern "C" __global__ void dedisperser_detect(const general_chunk chunk) {
   tile_place<CHANNELS, OUTPUT_TILES> place(chunk);
   int channel = place.channel * CHANNELS + place.item_row;
-  const float2 *x = (const float2 *)chunk.voltages + place.row / CHANNELS * POLS * BAND +
-                    place.item_row * BINS + LEAD;
+  const float2 *x =
+      (const float2 *)chunk.voltages + place.row / CHANNELS * POLS * BAND + place.item_row * BINS;
+  auto voltage = [&](int pol, int n) { return __ldg(x + pol * BAND + dealt(LEAD + n)); };
   auto output = [&](int product, int time) {
     return segment_output(chunk.span, (int)chunk.dm, place.receiver, product, channel,
                           place.segment) +
@@ -122,16 +201,15 @@ extern "C" __global__ void dedisperser_detect(const general_chunk chunk) {
     int time = place.tile * TILE_OUTPUTS + first + threadIdx.x / SUM_LANES;
     bool inside = time < SEGMENT_OUTPUTS;
 #if VOLTAGES
-    for (int pol = 0; inside && pol < POLS; pol++) *output(pol, time) = x[pol * BAND + time];
+    for (int pol = 0; inside && pol < POLS; pol++) *output(pol, time) = voltage(pol, time);
 #else
-    const float2 *summed = x + (inside ? time : 0) * INTEGRATION;
-    int lane = threadIdx.x % SUM_LANES;
+    int lane = threadIdx.x % SUM_LANES, n = (inside ? time : 0) * INTEGRATION + lane;
     float sums[4] = {};
 #pragma unroll 4
     for (int step = 0; step < INTEGRATION; step += SUM_LANES) {
       if (INTEGRATION % SUM_LANES && step + lane >= INTEGRATION) break;
-      float2 a = __ldg(summed + step + lane);
-      float2 b = POLS == 2 ? __ldg(summed + BAND + step + lane) : make_float2(0, 0);
+      float2 a = voltage(0, n + step);
+      float2 b = POLS == 2 ? voltage(1, n + step) : make_float2(0, 0);
       sums[0] += a.x * a.x + a.y * a.y;
       sums[1] += b.x * b.x + b.y * b.y;
       sums[2] += a.x * b.x + a.y * b.y;
