@@ -31,6 +31,17 @@ struct Barrier {
                    "r"(rank)
                    : "memory");
   }
+  /* One thread calls this. It arrives in both thread blocks, and delivers a word to each. */
+  __device__ void send_to_cluster(u32 to, u32 word) const {
+    for (u32 rank = 0; rank < 2; rank++)
+      asm volatile(
+          "{.reg .u32 to, at; mapa.shared::cluster.u32 to, %0, %2;"
+          " mapa.shared::cluster.u32 at, %1, %2;"
+          " mbarrier.arrive.expect_tx.relaxed.cluster.shared::cluster.b64 _, [at], 4;"
+          " st.async.shared::cluster.mbarrier::complete_tx::bytes.u32 [to], %3, [at];}" ::"r"(to),
+          "r"(address), "r"(rank), "r"(word)
+          : "memory");
+  }
 };
 
 /* Each role walks round the ring with its own copy. A stage is filled by the copy engine, prepared
@@ -68,20 +79,26 @@ template <int COUNT, int BYTES> struct StageRing {
   }
 };
 
-/* Copies the box at (x, y, z, w) of a tensor, to this thread block or to both of its cluster. */
-__device__ __forceinline__ void copy_box(u32 to, const void *map, int x, int y, int z, int w,
-                                         Barrier filled, bool to_both) {
+/* Copies the box at a corner in a tensor, to this thread block or to both of its cluster. */
+__device__ __forceinline__ void copy_box(u32 to, const void *map, int4 at, Barrier filled,
+                                         bool to_both) {
   if (to_both)
     asm volatile("cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes"
                  ".multicast::cluster [%0], [%1, {%2, %3, %4, %5}], [%6], %7;" ::"r"(to),
-                 "l"(map), "r"(x), "r"(y), "r"(z), "r"(w), "r"(filled.address),
+                 "l"(map), "r"(at.x), "r"(at.y), "r"(at.z), "r"(at.w), "r"(filled.address),
                  "h"((unsigned short)3)
                  : "memory");
   else
     asm volatile("cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes"
                  " [%0], [%1, {%2, %3, %4, %5}], [%6];" ::"r"(to),
-                 "l"(map), "r"(x), "r"(y), "r"(z), "r"(w), "r"(filled.address)
+                 "l"(map), "r"(at.x), "r"(at.y), "r"(at.z), "r"(at.w), "r"(filled.address)
                  : "memory");
+}
+
+/* Brings such a box into the L2 cache. */
+__device__ __forceinline__ void prefetch_box(const void *map, int4 at) {
+  asm volatile("cp.async.bulk.prefetch.tensor.4d.L2.global [%0, {%1, %2, %3, %4}];" ::"l"(map),
+               "r"(at.x), "r"(at.y), "r"(at.z), "r"(at.w));
 }
 
 /* Ordinary stores to shared memory need this before wgmma or the copy engine touch the bytes. */

@@ -9,7 +9,7 @@ typedef struct {
   beam_design design;
   cuda_module *module;
   cuda_kernel beamform, pack_samples, pack_weights, sum_weights, sum_incoherently, integrate;
-  void *weights, *weight_terms, *packed, *parts, *powers;
+  void *weights, *weight_terms, *packed, *parts, *powers, *drawn_pairs;
 } cuda_beamformer;
 
 static ryle_status add_scratch(beamformer_plan *plan, int64_t bytes, void **memory) {
@@ -34,6 +34,8 @@ static ryle_status allocate(beamformer_plan *plan, cuda_beamformer *self) {
   TRY(add_scratch(plan, series * problem->beams * design->packed_row_bytes, &self->weights));
   TRY(add_scratch(plan, term_bytes, &self->weight_terms));
   TRY(ryle_fill(plan->device, NULL, self->weight_terms, 0, term_bytes));
+  TRY(add_scratch(plan, sizeof(unsigned), &self->drawn_pairs));
+  TRY(ryle_fill(plan->device, NULL, self->drawn_pairs, 0, sizeof(unsigned)));
   if (design->repacks) TRY(add_scratch(plan, packed_bytes(problem, design), &self->packed));
   if (problem->detection != RYLE_VOLTAGES && design->summed < problem->integration)
     TRY(add_scratch(plan, 4 * rows * problem->beams * divide_up(problem->times, design->summed),
@@ -64,7 +66,8 @@ ryle_status cuda_beamformer_create(beamformer_plan *plan, const beam_design *des
 void cuda_beamformer_destroy(beamformer_plan *plan) {
   cuda_beamformer *self = plan->state;
   if (!self) return;
-  void *buffers[] = {self->weights, self->weight_terms, self->packed, self->parts, self->powers};
+  void *buffers[] = {self->weights, self->weight_terms, self->packed,
+                     self->parts,   self->powers,       self->drawn_pairs};
   for (int i = 0; i < COUNT_OF(buffers); i++) ryle_free(plan->device, buffers[i]);
   cuda_module_free(self->module);
   free(self);
@@ -125,6 +128,7 @@ static ryle_status form_batch(const beamformer_plan *plan, ryle_stream stream,
                                .weight_terms = self->weight_terms,
                                .output = self->parts ? self->parts : args->output,
                                .clipped = (unsigned long long *)plan->clipped,
+                               .drawn_pairs = self->drawn_pairs,
                                .scale = problem->scale,
                                .times = (int)args->times,
                                .first_channel = first_channel};

@@ -6,8 +6,17 @@ enum {
   ALIGNMENT_BYTES = 1024,
   BARRIER_BYTES = 1024,
   MOST_HOPPER_STAGES = 12,
-  MOST_WARP_STAGES = 4
+  MOST_WARP_STAGES = 4,
+  BURST_BYTES = 4 << 20,        /* much more would leave the L2 cache before its use */
+  LEAST_BURSTING_BEAM_TILES = 4 /* with fewer, most tiles would take part in a burst */
 };
+
+/* The bands whose operands are fetched together, or 0 unless writing voltages is the limit. */
+static int64_t burst_bands(const beamformer_problem *problem, const beam_design *design) {
+  if (!design->gathers_rows || design->beam_tiles < LEAST_BURSTING_BEAM_TILES) return 0;
+  int64_t rows = 2 * design->band_pairs * TILE_TIMES + design->beam_tiles * design->columns;
+  return BURST_BYTES / (rows * problem->polarizations * design->packed_row_bytes);
+}
 
 static ryle_status create_hopper(beamformer_plan *plan) {
   beam_design design;
@@ -21,6 +30,7 @@ static ryle_status create_hopper(beamformer_plan *plan) {
   design.threads = 384;
   design.shared_bytes = stages * design.stage_bytes + ALIGNMENT_BYTES;
   define_integer(&design.constants, "STAGES", stages);
+  define_integer(&design.constants, "BURST_BANDS", burst_bands(&plan->problem, &design));
   return cuda_beamformer_create(plan, &design);
 }
 

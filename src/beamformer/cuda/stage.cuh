@@ -59,8 +59,8 @@ struct Tile {
     beam = rest % BEAM_TILES * COLUMNS;
   }
 
-  /* The last batch may be short. */
-  __device__ bool has_channel() const {
-    return CHANNELS % BATCH_CHANNELS == 0 || channel < CHANNELS;
+  /* A call may have few times, and its last batch few channels. */
+  __device__ bool is_wanted(const beamform_arguments &arguments) const {
+    return time < arguments.times && (CHANNELS % BATCH_CHANNELS == 0 || channel < CHANNELS);
   }
 };

@@ -136,7 +136,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1)
     beamform(const beamform_arguments arguments) {
   extern __shared__ uint4 stages[];
   Tile tile(blockIdx.x, arguments);
-  if (!tile.has_channel() || tile.time >= arguments.times) return;
+  if (!tile.is_wanted(arguments)) return;
   auto buffer = [](int stage) { return shared_address(stages) + stage % STAGES * STAGE_BYTES; };
   constexpr int AHEAD = STAGES > 1 ? STAGES - 1 : 1;
   Loader loader{arguments, tile};

@@ -17,6 +17,7 @@ typedef struct __attribute__((aligned(64))) {
   void *sums;                 /* [channel][split][visibility] */
   int *overflowed;
   const tile_entry *tiles;
+  unsigned *drawn_pairs;                /* of tiles, or NULL; Hopper only */
   long long channel_bytes, block_bytes; /* strides of blocked samples */
   int tile_count, channels;
   int begin, end;   /* the times to sum */

@@ -10,7 +10,7 @@ typedef struct {
   work_plan work;
   cuda_module *module;
   cuda_kernel correlate, repack, reduce, pack_flags, count;
-  void *tiles, *blocked, *partial_sums, *valid_bits;
+  void *tiles, *drawn_pairs, *blocked, *partial_sums, *valid_bits;
 } cuda_correlator;
 
 static int64_t flag_words(const correlator_problem *problem) {
@@ -35,6 +35,17 @@ static ryle_status add_helper(correlator_plan *plan, const char *name, cuda_kern
   plan->scratch_bytes += scratch_bytes;
   TRY(ryle_alloc(plan->device, scratch_bytes, scratch));
   return cuda_kernel_find(self->module, name, AUXILIARY_THREADS, 0, kernel);
+}
+
+/* Calls with a counter may not overlap, so it is scratch, and only those that fill the GPU get it.
+ */
+static ryle_status add_tile_counter(correlator_plan *plan, cuda_correlator *self) {
+  const work_plan *work = &self->work;
+  int64_t tiles = work->batch_channels * work->splits * work->tile_list_length / 2;
+  if (tiles <= 2 * (int64_t)plan->device->compute_units) return RYLE_OK;
+  plan->scratch_bytes += sizeof(unsigned);
+  TRY(ryle_alloc(plan->device, sizeof(unsigned), &self->drawn_pairs));
+  return ryle_fill(plan->device, NULL, self->drawn_pairs, 0, sizeof(unsigned));
 }
 
 ryle_status cuda_correlator_create(correlator_plan *plan, kernel_design *design) {
@@ -62,13 +73,15 @@ ryle_status cuda_correlator_create(correlator_plan *plan, kernel_design *design)
   if (problem->flag_times)
     TRY(add_helper(plan, "pack_flags", &self->pack_flags, 4 * flag_words(problem),
                    &self->valid_bits));
+  if (design->uses_copy_engine) TRY(add_tile_counter(plan, self));
   return upload_tiles(plan, self);
 }
 
 void cuda_correlator_destroy(correlator_plan *plan) {
   cuda_correlator *self = plan->state;
   if (!self) return;
-  void *buffers[] = {self->tiles, self->blocked, self->partial_sums, self->valid_bits};
+  void *buffers[] = {self->tiles, self->drawn_pairs, self->blocked, self->partial_sums,
+                     self->valid_bits};
   for (int i = 0; i < COUNT_OF(buffers); i++) ryle_free(plan->device, buffers[i]);
   cuda_module_free(self->module);
   free(self);
@@ -131,6 +144,7 @@ static ryle_status correlate_batch(const correlator_plan *plan, ryle_stream stre
                                 .sums = work->reduces ? self->partial_sums : sums,
                                 .overflowed = plan->overflowed,
                                 .tiles = self->tiles,
+                                .drawn_pairs = self->drawn_pairs,
                                 .tile_count = (int)(slices / 2 * work->tile_list_length +
                                                     slices % 2 * work->first_slice_tiles),
                                 .channels = (int)channels,

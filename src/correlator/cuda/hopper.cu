@@ -10,7 +10,7 @@
  * differs only in their order: column c is input c ^ (c / 8 % ROW_INPUTS). */
 #include "correlator/cuda/auxiliary.cuh"
 #include "correlator/cuda/hopper_operands.cuh"
-#include "kernels/stage_ring.cuh"
+#include "kernels/tile_queue.cuh"
 #include "kernels/wgmma.cuh"
 
 using Operand = HOPPER_OPERAND;
@@ -20,6 +20,7 @@ using Accumulators = Sum[2][64]; /* real and imaginary parts */
 constexpr int MULTIPLYING_WARPS = 8, HELPER_WARPS = 3, HELPER_THREADS = 32 * HELPER_WARPS;
 constexpr int PLANES_OFFSET = SIDES * SIDE_BYTES;
 using Ring = StageRing<STAGES, PLANES_OFFSET + Operand::PLANES * SIDE_BYTES>;
+using Queue = TileQueue<STAGES>;
 /* The usual output is worth straight-line code, at the price of a longer compilation. */
 constexpr bool SIMPLE_STORES = PRODUCTS == TRIANGLE && POLS == 2 && sizeof(TileSum) == 4;
 static_assert(TILE_INPUTS == 128 && STAGE_BLOCKS % 2 == 0);
@@ -28,8 +29,10 @@ static_assert(TILE_INPUTS == 128 && STAGE_BLOCKS % 2 == 0);
  * warpgroup that starts halfway reads on into the padding, for products that it drops. */
 __shared__ alignas(16) int column_sums[Operand::OWES_COLUMN_SUMS ? STAGES : 1][TILE_INPUTS + 64];
 
-__device__ __forceinline__ void load(Ring ring, const correlate_arguments &arguments) {
-  for (int index = blockIdx.x; index < arguments.tile_count; index += gridDim.x) {
+__device__ __forceinline__ void load(Ring ring, Queue queue, const correlate_arguments &arguments) {
+  auto always = [](u32) { return true; };
+  for (int index; (index = queue.draw(arguments.drawn_pairs, arguments.tile_count, always)) <
+                  arguments.tile_count;) {
     Tile tile(arguments, index);
     for (int stage = 0; stage < arguments.split_stages; stage++, ring.advance()) {
       ring.drained().await(ring.phase ^ 1);
@@ -39,11 +42,11 @@ __device__ __forceinline__ void load(Ring ring, const correlate_arguments &argum
         u32 to = ring.buffer() + half * SIDE_BYTES / 2;
         int block = tile.time(stage) / BLOCK_TIMES + half * STAGE_BLOCKS / 2;
         if (!tile.shares_columns || half == blockIdx.x % 2)
-          copy_box(to, arguments.tensor_map, 0, tile.column / ROW_INPUTS, block, tile.channel,
+          copy_box(to, arguments.tensor_map, {0, tile.column / ROW_INPUTS, block, tile.channel},
                    ring.filled(), tile.shares_columns);
         if (!tile.diagonal())
-          copy_box(to + SIDE_BYTES, arguments.tensor_map, 0, tile.row / ROW_INPUTS, block,
-                   tile.channel, ring.filled(), false);
+          copy_box(to + SIDE_BYTES, arguments.tensor_map,
+                   {0, tile.row / ROW_INPUTS, block, tile.channel}, ring.filled(), false);
       }
     }
   }
@@ -98,10 +101,10 @@ __device__ __forceinline__ void sum_columns(const Ring &ring, int thread, int (&
   }
 }
 
-__device__ __forceinline__ void prepare(Ring ring, const correlate_arguments &arguments,
-                                        int thread) {
+__device__ __forceinline__ void prepare(Ring ring, Queue queue,
+                                        const correlate_arguments &arguments, int thread) {
   int sums[4] = {};
-  for (int index = blockIdx.x; index < arguments.tile_count; index += gridDim.x) {
+  for (int index; (index = warp_uniform(queue.next())) < arguments.tile_count;) {
     Tile tile(arguments, index);
     for (int stage = 0; stage < arguments.split_stages; stage++, ring.advance()) {
       ring.filled().await(ring.phase);
@@ -202,10 +205,10 @@ __device__ __forceinline__ void store(Accumulators &sums, const SliceSums &to, i
   }
 }
 
-__device__ __forceinline__ void multiply(Ring ring, const correlate_arguments &arguments,
-                                         int group) {
+__device__ __forceinline__ void multiply(Ring ring, Queue queue,
+                                         const correlate_arguments &arguments, int group) {
   int warp = threadIdx.x / 32, lane = threadIdx.x % 32;
-  for (int index = blockIdx.x; index < arguments.tile_count; index += gridDim.x) {
+  for (int index; (index = warp_uniform(queue.next())) < arguments.tile_count;) {
     Tile tile(arguments, index);
     u32 row_offset =
         (tile.diagonal() ? 0 : SIDE_BYTES) + chunk_offset(16 * warp + lane % 16, lane / 16);
@@ -242,18 +245,19 @@ __device__ __forceinline__ void multiply(Ring ring, const correlate_arguments &a
 extern "C" __global__ void __launch_bounds__(384, 1) __cluster_dims__(2, 1, 1)
     correlate(const __grid_constant__ correlate_arguments arguments) {
   extern __shared__ char stages[];
-  __shared__ u64 barriers[Ring::BARRIERS];
+  __shared__ u64 barriers[Ring::BARRIERS], slots[Queue::SHARED_WORDS];
   Ring ring{(shared_address(stages) + 1023) & ~1023u, shared_address(barriers)};
+  Queue queue(slots);
   ring.init(HELPER_WARPS, 2 * MULTIPLYING_WARPS);
   int group = warp_uniform(threadIdx.x / 128);
   if (group == 2) {
     shrink_registers<40>();
     if (threadIdx.x % 128 < HELPER_THREADS)
-      prepare(ring, arguments, threadIdx.x % 128);
+      prepare(ring, queue, arguments, threadIdx.x % 128);
     else if (threadIdx.x % 32 == 0)
-      load(ring, arguments);
+      load(ring, queue, arguments);
   } else {
     grow_registers<232>();
-    multiply(ring, arguments, group);
+    multiply(ring, queue, arguments, group);
   }
 }
