@@ -12,7 +12,7 @@ __device__ __forceinline__ float load_value(const void *from, long long index) {
   return code_value(code, BITS, CODING);
 }
 
-/* Parts that make an aligned word are one load. A real sample has y = 0. */
+/* Paired bytes, or little-endian 16-bit parts, are one load. A real sample has y = 0. */
 template <int BITS, int CODING, bool HIGH_FIRST, int PARTS, bool PAIRED, long long REAL,
           long long IMAG>
 __device__ __forceinline__ float2 load_sample(const void *from, long long index) {

@@ -31,16 +31,14 @@ struct Barrier {
                    "r"(rank)
                    : "memory");
   }
-  /* One thread calls this. It arrives in both thread blocks, and delivers a word to each. */
-  __device__ void send_to_cluster(u32 to, u32 word) const {
-    for (u32 rank = 0; rank < 2; rank++)
-      asm volatile(
-          "{.reg .u32 to, at; mapa.shared::cluster.u32 to, %0, %2;"
-          " mapa.shared::cluster.u32 at, %1, %2;"
-          " mbarrier.arrive.expect_tx.relaxed.cluster.shared::cluster.b64 _, [at], 4;"
-          " st.async.shared::cluster.mbarrier::complete_tx::bytes.u32 [to], %3, [at];}" ::"r"(to),
-          "r"(address), "r"(rank), "r"(word)
-          : "memory");
+  /* Delivers 4 bytes to the cluster's thread block of that rank, whose barrier must expect them. */
+  __device__ void deliver(u32 rank, u32 to, u32 word) const {
+    asm volatile(
+        "{.reg .u32 to, at; mapa.shared::cluster.u32 to, %0, %2;"
+        " mapa.shared::cluster.u32 at, %1, %2;"
+        " st.async.shared::cluster.mbarrier::complete_tx::bytes.u32 [to], %3, [at];}" ::"r"(to),
+        "r"(address), "r"(rank), "r"(word)
+        : "memory");
   }
 };
 

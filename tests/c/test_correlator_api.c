@@ -214,6 +214,35 @@ static void threads_share_a_device(void **state) {
   for (int i = 0; i < 4; i++) assert_int_equal(workers[i].right_sums, ROUNDS * BASELINES);
 }
 
+/* It has enough tiles for Hopper's counter, which only one of the calls under way may use. */
+static void calls_without_scratch_overlap(void **state) {
+  enum { STREAMS = 3, CALLS = 12 };
+  const ryle_correlator_config *config =
+      CONFIG(.receivers = 130, .polarizations = 2, .channels = 99, .times = TIMES);
+  job jobs[STREAMS];
+  for (int i = 0; i < STREAMS; i++) {
+    assert_ok(start_job(*state, config, &jobs[i]));
+    assert_ok(fill_samples(*state, &jobs[i], (int8_t)(i + 1)));
+  }
+  int64_t bytes = jobs[0].info.visibility_bytes;
+  bool shared = !jobs[0].info.scratch_bytes;
+  for (int call = 0; call < CALLS - 1; call++)
+    for (int i = 0; i < STREAMS; i++) {
+      assert_ok(
+          ryle_correlator_run(jobs[shared ? 0 : i].correlator, jobs[i].stream, &jobs[i].args));
+      jobs[i].args.add = true;
+    }
+  int32_t *sums = test_malloc((size_t)bytes);
+  for (int i = 0; i < STREAMS; i++) {
+    assert_ok(run_job(*state, &jobs[i], sums));
+    for (int64_t n = 0; n < bytes / 4; n++)
+      require(sums[n] == (n % 2 ? 0 : 2 * (i + 1) * (i + 1) * TIMES * CALLS),
+              "value %lld of stream %d is %d", (long long)n, i, sums[n]);
+  }
+  test_free(sums);
+  for (int i = 0; i < STREAMS; i++) end_job(*state, &jobs[i]);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(products_lie_as_the_header_says),
@@ -222,6 +251,7 @@ int main(void) {
       cmocka_unit_test(bad_arguments_name_their_field),
       cmocka_unit_test(the_first_variant_that_accepts_is_chosen),
       cmocka_unit_test(threads_share_a_device),
+      cmocka_unit_test(calls_without_scratch_overlap),
   };
   return run_on_each_device(tests);
 }

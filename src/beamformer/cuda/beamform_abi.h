@@ -21,7 +21,7 @@ typedef struct __attribute__((aligned(64))) {
   const int *weight_terms;      /* [channel][pol][beam], padded to whole tiles */
   void *output;
   unsigned long long *clipped;
-  unsigned *drawn_pairs; /* of tiles; Hopper only */
+  unsigned *drawn_pairs; /* of tiles, or NULL; Hopper only */
   float scale;
   int times, first_channel;
 } beamform_arguments;

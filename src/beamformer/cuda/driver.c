@@ -128,13 +128,14 @@ static ryle_status form_batch(const beamformer_plan *plan, ryle_stream stream,
                                .weight_terms = self->weight_terms,
                                .output = self->parts ? self->parts : args->output,
                                .clipped = (unsigned long long *)plan->clipped,
-                               .drawn_pairs = self->drawn_pairs,
                                .scale = problem->scale,
                                .times = (int)args->times,
                                .first_channel = first_channel};
   cuda_grid grid = {.x = design->tiles};
   if (design->uses_copy_engine) {
     TRY(describe_operands(plan, &launch));
+    /* A short call passes over most tiles, which is quicker without a counter. */
+    if (2 * args->times > problem->times) launch.drawn_pairs = self->drawn_pairs;
     grid.x = min64(grid.x, plan->device->compute_units / 2 * 2);
   }
   return cuda_launch(&self->beamform, stream, grid, &launch);

@@ -4,6 +4,18 @@
 
 /* A slice is one channel's share of the times: slice = channel * SPLITS + split. A tile is a square
  * of the products x[row] conj(x[column]) of one slice. The list covers two slices, and repeats. */
+/* Hopper's counter of tiles. Calls may overlap, so a launch uses it only if its claim, made just
+ * before, found it free. The launch's last draw frees it. */
+typedef struct {
+  unsigned long long owner; /* a claim's ticket, or 0 */
+  unsigned drawn_pairs;
+} tile_counter;
+
+typedef struct {
+  tile_counter *counter; /* NULL for no claim */
+  unsigned long long ticket;
+} counter_claim;
+
 typedef struct __attribute__((aligned(8))) {
   short row, column;    /* in tiles */
   short slice;          /* 0 or 1 */
@@ -17,7 +29,7 @@ typedef struct __attribute__((aligned(64))) {
   void *sums;                 /* [channel][split][visibility] */
   int *overflowed;
   const tile_entry *tiles;
-  unsigned *drawn_pairs;                /* of tiles, or NULL; Hopper only */
+  counter_claim claim;
   long long channel_bytes, block_bytes; /* strides of blocked samples */
   int tile_count, channels;
   int begin, end;   /* the times to sum */

@@ -3,14 +3,18 @@
 #include "core/integers.h"
 #include "correlator/cuda/design.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
+
+/* For each multiprocessor. With fewer tiles, a counter gains less than its claim costs. */
+enum { LEAST_COUNTED_TILES = 4 };
 
 typedef struct {
   kernel_design design;
   work_plan work;
   cuda_module *module;
-  cuda_kernel correlate, repack, reduce, pack_flags, count;
-  void *tiles, *drawn_pairs, *blocked, *partial_sums, *valid_bits;
+  cuda_kernel correlate, repack, reduce, pack_flags, count, claim_counter;
+  void *tiles, *counter, *blocked, *partial_sums, *valid_bits;
 } cuda_correlator;
 
 static int64_t flag_words(const correlator_problem *problem) {
@@ -37,15 +41,10 @@ static ryle_status add_helper(correlator_plan *plan, const char *name, cuda_kern
   return cuda_kernel_find(self->module, name, AUXILIARY_THREADS, 0, kernel);
 }
 
-/* Calls with a counter may not overlap, so it is scratch, and only those that fill the GPU get it.
- */
 static ryle_status add_tile_counter(correlator_plan *plan, cuda_correlator *self) {
-  const work_plan *work = &self->work;
-  int64_t tiles = work->batch_channels * work->splits * work->tile_list_length / 2;
-  if (tiles <= 2 * (int64_t)plan->device->compute_units) return RYLE_OK;
-  plan->scratch_bytes += sizeof(unsigned);
-  TRY(ryle_alloc(plan->device, sizeof(unsigned), &self->drawn_pairs));
-  return ryle_fill(plan->device, NULL, self->drawn_pairs, 0, sizeof(unsigned));
+  TRY(ryle_alloc(plan->device, sizeof(tile_counter), &self->counter));
+  TRY(ryle_fill(plan->device, NULL, self->counter, 0, sizeof(tile_counter)));
+  return cuda_kernel_find(self->module, "claim_counter", 1, 0, &self->claim_counter);
 }
 
 ryle_status cuda_correlator_create(correlator_plan *plan, kernel_design *design) {
@@ -80,7 +79,7 @@ ryle_status cuda_correlator_create(correlator_plan *plan, kernel_design *design)
 void cuda_correlator_destroy(correlator_plan *plan) {
   cuda_correlator *self = plan->state;
   if (!self) return;
-  void *buffers[] = {self->tiles, self->drawn_pairs, self->blocked, self->partial_sums,
+  void *buffers[] = {self->tiles, self->counter, self->blocked, self->partial_sums,
                      self->valid_bits};
   for (int i = 0; i < COUNT_OF(buffers); i++) ryle_free(plan->device, buffers[i]);
   cuda_module_free(self->module);
@@ -131,6 +130,16 @@ static ryle_status describe_samples(const correlator_plan *plan, correlate_argum
   return cuda_tensor_map(plan->device, &tensor, launch->tensor_map);
 }
 
+static ryle_status claim_counter(const correlator_plan *plan, ryle_stream stream,
+                                 correlate_arguments *launch) {
+  static atomic_ullong tickets;
+  const cuda_correlator *self = plan->state;
+  if (!self->counter || launch->tile_count < LEAST_COUNTED_TILES * plan->device->compute_units)
+    return RYLE_OK;
+  launch->claim = (counter_claim){self->counter, ++tickets};
+  return cuda_launch(&self->claim_counter, stream, (cuda_grid){0}, &launch->claim);
+}
+
 static ryle_status correlate_batch(const correlator_plan *plan, ryle_stream stream,
                                    const ryle_correlator_args *args, int64_t first_channel) {
   const correlator_problem *problem = &plan->problem;
@@ -144,7 +153,6 @@ static ryle_status correlate_batch(const correlator_plan *plan, ryle_stream stre
                                 .sums = work->reduces ? self->partial_sums : sums,
                                 .overflowed = plan->overflowed,
                                 .tiles = self->tiles,
-                                .drawn_pairs = self->drawn_pairs,
                                 .tile_count = (int)(slices / 2 * work->tile_list_length +
                                                     slices % 2 * work->first_slice_tiles),
                                 .channels = (int)channels,
@@ -155,6 +163,7 @@ static ryle_status correlate_batch(const correlator_plan *plan, ryle_stream stre
       (int)divide_up(blocks_in_range(self, &launch), self->design.stage_blocks * work->splits);
   TRY(provide_samples(plan, stream, args, first_channel, &launch));
   if (self->design.uses_copy_engine) TRY(describe_samples(plan, &launch));
+  TRY(claim_counter(plan, stream, &launch));
   /* On Hopper a thread block stays for many tiles, so that its loads go on beside its stores. */
   int64_t grid = launch.tile_count;
   if (self->design.uses_copy_engine) grid = min64(grid, plan->device->compute_units / 2 * 2);

@@ -29,10 +29,17 @@ static_assert(TILE_INPUTS == 128 && STAGE_BLOCKS % 2 == 0);
  * warpgroup that starts halfway reads on into the padding, for products that it drops. */
 __shared__ alignas(16) int column_sums[Operand::OWES_COLUMN_SUMS ? STAGES : 1][TILE_INPUTS + 64];
 
+extern "C" __global__ void claim_counter(const counter_claim claim) {
+  atomicCAS(&claim.counter->owner, 0, claim.ticket);
+}
+
 __device__ __forceinline__ void load(Ring ring, Queue queue, const correlate_arguments &arguments) {
+  const counter_claim &claim = arguments.claim;
+  bool owns = claim.counter && __ldcg(&claim.counter->owner) == claim.ticket;
+  unsigned *counter = owns ? &claim.counter->drawn_pairs : nullptr;
   auto always = [](u32) { return true; };
-  for (int index; (index = queue.draw(arguments.drawn_pairs, arguments.tile_count, always)) <
-                  arguments.tile_count;) {
+  for (int index;
+       (index = queue.draw(counter, arguments.tile_count, always)) < arguments.tile_count;) {
     Tile tile(arguments, index);
     for (int stage = 0; stage < arguments.split_stages; stage++, ring.advance()) {
       ring.drained().await(ring.phase ^ 1);
@@ -50,6 +57,7 @@ __device__ __forceinline__ void load(Ring ring, Queue queue, const correlate_arg
       }
     }
   }
+  if (owns && queue.emptied_counter(arguments.tile_count)) claim.counter->owner = 0;
   ring.await_all_drained();
 }
 
@@ -79,31 +87,38 @@ template <class Operand> __device__ __forceinline__ void make_planes(u32 stage, 
   }
 }
 
-/* Two warps do this, so that each thread meets the same four half columns in every block. */
-__device__ __forceinline__ void sum_columns(const Ring &ring, int thread, int (&sums)[4],
-                                            bool run_ends) {
+/* Two warps sum one half of the columns, so that each thread meets the same two chunks in every
+ * block. With `for_both`, `half` is this thread block's rank, and the other gets the sums too. */
+__device__ __forceinline__ void sum_columns(const Ring &ring, int thread, int half, int (&sums)[2],
+                                            bool run_ends, bool for_both) {
+  int chunk = 128 * half + thread;
 #pragma unroll
-  for (int block = 0; block < STAGE_BLOCKS; block++) {
+  for (int block = 0; block < STAGE_BLOCKS; block += 2) {
     u32 words[4][4];
 #pragma unroll
     for (int n = 0; n < 4; n++)
-      load_shared(words[n], ring.buffer() + block * BLOCK_BYTES + 16 * (64 * n + thread));
+      load_shared(words[n],
+                  ring.buffer() + (block + n / 2) * BLOCK_BYTES + 16 * (chunk + n % 2 * 64));
 #pragma unroll
     for (int i = 0; i < 16; i++)
-      sums[i % 4] = __dp4a(int(words[i % 4][i / 4]), 0x01000100, sums[i % 4]);
+      sums[i % 2] = __dp4a(int(words[i % 4][i / 4]), 0x01000100, sums[i % 2]);
   }
   if (!run_ends) return;
 #pragma unroll
-  for (int n = 0; n < 4; n++) {
+  for (int n = 0; n < 2; n++) {
     int whole = sums[n] + __shfl_xor_sync(~0u, sums[n], 1);
-    if (thread % 2) column_sums[ring.stage][swizzle(64 * n + thread) / 2] = whole;
+    int *to = &column_sums[ring.stage][swizzle(chunk + 64 * n) / 2];
+    if (thread % 2)
+      *to = whole;
+    else if (for_both)
+      ring.prepared().deliver(half ^ 1, shared_address(to), whole);
     sums[n] = 0;
   }
 }
 
 __device__ __forceinline__ void prepare(Ring ring, Queue queue,
                                         const correlate_arguments &arguments, int thread) {
-  int sums[4] = {};
+  int own = blockIdx.x % 2, sums[2][2] = {};
   for (int index; (index = warp_uniform(queue.next())) < arguments.tile_count;) {
     Tile tile(arguments, index);
     for (int stage = 0; stage < arguments.split_stages; stage++, ring.advance()) {
@@ -115,11 +130,17 @@ __device__ __forceinline__ void prepare(Ring ring, Queue queue,
         asm volatile("barrier.sync 1, %0;" ::"n"(HELPER_THREADS) : "memory");
       }
       make_planes<Operand>(ring.buffer(), thread);
-      if (Operand::OWES_COLUMN_SUMS && thread < 64)
-        sum_columns(ring, thread, sums,
-                    stage + 1 == arguments.split_stages || (stage + 1) % RUN_STAGES == 0);
+      /* Shared memory has no bandwidth to spare, so blocks with the same columns sum half each. */
+      bool run_ends = stage + 1 == arguments.split_stages || (stage + 1) % RUN_STAGES == 0;
+      if (Operand::OWES_COLUMN_SUMS && thread < 64) {
+        sum_columns(ring, thread, own, sums[0], run_ends, tile.shares_columns);
+        if (!tile.shares_columns) sum_columns(ring, thread, own ^ 1, sums[1], run_ends, false);
+      }
       __syncwarp();
-      if (thread % 32 == 0) ring.prepared().arrive();
+      if (Operand::OWES_COLUMN_SUMS && run_ends && tile.shares_columns && thread == 0)
+        ring.prepared().expect(TILE_INPUTS / 2 * sizeof(int));
+      else if (thread % 32 == 0)
+        ring.prepared().arrive();
     }
   }
 }
