@@ -18,6 +18,8 @@ using Sum = Operand::Sum;
 using Accumulators = Sum[2][64]; /* real and imaginary parts */
 
 constexpr int MULTIPLYING_WARPS = 8, HELPER_WARPS = 3, HELPER_THREADS = 32 * HELPER_WARPS;
+/* Warpgroups start with 168 each. With 40, the column sums wait out each load and set the pace. */
+constexpr int HELPER_REGISTERS = Operand::OWES_COLUMN_SUMS ? 56 : 40;
 constexpr int PLANES_OFFSET = SIDES * SIDE_BYTES;
 using Ring = StageRing<STAGES, PLANES_OFFSET + Operand::PLANES * SIDE_BYTES>;
 using Queue = TileQueue<STAGES>;
@@ -101,7 +103,7 @@ __device__ __forceinline__ void sum_columns(const Ring &ring, int thread, int ha
                   ring.buffer() + (block + n / 2) * BLOCK_BYTES + 16 * (chunk + n % 2 * 64));
 #pragma unroll
     for (int i = 0; i < 16; i++)
-      sums[i % 2] = __dp4a(int(words[i % 4][i / 4]), 0x01000100, sums[i % 2]);
+      sums[i % 2] = __dp4a(int(words[i / 8 * 2 + i % 2][i / 2 % 4]), 0x01000100, sums[i % 2]);
   }
   if (!run_ends) return;
 #pragma unroll
@@ -130,7 +132,7 @@ __device__ __forceinline__ void prepare(Ring ring, Queue queue,
         asm volatile("barrier.sync 1, %0;" ::"n"(HELPER_THREADS) : "memory");
       }
       make_planes<Operand>(ring.buffer(), thread);
-      /* Shared memory has no bandwidth to spare, so blocks with the same columns sum half each. */
+      /* Loads are slow beside the products, so blocks with the same columns sum half each. */
       bool run_ends = stage + 1 == arguments.split_stages || (stage + 1) % RUN_STAGES == 0;
       if (Operand::OWES_COLUMN_SUMS && thread < 64) {
         sum_columns(ring, thread, own, sums[0], run_ends, tile.shares_columns);
@@ -272,13 +274,13 @@ extern "C" __global__ void __launch_bounds__(384, 1) __cluster_dims__(2, 1, 1)
   ring.init(HELPER_WARPS, 2 * MULTIPLYING_WARPS);
   int group = warp_uniform(threadIdx.x / 128);
   if (group == 2) {
-    shrink_registers<40>();
+    shrink_registers<HELPER_REGISTERS>();
     if (threadIdx.x % 128 < HELPER_THREADS)
       prepare(ring, queue, arguments, threadIdx.x % 128);
     else if (threadIdx.x % 32 == 0)
       load(ring, queue, arguments);
   } else {
-    grow_registers<232>();
+    grow_registers<(3 * 168 - HELPER_REGISTERS) / 2>();
     multiply(ring, queue, arguments, group);
   }
 }
