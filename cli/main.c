@@ -1,8 +1,8 @@
 /* The ryle command: picks a command, runs it, and turns its status into an exit status. */
-#include "help.h"
-#include "monitor.h"
-#include "options.h"
-#include "terminal.h"
+#include "support/help.h"
+#include "support/monitor.h"
+#include "support/options.h"
+#include "support/terminal.h"
 
 #include <errno.h>
 #include <signal.h>

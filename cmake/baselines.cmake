@@ -8,9 +8,9 @@ if(NOT OPENBLAS_FOUND)
 endif()
 
 add_executable(ryle-baselines
-  bench/baselines.c bench/openblas.c bench/cherk.c cli/bench/correlator.c cli/bench/input.c cli/bench/timing.c
-  bench/cgemm.c cli/bench/beamformer.c cli/cases/beamforming.c
-  cli/cases/correlation.c cli/cases/samples.c cli/cases/settings.c)
+  bench/baselines.c bench/openblas.c bench/cherk.c checks/bench/correlator.c checks/bench/input.c checks/bench/timing.c
+  bench/cgemm.c checks/bench/beamformer.c checks/cases/beamforming.c
+  checks/cases/correlation.c checks/cases/samples.c checks/cases/settings.c)
 set_target_properties(ryle-baselines PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
-target_include_directories(ryle-baselines PRIVATE cli src)
+target_include_directories(ryle-baselines PRIVATE cli checks src)
 target_link_libraries(ryle-baselines PRIVATE ryle PkgConfig::OPENBLAS OpenMP::OpenMP_C m)

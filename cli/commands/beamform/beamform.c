@@ -1,0 +1,199 @@
+/* ryle beamform: from a recording to beams. */
+#include "commands/beamform/beamform.h"
+
+#include "core/integers.h"
+#include "support/path_list.h"
+
+#include <ryle/output.h>
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+  job_options job;
+  beam_options beams;
+  ryle_beamform_config config;
+  bool voltages;
+} settings;
+
+typedef struct {
+  open_job opened;
+  beam_set set;
+  path_list outputs;
+  double *powers;
+} session;
+
+static ryle_status parse_stokes(const char *text, void *value) {
+  int index;
+  TRY(parse_choice(text, (const char *const[]){"i", "iquv", NULL}, &index));
+  *(ryle_detection *)value = index ? RYLE_STOKES_IQUV : RYLE_STOKES_I;
+  return RYLE_OK;
+}
+
+#define AT(member) offsetof(settings, member)
+
+static const option options[] = {
+    {"stokes", "NAME", parse_stokes, AT(config.detection), "i (the default) or iquv"},
+    {"voltages", NULL, NULL, AT(voltages), ".npy: write voltages instead"},
+    {"integrate", "TIME", parse_duration, AT(config.integration_seconds),
+     "sum Stokes parameters over this time (default: one spectrum)"},
+    {"integrate-spectra", "N", parse_count, AT(config.integration_spectra), "the same, in spectra"},
+    {"bits", "N", parse_count, AT(config.bits),
+     "8 or 32 (default: 32 in a filterbank, 8 in a recording)"},
+    ROLL_OPTION(AT(job)),
+    {"incoherent", "FILE", parse_text, AT(config.incoherent_path),
+     "also write the sum of the antennas' own Stokes parameters, as .fil or .npy"},
+    KURTOSIS_OPTIONS,
+    {"telescope", "NAME", parse_text, AT(config.telescope), "for the files' headers"},
+    {"variant", "NAME", parse_text, AT(config.beamformer_variant),
+     "force a variant of the beamformer"},
+    {"filter-variant", "NAME", parse_text, AT(config.filter_variant),
+     "force a variant of the filter"},
+    {0},
+};
+
+static ryle_status check_options(const invocation *call, settings *chosen) {
+  ryle_beamform_config *config = &chosen->config;
+  bool npy = ryle_path_has_extension(call->output, ".npy");
+  if (!chosen->job.antennas) return FAIL(RYLE_INVALID, "beams need --antennas");
+  if (chosen->voltages && config->detection)
+    return FAIL(RYLE_INVALID, "give --voltages or --stokes, not both");
+  const char *sum = config->incoherent_path;
+  if (config->bits && config->bits != 32 && npy && (!sum || ryle_path_has_extension(sum, ".npy")))
+    return FAIL(RYLE_INVALID, "--bits is %" PRId64 ", but a .npy output has 32", config->bits);
+  if (!config->detection && !chosen->voltages &&
+      (npy || ryle_path_has_extension(call->output, ".fil")))
+    config->detection = RYLE_STOKES_I;
+  return RYLE_OK;
+}
+
+static ryle_status check_paths(const invocation *call, const settings *chosen, const session *s) {
+  const char *sum = chosen->config.incoherent_path, *table = chosen->beams.table_output;
+  if (sum) TRY(check_writable(call, sum));
+  for (int64_t i = 0; i <= s->outputs.count; i++) {
+    const char *path = i < s->outputs.count ? s->outputs.paths[i] : sum;
+    if (!path) break;
+    if ((table && !strcmp(path, table)) || (sum && path != sum && !strcmp(path, sum)))
+      return FAIL(RYLE_INVALID, "two outputs are called %s", path);
+    if (ryle_path_has_extension(path, ".fil") || ryle_path_has_extension(path, ".dada"))
+      TRY(input_require(&s->opened.input, RYLE_FACT_START, path));
+  }
+  return RYLE_OK;
+}
+
+static json_t *result_of_beam(const session *s, int64_t beam) {
+  json_t *row = beam_json(s->set.beams, beam);
+  json_object_set_new(row, "output", json_text(s->outputs.paths[s->outputs.count > 1 ? beam : 0]));
+  json_object_set_new(row, "power", json_number(s->powers[beam]));
+  return row;
+}
+
+static void summarise(const session *s, const ryle_job_result *result, int64_t brightest,
+                      FILE *to) {
+  int64_t count = s->set.beams->count;
+  fprintf(to, "%" PRId64 " beam%s, %" PRId64 " time%s of %s, %" PRId64 " channel%s", count,
+          plural(count), result->integrations, plural(result->integrations),
+          QUANTITY((double)result->integration_spectra * result->spectrum_seconds, "s"),
+          result->channels, plural(result->channels));
+  if (result->flagger.variant) fprintf(to, ", %.3g%% flagged", 100 * result->flagged);
+  print_paths(to, &s->outputs, s->opened.job.path);
+  if (count == 1) return;
+  const double *angles = s->set.beams->angles + 2 * brightest;
+  fprintf(to, "\n  brightest: number %" PRId64 " (", brightest);
+  print_safe(to, s->set.beams->names[brightest]);
+  fprintf(to, ") at %s %.4f, %.4f degrees", s->set.beams->tracked ? "RA, Dec" : "az, el",
+          angles[0] * 180 / M_PI, angles[1] * 180 / M_PI);
+}
+
+static ryle_status report(const invocation *call, const session *s, const ryle_job_result *result) {
+  int64_t brightest = 0;
+  json_t *rows = json_array();
+  for (int64_t beam = 0; beam < s->set.beams->count; beam++) {
+    if (s->powers[beam] > s->powers[brightest]) brightest = beam;
+    if (call->json) json_array_append_new(rows, result_of_beam(s, beam));
+  }
+  char summary[1024] = "";
+  FILE *text = fmemopen(summary, sizeof summary - 1, "w");
+  if (text) {
+    summarise(s, result, brightest, text);
+    fclose(text);
+  }
+  return job_report(call, &s->opened, result, summary,
+                    json_pack("{sI sI sf sf sI so}", "integrations",
+                              (json_int_t)result->integrations, "integration_spectra",
+                              (json_int_t)result->integration_spectra, "integration_seconds",
+                              (double)result->integration_spectra * result->spectrum_seconds,
+                              "flagged", result->flagged, "brightest", (json_int_t)brightest,
+                              "beams", rows));
+}
+
+static ryle_status beamform(const invocation *call, settings *chosen, session *s) {
+  ryle_beamform_config *config = &chosen->config;
+  open_job *opened = &s->opened;
+  TRY(check_options(call, chosen));
+  chosen->job.in_team = true;
+  TRY(job_open(call, &chosen->job, opened));
+  TRY(open_beams(call, &chosen->beams, opened, &s->set));
+  const ryle_beams *beams = s->set.beams;
+  TRY(name_paths(call, call->output, NULL, 0, beams->count, &s->outputs));
+  TRY(check_paths(call, chosen, s));
+  const char *feeds = opened->input.feeds;
+  if (config->detection == RYLE_STOKES_IQUV && feeds && strchr(feeds, 'l'))
+    ryle_warn(
+        "the feeds are circular, so what is written as Q, U and V is V, Q and U, up to signs");
+  s->powers = calloc((size_t)beams->count, sizeof *s->powers);
+  if (!s->powers) return OUT_OF_MEMORY();
+  config->size = sizeof *config;
+  config->channelizer = &opened->channelizer;
+  config->beams = beams;
+  config->gains = s->set.gains;
+  config->taper = s->set.taper;
+  if (s->outputs.count > 1) config->paths = (const char *const *)s->outputs.paths;
+  config->powers = s->powers;
+  job_allow_reload(opened, chosen->beams.gains, chosen->beams.table, beams);
+  TRY(job_ready(call->device, opened));
+  ryle_job_result result = {.size = sizeof result};
+  TRY(ryle_beamform(&opened->job, config, &result));
+  if (ryle_team_rank(opened->team)) return RYLE_OK;
+  TRY(save_beams(call, &chosen->beams, &s->set));
+  return report(call, s, &result);
+}
+
+static ryle_status run(const invocation *call, void *chosen) {
+  session s = {0};
+  ryle_status status = beamform(call, chosen, &s);
+  free_paths(&s.outputs);
+  free(s.powers);
+  close_beams(&s.set);
+  return job_leave(&s.opened, status);
+}
+
+const command beamform_command = {
+    .name = "beamform",
+    .summary = "Form beams, as sigproc filterbanks, DADA voltages or .npy",
+    .arguments = "FILE...",
+    .description =
+        "It needs the antennas, and the input's rate and frequency. A .fil output holds Stokes "
+        "parameters and a .dada output voltages; with several beams, x.fil becomes x_0.fil, "
+        "x_1.fil and so on. A .npy output holds all beams, as [time][beam][parameter or "
+        "pol][channel].",
+    .examples = "ryle beamform run.dada --antennas antennas.csv --site 52.915,6.870,50 \\\n"
+                "  --channels 512 --beams pulsars.csv --integrate 64us --bits 8 -o psr.fil\n"
+                "ryle beamform guppi.*.raw --antennas antennas.csv --site 40.817,-121.471,1019 \\\n"
+                "  --channels 16 --gains gains.csv --direction 05:34:32,+22:00:52 -o crab.dada\n"
+                "ryle beamform run.dada --antennas antennas.csv --channels 64 \\\n"
+                "  --tile 90deg --integrate 1s --write-beams sky.csv -o sky.npy",
+    .least_arguments = 1,
+    .most_arguments = ANY_NUMBER,
+    .common = NEEDS_OUTPUT | TAKES_DEVICE | TAKES_JSON,
+    .groups = (const option_group[]){{"Beams", direction_options, AT(beams)},
+                                     {"Beamforming", options, 0},
+                                     {"Filter bank", filter_options, AT(job)},
+                                     {"Array", array_options, AT(job)},
+                                     INPUT_OPTION_GROUP(settings, job.input),
+                                     {0}},
+    .settings_bytes = sizeof(settings),
+    .run = run,
+};

@@ -1,0 +1,164 @@
+/* ryle correlate: from a recording to visibilities. */
+#include "support/job.h"
+
+#include <ryle/output.h>
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+typedef struct {
+  job_options job;
+  ryle_correlate_config config;
+  const char *gains;
+} settings;
+
+/* Real and complex names mean the same here. */
+static ryle_status parse_precision(const char *text, void *value) {
+  static const char *const names[] = {"f16",  "f32",  "i8",  "i4",  "e4m3",  "e5m2",
+                                      "cf16", "cf32", "ci8", "ci4", "ce4m3", "ce5m2",
+                                      "fp16", "fp32", "fp8", NULL};
+  static const ryle_type types[] = {RYLE_CF16,  RYLE_CF32,  RYLE_CI8,  RYLE_CI4,  RYLE_CE4M3,
+                                    RYLE_CE5M2, RYLE_CF16,  RYLE_CF32, RYLE_CI8,  RYLE_CI4,
+                                    RYLE_CE4M3, RYLE_CE5M2, RYLE_CF16, RYLE_CF32, RYLE_CE4M3};
+  int index;
+  if (parse_choice(text, names, &index))
+    return FAIL(RYLE_INVALID, "it is \"%s\", but must be cf16, cf32, ci8, ci4, ce4m3 or ce5m2",
+                text);
+  *(ryle_type *)value = types[index];
+  return RYLE_OK;
+}
+
+#define AT(member) offsetof(settings, member)
+
+static const option options[] = {
+    {"integrate", "TIME", parse_duration, AT(config.integration_seconds),
+     "the length of an integration (default: all, up to 1 s)"},
+    {"integrate-spectra", "N", parse_count, AT(config.integration_spectra),
+     "the same, in spectra or unfiltered samples"},
+    ROLL_OPTION(AT(job)),
+    {"gains", "CSV", parse_input_path, AT(gains),
+     "the instrument's gains, which the data are divided by"},
+    {"average", "N", parse_count, AT(config.average), "combine each N channels into one"},
+    KURTOSIS_OPTIONS,
+    {"counts", "FILE", parse_text, AT(config.counts_path),
+     ".npy: also write how many samples went into each sum"},
+    {"precision", "TYPE", parse_precision, AT(config.precision),
+     "between filter and correlator: cf16 (the default), cf32, ci8, ci4, ce4m3 or ce5m2"},
+    {"variant", "NAME", parse_text, AT(config.correlator_variant),
+     "force a variant of the correlator"},
+    {"filter-variant", "NAME", parse_text, AT(config.filter_variant),
+     "force a variant of the filter"},
+    {"feeds", "LETTERS", parse_text, AT(config.feeds),
+     "UVH5: what the polarisations are: xy, yx, rl, lr, or one letter (default: as the header "
+     "says, or else xy)"},
+    {"telescope", "NAME", parse_text, AT(config.telescope), "UVH5: the telescope's name"},
+    {"target", "NAME", parse_text, AT(config.source), "UVH5: of the source at the phase centre"},
+    {0},
+};
+
+static ryle_status check_output(const invocation *call, const open_job *opened) {
+  if (ryle_path_has_extension(call->output, ".npy")) return RYLE_OK;
+  if (!ryle_path_has_extension(call->output, ".uvh5"))
+    return FAIL(RYLE_INVALID, "the output is %s; its name must end in .uvh5 or .npy", call->output);
+  if (!opened->antennas.site)
+    return FAIL(RYLE_INVALID, "a UVH5 file needs %s; .npy does not",
+                opened->table                ? "--site"
+                : option_given(call, "site") ? "--antennas"
+                                             : "--antennas and --site");
+  return input_require(&opened->input, RYLE_FACT_RATE | RYLE_FACT_FREQUENCY | RYLE_FACT_START,
+                       "a UVH5 file");
+}
+
+static char *command_line(const invocation *call) {
+  char *text = NULL;
+  size_t length;
+  FILE *stream = open_memstream(&text, &length);
+  if (!stream) return NULL;
+  fputs("ryle", stream);
+  for (int i = 1; i < call->argc; i++) {
+    fputc(' ', stream);
+    print_shell_word(stream, call->argv[i]);
+  }
+  fclose(stream);
+  return text;
+}
+
+static ryle_status report(const invocation *call, const open_job *opened,
+                          const ryle_job_result *result) {
+  int64_t receivers = opened->input.shape.receivers, baselines = receivers * (receivers + 1) / 2;
+  double seconds = (double)result->integration_spectra * result->spectrum_seconds;
+  char summary[256];
+  snprintf(summary, sizeof summary,
+           "%" PRId64 " integration%s%s%s, %" PRId64 " channel%s, %" PRId64
+           " baseline%s, %.3g%% flagged",
+           result->integrations, plural(result->integrations), seconds > 0 ? " of " : "",
+           seconds > 0 ? QUANTITY(seconds, "s") : "", result->channels, plural(result->channels),
+           baselines, plural(baselines), 100 * result->flagged);
+  return job_report(call, opened, result, summary,
+                    json_pack("{s:I,s:I,s:I,s:o,s:f}", "baselines", (json_int_t)baselines,
+                              "integrations", (json_int_t)result->integrations,
+                              "integration_spectra", (json_int_t)result->integration_spectra,
+                              "integration_seconds", json_number(seconds > 0 ? seconds : NAN),
+                              "flagged", result->flagged));
+}
+
+static ryle_status correlate(const invocation *call, settings *chosen, open_job *opened,
+                             float **gains) {
+  ryle_correlate_config *config = &chosen->config;
+  if (config->counts_path) TRY(check_writable(call, config->counts_path));
+  chosen->job.in_team = true;
+  TRY(job_open(call, &chosen->job, opened));
+  TRY(check_output(call, opened));
+  if (input_may_be_receivers(call, &opened->input) && opened->input.assumed & RYLE_FACT_AXES)
+    ryle_warn("the files are read one after another, as one receiver; give --side-by-side if each "
+              "is a receiver, or --runs 1 if this is meant");
+  if (config->integration_seconds > 0)
+    TRY(input_require(&opened->input, RYLE_FACT_RATE, "--integrate"));
+  if (chosen->gains) TRY(job_read_gains(chosen->gains, opened, gains, &config->gains));
+  config->size = sizeof *config;
+  config->channelizer = &opened->channelizer;
+  job_allow_reload(opened, chosen->gains, NULL, NULL);
+  TRY(job_ready(call->device, opened));
+  ryle_job_result result = {.size = sizeof result};
+  TRY(ryle_correlate(&opened->job, config, &result));
+  if (config->precision && !result.filter.variant)
+    ryle_warn("--precision had no effect: without a filter, samples are correlated as they are");
+  return report(call, opened, &result);
+}
+
+static ryle_status run(const invocation *call, void *given) {
+  settings *chosen = given;
+  char *history = command_line(call);
+  if (!history) return OUT_OF_MEMORY();
+  chosen->config.history = history;
+  open_job opened = {0};
+  float *gains = NULL;
+  ryle_status status = job_leave(&opened, correlate(call, chosen, &opened, &gains));
+  free(gains);
+  free(history);
+  return status;
+}
+
+const command correlate_command = {
+    .name = "correlate",
+    .summary = "Correlate a recording into visibilities, as UVH5 or .npy",
+    .arguments = "FILE...",
+    .description = "A .uvh5 output needs the antennas, the site, and the input's rate, frequency "
+                   "and start. A .npy output needs none of them, and holds plain sums as "
+                   "[integration][channel][baseline][pol][pol].",
+    .examples =
+        "ryle correlate run.vdif --channels 256 --integrate 100ms -o sums.npy\n"
+        "ryle correlate guppi.*.raw --antennas antennas.csv --site 40.817,-121.471,1019 \\\n"
+        "  --channels 16 --phase-centre 13:31:08.3,+30:30:33 --kurtosis 256 -o 3c286.uvh5",
+    .least_arguments = 1,
+    .most_arguments = ANY_NUMBER,
+    .common = NEEDS_OUTPUT | TAKES_DEVICE | TAKES_JSON,
+    .groups = (const option_group[]){{"Correlation", options, 0},
+                                     {"Filter bank", filter_options, AT(job)},
+                                     {"Array", array_options, AT(job)},
+                                     INPUT_OPTION_GROUP(settings, job.input),
+                                     {0}},
+    .settings_bytes = sizeof(settings),
+    .run = run,
+};

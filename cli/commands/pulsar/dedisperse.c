@@ -1,0 +1,128 @@
+/* ryle dedisperse: from voltages to dedispersed samples. */
+#include "commands/pulsar/pulsar.h"
+#include "core/integers.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+enum { MOST_DMS = 4096 };
+
+typedef struct {
+  double values[MOST_DMS];
+  int count;
+} dm_list;
+
+typedef struct {
+  pulsar_options shared;
+  dm_list dms;
+  ryle_dedisperse_config config;
+  bool voltages;
+} settings;
+
+static ryle_status parse_dm_steps(const char *text, dm_list *list) {
+  char words[3][64], extra;
+  double first, last, step;
+  if (sscanf(text, "%63[^:]:%63[^:]:%63[^:]%c", words[0], words[1], words[2], &extra) != 3)
+    return FAIL(RYLE_INVALID, "it is \"%s\", but a range is FIRST:LAST:STEP", text);
+  TRY(parse_number(words[0], &first));
+  TRY(parse_number(words[1], &last));
+  TRY(parse_positive(words[2], &step));
+  double count = floor((last - first) / step + 1e-9) + 1;
+  if (!(count >= 1 && count <= MOST_DMS))
+    return FAIL(RYLE_INVALID, "\"%s\" makes %g DMs; it must make 1 to %d", text, count, MOST_DMS);
+  for (list->count = 0; list->count < count; list->count++)
+    list->values[list->count] = first + list->count * step;
+  return RYLE_OK;
+}
+
+static ryle_status parse_dms(const char *text, void *value) {
+  dm_list *list = value;
+  if (strchr(text, ':')) return parse_dm_steps(text, list);
+  return parse_list(text, parse_number, sizeof(double), 1, MOST_DMS, list->values, &list->count);
+}
+
+#define AT(member) offsetof(settings, member)
+
+static const option options[] = {
+    {"dm", "DM", parse_dms, AT(dms),
+     "in pc/cm^3; or several, as 10,20.5,31 or FIRST:LAST:STEP, which share the forward FFT"},
+    {"align", NULL, NULL, AT(config.align), "also remove the delays between channels"},
+    {"bits", "N", parse_count, AT(config.bits),
+     "8 or 32 (default: 32 in a filterbank, 8 in PSRFITS)"},
+    {"voltages", NULL, NULL, AT(voltages), ".npy: write voltages instead"},
+    ROLL_OPTION(AT(shared.job)),
+    {0},
+};
+
+static ryle_status complete_config(const invocation *call, settings *chosen) {
+  ryle_dedispersion_config *work = &chosen->shared.config;
+  if (!chosen->dms.count) return FAIL(RYLE_INVALID, "give the dispersion measure with --dm");
+  if (chosen->voltages && work->detection)
+    return FAIL(RYLE_INVALID, "give --voltages or --stokes, not both");
+  work->size = sizeof *work;
+  if (!chosen->voltages && !work->detection) work->detection = RYLE_STOKES_I;
+  if (option_given(call, "direction")) work->direction = &chosen->shared.beams.direction;
+  if (chosen->dms.count == 1) {
+    work->dm = chosen->dms.values[0];
+  } else {
+    work->dms = chosen->dms.values;
+    work->dm_count = chosen->dms.count;
+  }
+  return RYLE_OK;
+}
+
+static ryle_status dedisperse(const invocation *call, settings *chosen, pulsar_session *session) {
+  ryle_dedisperse_config *config = &chosen->config;
+  TRY(complete_config(call, chosen));
+  TRY(pulsar_open(call, &chosen->shared, session));
+  TRY(name_paths(call, call->output, chosen->dms.values, chosen->dms.count, session->receivers,
+                 &session->outputs));
+  config->size = sizeof *config;
+  config->dedispersion = &chosen->shared.config;
+  config->paths = (const char *const *)session->outputs.paths;
+  TRY(job_ready(call->device, &session->opened));
+  ryle_pulsar_result result = {.size = sizeof result};
+  TRY(ryle_dedisperse(&session->opened.job, config, &result));
+
+  char summary[256];
+  snprintf(summary, sizeof summary,
+           "%" PRId64 " sample%s of %s in %" PRId64 " channel%s, at %d DM%s; transforms of %" PRId64
+           " overlap by %" PRId64,
+           result.output_times, plural(result.output_times), QUANTITY(result.sample_seconds, "s"),
+           result.channels, plural(result.channels), chosen->dms.count, plural(chosen->dms.count),
+           result.fft_length, result.overlap);
+  json_t *dms = json_array();
+  for (int i = 0; i < chosen->dms.count; i++)
+    json_array_append_new(dms, json_number(chosen->dms.values[i]));
+  return pulsar_report(call, &chosen->shared, session, &result, summary,
+                       json_pack("{so}", "dms", dms));
+}
+
+static ryle_status run(const invocation *call, void *chosen) {
+  pulsar_session session = {0};
+  ryle_status status = dedisperse(call, chosen, &session);
+  pulsar_close(&session);
+  return status;
+}
+
+const command dedisperse_command = {
+    .name = "dedisperse",
+    .summary = "Remove dispersion coherently, and write sigproc filterbanks or PSRFITS",
+    .arguments = "FILE...",
+    .description =
+        "The output is a sigproc filterbank (.fil), search-mode PSRFITS (.fits or .sf), or .npy. "
+        "Each DM and each receiver gets a file: x.fil becomes x_dm10_0.fil and so on. A .npy "
+        "output holds them all, as [time][dm][receiver][product][channel]. With --antennas, beams "
+        "take the receivers' place.",
+    .examples = "ryle dedisperse psr.dada --dm 71.02 --channels 128 --integrate 8us -o psr.fil\n"
+                "ryle dedisperse guppi.*.raw --dm 560:570:2 --align --integrate 64us -o frb.sf\n"
+                "ryle dedisperse array.dada --antennas antennas.csv --site 52.915,6.870,50 \\\n"
+                "  --direction 05:34:32,+22:00:52 --dm 56.77 --stokes iquv --bits 8 -o crab.fil",
+    .least_arguments = 1,
+    .most_arguments = ANY_NUMBER,
+    .common = NEEDS_OUTPUT | TAKES_DEVICE | TAKES_JSON,
+    .groups = (const option_group[]){{"Dedispersion", options, 0}, PULSAR_OPTION_GROUPS, {0}},
+    .settings_bytes = sizeof(settings),
+    .run = run,
+};

@@ -1,0 +1,50 @@
+/* The options that `ryle dedisperse` and `ryle fold` share. */
+#include "commands/pulsar/pulsar.h"
+
+static ryle_status parse_stokes(const char *text, void *value) {
+  int index;
+  TRY(parse_choice(text, (const char *const[]){"i", "iquv", "coherency", NULL}, &index));
+  *(ryle_detection *)value = (ryle_detection)(RYLE_STOKES_I + index);
+  return RYLE_OK;
+}
+
+static ryle_status parse_precision(const char *text, void *value) {
+  static const char *const names[] = {"cf32", "cf16", "f32", "f16", "fp32", "fp16", NULL};
+  int index;
+  TRY(parse_choice(text, names, &index));
+  *(ryle_type *)value = index % 2 ? RYLE_CF16 : RYLE_CF32;
+  return RYLE_OK;
+}
+
+#define AT(member) offsetof(pulsar_options, member)
+
+const option product_options[] = {
+    {"channels", "N", parse_count, AT(config.channels),
+     "split each input channel into N, while dedispersing"},
+    {"stokes", "NAME", parse_stokes, AT(config.detection),
+     "i (the default), iquv, or coherency for XX, YY and the parts of conj(X) Y"},
+    {"integrate", "TIME", parse_duration, AT(config.integration_seconds),
+     "sum detected samples over this time (default: one sample)"},
+    {"integrate-spectra", "N", parse_count, AT(config.integration_spectra),
+     "the same, in spectra: samples of an output channel"},
+    {"target", "NAME", parse_text, AT(config.source), "the source's name, for the files' headers"},
+    {"feeds", "LETTERS", parse_text, AT(config.feeds),
+     "PSRFITS: what the polarisations are: xy, yx, rl or lr (default: the input's, else xy)"},
+    {"telescope", "NAME", parse_text, AT(config.telescope), "for the files' headers"},
+    {0},
+};
+
+const option transform_options[] = {
+    {"precision", "TYPE", parse_precision, AT(config.precision),
+     "cf16 (the default) uses tensor cores where they suit; cf32 is more exact"},
+    {"fft-length", "N", parse_count, AT(config.fft_length),
+     "in input samples (default: follows from the DM)"},
+    {"overlap", "N", parse_count, AT(config.overlap), "the same"},
+    {"variant", "NAME", parse_text, AT(config.variant), "force a variant of the dedisperser"},
+    {"filter-channels", "N", parse_count, AT(job.channelizer.channels),
+     "first split each input channel by a polyphase filter bank"},
+    {"remove-dc", NULL, NULL, AT(job.channelizer.remove_dc), "subtract each input's running mean"},
+    {"block", "SAMPLES", parse_count, AT(job.block_times),
+     "times to process at once; fewer take less memory"},
+    {0},
+};

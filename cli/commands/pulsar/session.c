@@ -1,0 +1,40 @@
+/* From the options to an open input and its beams. */
+#include "commands/pulsar/pulsar.h"
+
+#include <ryle/output.h>
+
+#include <string.h>
+
+static ryle_status take_beams(const invocation *call, pulsar_options *options,
+                              pulsar_session *session) {
+  TRY(open_beams(call, &options->beams, &session->opened, &session->set));
+  job_allow_reload(&session->opened, options->beams.gains, NULL, NULL);
+  options->config.beams = session->set.beams;
+  options->config.gains = session->set.gains;
+  options->config.taper = session->set.taper;
+  session->receivers = session->set.beams->count;
+  return RYLE_OK;
+}
+
+ryle_status pulsar_open(const invocation *call, pulsar_options *options, pulsar_session *session) {
+  ryle_dedispersion_config *config = &options->config;
+  const ryle_reader_info *input = &session->opened.input;
+  for (const option *each = direction_options; each->name && !options->job.antennas; each++)
+    if (option_given(call, each->name) && strcmp(each->name, "direction") != 0)
+      return FAIL(RYLE_INVALID, "--%s needs --antennas", each->name);
+  TRY(job_open(call, &options->job, &session->opened));
+  bool dispersed = config->dm != 0 || config->dms;
+  TRY(input_require(input, RYLE_FACT_RATE | (dispersed ? RYLE_FACT_FREQUENCY : 0), "dedispersion"));
+  if (call->output && !ryle_path_has_extension(call->output, ".npy"))
+    TRY(input_require(input, RYLE_FACT_START | RYLE_FACT_FREQUENCY, call->output));
+  config->channelizer = &session->opened.channelizer;
+  session->receivers = input->shape.receivers;
+  return options->job.antennas ? take_beams(call, options, session) : RYLE_OK;
+}
+
+void pulsar_close(pulsar_session *session) {
+  free_paths(&session->outputs);
+  free_paths(&session->pictures);
+  close_beams(&session->set);
+  job_close(&session->opened);
+}

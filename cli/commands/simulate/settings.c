@@ -1,0 +1,159 @@
+#include "commands/simulate/settings.h"
+
+#include "core/integers.h"
+#include "support/values.h"
+
+#include <math.h>
+#include <ryle/output.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define AT(member) offsetof(simulate_settings, member)
+
+static ryle_status add_source(source_list *list, ryle_point_source source) {
+  if (list->count == MOST_SOURCES)
+    return FAIL(RYLE_INVALID, "the limit is %d sources", MOST_SOURCES);
+  list->items[list->count++] = source;
+  return RYLE_OK;
+}
+
+static ryle_status parse_fixed_source(const char *text, void *list) {
+  double numbers[6] = {0, 0, 1};
+  TRY(parse_list(text, parse_number, sizeof *numbers, 2, 6, numbers, NULL));
+  ryle_point_source source = {.l = numbers[0], .m = numbers[1]};
+  memcpy(source.stokes, numbers + 2, sizeof source.stokes);
+  return add_source(list, source);
+}
+
+static ryle_status parse_sidereal_source(const char *text, void *list) {
+  ryle_point_source source = {.sidereal = true, .stokes = {1}};
+  const char *comma = strchr(text, ','), *flux = comma ? strchr(comma + 1, ',') : NULL;
+  if (flux) TRY(parse_list(flux + 1, parse_number, sizeof(double), 1, 4, source.stokes, NULL));
+  char *direction = strndup(text, flux ? (size_t)(flux - text) : strlen(text));
+  ryle_status status = direction ? parse_direction(direction, &source.direction) : OUT_OF_MEMORY();
+  free(direction);
+  return status == RYLE_OK ? add_source(list, source) : status;
+}
+
+static ryle_status parse_pulsar(const char *text, void *value) {
+  source_list *list = value;
+  double numbers[2] = {0, 0}, period;
+  const char *comma = strchr(text, ',');
+  if (comma) TRY(parse_list(comma + 1, parse_number, sizeof *numbers, 1, 2, numbers, NULL));
+  char *first = strndup(text, strcspn(text, ","));
+  ryle_status status = first ? parse_duration(first, &period) : OUT_OF_MEMORY();
+  free(first);
+  TRY(status);
+  if (!list->count || list->items[list->count - 1].period != 0)
+    TRY(add_source(list, (ryle_point_source){.stokes = {1}}));
+  ryle_point_source *source = &list->items[list->count - 1];
+  source->period = period;
+  source->dm = numbers[0];
+  source->width = numbers[1];
+  return RYLE_OK;
+}
+
+static const option sky_options[] = {
+    {"source", "L,M[,I,Q,U,V]", parse_fixed_source, AT(sources),
+     "a source that stands still, at direction cosines east and north; its flux I is 1 unless "
+     "given; repeat it for more"},
+    {"source-radec", "RA,DEC[,I,Q,U,V]", parse_sidereal_source, AT(sources),
+     "a source that moves with the sky"},
+    {"pulsar", "PERIOD[,DM,WIDTH]", parse_pulsar, AT(sources),
+     "makes the source before it, or else one at the zenith, a pulsar; its flux is the peak's, and "
+     "its width is in turns (default 0.03)"},
+    {"noise", "POWER", parse_number, AT(noise),
+     "each input's own noise, in the unit of the fluxes (default 1)"},
+    {"seed", "N", parse_index, AT(seed), "the same seed gives the same file (default 0)"},
+    {0}};
+
+static const option array_options[] = {
+    {"antennas", "CSV", parse_input_path, AT(antennas),
+     "a table of antennas (default: a built-in spiral)"},
+    {"receivers", "N", parse_count, AT(recording.receivers),
+     "antennas in the spiral (default 24; 1 with a pulsar)"},
+    {"diameter", "LENGTH", parse_length, AT(diameter),
+     "of the spiral (default: 2 sqrt(N) wavelengths)"},
+    {"write-antennas", "CSV", parse_text, AT(write_antennas),
+     "save the table, which UVH5 and images need"},
+    {"site", "LAT,LON,HEIGHT", parse_site, AT(observer.site),
+     "in degrees and metres (default 52,0,0)"},
+    {"ut1-utc", "TIME", parse_seconds, AT(observer.ut1_utc), "UT1 - UTC (default 0)"},
+    {"polar-motion", "X,Y", parse_pair, AT(polar_motion), "in arcseconds (default 0,0)"},
+    {0}};
+
+static const option recording_options[] = {
+    {"rate", "RATE", parse_frequency, AT(recording.rate),
+     "samples a second in one channel (default 2MHz)"},
+    {"frequency", "FREQ", parse_frequency, AT(recording.frequency),
+     "sky frequency at the centre of the band (default 150MHz)"},
+    {"sideband", "SIDE", parse_sideband, AT(recording.sideband), "upper (the default) or lower"},
+    {"start", "UTC", parse_time, AT(recording.start), "default 2026-01-01T00:00:00"},
+    {"duration", "TIME", parse_duration, AT(duration), "default 50ms, or 16 turns of a pulsar"},
+    {"samples", "N", parse_count, AT(recording.times), "the length in samples instead"},
+    {"pols", "N", parse_count, AT(recording.polarizations), "polarisations: 1 (the default) or 2"},
+    {"input-channels", "N", parse_count, AT(recording.channels),
+     "adjoining channels in the file (default 1)"},
+    {"type", "TYPE", parse_type, AT(recording.type),
+     "the sample type, which tells real from complex (default ci8)"},
+    {"encoding", "NAME", parse_encoding, AT(recording.encoding),
+     "of integers (default: the format's own)"},
+    {"msb-first", NULL, NULL, AT(msb_first), "the first value is in the high bits of its byte"},
+    {"big-endian", NULL, NULL, AT(big_endian), "a value's high byte comes first"},
+    {"imag-first", NULL, NULL, AT(imag_first), "the imaginary part comes before the real one"},
+    {"rms", "LEVEL", parse_positive, AT(rms),
+     "of the stored values (default: what suits the type; 16 and 32-bit floats are not scaled)"},
+    {"output-format", "NAME", parse_text, AT(recording.format),
+     "npy, raw, vdif, guppi, dada or dspsr (default: by the extension)"},
+    {0}};
+
+const option_group simulate_groups[] = {
+    {"Sky", sky_options, 0}, {"Array", array_options, 0}, {"Recording", recording_options, 0}, {0}};
+
+static ryle_status check_choices(const invocation *call, const simulate_settings *settings) {
+  static const char *const rivals[][2] = {
+      {"duration", "samples"}, {"antennas", "receivers"}, {"antennas", "diameter"}};
+  TRY(check_rivals(call, rivals, COUNT_OF(rivals)));
+  if (!settings->write_antennas) return RYLE_OK;
+  if (!strcmp(settings->write_antennas, call->output))
+    return FAIL(RYLE_INVALID, "two outputs are called %s", call->output);
+  TRY(check_writable(call, settings->write_antennas));
+  return ryle_output_check(settings->write_antennas, call->force, &call->output, 1);
+}
+
+const ryle_point_source *first_pulsar(const simulate_settings *settings) {
+  for (int i = 0; i < settings->sources.count; i++)
+    if (settings->sources.items[i].period != 0) return &settings->sources.items[i];
+  return NULL;
+}
+
+ryle_status complete_settings(const invocation *call, simulate_settings *settings) {
+  TRY(check_choices(call, settings));
+  ryle_writer_config *recording = &settings->recording;
+  recording->size = sizeof *recording;
+  recording->replace = call->force;
+  recording->order = (settings->msb_first ? RYLE_MSB_FIRST : 0) |
+                     (settings->big_endian ? RYLE_BIG_ENDIAN : 0) |
+                     (settings->imag_first ? RYLE_IMAG_FIRST : 0);
+  if (!recording->type) recording->type = RYLE_CI8;
+  const ryle_point_source *pulsar = first_pulsar(settings);
+  if (!recording->receivers) recording->receivers = pulsar ? 1 : 24;
+  if (!recording->polarizations) recording->polarizations = 1;
+  if (!recording->channels) recording->channels = 1;
+  if (!option_given(call, "rate")) recording->rate = 2e6;
+  if (!option_given(call, "frequency")) recording->frequency = 150e6;
+  if (!option_given(call, "start")) TRY(ryle_time_from_date(2026, 1, 1, 0, &recording->start));
+  if (!option_given(call, "duration"))
+    settings->duration = fmax(0.05, pulsar ? 16 * pulsar->period : 0);
+  if (!option_given(call, "noise")) settings->noise = 1;
+  if (!option_given(call, "site")) settings->observer.site.latitude = 52 * M_PI / 180;
+  settings->observer.size = sizeof settings->observer;
+  settings->observer.polar_x = settings->polar_motion[0] * M_PI / 180 / 3600;
+  settings->observer.polar_y = settings->polar_motion[1] * M_PI / 180 / 3600;
+  double times =
+      recording->times ? (double)recording->times : round(settings->duration * recording->rate);
+  if (times < 1 || times > 1e15)
+    return FAIL(RYLE_INVALID, "the recording would have %g samples; it must have 1 to 1e15", times);
+  recording->times = (int64_t)times;
+  return RYLE_OK;
+}

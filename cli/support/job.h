@@ -1,0 +1,114 @@
+/* What the commands that run a pipeline share: options for the filter bank and the array, and the
+ * job that is made of them. */
+#ifndef RYLE_CLI_JOB_H
+#define RYLE_CLI_JOB_H
+
+#include "support/input.h"
+#include "support/terminal.h"
+#include "support/values.h"
+
+#include <ryle/pipeline.h>
+
+typedef struct {
+  input_options input;
+  ryle_channelizer_config channelizer;
+  index_range keep;
+  ryle_filter_config preceding;
+  int64_t block_times;
+  const char *antennas, *delays;
+  ryle_site site;
+  ryle_direction phase_centre; /* NaN for the Sun */
+  double polar_motion[2];      /* arcseconds */
+  double roll_seconds;
+  bool in_team; /* set by a command that mpirun can spread */
+} job_options;
+
+/* For a command whose job can roll over, and with the offset of its job_options. */
+#define ROLL_OPTION(job)                                                                           \
+  {                                                                                                \
+    "roll", "TIME", parse_duration, (job) + offsetof(job_options, roll_seconds),                   \
+        "start a new, numbered file after each such time"                                          \
+  }
+
+/* For a command whose settings have a `config` with kurtosis_times and kurtosis_sigma. */
+#define KURTOSIS_OPTIONS                                                                           \
+  {"kurtosis", "N", parse_count, AT(config.kurtosis_times),                                        \
+   "flag interference by the spectral kurtosis of each N spectra, such as 256"},                   \
+  {                                                                                                \
+    "kurtosis-sigma", "S", parse_positive, AT(config.kurtosis_sigma),                              \
+        "flag as much noise as lies beyond S sigma (default 3)"                                    \
+  }
+
+/* Their offsets are into job_options. */
+extern const option filter_options[], array_options[];
+
+typedef struct {
+  ryle_job job;
+  ryle_reader_info input;
+  ryle_channelizer_config channelizer;
+  ryle_direction phase_centre;
+  ryle_antennas *table;   /* as it was read; NULL without --antennas */
+  ryle_antennas antennas; /* the selected ones */
+  /* Tables may list receivers that were not selected. These are for reading them. */
+  const char *const *table_names;
+  ryle_shape table_shape;
+  int64_t first_row;
+  double *delays;
+  ryle_team *team;
+  char *name; /* of the command */
+
+  /* The tables that SIGUSR1 reads again, and what it read of them. */
+  const char *gains_path, *beams_path;
+  const ryle_beams *first_beams;
+  float *new_gains;
+  ryle_beams *new_beams;
+} open_job;
+
+/* A job that has neither a reader nor a device yet. */
+ryle_job job_of(const invocation *call, const job_options *options);
+
+/* Opens the input and the tables. Call job_close whatever the outcome. */
+ryle_status job_open(const invocation *call, const job_options *options, open_job *opened);
+
+/* Reads gains for the filter's channels. Free `all`; `selected` points into it. */
+ryle_status job_read_gains(const char *path, const open_job *opened, float **all,
+                           const float **selected);
+
+/* Opens the device, and from then on lets Ctrl-C end the job with a valid file. */
+ryle_status job_ready(const char *device, open_job *opened);
+void job_close(open_job *opened);
+
+/* Refuses numbered files of the output that exist without --force, or that are inputs. */
+ryle_status check_rolled_files(const invocation *call);
+
+/* For a command that runs in a team: as job_close, with the outcome of all ranks. */
+ryle_status job_leave(open_job *opened, ryle_status status);
+
+/* From this call on, SIGUSR1 makes the job read these tables again. Either path may be NULL. */
+void job_allow_reload(open_job *opened, const char *gains, const char *beams,
+                      const ryle_beams *first);
+
+typedef struct {
+  const char *name; /* NULL ends a list */
+  ryle_stage stage; /* without a variant if it did not run */
+} named_stage;
+
+/* What the results of all jobs tell. */
+typedef struct {
+  bool stopped;
+  int64_t times;
+  const named_stage *stages;
+} job_outcome;
+
+/* Prints what a job did. It takes over `more`, an object with the command's own members, and
+ * `summary` says what was written. */
+ryle_status report_outcome(const invocation *call, const open_job *opened,
+                           const job_outcome *outcome, const char *summary, json_t *more);
+
+/* The same, with the members of a ryle_job_result. */
+ryle_status job_report(const invocation *call, const open_job *opened,
+                       const ryle_job_result *result, const char *summary, json_t *more);
+
+static inline const char *plural(int64_t count) { return count == 1 ? "" : "s"; }
+
+#endif

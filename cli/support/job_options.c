@@ -1,0 +1,67 @@
+/* The options for the filter bank and the array. */
+#include "support/job.h"
+
+#include <math.h>
+#include <strings.h>
+
+static ryle_status parse_window(const char *text, void *value) {
+  static const char *const names[] = {"kaiser", "hann", "hamming", "blackman", NULL};
+  int index;
+  TRY(parse_choice(text, names, &index));
+  *(ryle_window *)value = (ryle_window)index;
+  return RYLE_OK;
+}
+
+static ryle_status parse_filter_bank(const char *text, void *value) {
+  char words[4][32], extra;
+  int count = sscanf(text, "%31[^,],%31[^,],%31[^,],%31[^,]%c", words[0], words[1], words[2],
+                     words[3], &extra);
+  if (count < 1 || count > 4)
+    return FAIL(RYLE_INVALID, "it is \"%s\", but must be CHANNELS[,TAPS[,WINDOW[,CUTOFF]]]", text);
+  ryle_filter_config *bank = value;
+  *bank = (ryle_filter_config){.size = sizeof *bank, .type = RYLE_CF32};
+  TRY(parse_count(words[0], &bank->channels));
+  if (count > 1) TRY(parse_count(words[1], &bank->taps));
+  if (count > 2) TRY(parse_window(words[2], &bank->window));
+  return count > 3 ? parse_positive(words[3], &bank->cutoff) : RYLE_OK;
+}
+
+static ryle_status parse_phase_centre(const char *text, void *value) {
+  *(ryle_direction *)value = (ryle_direction){NAN, NAN};
+  return strcasecmp(text, "sun") != 0 ? parse_direction(text, value) : RYLE_OK;
+}
+
+#define AT(member) offsetof(job_options, member)
+
+const option filter_options[] = {
+    {"channels", "N", parse_count, AT(channelizer.channels),
+     "split each input channel into N (default: no filter bank)"},
+    {"taps", "N", parse_count, AT(channelizer.taps), "1 to 32; 1 is a plain FFT (default 16)"},
+    {"window", "NAME", parse_window, AT(channelizer.window),
+     "kaiser (the default), hann, hamming or blackman"},
+    {"kaiser-beta", "BETA", parse_positive, AT(channelizer.kaiser_beta), "default 9.0695"},
+    {"cutoff", "WIDTH", parse_positive, AT(channelizer.cutoff),
+     "the passband, in channels (default 1)"},
+    {"keep", "RANGE", parse_range, AT(keep), "keep only these of each N channels, as 4:60 or 4-59"},
+    {"bandpass", "BANK", parse_filter_bank, AT(preceding),
+     "flatten the channels that an earlier filter bank made: CHANNELS[,TAPS[,WINDOW[,CUTOFF]]]"},
+    {"remove-dc", NULL, NULL, AT(channelizer.remove_dc), "subtract each input's running mean"},
+    {"dither", NULL, NULL, AT(channelizer.dither),
+     "add noise of one step before spectra are rounded to integers"},
+    {"block", "SAMPLES", parse_count, AT(block_times),
+     "times to process at once; fewer take less memory"},
+    {0},
+};
+
+const option array_options[] = {
+    {"antennas", "CSV", parse_input_path, AT(antennas),
+     "name, and east, north, up or ITRF x, y, z in metres; optionally a cable delay"},
+    {"site", "LAT,LON,HEIGHT", parse_site, AT(site), "in degrees and metres"},
+    {"delays", "CSV", parse_input_path, AT(delays),
+     "how late each receiver is, as ryle lags writes it"},
+    {"phase-centre", "RA,DEC", parse_phase_centre, AT(phase_centre),
+     "track this ICRS direction: degrees, 12:30:49.4,+12:23:28, or sun"},
+    {"ut1-utc", "TIME", parse_seconds, AT(channelizer.ut1_utc), "UT1 - UTC (default 0)"},
+    {"polar-motion", "X,Y", parse_pair, AT(polar_motion), "in arcseconds (default 0,0)"},
+    {0},
+};

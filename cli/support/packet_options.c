@@ -1,0 +1,77 @@
+#include "support/packet_options.h"
+
+#include "core/integers.h"
+#include "support/monitor.h"
+#include "support/values.h"
+
+ryle_status parse_header(const char *text, void *value) {
+  *(ryle_header *)value = (ryle_header){.size = sizeof(ryle_header)};
+  return ryle_header_parse(text, value);
+}
+
+#define AT(member) offsetof(packet_options, member)
+
+const option packet_option_list[] = {
+    {"packets", "FORMAT", parse_text, AT(config.format),
+     "vdif, spead or lofar (default: told by the packets of udp://, dpdk:// or a .pcap file)"},
+    {"header", "FIELDS", parse_header, AT(header),
+     "any other format, as bytes=16,time=0:8:big,receiver=8:2,channel=10:2"},
+    {"receiver-ids", "LIST", parse_text, AT(receiver_ids),
+     "in their order, as 0-63 or 7,3,10:20 (default: those in the first packets)"},
+    {"time-step", "N", parse_count, AT(config.time_step),
+     "SPEAD or --header: what the time gains in a packet (default: told by the first ones)"},
+    {"epoch", "UTC", parse_time, AT(config.epoch), "SPEAD or --header: when the time was 0"},
+    {"reorder", "TIME", parse_duration, AT(config.reorder_seconds),
+     "how far a packet may trail the latest (default 50ms)"},
+    {"timeout", "TIME", parse_duration, AT(config.timeout_seconds), "end after this much silence"},
+    {"buffer", "BYTES", parse_bytes, AT(config.buffer_bytes),
+     "for packets that wait (default 256MiB)"},
+    {"queues", "N", parse_count, AT(config.threads), "threads for each UDP port or DPDK port"},
+    {"interface", "NAME", parse_text, AT(config.interface), "for multicast (default: loopback)"},
+    {"dpdk", "ARGUMENTS", parse_text, AT(config.dpdk_arguments),
+     "DPDK's own, as --dpdk='-l 0 -a 0000:3b:00.0'"},
+    {"gpu-memory", "BYTES", parse_bytes, AT(config.split_bytes),
+     "DPDK: all of a frame after these bytes, its headers, lands in GPU memory"},
+    {"metrics", "FILE", parse_text, AT(metrics),
+     "keep the counters in this .prom file, for Prometheus"},
+    {0},
+};
+
+static ryle_status read_ids(const char *text, ryle_packet_config *config) {
+  static int64_t ids[RYLE_READER_MAX_RECEIVERS];
+  static index_range ranges[RYLE_READER_MAX_RECEIVERS];
+  int count;
+  TRY(parse_list(text, parse_range, sizeof *ranges, 1, COUNT_OF(ranges), ranges, &count));
+  config->receiver_ids = ids;
+  for (const index_range *range = ranges; range < ranges + count; range++) {
+    if (!range->count || range->count > COUNT_OF(ids) - config->receiver_count)
+      return FAIL(RYLE_INVALID, "each range needs an end, and all may have %d ids", COUNT_OF(ids));
+    for (int64_t i = 0; i < range->count; i++) ids[config->receiver_count++] = range->first + i;
+  }
+  return RYLE_OK;
+}
+
+ryle_status packet_config(const packet_options *options, const ryle_team *team,
+                          ryle_packet_config *config) {
+  *config = options->config;
+  config->size = sizeof *config;
+  if (options->header.size) config->header = &options->header;
+  if (options->receiver_ids && read_ids(options->receiver_ids, config))
+    return FAIL(RYLE_INVALID, "--receiver-ids: %s", ryle_error());
+  return monitor_packets(options->metrics, team, config);
+}
+
+ryle_status check_packet_options(const invocation *call, const ryle_reader *reader) {
+  /* The others also describe what `ryle send` makes. */
+  static const char *const names[] = {"receiver-ids", "reorder", "timeout",    "buffer",
+                                      "queues",       "dpdk",    "gpu-memory", "metrics"};
+  ryle_reader_info info = {.size = sizeof info};
+  TRY(ryle_reader_describe(reader, &info));
+  for (int i = 0; i < COUNT_OF(names) && !info.packets; i++)
+    if (option_given(call, names[i]))
+      return FAIL(
+          RYLE_INVALID,
+          "--%s is for packets, but the input is a recording; --packets reads a file as packets",
+          names[i]);
+  return RYLE_OK;
+}

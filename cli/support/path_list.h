@@ -1,0 +1,23 @@
+/* The files of a job that writes one for each beam, receiver or DM. */
+#ifndef RYLE_CLI_PATH_LIST_H
+#define RYLE_CLI_PATH_LIST_H
+
+#include "support/command.h"
+
+#include <stdio.h>
+
+typedef struct {
+  char **paths; /* [dm][receiver] */
+  int64_t count;
+} path_list;
+
+/* Of several, x.fil becomes x_dm10.5_0.fil and so on; a .npy file holds them all. `dms` counts only
+ * if there are several. It checks that they can be written. Free the list whatever the outcome. */
+ryle_status name_paths(const invocation *call, const char *path, const double *dms,
+                       int64_t dm_count, int64_t receivers, path_list *list);
+void free_paths(path_list *list);
+
+/* Adds a line to a summary, unless the list is just `known`. */
+void print_paths(FILE *to, const path_list *list, const char *known);
+
+#endif

@@ -1,0 +1,155 @@
+#include "support/terminal.h"
+
+#include "core/error.h"
+
+#include <locale.h>
+#include <math.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+#include <wchar.h>
+#include <wctype.h>
+
+static const double QUIET_SECONDS = 0.5, REDRAW_SECONDS = 0.1;
+
+static atomic_bool interrupt_seen, progress_on_screen;
+static double progress_began, progress_drawn;
+
+/* Copies UTF-8, with stray bytes, and control characters if asked, as \xNN. */
+static void copy_text(FILE *stream, const char *text, bool escape_controls) {
+  locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+  locale_t previous = uselocale(utf8);
+  while (*text) {
+    wchar_t letter = 0;
+    size_t length = mbrtowc(&letter, text, strnlen(text, 4), &(mbstate_t){0});
+    if (length > 4 || letter > 0x10ffff || (escape_controls && iswcntrl((wint_t)letter))) {
+      fprintf(stream, "\\x%02x", (unsigned char)*text++);
+    } else {
+      fwrite(text, 1, length, stream);
+      text += length;
+    }
+  }
+  uselocale(previous);
+  if (utf8) freelocale(utf8);
+}
+
+void print_safe(FILE *stream, const char *text) { copy_text(stream, text, true); }
+
+static void erase_progress(void) {
+  if (!atomic_exchange(&progress_on_screen, false)) return;
+  fputs("\r\033[K", stderr);
+  fflush(stderr);
+}
+
+void print_message(const char *kind, const char *message) {
+  flockfile(stderr);
+  erase_progress();
+  fprintf(stderr, "ryle: %s: ", kind);
+  print_safe(stderr, message);
+  fputc('\n', stderr);
+  funlockfile(stderr);
+}
+
+void print_shell_word(FILE *stream, const char *word) {
+  static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+                              "%+,-./:=@_";
+  if (*word && !word[strspn(word, plain)]) {
+    fputs(word, stream);
+    return;
+  }
+  fputc('\'', stream);
+  for (; *word; word++)
+    if (*word == '\'')
+      fputs("'\\''", stream);
+    else if ((unsigned char)*word < ' ' || *word == 0x7f)
+      fprintf(stream, "'$'\\x%02x''", *word);
+    else
+      fputc(*word, stream);
+  fputc('\'', stream);
+}
+
+static const char *format_digits(double value, int digits, const char *unit, char *text) {
+  static const char *const prefixes[] = {"p", "n", "u", "m", "", "k", "M", "G", "T", "P"};
+  double thousands = value != 0 && isfinite(value) ? floor(log10(fabs(value)) / 3) : 0;
+  thousands = fmin(fmax(thousands, -4), strcmp(unit, "s") ? 5 : 0); /* nobody says kiloseconds */
+  snprintf(text, QUANTITY_BYTES, "%.*g %s%s", digits, value / pow(1000, thousands),
+           prefixes[(int)thousands + 4], unit);
+  return text;
+}
+
+const char *format_quantity(double value, const char *unit, char *text) {
+  return format_digits(value, 6, unit, text);
+}
+
+json_t *json_text(const char *text) {
+  if (!text) return json_null();
+  char *valid = NULL;
+  size_t length = 0;
+  FILE *stream = open_memstream(&valid, &length);
+  if (!stream) return NULL;
+  copy_text(stream, text, false);
+  json_t *string = fclose(stream) ? NULL : json_string(valid);
+  free(valid);
+  return string;
+}
+
+json_t *json_number(double value) { return isfinite(value) ? json_real(value) : json_null(); }
+
+ryle_status print_json(json_t *value) {
+  size_t style = JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15);
+  char *text = value ? json_dumps(value, style) : NULL;
+  json_decref(value);
+  if (!text) return OUT_OF_MEMORY();
+  end_progress();
+  puts(text);
+  free(text);
+  return RYLE_OK;
+}
+
+void show_progress(const char *label, double done, double total, const char *unit) {
+  struct timespec clock;
+  clock_gettime(CLOCK_MONOTONIC, &clock);
+  double now = (double)clock.tv_sec + 1e-9 * (double)clock.tv_nsec;
+  if (progress_began == 0) progress_began = now;
+  double spent = now - progress_began;
+  if (spent < QUIET_SECONDS || now - progress_drawn < REDRAW_SECONDS) return;
+  progress_drawn = now;
+  if (!isatty(STDERR_FILENO)) return;
+  char amount[QUANTITY_BYTES];
+  fprintf(stderr, "\r%s: %s", label, format_digits(done, 4, unit ? unit : "", amount));
+  if (total > 0 && done > 0)
+    fprintf(stderr, " (%.0f%%), %.0f s left", floor(100 * done / total),
+            fmax(0, spent * (total - done) / done));
+  fputs("\033[K", stderr);
+  fflush(stderr);
+  progress_on_screen = true;
+}
+
+void show_status(const char *line) {
+  if (!isatty(STDERR_FILENO)) return;
+  fprintf(stderr, "\r\033[?7l%s\033[K\033[?7h", line); /* without wrapping */
+  fflush(stderr);
+  progress_on_screen = true;
+}
+
+void end_progress(void) {
+  erase_progress();
+  progress_began = 0;
+}
+
+static void note_interrupt(int number) { interrupt_seen = true; }
+
+void catch_interrupts(void) {
+  static const int signals[] = {SIGINT, SIGTERM, SIGHUP, 0};
+  struct sigaction action = {.sa_handler = note_interrupt}, before;
+  for (const int *each = signals; *each; each++) {
+    sigaction(*each, NULL, &before);
+    if (*each != SIGHUP || before.sa_handler != SIG_IGN)
+      sigaction(*each, &action, NULL); /* nohup */
+  }
+}
+
+bool interrupted(void) { return interrupt_seen; }
