@@ -1,4 +1,4 @@
-#include "pipeline/ultrasound/scan.h"
+#include "ultrasound/scan.h"
 
 #include "core/arguments.h"
 

@@ -1,7 +1,7 @@
 /* From the caller's frames to the beamformer's samples on the device: decoded, rid of clutter,
  * scaled for fp16 and, for the echo model, transformed to its frequencies. */
-#ifndef RYLE_PIPELINE_ULTRASOUND_FRAMES_H
-#define RYLE_PIPELINE_ULTRASOUND_FRAMES_H
+#ifndef RYLE_ULTRASOUND_FRAMES_H
+#define RYLE_ULTRASOUND_FRAMES_H
 
 #include <ryle/ultrasound.h>
 

@@ -1,9 +1,9 @@
-#include "pipeline/ultrasound/frames.h"
+#include "ultrasound/frames.h"
 
 #include "core/arguments.h"
 #include "core/integers.h"
-#include "pipeline/ultrasound/clutter.h"
-#include "pipeline/ultrasound/half_scale.h"
+#include "ultrasound/clutter.h"
+#include "ultrasound/half_scale.h"
 
 #include <math.h>
 #include <stdlib.h>

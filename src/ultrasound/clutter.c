@@ -1,4 +1,4 @@
-#include "pipeline/ultrasound/clutter.h"
+#include "ultrasound/clutter.h"
 
 #include <math.h>
 #include <ryle/ultrasound.h>

@@ -1,9 +1,9 @@
 /* The ultrasound imager's public functions. */
 #include "core/arguments.h"
 #include "core/integers.h"
-#include "pipeline/ultrasound/frames.h"
-#include "pipeline/ultrasound/pieces.h"
-#include "pipeline/ultrasound/scan.h"
+#include "ultrasound/frames.h"
+#include "ultrasound/pieces.h"
+#include "ultrasound/scan.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 /* From a config's probe and timing to the pixels, the frequencies and the echo model. */
-#ifndef RYLE_PIPELINE_ULTRASOUND_SCAN_H
-#define RYLE_PIPELINE_ULTRASOUND_SCAN_H
+#ifndef RYLE_ULTRASOUND_SCAN_H
+#define RYLE_ULTRASOUND_SCAN_H
 
 #include <ryle/echo_model.h>
 #include <ryle/ultrasound.h>

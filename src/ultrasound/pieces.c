@@ -1,9 +1,9 @@
-#include "pipeline/ultrasound/pieces.h"
+#include "ultrasound/pieces.h"
 
 #include "core/arguments.h"
 #include "core/integers.h"
 #include "echo_model/echo_model_abi.h"
-#include "pipeline/ultrasound/half_scale.h"
+#include "ultrasound/half_scale.h"
 
 #include <stdlib.h>
 

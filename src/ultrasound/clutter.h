@@ -1,6 +1,6 @@
 /* The polynomial regression filter: it subtracts each sample's least-squares polynomial in time. */
-#ifndef RYLE_PIPELINE_ULTRASOUND_CLUTTER_H
-#define RYLE_PIPELINE_ULTRASOUND_CLUTTER_H
+#ifndef RYLE_ULTRASOUND_CLUTTER_H
+#define RYLE_ULTRASOUND_CLUTTER_H
 
 #include <stdint.h>
 
