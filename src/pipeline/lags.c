@@ -1,10 +1,10 @@
 /* The lag search. Of two recordings, the one that began later has its first samples somewhere in
  * the other. So each receiver's first window is sought in the reference's stream, and the
  * reference's in each receiver's, and memory does not grow with the lag. */
+#include "calibration/matcher.h"
 #include "core/arguments.h"
 #include "core/integers.h"
 #include "pipeline/front.h"
-#include "pipeline/matcher.h"
 
 #include <math.h>
 #include <stdatomic.h>

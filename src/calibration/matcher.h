@@ -2,8 +2,8 @@
  *
  * Spectra are whitened, so that a tone or a DC offset that two receivers share, and which
  * correlates at every lag, counts for no more than its few bins. */
-#ifndef RYLE_PIPELINE_MATCHER_H
-#define RYLE_PIPELINE_MATCHER_H
+#ifndef RYLE_CALIBRATION_MATCHER_H
+#define RYLE_CALIBRATION_MATCHER_H
 
 #include <ryle/status.h>
 

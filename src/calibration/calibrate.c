@@ -1,9 +1,9 @@
 /* From a UVH5 file to gains: each baseline is turned towards the source and summed, then fitted. */
+#include "calibration/gain_fit.h"
 #include "core/arguments.h"
 #include "core/integers.h"
 #include "formats/feeds.h"
 #include "formats/uvh5_reader.h"
-#include "pipeline/calibrate/gain_fit.h"
 
 #include <math.h>
 #include <ryle/calibration.h>

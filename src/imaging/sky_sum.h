@@ -1,8 +1,8 @@
 /* An image's sum, through the Fourier transform block. With n = sqrt(1 - l^2 - m^2),
  *
  *   I(l, m) = the sum of Re[V exp(-2 pi i (u l + v m + w (n - 1)))] */
-#ifndef RYLE_PIPELINE_IMAGE_SKY_SUM_H
-#define RYLE_PIPELINE_IMAGE_SKY_SUM_H
+#ifndef RYLE_IMAGING_SKY_SUM_H
+#define RYLE_IMAGING_SKY_SUM_H
 
 #include <ryle/device.h>
 

@@ -1,6 +1,6 @@
 /* Where w does not matter, the pixels are a grid of frequencies (m, l). Otherwise those above the
  * horizon are a list of frequencies (m, l, n - 1), which takes several times longer. */
-#include "pipeline/image/sky_sum.h"
+#include "imaging/sky_sum.h"
 
 #include "core/error.h"
 #include "core/integers.h"

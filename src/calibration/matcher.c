@@ -1,4 +1,4 @@
-#include "pipeline/matcher.h"
+#include "calibration/matcher.h"
 
 #include "core/error.h"
 

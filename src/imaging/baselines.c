@@ -1,4 +1,4 @@
-#include "pipeline/image/baselines.h"
+#include "imaging/baselines.h"
 
 #include "core/error.h"
 #include "core/integers.h"

@@ -2,7 +2,7 @@
 #include "core/arguments.h"
 #include "core/integers.h"
 #include "formats/uvh5_reader.h"
-#include "pipeline/image/baselines.h"
+#include "imaging/baselines.h"
 
 #include <math.h>
 #include <ryle/image.h>

@@ -1,6 +1,6 @@
 /* Alternating least squares: each antenna in turn gets the gain that best fits the others'. Phases
  * are fitted first, so that antennas without a signal are known before they can sway amplitudes. */
-#include "pipeline/calibrate/gain_fit.h"
+#include "calibration/gain_fit.h"
 
 #include "core/error.h"
 

@@ -1,6 +1,6 @@
 /* Fits V = conj(g1) g2 to the baselines of one polarisation. */
-#ifndef RYLE_PIPELINE_CALIBRATE_GAIN_FIT_H
-#define RYLE_PIPELINE_CALIBRATE_GAIN_FIT_H
+#ifndef RYLE_CALIBRATION_GAIN_FIT_H
+#define RYLE_CALIBRATION_GAIN_FIT_H
 
 #include <complex.h>
 #include <ryle/status.h>

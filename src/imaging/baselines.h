@@ -1,9 +1,9 @@
 /* Sums spectra that have the same uvw, so that a drift scan's many integrations and an array's
  * redundant baselines enter the Fourier sum once. */
-#ifndef RYLE_PIPELINE_IMAGE_BASELINES_H
-#define RYLE_PIPELINE_IMAGE_BASELINES_H
+#ifndef RYLE_IMAGING_BASELINES_H
+#define RYLE_IMAGING_BASELINES_H
 
-#include "pipeline/image/sky_sum.h"
+#include "imaging/sky_sum.h"
 
 typedef struct {
   double uvw[3]; /* in metres */
