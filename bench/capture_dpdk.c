@@ -5,7 +5,7 @@
  * loop runs twice: freeing each burst at once, and keeping as many packets as a reorder window
  * does. */
 #include "capture.h"
-#include "net/clock.h"
+#include "core/clock.h"
 
 #include <rte_eal.h>
 #include <rte_ethdev.h>

@@ -3,7 +3,7 @@
  * A thread sends for a second at each rate of a search. Its own speed is the limit, and is printed
  * with the results. */
 #include "capture.h"
-#include "net/clock.h"
+#include "core/clock.h"
 
 #include <math.h>
 #include <netinet/in.h>

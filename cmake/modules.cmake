@@ -2,9 +2,9 @@
 # That also keeps DPDK's compiler flags to one file.
 include(GNUInstallDirs)
 
-function(ryle_module name)
+function(ryle_module name source)
   string(TOLOWER ${name} file)
-  add_library(ryle-${file} MODULE src/net/modules/${file}.c)
+  add_library(ryle-${file} MODULE ${source})
   target_include_directories(ryle-${file} PRIVATE src)
   target_link_libraries(ryle-${file} PRIVATE ryle Threads::Threads)
   ryle_optional(ryle-${file} ${name} ${ARGN})
@@ -17,8 +17,8 @@ function(ryle_module name)
   endif()
 endfunction()
 
-ryle_module(MPI ompi-c mpich mpi-c)
-ryle_module(DPDK libdpdk>=21.11)
+ryle_module(MPI src/team/mpi.c ompi-c mpich mpi-c)
+ryle_module(DPDK src/net/modules/dpdk.c libdpdk>=21.11)
 target_compile_definitions(ryle-dpdk PRIVATE ALLOW_EXPERIMENTAL_API) # gpudev is
 
 # These time capture beside a bare receive loop. They are not installed.

@@ -1,9 +1,9 @@
-#include "net/capture.h"
-
+/* Packets as a kind of source: a thread for each queue, the ring, and the gather. */
+#include "core/clock.h"
 #include "formats/readers/config.h"
-#include "net/clock.h"
 #include "net/intake.h"
 #include "net/sources/sources.h"
+#include "source/kind.h"
 
 #include <ryle/gather.h>
 
@@ -19,7 +19,7 @@ typedef struct {
   int64_t end; /* the tick after its block; 0 if it is not under way */
 } gathering;
 
-struct capture {
+typedef struct {
   intake intake;
   packet_stream stream;
   packet_ring ring;
@@ -39,7 +39,7 @@ struct capture {
   const void **device_table; /* for payloads in GPU memory */
   bool is_cpu;
   int64_t pinned_regions;
-};
+} capture;
 
 static ryle_status check_config(ryle_packet_config *packets, const ryle_reader_config *config) {
   if (config->format || config->frame_payload)
@@ -81,11 +81,9 @@ static ryle_status start_ring(capture *self, const ryle_reader_config *config,
   return intake_start(&self->intake, &self->ring);
 }
 
-ryle_status capture_open(const ryle_reader_config *config, capture **made, ryle_reader_info *info,
-                         reader_share *share) {
-  capture *self = *made = aligned_alloc(_Alignof(capture), sizeof *self);
-  if (!self) return OUT_OF_MEMORY();
-  memset(self, 0, sizeof *self);
+static ryle_status capture_open(void *state, const ryle_reader_config *config,
+                                ryle_reader_info *info, reader_share *share) {
+  capture *self = state;
   ryle_packet_config *packets = &self->intake.config;
   ryle_packet_source *supply = &self->intake.source;
   if (config->packets) TRY(take_struct("packets", config->packets, packets, sizeof *packets));
@@ -104,16 +102,8 @@ ryle_status capture_open(const ryle_reader_config *config, capture **made, ryle_
   return start_ring(self, config, info, share);
 }
 
-void capture_close(capture *self) {
-  if (!self) return;
-  capture_detach(self);
-  intake_free(&self->intake);
-  ring_free(&self->ring);
-  free(self->in_gap);
-  free(self);
-}
-
-ryle_status capture_plan(capture *self, int64_t times, ryle_reader_buffer *buffer) {
+static ryle_status capture_plan(void *state, int64_t times, ryle_reader_buffer *buffer) {
+  capture *self = state;
   if (self->gather) return FAIL(RYLE_INVALID, "a reader of packets cannot be planned after a read");
   const packet_stream *stream = &self->stream;
   int64_t ticks = min64(min64(times / stream->packet_times, self->ring.most_block), self->ring.end);
@@ -139,7 +129,8 @@ static bool find_region(const capture *self, int64_t index, void **memory, int64
   return supply->region && supply->region(supply->context, index, memory, bytes);
 }
 
-ryle_status capture_attach(capture *self, ryle_device *device, ryle_stream stream) {
+static ryle_status capture_attach(void *state, ryle_device *device, ryle_stream stream) {
+  capture *self = state;
   ryle_device_info kind = {.size = sizeof kind};
   TRY(ryle_device_describe(device, &kind));
   if (self->intake.source.on_device && kind.kind != RYLE_CUDA)
@@ -167,7 +158,8 @@ ryle_status capture_attach(capture *self, ryle_device *device, ryle_stream strea
   return RYLE_OK;
 }
 
-void capture_detach(capture *self) {
+static void capture_detach(void *state) {
+  capture *self = state;
   if (!self->device) return;
   void *memory;
   for (int64_t bytes; self->pinned_regions;)
@@ -186,9 +178,13 @@ void capture_detach(capture *self) {
   self->device_table = NULL;
 }
 
-ryle_packet_counters capture_packet_counters(capture *self) { return ring_counters(&self->ring); }
+static ryle_packet_counters capture_packet_counters(void *state) {
+  capture *self = state;
+  return ring_counters(&self->ring);
+}
 
-ryle_reader_counters capture_counters(capture *self) {
+static ryle_reader_counters capture_counters(void *state) {
+  capture *self = state;
   ryle_packet_counters counted = ring_counters(&self->ring);
   const int64_t *inside = self->stream.in_packet;
   int64_t samples =
@@ -199,7 +195,8 @@ ryle_reader_counters capture_counters(capture *self) {
                                 .unused_frames = counted.duplicate + counted.late};
 }
 
-void capture_finish(capture *self) {
+static void capture_finish(void *state) {
+  capture *self = state;
   if (self->finished) return;
   self->finished = true;
   intake_stop(&self->intake);
@@ -275,7 +272,10 @@ static ryle_status end_gather(capture *self, gathering *one) {
   return RYLE_OK;
 }
 
-ryle_status capture_settle(capture *self) { return end_gather(self, &self->turns[!self->turn]); }
+static ryle_status capture_settle(void *state) {
+  capture *self = state;
+  return end_gather(self, &self->turns[!self->turn]);
+}
 
 static void warn_of_dropping(capture *self) {
   if (self->warned_at && clock_seconds() - self->warned_at < WARNING_SECONDS) return;
@@ -286,8 +286,8 @@ static void warn_of_dropping(capture *self) {
       self->position);
 }
 
-ryle_status capture_read(capture *self, ryle_reader_block *block, bool *blank) {
-  if (!self->block_ticks) return FAIL(RYLE_INVALID, "call ryle_reader_plan before reading");
+static ryle_status capture_read(void *state, ryle_reader_block *block, bool *blank) {
+  capture *self = state;
   if (self->finished) return RYLE_OK;
   if (!self->device) {
     TRY(ryle_device_open("cpu", &self->own_cpu));
@@ -316,3 +316,24 @@ ryle_status capture_read(capture *self, ryle_reader_block *block, bool *blank) {
   self->position += block->times;
   return RYLE_OK;
 }
+
+static void capture_close(void *state) {
+  capture *self = state;
+  capture_detach(self);
+  intake_free(&self->intake);
+  ring_free(&self->ring);
+  free(self->in_gap);
+}
+
+const source_kind packet_source = {.takes = wants_packets,
+                                   .state_bytes = sizeof(capture),
+                                   .open = capture_open,
+                                   .close = capture_close,
+                                   .plan = capture_plan,
+                                   .read = capture_read,
+                                   .counters = capture_counters,
+                                   .packet_counters = capture_packet_counters,
+                                   .attach = capture_attach,
+                                   .detach = capture_detach,
+                                   .settle = capture_settle,
+                                   .finish = capture_finish};

@@ -1,5 +1,5 @@
 /* The queues' side of the ring: filing packets by their time, and following a stream that moves. */
-#include "net/clock.h"
+#include "core/clock.h"
 #include "net/ring.h"
 
 #include <stdlib.h>

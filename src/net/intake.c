@@ -1,6 +1,6 @@
 #include "net/intake.h"
 
-#include "net/clock.h"
+#include "core/clock.h"
 
 #include <signal.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 #include "net/outlet.h"
 
-#include "net/clock.h"
+#include "core/clock.h"
 #include "net/sources/address.h"
 #include "net/sources/ethernet.h"
 

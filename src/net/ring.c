@@ -1,7 +1,7 @@
 /* The ring's size, and its reader's side. */
 #include "net/ring.h"
 
-#include "net/clock.h"
+#include "core/clock.h"
 
 #include <math.h>
 #include <stdlib.h>

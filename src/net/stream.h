@@ -2,8 +2,8 @@
 #ifndef RYLE_NET_STREAM_H
 #define RYLE_NET_STREAM_H
 
-#include "formats/readers/share.h"
 #include "net/formats/format.h"
+#include "source/share.h"
 
 typedef struct {
   ryle_packet *packets;

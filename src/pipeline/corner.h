@@ -6,8 +6,8 @@
 #ifndef RYLE_PIPELINE_CORNER_H
 #define RYLE_PIPELINE_CORNER_H
 
-#include "formats/readers/share.h"
 #include "pipeline/drain.h"
+#include "source/reader.h"
 
 typedef struct {
   twin_buffer samples, flags;

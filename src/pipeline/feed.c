@@ -28,15 +28,15 @@ ryle_status feed_init(feed *source, const ryle_job *job, lane on, int64_t times)
     TRY(ryle_event_create(on.device, &slot->uploaded));
     TRY(ryle_event_create(on.device, &slot->consumed));
   }
-  if (device_facts(on.device).kind != RYLE_OPENCL) source->packets = reader_capture(job->reader);
-  return source->packets ? capture_attach(source->packets, on.device, source->copies.stream)
-                         : RYLE_OK;
+  source->gathers =
+      device_facts(on.device).kind != RYLE_OPENCL && reader_fills_devices(job->reader);
+  return source->gathers ? reader_attach(job->reader, on.device, source->copies.stream) : RYLE_OK;
 }
 
 void feed_free(feed *source) {
   ryle_device *device = source->on.device;
   lane_close(source->copies);
-  if (source->packets) capture_detach(source->packets);
+  if (source->gathers) reader_detach(source->job->reader);
   for (feed_slot *slot = source->slots; slot < source->slots + FEED_SLOTS; slot++) {
     twin_free(device, slot->samples);
     twin_free(device, slot->flags);
@@ -66,10 +66,10 @@ static ryle_status agree_on_block(feed *source, ryle_reader_block *read) {
 static ryle_status read_block(feed *source, feed_slot *slot) {
   const ryle_job *job = source->job;
   ryle_reader_block read = {.size = sizeof read,
-                            .samples = source->packets ? slot->samples.device : slot->samples.host,
+                            .samples = source->gathers ? slot->samples.device : slot->samples.host,
                             .flags = slot->flags.host};
   bool blank = false;
-  ryle_status status = source->packets ? capture_read(source->packets, &read, &blank)
+  ryle_status status = source->gathers ? reader_read(job->reader, &read, &blank)
                                        : ryle_reader_read(job->reader, &read);
   if (status) read.times = 0;
   source->times += read.times;
@@ -90,7 +90,7 @@ static ryle_status read_block(feed *source, feed_slot *slot) {
 
 static ryle_status complete_twin(feed *source, const feed_slot *slot) {
   int64_t bytes = source->output.sample_bytes;
-  if (!source->packets) return twin_upload(source->copies, slot->samples, bytes);
+  if (!source->gathers) return twin_upload(source->copies, slot->samples, bytes);
   if (source->device_only || slot->block.blank) return RYLE_OK;
   TRY(twin_download(source->copies, slot->samples, bytes));
   return ryle_stream_finish(source->on.device, source->copies.stream);
@@ -99,7 +99,7 @@ static ryle_status complete_twin(feed *source, const feed_slot *slot) {
 static ryle_status read_all(feed *source, relay *stages) {
   while (!source->stopped) {
     int index;
-    if (source->packets && relay_is_full(stages)) TRY(capture_settle(source->packets));
+    if (source->gathers && relay_is_full(stages)) TRY(reader_settle(source->job->reader));
     TRY(relay_reserve(stages, &index));
     feed_slot *slot = &source->slots[index];
     /* The stages awaited the upload, so this frees the host's buffer too. */
@@ -111,8 +111,7 @@ static ryle_status read_all(feed *source, relay *stages) {
     TRY(ryle_event_record(source->on.device, source->copies.stream, slot->uploaded));
     relay_send(stages);
   }
-  capture *packets = reader_capture(source->job->reader);
-  if (packets) capture_finish(packets);
+  reader_finish(source->job->reader);
   return RYLE_OK;
 }
 

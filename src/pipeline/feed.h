@@ -6,8 +6,8 @@
 #ifndef RYLE_PIPELINE_FEED_H
 #define RYLE_PIPELINE_FEED_H
 
-#include "net/capture.h"
 #include "pipeline/twin.h"
+#include "source/reader.h"
 
 #include <ryle/pipeline.h>
 
@@ -24,7 +24,7 @@ typedef struct {
 typedef struct {
   const ryle_job *job;
   ryle_team *team;
-  capture *packets;        /* NULL unless the device gathers them */
+  bool gathers;            /* the reader fills the device's memory itself */
   atomic_bool device_only; /* no stage needs host_samples any more */
   lane on, copies;
   flow_format output;

@@ -5,8 +5,8 @@
 #include "net/modules/dpdk.h"
 
 #include "core/arguments.h"
+#include "core/clock.h"
 #include "core/integers.h"
-#include "net/clock.h"
 #include "net/sources/ethernet.h"
 
 #include <rte_eal.h>

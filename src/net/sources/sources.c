@@ -1,7 +1,6 @@
 #include "net/sources/sources.h"
 
-#include "net/capture.h"
-#include "net/module.h"
+#include "core/module.h"
 #include "net/modules/dpdk.h"
 #include "net/sources/address.h"
 

@@ -5,6 +5,9 @@
 
 #include "net/formats/format.h"
 
+/* Whether the config names packets, rather than recordings. */
+bool wants_packets(const ryle_reader_config *config);
+
 /* Picks the source that the paths name. */
 ryle_status open_source(const ryle_reader_config *config, const ryle_packet_config *packets,
                         const dialect *dialects, ryle_packet_source *supply);

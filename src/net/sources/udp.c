@@ -2,7 +2,7 @@
  *
  * With GRO the kernel hands over many packets as one message. Each message scatters into buffers of
  * exactly one packet, so they arrive apart all the same, and no byte is copied again. */
-#include "net/clock.h"
+#include "core/clock.h"
 #include "net/sources/address.h"
 #include "net/sources/pool.h"
 #include "net/sources/sources.h"

@@ -1,8 +1,8 @@
 /* What libryle-mpi.so exports, as ryle_mpi_transport. Calls never overlap, and never wait. */
-#ifndef RYLE_NET_MODULES_MPI_H
-#define RYLE_NET_MODULES_MPI_H
+#ifndef RYLE_TEAM_MPI_H
+#define RYLE_TEAM_MPI_H
 
-#include "net/team.h"
+#include "team/team.h"
 
 typedef struct mpi_link mpi_link;
 typedef struct mpi_exchange mpi_exchange;

@@ -1,9 +1,9 @@
 /* The part of a reader's selection that one rank of a team reads. */
-#ifndef RYLE_FORMATS_READERS_SHARE_H
-#define RYLE_FORMATS_READERS_SHARE_H
+#ifndef RYLE_SOURCE_SHARE_H
+#define RYLE_SOURCE_SHARE_H
 
 #include "core/error.h"
-#include "net/team.h"
+#include "team/team.h"
 
 #include <ryle/reader.h>
 
@@ -17,11 +17,6 @@ typedef struct {
   portion receivers, channels;
   ryle_reader_info info;
 } reader_share;
-
-const reader_share *reader_share_of(const ryle_reader *reader);
-
-/* The reader's capture, or NULL if it reads a recording. */
-struct capture *reader_capture(const ryle_reader *reader);
 
 /* Channels are split if there are enough, since nothing need be exchanged then. The units are the
  * least that can be read apart. It leaves the info to the caller. */

@@ -1,11 +1,11 @@
 /* A team: exchanges that wait without spinning, and that end when any rank fails. */
-#include "net/team.h"
+#include "team/team.h"
 
 #include "core/arguments.h"
+#include "core/clock.h"
 #include "core/integers.h"
-#include "net/clock.h"
-#include "net/module.h"
-#include "net/modules/mpi.h"
+#include "core/module.h"
+#include "team/mpi.h"
 
 #include <pthread.h>
 #include <stdio.h>

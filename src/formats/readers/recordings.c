@@ -1,31 +1,28 @@
-/* The public reader: sources side by side, the selection, and blocks. */
+/* Recordings as a kind of source: runs of files side by side, the selection, and blocks. */
 #include "formats/readers/config.h"
 #include "formats/readers/side_by_side.h"
 #include "formats/readers/sorter.h"
-#include "net/capture.h"
+#include "source/kind.h"
 
 #include <stdlib.h>
 
-struct ryle_reader {
+typedef struct {
   ryle_reader_config config;
-  ryle_layout axes;
   int64_t source_count, sorter_count;
   source *sources;
   int64_t *leads; /* how many times each source starts before the stream */
   sorter *sorters;
   placement placement;
   ryle_reader_info info;
-  reader_share share;
-  capture *packets; /* if it is set, there are no sources */
-  int64_t step;     /* buffers hold a multiple of this many times */
+  int64_t step; /* buffers hold a multiple of this many times */
   /* Times of the stream, which starts when every source has started. */
   int64_t position, end;
   int64_t origin; /* of the next buffer */
   bool started, finished;
-};
+} recordings;
 
 /* Sets the stream's first time and its end. */
-static ryle_status select_time(ryle_reader *reader) {
+static ryle_status select_time(recordings *reader) {
   int64_t first, times, length = MOST_TIMES;
   TRY(selected_times(&reader->config, reader->sources[0].rate, &first, &times));
   bool known = true;
@@ -48,7 +45,7 @@ static ryle_status select_time(ryle_reader *reader) {
 
 /* Flags are exact if every gap starts and ends on their grid. Of the sizes that do, this is the
  * largest that still leaves the size of a buffer free. */
-static int64_t choose_flag_times(const ryle_reader *reader) {
+static int64_t choose_flag_times(const recordings *reader) {
   int64_t grain = 0;
   for (int64_t i = 0; i < reader->source_count; i++)
     if (reader->sources[i].grain)
@@ -59,7 +56,7 @@ static int64_t choose_flag_times(const ryle_reader *reader) {
   return times;
 }
 
-static void describe_stream(ryle_reader *reader) {
+static void describe_stream(recordings *reader) {
   const ryle_reader_config *config = &reader->config;
   const source *first = &reader->sources[0];
   ryle_reader_info *info = &reader->info;
@@ -104,9 +101,8 @@ static void describe_stream(ryle_reader *reader) {
 
 /* Narrows the selection to this rank's share. All ranks keep the whole's grid of flags and steps.
  */
-static ryle_status take_share(ryle_reader *reader) {
+static ryle_status take_share(recordings *reader, reader_share *share) {
   ryle_reader_config *config = &reader->config;
-  reader_share *share = &reader->share;
   ryle_reader_info whole = reader->info;
   TRY(choose_share(config, whole.shape, 1, 1, share));
   if (config->team) {
@@ -128,14 +124,11 @@ static ryle_status take_share(ryle_reader *reader) {
   return RYLE_OK;
 }
 
-static ryle_status open_reader(ryle_reader *reader, const ryle_reader_config *theirs) {
-  ryle_reader_config *config = &reader->config;
-  TRY(take_struct("config", theirs, config, sizeof *config));
-  if (!config->side_by_side) config->side_by_side = 1;
-  if (config->axes) reader->axes = *config->axes;
-  if (config->axes) config->axes = &reader->axes;
-  if (wants_packets(config))
-    return capture_open(config, &reader->packets, &reader->info, &reader->share);
+static ryle_status open_recordings(void *state, const ryle_reader_config *theirs,
+                                   ryle_reader_info *info, reader_share *share) {
+  recordings *reader = state;
+  reader->config = *theirs;
+  const ryle_reader_config *config = &reader->config;
   TRY(check_reader_paths(config));
   TRY(check_reader_config(config));
   int64_t count = config->side_by_side, run = config->path_count / count;
@@ -150,7 +143,8 @@ static ryle_status open_reader(ryle_reader *reader, const ryle_reader_config *th
   TRY(placement_select(&reader->placement, reader->sources, count));
   TRY(select_time(reader));
   describe_stream(reader);
-  TRY(take_share(reader));
+  TRY(take_share(reader, share));
+  *info = reader->info;
 
   int64_t granule = reader->sources[0].granule_times;
   reader->origin = reader->position - reader->position % reader->step;
@@ -162,51 +156,25 @@ static ryle_status open_reader(ryle_reader *reader, const ryle_reader_config *th
   return RYLE_OK;
 }
 
-ryle_status ryle_reader_open(const ryle_reader_config *config, ryle_reader **result) {
-  TRY(check_given("reader", result));
-  *result = NULL;
-  ryle_reader *reader = calloc(1, sizeof *reader);
-  if (!reader) return OUT_OF_MEMORY();
-  ryle_status status = open_reader(reader, config);
-  if (status == RYLE_OK)
-    *result = reader;
-  else
-    ryle_reader_close(reader);
-  return status;
-}
-
-void ryle_reader_close(ryle_reader *reader) {
-  if (!reader) return;
-  capture_close(reader->packets);
+static void close_recordings(void *state) {
+  recordings *reader = state;
   for (int64_t i = 0; i < reader->sorter_count; i++) sorter_free(&reader->sorters[i]);
   for (int64_t i = 0; i < reader->source_count; i++) source_close(&reader->sources[i]);
   placement_free(&reader->placement);
   free(reader->sorters);
   free(reader->leads);
   free(reader->sources);
-  free(reader);
 }
 
-ryle_status ryle_reader_describe(const ryle_reader *reader, ryle_reader_info *info) {
-  TRY(check_given("reader", reader));
-  return give_struct("info", info, &reader->info, sizeof reader->info);
+static ryle_status plan_buffer(void *state, int64_t times, ryle_reader_buffer *buffer) {
+  recordings *reader = state;
+  int64_t step = reader->step;
+  times = min64(times - times % step, round_up(reader->end - reader->origin, step));
+  return placement_plan(&reader->placement, reader->sources, max64(step, times), buffer);
 }
 
-ryle_status ryle_reader_plan(ryle_reader *reader, int64_t times, ryle_reader_buffer *buffer) {
-  TRY(check_given("reader", reader));
-  TRY(check_range("times", times, 1, MOST_TIMES));
-  ryle_reader_buffer ours;
-  if (reader->packets) {
-    TRY(capture_plan(reader->packets, times, &ours));
-  } else {
-    int64_t step = reader->step;
-    times = min64(times - times % step, round_up(reader->end - reader->origin, step));
-    TRY(placement_plan(&reader->placement, reader->sources, max64(step, times), &ours));
-  }
-  return give_struct("buffer", buffer, &ours, sizeof ours);
-}
-
-static ryle_reader_counters total_counters(const ryle_reader *reader) {
+static ryle_reader_counters total_counters(void *state) {
+  const recordings *reader = state;
   ryle_reader_counters total = {0};
   for (int64_t i = 0; i < reader->sorter_count; i++) {
     const ryle_reader_counters *one = &reader->sorters[i].source->cursor.counters;
@@ -219,7 +187,7 @@ static ryle_reader_counters total_counters(const ryle_reader *reader) {
   return total;
 }
 
-static ryle_status finish(ryle_reader *reader) {
+static ryle_status finish(recordings *reader) {
   reader->finished = true;
   const int64_t *leads = reader->leads + reader->placement.spans[SOURCE_SPAN].first;
   for (int64_t i = 0; i < reader->sorter_count; i++) {
@@ -230,7 +198,7 @@ static ryle_status finish(ryle_reader *reader) {
   return RYLE_OK;
 }
 
-static ryle_status fill_block(ryle_reader *reader, ryle_reader_block *block) {
+static ryle_status fill_block(recordings *reader, ryle_reader_block *block) {
   const int64_t *leads = reader->leads + reader->placement.spans[SOURCE_SPAN].first;
   int64_t origin = reader->origin, end = min64(origin + reader->placement.times, reader->end);
   for (int64_t i = 0; i < reader->sorter_count && reader->position < reader->end; i++) {
@@ -248,39 +216,19 @@ static ryle_status fill_block(ryle_reader *reader, ryle_reader_block *block) {
   return RYLE_OK;
 }
 
-ryle_status ryle_reader_read(ryle_reader *reader, ryle_reader_block *theirs) {
-  TRY(check_given("reader", reader));
-  ryle_reader_block block;
-  TRY(take_struct("block", theirs, &block, sizeof block));
-  TRY(check_given("block.samples", block.samples));
-  TRY(check_aligned("block.samples", block.samples, 4));
-  TRY(check_given("block.flags", block.flags));
-  if (!reader->packets && !reader->placement.times)
-    return FAIL(RYLE_INVALID, "call ryle_reader_plan before reading");
-  block = (ryle_reader_block){.samples = block.samples, .flags = block.flags};
-  ryle_status status = reader->packets ? capture_read(reader->packets, &block, &(bool){0})
-                                       : fill_block(reader, &block);
+static ryle_status read_block(void *state, ryle_reader_block *block, bool *blank) {
+  recordings *reader = state;
+  ryle_status status = fill_block(reader, block);
   if (status != RYLE_OK) { /* its lanes are out of step now, so the stream ends here */
     reader->end = reader->position;
     reader->finished = true;
-    return status;
   }
-  return give_struct("block", theirs, &block, sizeof block);
+  return status;
 }
 
-ryle_status ryle_reader_read_counters(const ryle_reader *reader, ryle_reader_counters *counters) {
-  TRY(check_given("reader", reader));
-  ryle_reader_counters total =
-      reader->packets ? capture_counters(reader->packets) : total_counters(reader);
-  return give_struct("counters", counters, &total, sizeof total);
-}
-
-ryle_status ryle_reader_packet_counters(const ryle_reader *reader, ryle_packet_counters *counters) {
-  TRY(check_given("reader", reader));
-  if (!reader->packets) return FAIL(RYLE_INVALID, "the input is not packets");
-  ryle_packet_counters total = capture_packet_counters(reader->packets);
-  return give_struct("counters", counters, &total, sizeof total);
-}
-
-const reader_share *reader_share_of(const ryle_reader *reader) { return &reader->share; }
-capture *reader_capture(const ryle_reader *reader) { return reader->packets; }
+const source_kind recording_source = {.state_bytes = sizeof(recordings),
+                                      .open = open_recordings,
+                                      .close = close_recordings,
+                                      .plan = plan_buffer,
+                                      .read = read_block,
+                                      .counters = total_counters};

@@ -1,5 +1,5 @@
 /* A team's transport over MPI. Topics are tags, on a communicator of Ryle's own. */
-#include "net/modules/mpi.h"
+#include "team/mpi.h"
 
 #include "core/error.h"
 #include "core/integers.h"

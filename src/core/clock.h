@@ -1,6 +1,6 @@
 /* Wall time, for timeouts and pacing. */
-#ifndef RYLE_NET_CLOCK_H
-#define RYLE_NET_CLOCK_H
+#ifndef RYLE_CORE_CLOCK_H
+#define RYLE_CORE_CLOCK_H
 
 #include <time.h>
 

@@ -1,4 +1,6 @@
-#include "net/module.h"
+/* Parts of Ryle that link a large library, and so are opened only when they are needed. */
+#ifndef RYLE_CORE_MODULE_H
+#define RYLE_CORE_MODULE_H
 
 #include "core/error.h"
 
@@ -8,7 +10,9 @@
 #include <string.h>
 #include <unistd.h>
 
-ryle_status module_find(const char *name, const char *library, const char *symbol, void **found) {
+/* Finds `symbol` in libryle-NAME.so, beside the caller's library. The module is never closed. */
+static inline ryle_status module_find(const char *name, const char *library, const char *symbol,
+                                      void **found) {
   static const char anchor = 0;
   Dl_info self;
   const char *slash = dladdr(&anchor, &self) ? strrchr(self.dli_fname, '/') : NULL;
@@ -18,8 +22,10 @@ ryle_status module_find(const char *name, const char *library, const char *symbo
   if (access(path, F_OK))
     return FAIL(RYLE_UNSUPPORTED, "this needs %s, and Ryle was built without it: there is no %s",
                 library, path);
-  /* Both libraries load plug-ins of their own, which must see their symbols. */
+  /* MPI and DPDK load plug-ins of their own, which must see their symbols. */
   void *module = dlopen(path, RTLD_NOW | RTLD_GLOBAL);
   *found = module ? dlsym(module, symbol) : NULL;
   return *found ? RYLE_OK : FAIL(RYLE_UNSUPPORTED, "cannot load %s: %s", library, dlerror());
 }
+
+#endif

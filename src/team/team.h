@@ -1,7 +1,7 @@
 /* Exchanges among the ranks of a team. Every rank makes the same calls on each topic, and each
  * topic belongs to one thread at a time. */
-#ifndef RYLE_NET_TEAM_H
-#define RYLE_NET_TEAM_H
+#ifndef RYLE_TEAM_TEAM_H
+#define RYLE_TEAM_TEAM_H
 
 #include <ryle/team.h>
 

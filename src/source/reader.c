@@ -1,0 +1,125 @@
+/* The public reader, over the table of kinds of source. */
+#include "source/reader.h"
+
+#include "core/arguments.h"
+#include "core/integers.h"
+#include "source/kind.h"
+
+#include <stdlib.h>
+
+static const source_kind *const kinds[] = {&packet_source, &recording_source};
+
+/* A source's threads keep their counters in cache lines of their own. */
+enum { STATE_ALIGNMENT = 128 };
+
+struct ryle_reader {
+  const source_kind *kind;
+  void *state;
+  ryle_reader_config config;
+  ryle_layout axes;
+  ryle_reader_info info;
+  reader_share share;
+  bool planned;
+};
+
+static ryle_status open_reader(ryle_reader *reader, const ryle_reader_config *theirs) {
+  ryle_reader_config *config = &reader->config;
+  TRY(take_struct("config", theirs, config, sizeof *config));
+  if (!config->side_by_side) config->side_by_side = 1;
+  if (config->axes) reader->axes = *config->axes;
+  if (config->axes) config->axes = &reader->axes;
+  const source_kind *const *kind = kinds;
+  while (kind < kinds + COUNT_OF(kinds) - 1 && !(*kind)->takes(config)) kind++;
+  size_t bytes = (size_t)round_up((int64_t)(*kind)->state_bytes, STATE_ALIGNMENT);
+  reader->state = aligned_alloc(STATE_ALIGNMENT, bytes);
+  if (!reader->state) return OUT_OF_MEMORY();
+  memset(reader->state, 0, bytes);
+  reader->kind = *kind;
+  return reader->kind->open(reader->state, config, &reader->info, &reader->share);
+}
+
+ryle_status ryle_reader_open(const ryle_reader_config *config, ryle_reader **result) {
+  TRY(check_given("reader", result));
+  *result = NULL;
+  ryle_reader *reader = calloc(1, sizeof *reader);
+  if (!reader) return OUT_OF_MEMORY();
+  ryle_status status = open_reader(reader, config);
+  if (status == RYLE_OK)
+    *result = reader;
+  else
+    ryle_reader_close(reader);
+  return status;
+}
+
+void ryle_reader_close(ryle_reader *reader) {
+  if (!reader) return;
+  if (reader->kind) reader->kind->close(reader->state);
+  free(reader->state);
+  free(reader);
+}
+
+ryle_status ryle_reader_describe(const ryle_reader *reader, ryle_reader_info *info) {
+  TRY(check_given("reader", reader));
+  return give_struct("info", info, &reader->info, sizeof reader->info);
+}
+
+ryle_status ryle_reader_plan(ryle_reader *reader, int64_t times, ryle_reader_buffer *buffer) {
+  TRY(check_given("reader", reader));
+  TRY(check_range("times", times, 1, INT64_C(1) << 60));
+  ryle_reader_buffer ours;
+  TRY(reader->kind->plan(reader->state, times, &ours));
+  reader->planned = true;
+  return give_struct("buffer", buffer, &ours, sizeof ours);
+}
+
+ryle_status reader_read(ryle_reader *reader, ryle_reader_block *block, bool *blank) {
+  if (!reader->planned) return FAIL(RYLE_INVALID, "call ryle_reader_plan before reading");
+  *block =
+      (ryle_reader_block){.size = sizeof *block, .samples = block->samples, .flags = block->flags};
+  *blank = false;
+  return reader->kind->read(reader->state, block, blank);
+}
+
+ryle_status ryle_reader_read(ryle_reader *reader, ryle_reader_block *theirs) {
+  TRY(check_given("reader", reader));
+  ryle_reader_block block;
+  TRY(take_struct("block", theirs, &block, sizeof block));
+  TRY(check_given("block.samples", block.samples));
+  TRY(check_aligned("block.samples", block.samples, 4));
+  TRY(check_given("block.flags", block.flags));
+  TRY(reader_read(reader, &block, &(bool){0}));
+  return give_struct("block", theirs, &block, sizeof block);
+}
+
+ryle_status ryle_reader_read_counters(const ryle_reader *reader, ryle_reader_counters *counters) {
+  TRY(check_given("reader", reader));
+  ryle_reader_counters total = reader->kind->counters(reader->state);
+  return give_struct("counters", counters, &total, sizeof total);
+}
+
+ryle_status ryle_reader_packet_counters(const ryle_reader *reader, ryle_packet_counters *counters) {
+  TRY(check_given("reader", reader));
+  if (!reader->kind->packet_counters) return FAIL(RYLE_INVALID, "the input is not packets");
+  ryle_packet_counters total = reader->kind->packet_counters(reader->state);
+  return give_struct("counters", counters, &total, sizeof total);
+}
+
+const reader_share *reader_share_of(const ryle_reader *reader) { return &reader->share; }
+
+bool reader_fills_devices(const ryle_reader *reader) { return reader->kind->attach != NULL; }
+
+ryle_status reader_attach(ryle_reader *reader, ryle_device *device, ryle_stream stream) {
+  return reader->kind->attach ? reader->kind->attach(reader->state, device, stream) : RYLE_OK;
+}
+
+void reader_detach(ryle_reader *reader) {
+  if (reader->kind->detach) reader->kind->detach(reader->state);
+}
+
+ryle_status reader_settle(ryle_reader *reader) {
+  return reader->kind->settle ? reader->kind->settle(reader->state) : RYLE_OK;
+}
+
+void reader_finish(ryle_reader *reader) {
+  if (reader->kind->finish) reader->kind->finish(reader->state);
+}
