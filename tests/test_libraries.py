@@ -44,7 +44,7 @@ def test_the_two_main_headers_include_all_others():
 
 
 def test_just_the_declared_functions_are_exported():
-    text = "".join(header.read_text() for header in HEADERS)
+    text = "".join(header.read_text() for header in [*HEADERS, *(ROOT / "src").rglob("*.h")])
     declared = set(re.findall(r"^RYLE_API [^(]*?(\w+)\(", text, re.MULTILINE))
     assert set().union(*(symbols(library, "--defined-only") for library in LIBRARIES)) == declared
     assert all(name.startswith("ryle_") for name in declared)

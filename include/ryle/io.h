@@ -2,7 +2,6 @@
 #ifndef RYLE_IO_H
 #define RYLE_IO_H
 
-#include <ryle/array.h>
 #include <ryle/calibration.h>
 #include <ryle/image.h>
 #include <ryle/output.h>
@@ -14,7 +13,6 @@
 #include <ryle/ryle.h>
 #include <ryle/send.h>
 #include <ryle/sigproc.h>
-#include <ryle/simulator.h>
 #include <ryle/sky.h>
 #include <ryle/tables.h>
 #include <ryle/team.h>

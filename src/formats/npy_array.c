@@ -1,4 +1,6 @@
 /* Reads a whole .npy array, in any order of its axes. */
+#include "formats/npy_array.h"
+
 #include "core/arguments.h"
 #include "core/codec.h"
 #include "core/integers.h"
@@ -6,7 +8,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <ryle/array.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>

@@ -86,10 +86,12 @@ class Types:
 
 def interface(include, libraries):
     """Gives each fact's value by its name. Structs have sizes, and members offsets, in bytes."""
+    declared = "".join(header.read_text() for header in include.glob("ryle/*.h"))
     homes = {
         line.split()[-1]: library
         for library in LIBRARIES
         for line in output("nm", "-D", "--defined-only", libraries / f"{library}.so").splitlines()
+        if f"{line.split()[-1]}(" in declared
     }
     types, facts = Types(debugging_entries(include, homes)), {}
     for entry in types.entries.values():

@@ -1,10 +1,11 @@
 """Programs that were compiled against an earlier release go on working."""
 
+import re
 import shutil
 import warnings
 
 import pytest
-from conftest import BUILD
+from conftest import BUILD, ROOT
 from listing import interface
 from promised import INCLUDE, breaks, promises
 
@@ -20,6 +21,20 @@ def test_nothing_promised_has_gone_or_changed(today):
     assert breaks(promised, today) == []
     if added := sorted(today.keys() - promised.keys()):
         warnings.warn(f"`make abi` would promise these too: {', '.join(added)}", stacklevel=1)
+
+
+def test_just_the_headers_that_the_manual_leads_to_are_installed():
+    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+    manual = "".join(page.read_text() for page in pages if page.name != "architecture.md")
+    headers = {path.name: path.read_text() for path in INCLUDE.glob("ryle/*.h")}
+    shown = {name for name in headers if re.search(rf"[`/]{re.escape(name)}", manual)}
+    # These two include all the others, and so show nothing.
+    waiting = list(shown - {"ryle.h", "io.h"})
+    while waiting:
+        included = set(re.findall(r"#include <ryle/(.*)>", headers[waiting.pop()]))
+        waiting += included - shown
+        shown |= included
+    assert shown == headers.keys()
 
 
 def test_a_function_that_goes_is_a_break(today):

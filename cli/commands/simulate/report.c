@@ -57,7 +57,7 @@ static void print_input(FILE *stream, const char *verb, const char *path,
 
 static void print_fold(FILE *stream, const char *path, const simulate_settings *settings,
                        const ryle_writer_info *written) {
-  const ryle_point_source *pulsar = first_pulsar(settings);
+  const point_source *pulsar = first_pulsar(settings);
   print_input(stream, "fold", path, settings, written);
   fprintf(stream, " --period %.15g --dm %.15g%s -o profile.fits", pulsar->period, pulsar->dm,
           settings->recording.polarizations > 1 ? " --stokes iquv" : "");

@@ -10,7 +10,7 @@
 
 #define AT(member) offsetof(simulate_settings, member)
 
-static ryle_status add_source(source_list *list, ryle_point_source source) {
+static ryle_status add_source(source_list *list, point_source source) {
   if (list->count == MOST_SOURCES)
     return FAIL(RYLE_INVALID, "the limit is %d sources", MOST_SOURCES);
   list->items[list->count++] = source;
@@ -20,13 +20,13 @@ static ryle_status add_source(source_list *list, ryle_point_source source) {
 static ryle_status parse_fixed_source(const char *text, void *list) {
   double numbers[6] = {0, 0, 1};
   TRY(parse_list(text, parse_number, sizeof *numbers, 2, 6, numbers, NULL));
-  ryle_point_source source = {.l = numbers[0], .m = numbers[1]};
+  point_source source = {.l = numbers[0], .m = numbers[1]};
   memcpy(source.stokes, numbers + 2, sizeof source.stokes);
   return add_source(list, source);
 }
 
 static ryle_status parse_sidereal_source(const char *text, void *list) {
-  ryle_point_source source = {.sidereal = true, .stokes = {1}};
+  point_source source = {.sidereal = true, .stokes = {1}};
   const char *comma = strchr(text, ','), *flux = comma ? strchr(comma + 1, ',') : NULL;
   if (flux) TRY(parse_list(flux + 1, parse_number, sizeof(double), 1, 4, source.stokes, NULL));
   char *direction = strndup(text, flux ? (size_t)(flux - text) : strlen(text));
@@ -45,8 +45,8 @@ static ryle_status parse_pulsar(const char *text, void *value) {
   free(first);
   TRY(status);
   if (!list->count || list->items[list->count - 1].period != 0)
-    TRY(add_source(list, (ryle_point_source){.stokes = {1}}));
-  ryle_point_source *source = &list->items[list->count - 1];
+    TRY(add_source(list, (point_source){.stokes = {1}}));
+  point_source *source = &list->items[list->count - 1];
   source->period = period;
   source->dm = numbers[0];
   source->width = numbers[1];
@@ -121,7 +121,7 @@ static ryle_status check_choices(const invocation *call, const simulate_settings
   return ryle_output_check(settings->write_antennas, call->force, &call->output, 1);
 }
 
-const ryle_point_source *first_pulsar(const simulate_settings *settings) {
+const point_source *first_pulsar(const simulate_settings *settings) {
   for (int i = 0; i < settings->sources.count; i++)
     if (settings->sources.items[i].period != 0) return &settings->sources.items[i];
   return NULL;
@@ -136,7 +136,7 @@ ryle_status complete_settings(const invocation *call, simulate_settings *setting
                      (settings->big_endian ? RYLE_BIG_ENDIAN : 0) |
                      (settings->imag_first ? RYLE_IMAG_FIRST : 0);
   if (!recording->type) recording->type = RYLE_CI8;
-  const ryle_point_source *pulsar = first_pulsar(settings);
+  const point_source *pulsar = first_pulsar(settings);
   if (!recording->receivers) recording->receivers = pulsar ? 1 : 24;
   if (!recording->polarizations) recording->polarizations = 1;
   if (!recording->channels) recording->channels = 1;

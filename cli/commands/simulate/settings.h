@@ -4,13 +4,13 @@
 
 #include "support/command.h"
 
-#include <ryle/simulator.h>
+#include "commands/simulate/signal/simulator.h"
 #include <ryle/writer.h>
 
 enum { MOST_SOURCES = 1024 };
 
 typedef struct {
-  ryle_point_source items[MOST_SOURCES];
+  point_source items[MOST_SOURCES];
   int count;
 } source_list;
 
@@ -28,7 +28,7 @@ typedef struct {
 extern const option_group simulate_groups[];
 
 /* Or NULL. */
-const ryle_point_source *first_pulsar(const simulate_settings *settings);
+const point_source *first_pulsar(const simulate_settings *settings);
 
 /* Fills in what the options left out, and refuses those that contradict each other. */
 ryle_status complete_settings(const invocation *call, simulate_settings *settings);

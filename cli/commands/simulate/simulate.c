@@ -23,7 +23,7 @@ typedef struct {
   const ryle_antennas *antennas;
   ryle_writer *writer;
   ryle_writer_info written;
-  ryle_simulator *simulator;
+  sky_simulator *simulator;
   float *block;
 } simulation;
 
@@ -82,8 +82,7 @@ static double usual_rms(ryle_format format) {
 
 static ryle_status create_simulator(const simulate_settings *settings, simulation *job) {
   const ryle_writer_config *recording = &settings->recording;
-  ryle_simulator_config config = {
-      .size = sizeof config,
+  simulator_config config = {
       .antennas = job->antennas,
       .sources = settings->sources.items,
       .source_count = settings->sources.count,
@@ -99,7 +98,7 @@ static ryle_status create_simulator(const simulate_settings *settings, simulatio
       .observer = &settings->observer,
       .start = recording->start,
   };
-  return ryle_simulator_create(&config, &job->simulator);
+  return simulator_create(&config, &job->simulator);
 }
 
 /* After Ctrl-C, the config's `times` are those that were written. */
@@ -112,7 +111,7 @@ static ryle_status write_samples(ryle_writer_config *recording, simulation *job)
   if (!job->block) return OUT_OF_MEMORY();
   do {
     int64_t times = min64(block_times, recording->times - done);
-    TRY(ryle_simulator_run(job->simulator, done, times, job->block));
+    TRY(simulator_run(job->simulator, done, times, job->block));
     TRY(ryle_writer_write(job->writer, job->block, times));
     done += times;
     show_progress("simulating", (double)done / recording->rate,
@@ -146,7 +145,7 @@ static ryle_status run_simulate(const invocation *call, void *settings) {
   simulation job = {.written.size = sizeof job.written};
   ryle_status status = simulate(call, settings, &job);
   status = ryle_writer_close(job.writer, status);
-  ryle_simulator_destroy(job.simulator);
+  simulator_destroy(job.simulator);
   ryle_antennas_free(job.table);
   free(job.built_in);
   free(job.block);

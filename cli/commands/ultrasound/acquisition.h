@@ -5,7 +5,7 @@
 
 #include "commands/ultrasound/settings.h"
 
-#include <ryle/array.h>
+#include "formats/npy_array.h"
 
 typedef struct {
   ryle_ultrasound_config config; /* complete but for `frames`; it points into this struct */

@@ -4,15 +4,15 @@
 #ifndef RYLE_SKY_SIMULATOR_PULSAR_H
 #define RYLE_SKY_SIMULATOR_PULSAR_H
 
-#include "sky/simulator/noise.h"
+#include "commands/simulate/signal/noise.h"
 
-#include <ryle/simulator.h>
+#include "commands/simulate/signal/simulator.h"
 
 typedef struct pulsar pulsar;
 
 /* `reach` is the most samples by which a stream is read before or after the time being made. The
  * config's defaults are filled in. */
-ryle_status pulsar_create(const ryle_point_source *source, const ryle_simulator_config *config,
+ryle_status pulsar_create(const point_source *source, const simulator_config *config,
                           int64_t reach, pulsar **made);
 void pulsar_destroy(pulsar *self);
 

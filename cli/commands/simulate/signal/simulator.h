@@ -7,7 +7,7 @@
 
 #include <ryle/tables.h>
 
-typedef struct ryle_simulator ryle_simulator;
+typedef struct sky_simulator sky_simulator;
 
 typedef struct {
   bool sidereal; /* it lies at `direction`, and moves with the sky */
@@ -20,12 +20,11 @@ typedef struct {
    * Gaussian, `width` turns wide at half that (default 0.03), and dispersed. They reach the site at
    * the top of the band half a turn after time 0. */
   double period, dm, width;
-} ryle_point_source;
+} point_source;
 
 typedef struct {
-  size_t size;
   const ryle_antennas *antennas; /* their cable delays apply */
-  const ryle_point_source *sources;
+  const point_source *sources;
   int64_t source_count;
   double noise; /* the power of each input's own noise */
   uint64_t seed;
@@ -38,15 +37,15 @@ typedef struct {
   double rms; /* scales the output so that real values have this rms; default: no scaling */
   const ryle_observer *observer; /* with `start`, for sidereal sources */
   ryle_time start;
-} ryle_simulator_config;
+} simulator_config;
 
 /* It copies what the config points to. */
-RYLE_API ryle_status ryle_simulator_create(const ryle_simulator_config *config,
-                                           ryle_simulator **simulator);
-RYLE_API void ryle_simulator_destroy(ryle_simulator *simulator);
+ryle_status simulator_create(const simulator_config *config,
+                                           sky_simulator **simulator);
+void simulator_destroy(sky_simulator *simulator);
 
 /* Writes any stretch of the recording as [time][receiver][pol][channel], with pairs if complex. */
-RYLE_API ryle_status ryle_simulator_run(ryle_simulator *simulator, int64_t first_time,
+ryle_status simulator_run(sky_simulator *simulator, int64_t first_time,
                                         int64_t times, float *values);
 
 #endif

@@ -6,11 +6,11 @@
  */
 #include "core/arguments.h"
 #include "core/integers.h"
-#include "sky/simulator/pulsar.h"
+#include "commands/simulate/signal/pulsar.h"
 
 #include <math.h>
 #include <ryle/correlator.h>
-#include <ryle/simulator.h>
+#include "commands/simulate/signal/simulator.h"
 #include <stdlib.h>
 
 enum { TERMS = 5, SERIES_IN_TILE = 16, MOST_SOURCES = 1 << 16, MOST_CHANNELS = 1 << 22 };
@@ -20,7 +20,7 @@ static const double EARTH_RATE = 7.2922e-5; /* radians a second */
 static const double PHASE_STEP = 0.02;      /* the most that a fringe turns while a delay is held */
 
 typedef struct {
-  ryle_point_source given;
+  point_source given;
   /* x is x_amplitude a, and y is shared exp(i shared_phase) a + own b, for two streams a and b. */
   double x_amplitude, shared, shared_phase, own;
   double lead[3][TERMS]; /* polynomials: seconds for each metre east, north and up */
@@ -31,8 +31,8 @@ typedef struct {
   double position[3], cable[2];
 } receiver;
 
-struct ryle_simulator {
-  ryle_simulator_config config; /* its pointers are stale */
+struct sky_simulator {
+  simulator_config config; /* its pointers are stale */
   ryle_observer observer;
   emitter *emitters;
   receiver *receivers;
@@ -46,7 +46,7 @@ struct ryle_simulator {
   noise_table table;
 };
 
-static ryle_status prepare_emitter(const ryle_point_source *source, int64_t number, emitter *made) {
+static ryle_status prepare_emitter(const point_source *source, int64_t number, emitter *made) {
   double i = source->stokes[0], q = source->stokes[1],
          crossed = hypot(source->stokes[2], source->stokes[3]);
   if (!(i >= 0 && i <= 1e30 && hypot(q, crossed) <= i * (1 + 1e-9)))
@@ -71,7 +71,7 @@ static ryle_status prepare_emitter(const ryle_point_source *source, int64_t numb
   return RYLE_OK;
 }
 
-static ryle_status check_risen(const ryle_simulator *self, const ryle_point_source *source,
+static ryle_status check_risen(const sky_simulator *self, const point_source *source,
                                int64_t number) {
   ryle_pointing pointing = {.size = sizeof pointing};
   TRY(ryle_observe(&self->observer, &source->direction, self->config.start, &pointing));
@@ -82,31 +82,28 @@ static ryle_status check_risen(const ryle_simulator *self, const ryle_point_sour
               number, -asin(pointing.axes[2][2]) * 180 / M_PI);
 }
 
-static ryle_status prepare_sources(ryle_simulator *self) {
-  const ryle_simulator_config *config = &self->config;
+static ryle_status prepare_sources(sky_simulator *self) {
+  const simulator_config *config = &self->config;
   TRY(check_range("source_count", config->source_count, 0, MOST_SOURCES));
-  if (config->source_count) TRY(check_given("sources", config->sources));
   self->emitters = calloc((size_t)config->source_count + 1, sizeof *self->emitters);
   if (!self->emitters) return OUT_OF_MEMORY();
   double power = config->noise;
   for (int64_t i = 0; i < config->source_count; i++) {
-    const ryle_point_source *source = &config->sources[i];
+    const point_source *source = &config->sources[i];
     TRY(prepare_emitter(source, i + 1, &self->emitters[i]));
     power += source->stokes[0] + (config->polarizations == 1 ? source->stokes[1] : 0);
     if (!source->sidereal) continue;
-    TRY(take_struct("observer", config->observer, &self->observer, sizeof self->observer));
+    self->observer = *config->observer;
     TRY(check_risen(self, source, i + 1));
   }
   self->scale = config->rms > 0 && power > 0 ? config->rms / sqrt(power) : sqrt(1.0 / self->parts);
   return RYLE_OK;
 }
 
-static ryle_status prepare_receivers(ryle_simulator *self) {
-  const ryle_simulator_config *config = &self->config;
-  ryle_antennas antennas;
-  TRY(take_struct("antennas", config->antennas, &antennas, sizeof antennas));
+static ryle_status prepare_receivers(sky_simulator *self) {
+  const simulator_config *config = &self->config;
+  ryle_antennas antennas = *config->antennas;
   TRY(check_range("receivers", antennas.count, 1, RYLE_MAX_RECEIVERS));
-  TRY(check_given("positions", antennas.positions));
   self->receivers = calloc((size_t)antennas.count, sizeof *self->receivers);
   if (!self->receivers) return OUT_OF_MEMORY();
   double reach = 0;
@@ -129,8 +126,8 @@ static ryle_status prepare_receivers(ryle_simulator *self) {
   return RYLE_OK;
 }
 
-static ryle_status prepare(ryle_simulator *self) {
-  ryle_simulator_config *config = &self->config;
+static ryle_status prepare(sky_simulator *self) {
+  simulator_config *config = &self->config;
   config->polarizations += !config->polarizations;
   config->channels += !config->channels;
   TRY(check_range("polarizations", config->polarizations, 1, 2));
@@ -158,21 +155,20 @@ static ryle_status prepare(ryle_simulator *self) {
   return RYLE_OK;
 }
 
-ryle_status ryle_simulator_create(const ryle_simulator_config *config, ryle_simulator **simulator) {
-  TRY(check_given("simulator", simulator));
+ryle_status simulator_create(const simulator_config *config, sky_simulator **simulator) {
   *simulator = NULL;
-  ryle_simulator *made = calloc(1, sizeof *made);
+  sky_simulator *made = calloc(1, sizeof *made);
   if (!made) return OUT_OF_MEMORY();
-  ryle_status status = take_struct("config", config, &made->config, sizeof made->config);
-  if (status == RYLE_OK) status = prepare(made);
+  made->config = *config;
+  ryle_status status = prepare(made);
   if (status == RYLE_OK)
     *simulator = made;
   else
-    ryle_simulator_destroy(made);
+    simulator_destroy(made);
   return status;
 }
 
-void ryle_simulator_destroy(ryle_simulator *simulator) {
+void simulator_destroy(sky_simulator *simulator) {
   if (!simulator) return;
   for (int64_t i = 0; simulator->emitters && i < simulator->config.source_count; i++)
     pulsar_destroy(simulator->emitters[i].pulses);
@@ -190,14 +186,14 @@ static double lead_seconds(const emitter *source, const receiver *at, int64_t po
   return lead - at->cable[pol];
 }
 
-static uint64_t source_key(const ryle_simulator *self, int64_t source) {
+static uint64_t source_key(const sky_simulator *self, int64_t source) {
   return derive_key(derive_key(self->config.seed, 0), (uint64_t)source + 1);
 }
 
 /* Sums the noise and the sources of one series, over a part of one step. */
-static void make_series(const ryle_simulator *self, int64_t series, int64_t first, int times,
+static void make_series(const sky_simulator *self, int64_t series, int64_t first, int times,
                         float *sum) {
-  const ryle_simulator_config *config = &self->config;
+  const simulator_config *config = &self->config;
   int64_t channel = series % config->channels, input = series / config->channels;
   int64_t pol = input % config->polarizations,
           step_start = first % self->fit_times / self->step * self->step;
@@ -230,7 +226,7 @@ static void make_series(const ryle_simulator *self, int64_t series, int64_t firs
 }
 
 /* Neighbouring series are made together, so that each thread writes whole cache lines. */
-static void make_tile(const ryle_simulator *self, int64_t first_series, int64_t first, int times,
+static void make_tile(const sky_simulator *self, int64_t first_series, int64_t first, int times,
                       float *values) {
   float sums[SERIES_IN_TILE][MOST_NOISE_VALUES + 16]; /* padded, or the rows share cache sets */
   int count = (int)min64(SERIES_IN_TILE, self->series - first_series), parts = self->parts;
@@ -246,9 +242,9 @@ static void make_tile(const ryle_simulator *self, int64_t first_series, int64_t 
 }
 
 /* The times from `first` to `end` lie within one fit. */
-static ryle_status make_span(ryle_simulator *self, int64_t first, int64_t end, float *values) {
+static ryle_status make_span(sky_simulator *self, int64_t first, int64_t end, float *values) {
   static const double unit_vectors[] = {1, 0, 0, 0, 1, 0, 0, 0, 1};
-  const ryle_simulator_config *config = &self->config;
+  const simulator_config *config = &self->config;
   ryle_delay_fit fit = {
       .size = sizeof fit,
       .receivers = 3,
@@ -271,10 +267,8 @@ static ryle_status make_span(ryle_simulator *self, int64_t first, int64_t end, f
   return RYLE_OK;
 }
 
-ryle_status ryle_simulator_run(ryle_simulator *simulator, int64_t first_time, int64_t times,
+ryle_status simulator_run(sky_simulator *simulator, int64_t first_time, int64_t times,
                                float *values) {
-  TRY(check_given("simulator", simulator));
-  TRY(check_given("values", values));
   TRY(check_range("first_time", first_time, 0, INT64_MAX / 16));
   TRY(check_range("times", times, 0, INT64_MAX / 16 / simulator->series));
   for (int64_t first = first_time, end; first < first_time + times; first = end) {

@@ -1,6 +1,6 @@
-#include "sky/simulator/noise.h"
+#include "commands/simulate/signal/noise.h"
 
-#include "sky/vectors.h"
+#include "commands/simulate/signal/vectors.h"
 
 #include <math.h>
 

@@ -1,7 +1,9 @@
-/* NumPy arrays of any shape and numeric type, read from .npy files as floats. Part of libryle-io.
- * Recordings that stream in time go through ryle/reader.h instead. */
-#ifndef RYLE_ARRAY_H
-#define RYLE_ARRAY_H
+/* NumPy arrays of any shape and numeric type, read from .npy files as floats.
+ * Recordings that stream in time go through ryle/reader.h instead.
+ *
+ * libryle-io exports these for `ryle ultrasound` alone: the header is not installed. */
+#ifndef RYLE_FORMATS_NPY_ARRAY_H
+#define RYLE_FORMATS_NPY_ARRAY_H
 
 #include <ryle/samples.h>
 

@@ -1,4 +1,4 @@
-#include "sky/simulator/pulsar.h"
+#include "commands/simulate/signal/pulsar.h"
 
 #include "core/error.h"
 
@@ -19,7 +19,7 @@ static const double USUAL_WIDTH = 0.03, MOST_BYTES = 8e9;
 static const int64_t LEAST_LENGTH = 1 << 13, MOST_LENGTH = 1 << 26;
 
 struct pulsar {
-  ryle_point_source source;
+  point_source source;
   int64_t channels, streams; /* of each channel: 1 or 2 */
   int parts;
   double rate, frequency, width, sense; /* the width is a channel's */
@@ -58,7 +58,7 @@ static ryle_status choose_sizes(pulsar *self) {
   return RYLE_OK;
 }
 
-ryle_status pulsar_create(const ryle_point_source *source, const ryle_simulator_config *config,
+ryle_status pulsar_create(const point_source *source, const simulator_config *config,
                           int64_t reach, pulsar **made) {
   if (!(source->period > 0 && isfinite(source->period) && source->dm >= 0 && source->width >= 0 &&
         source->width <= 0.5))
@@ -188,7 +188,7 @@ void pulsar_attach(const pulsar *self, int64_t number, noise_stream *stream) {
 
 #else
 
-ryle_status pulsar_create(const ryle_point_source *source, const ryle_simulator_config *config,
+ryle_status pulsar_create(const point_source *source, const simulator_config *config,
                           int64_t reach, pulsar **made) {
   return FAIL(RYLE_UNSUPPORTED,
               "this build cannot simulate pulsars; install libfftw3-dev and build again");
