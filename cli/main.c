@@ -6,7 +6,6 @@
 
 #include <errno.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <string.h>
 
 extern const command devices_command, inspect_command, convert_command, simulate_command,
@@ -15,8 +14,7 @@ extern const command devices_command, inspect_command, convert_command, simulate
 extern const command calibrate_command, dedisperse_command, fold_command;
 extern const command send_command, ultrasound_command;
 
-/* In the order of `ryle --help`. */
-static const command *const commands[] = {
+const command *const commands[] = {
     &devices_command,   &inspect_command,    &convert_command,    &simulate_command,
     &correlate_command, &lags_command,       &calibrate_command,  &image_command,
     &beamform_command,  &ultrasound_command, &dedisperse_command, &fold_command,
@@ -34,25 +32,13 @@ static ryle_status find_command(const char *name, const command **found) {
   return FAIL(RYLE_INVALID, "unknown command \"%s\"; ryle --help lists them", name);
 }
 
-static ryle_status run_command(const command *chosen, int argc, char **argv) {
-  void *settings = calloc(1, chosen->settings_bytes + 1);
-  if (!settings) return OUT_OF_MEMORY();
-  if (chosen->defaults) memcpy(settings, chosen->defaults, chosen->settings_bytes);
-  invocation call = {.argc = argc, .argv = argv};
-  ryle_status status = parse_options(chosen, &call, settings);
-  if (status == RYLE_OK) status = chosen->run(&call, settings);
-  free_invocation(&call);
-  free(settings);
-  return status;
-}
-
 static bool asks_for_help(const char *word) {
   return !strcmp(word, "--help") || !strcmp(word, "-h");
 }
 
-static ryle_status dispatch(int argc, char **argv) {
+static ryle_status dispatch(int argc, char **argv, invocation *call) {
   if (argc < 2) {
-    print_overview(stderr, commands);
+    print_overview(stderr);
     return FAIL(RYLE_INVALID, "name a command");
   }
   if (!strcmp(argv[1], "--version")) {
@@ -61,14 +47,24 @@ static ryle_status dispatch(int argc, char **argv) {
   }
   bool help = asks_for_help(argv[1]) || !strcmp(argv[1], "help");
   if (help && argc == 2) {
-    print_overview(stdout, commands);
+    print_overview(stdout);
     return RYLE_OK;
   }
   const command *chosen;
   TRY(find_command(argv[help ? 2 : 1], &chosen));
   for (int i = 2; i < argc && strcmp(argv[i], "--") != 0; i++) help |= asks_for_help(argv[i]);
-  if (!help) return run_command(chosen, argc, argv);
-  print_help(chosen);
+  TRY(start_invocation(call, chosen, argc, argv));
+  if (help) {
+    print_help(call);
+    return RYLE_OK;
+  }
+  TRY(read_command_line(call));
+  return chosen->run(call, call->settings);
+}
+
+static ryle_status list_all_options(form *all) {
+  for (const command *const *each = commands; *each; each++)
+    TRY(form_add(all, (*each)->groups, NULL));
   return RYLE_OK;
 }
 
@@ -82,13 +78,20 @@ int main(int argc, char **argv) {
   setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
   ryle_on_warning(print_warning, NULL);
 
-  ryle_status status = dispatch(argc, argv);
+  invocation call = {0};
+  form all = {0};
+  spell_messages((spelling){&call.form, &all});
+
+  ryle_status status = list_all_options(&all);
+  if (status == RYLE_OK) status = dispatch(argc, argv, &call);
   if (status == RYLE_OK) end_monitoring();
   end_progress();
   /* A reader that has seen enough, such as head, is no failure. */
   if (status == RYLE_OK && (fflush(stdout) || ferror(stdout)) && errno != EPIPE)
     status = FAIL(RYLE_IO_FAILED, "cannot write the standard output: %s", strerror(errno));
+  if (status != RYLE_OK) print_message("error", ryle_error());
+  free_invocation(&call);
+  form_free(&all);
   if (status == RYLE_OK) return 0;
-  print_message("error", ryle_error());
   return status == RYLE_INVALID ? 2 : 1;
 }

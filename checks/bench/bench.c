@@ -3,9 +3,9 @@
 
 #include "core/arguments.h"
 #include "core/integers.h"
+#include "support/command.h"
 #include "support/machine.h"
 #include "support/terminal.h"
-#include "support/values.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>

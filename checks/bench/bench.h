@@ -1,6 +1,6 @@
 /* What `ryle bench` and each block's benchmarks give each other. */
-#ifndef RYLE_CLI_BENCH_BENCH_H
-#define RYLE_CLI_BENCH_BENCH_H
+#ifndef RYLE_CHECKS_BENCH_BENCH_H
+#define RYLE_CHECKS_BENCH_BENCH_H
 
 #include <ryle/device.h>
 #include <ryle/samples.h>

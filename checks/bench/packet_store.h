@@ -3,8 +3,8 @@
  * Every packet has a header of its own, in host memory. The payloads are random, lie scattered in
  * host or device memory behind the length of a frame's headers, and recur after `period` packets of
  * a receiver. */
-#ifndef RYLE_CLI_BENCH_PACKET_STORE_H
-#define RYLE_CLI_BENCH_PACKET_STORE_H
+#ifndef RYLE_CHECKS_BENCH_PACKET_STORE_H
+#define RYLE_CHECKS_BENCH_PACKET_STORE_H
 
 #include <ryle/device.h>
 #include <ryle/packets.h>

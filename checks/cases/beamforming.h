@@ -1,6 +1,6 @@
 /* A beamformer problem, read from its settings, and how far its results may be off. */
-#ifndef RYLE_CLI_CASES_BEAMFORMING_H
-#define RYLE_CLI_CASES_BEAMFORMING_H
+#ifndef RYLE_CHECKS_CASES_BEAMFORMING_H
+#define RYLE_CHECKS_CASES_BEAMFORMING_H
 
 #include "cases/settings.h"
 

@@ -1,6 +1,6 @@
 /* A correlator problem, read from its settings. */
-#ifndef RYLE_CLI_CASES_CORRELATION_H
-#define RYLE_CLI_CASES_CORRELATION_H
+#ifndef RYLE_CHECKS_CASES_CORRELATION_H
+#define RYLE_CHECKS_CASES_CORRELATION_H
 
 #include "cases/settings.h"
 

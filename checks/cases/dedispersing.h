@@ -1,6 +1,6 @@
 /* A dedispersion problem as text. Shared by selftest and bench. */
-#ifndef RYLE_CLI_CASES_DEDISPERSING_H
-#define RYLE_CLI_CASES_DEDISPERSING_H
+#ifndef RYLE_CHECKS_CASES_DEDISPERSING_H
+#define RYLE_CHECKS_CASES_DEDISPERSING_H
 
 #include <ryle/dedisperser.h>
 

@@ -1,6 +1,6 @@
 /* A filter problem of selftest or bench. */
-#ifndef RYLE_CLI_CASES_FILTERING_H
-#define RYLE_CLI_CASES_FILTERING_H
+#ifndef RYLE_CHECKS_CASES_FILTERING_H
+#define RYLE_CHECKS_CASES_FILTERING_H
 
 #include <ryle/filter.h>
 

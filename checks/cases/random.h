@@ -1,6 +1,6 @@
 /* Seeded random numbers for selftest and bench (SplitMix64). Any value is a valid state. */
-#ifndef RYLE_CLI_CASES_RANDOM_H
-#define RYLE_CLI_CASES_RANDOM_H
+#ifndef RYLE_CHECKS_CASES_RANDOM_H
+#define RYLE_CHECKS_CASES_RANDOM_H
 
 #include "core/integers.h"
 

@@ -1,6 +1,6 @@
 /* What selftest and bench need to know of a format and a layout to make up samples. */
-#ifndef RYLE_CLI_CASES_SAMPLES_H
-#define RYLE_CLI_CASES_SAMPLES_H
+#ifndef RYLE_CHECKS_CASES_SAMPLES_H
+#define RYLE_CHECKS_CASES_SAMPLES_H
 
 #include <ryle/samples.h>
 

@@ -1,7 +1,7 @@
 /* A problem as text, "type=ci8:receivers=64:layout=time-major", for selftest, bench and bug
  * reports alike. */
-#ifndef RYLE_CLI_CASES_SETTINGS_H
-#define RYLE_CLI_CASES_SETTINGS_H
+#ifndef RYLE_CHECKS_CASES_SETTINGS_H
+#define RYLE_CHECKS_CASES_SETTINGS_H
 
 #include <ryle/samples.h>
 

@@ -1,6 +1,6 @@
 /* A Fourier transform as text, and random inputs for it. Shared by selftest and bench. */
-#ifndef RYLE_CLI_CASES_TRANSFORMING_H
-#define RYLE_CLI_CASES_TRANSFORMING_H
+#ifndef RYLE_CHECKS_CASES_TRANSFORMING_H
+#define RYLE_CHECKS_CASES_TRANSFORMING_H
 
 #include <ryle/nudft.h>
 

@@ -1,6 +1,6 @@
 /* The parts of the beamformer's selftest. */
-#ifndef RYLE_CLI_SELFTEST_BEAMFORMER_H
-#define RYLE_CLI_SELFTEST_BEAMFORMER_H
+#ifndef RYLE_CHECKS_SELFTEST_BEAMFORMER_H
+#define RYLE_CHECKS_SELFTEST_BEAMFORMER_H
 
 #include "cases/beamforming.h"
 #include "selftest/selftest.h"

@@ -1,6 +1,6 @@
 /* Tries all the problems of one block on its variants, on all cores. */
-#ifndef RYLE_CLI_SELFTEST_CAMPAIGN_H
-#define RYLE_CLI_SELFTEST_CAMPAIGN_H
+#ifndef RYLE_CHECKS_SELFTEST_CAMPAIGN_H
+#define RYLE_CHECKS_SELFTEST_CAMPAIGN_H
 
 #include "selftest/selftest.h"
 #include "support/machine.h"

@@ -1,6 +1,6 @@
 /* The parts of the correlator's selftest. */
-#ifndef RYLE_CLI_SELFTEST_CORRELATOR_H
-#define RYLE_CLI_SELFTEST_CORRELATOR_H
+#ifndef RYLE_CHECKS_SELFTEST_CORRELATOR_H
+#define RYLE_CHECKS_SELFTEST_CORRELATOR_H
 
 #include "cases/correlation.h"
 #include "selftest/selftest.h"

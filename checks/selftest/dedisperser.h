@@ -1,6 +1,6 @@
 /* What the files of the dedisperser's selftest share. */
-#ifndef RYLE_CLI_SELFTEST_DEDISPERSER_H
-#define RYLE_CLI_SELFTEST_DEDISPERSER_H
+#ifndef RYLE_CHECKS_SELFTEST_DEDISPERSER_H
+#define RYLE_CHECKS_SELFTEST_DEDISPERSER_H
 
 #include "cases/dedispersing.h"
 #include "selftest/selftest.h"

@@ -1,6 +1,6 @@
 /* The parts of the filter's selftest. */
-#ifndef RYLE_CLI_SELFTEST_FILTER_H
-#define RYLE_CLI_SELFTEST_FILTER_H
+#ifndef RYLE_CHECKS_SELFTEST_FILTER_H
+#define RYLE_CHECKS_SELFTEST_FILTER_H
 
 #include "cases/filtering.h"
 #include "selftest/selftest.h"

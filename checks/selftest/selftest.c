@@ -2,8 +2,8 @@
 #include "selftest/campaign.h"
 
 #include "core/integers.h"
+#include "support/command.h"
 #include "support/terminal.h"
-#include "support/values.h"
 
 #include <stdlib.h>
 #include <string.h>

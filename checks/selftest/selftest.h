@@ -2,8 +2,8 @@
  *
  * A case is one problem. It computes each expected result once, on the CPU, and tries every target
  * against it. Cases run side by side, each on one thread and with its own streams. */
-#ifndef RYLE_CLI_SELFTEST_SELFTEST_H
-#define RYLE_CLI_SELFTEST_SELFTEST_H
+#ifndef RYLE_CHECKS_SELFTEST_SELFTEST_H
+#define RYLE_CHECKS_SELFTEST_SELFTEST_H
 
 #include <ryle/device.h>
 

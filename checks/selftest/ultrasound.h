@@ -1,6 +1,6 @@
 /* The whole ultrasound imager, against the physics of a simulated scene. */
-#ifndef RYLE_CLI_SELFTEST_ULTRASOUND_H
-#define RYLE_CLI_SELFTEST_ULTRASOUND_H
+#ifndef RYLE_CHECKS_SELFTEST_ULTRASOUND_H
+#define RYLE_CHECKS_SELFTEST_ULTRASOUND_H
 
 #include <ryle/device.h>
 #include <ryle/samples.h>

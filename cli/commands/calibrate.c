@@ -1,6 +1,6 @@
 /* ryle calibrate: the antennas' gains, from the visibilities of one source. */
+#include "support/command.h"
 #include "support/terminal.h"
-#include "support/values.h"
 
 #include <math.h>
 #include <ryle/calibration.h>
@@ -15,19 +15,19 @@ typedef struct {
   index_range channels;
 } settings;
 
-#define AT(member) offsetof(settings, member)
+#define AT(member) MEMBER(settings, member)
 
 static const option options[] = {
     {"source", "L,M", parse_pair, AT(source),
      "the source's direction cosines east and north, as ryle image gives them"},
     {"az-el", "AZ,EL", parse_pair, AT(azimuth_elevation),
      "the same in a drift scan, in degrees from north through east"},
-    {"reference", "NAME", parse_text, AT(config.reference),
-     "the antenna whose phase is 0 (default: the first with a signal)"},
+    {"reference", "NAME", parse_text, AT(config.reference), "the antenna whose phase is 0",
+     .usual = "the first with a signal"},
     {"phases-only", NULL, NULL, AT(config.phases_only), "leave the amplitudes at 1"},
     {"select-channels", "RANGE", parse_range, AT(channels), "use only these, as 48:81 or 48-80"},
-    {"feeds", "LETTERS", parse_text, AT(config.feeds),
-     "the recording's order, as yx or lr (default: as ryle correlate noted it, or else xy)"},
+    {"feeds", "LETTERS", parse_text, AT(config.feeds), "the recording's order, as yx or lr",
+     .usual = "as ryle correlate noted it, or else xy"},
     {0},
 };
 

@@ -10,16 +10,16 @@ typedef struct {
   ryle_convert_config config;
 } settings;
 
-#define AT(member) offsetof(settings, member)
+#define AT(member) MEMBER(settings, member)
 
 static const option options[] = {
-    {"output-format", "NAME", parse_text, AT(config.format),
-     "npy, raw, vdif, guppi, dada or dspsr (default: by the extension)"},
-    {"output-type", "TYPE", parse_type, AT(config.type),
-     "as stored (default: floats in .npy or after a filter, else the input's type)"},
+    {"output-format", "NAME", parse_text, AT(config.format), "npy, raw, vdif, guppi, dada or dspsr",
+     .usual = "by the extension", .aliases = "convert.format"},
+    {"output-type", "TYPE", parse_type, AT(config.type), "as stored",
+     .usual = "floats in .npy or after a filter, else the input's type", .aliases = "convert.type"},
     {"scale", "FACTOR", parse_positive, AT(config.scale),
      "multiply the values, to fit them to the output's type"},
-    ROLL_OPTION(AT(job)),
+    ROLL_OPTION(job.roll_seconds),
     {0},
 };
 
@@ -35,7 +35,7 @@ static ryle_status convert(const invocation *call, settings *chosen, open_job *o
   const char *format = chosen->config.format;
   bool vdif = format ? !strcasecmp(format, "vdif") : ryle_path_has_extension(call->output, ".vdif");
   if (vdif && shape.polarizations > 1)
-    ryle_warn("VDIF records no polarisations; read them back with --axes pol=2,channel=%" PRId64,
+    ryle_warn("VDIF records no polarisations; read them back with `axes` pol=2,channel=%" PRId64,
               result.channels);
   char summary[256];
   snprintf(summary, sizeof summary,
@@ -67,8 +67,8 @@ const command convert_command = {
     .most_arguments = ANY_NUMBER,
     .common = NEEDS_OUTPUT | TAKES_DEVICE | TAKES_JSON,
     .groups = (const option_group[]){{"Conversion", options, 0},
-                                     {"Filter bank", filter_options, AT(job)},
-                                     {"Array", array_options, AT(job)},
+                                     {"Filter bank", filter_options, offsetof(settings, job)},
+                                     {"Array", array_options, offsetof(settings, job)},
                                      INPUT_OPTION_GROUP(settings, job.input),
                                      {0}},
     .settings_bytes = sizeof(settings),

@@ -29,29 +29,29 @@ static ryle_status parse_precision(const char *text, void *value) {
   return RYLE_OK;
 }
 
-#define AT(member) offsetof(settings, member)
+#define AT(member) MEMBER(settings, member)
 
 static const option options[] = {
     {"integrate", "TIME", parse_duration, AT(config.integration_seconds),
-     "the length of an integration (default: all, up to 1 s)"},
+     "the length of an integration", .usual = "all, up to 1 s"},
     {"integrate-spectra", "N", parse_count, AT(config.integration_spectra),
-     "the same, in spectra or unfiltered samples"},
-    ROLL_OPTION(AT(job)),
+     "the same, in spectra or unfiltered samples", .excludes = "integrate"},
+    ROLL_OPTION(job.roll_seconds),
     {"gains", "CSV", parse_input_path, AT(gains),
      "the instrument's gains, which the data are divided by"},
     {"average", "N", parse_count, AT(config.average), "combine each N channels into one"},
     KURTOSIS_OPTIONS,
-    {"counts", "FILE", parse_text, AT(config.counts_path),
+    {"counts", "FILE", parse_output_path, AT(config.counts_path),
      ".npy: also write how many samples went into each sum"},
     {"precision", "TYPE", parse_precision, AT(config.precision),
-     "between filter and correlator: cf16 (the default), cf32, ci8, ci4, ce4m3 or ce5m2"},
+     "between filter and correlator: cf16, cf32, ci8, ci4, ce4m3 or ce5m2", .usual = "cf16"},
     {"variant", "NAME", parse_text, AT(config.correlator_variant),
      "force a variant of the correlator"},
     {"filter-variant", "NAME", parse_text, AT(config.filter_variant),
      "force a variant of the filter"},
     {"feeds", "LETTERS", parse_text, AT(config.feeds),
-     "UVH5: what the polarisations are: xy, yx, rl, lr, or one letter (default: as the header "
-     "says, or else xy)"},
+     "UVH5: what the polarisations are: xy, yx, rl, lr, or one letter",
+     .usual = "as the header says, or else xy"},
     {"telescope", "NAME", parse_text, AT(config.telescope), "UVH5: the telescope's name"},
     {"target", "NAME", parse_text, AT(config.source), "UVH5: of the source at the phase centre"},
     {0},
@@ -63,9 +63,9 @@ static ryle_status check_output(const invocation *call, const open_job *opened) 
     return FAIL(RYLE_INVALID, "the output is %s; its name must end in .uvh5 or .npy", call->output);
   if (!opened->antennas.site)
     return FAIL(RYLE_INVALID, "a UVH5 file needs %s; .npy does not",
-                opened->table                ? "--site"
-                : option_given(call, "site") ? "--antennas"
-                                             : "--antennas and --site");
+                opened->table                ? "`site`"
+                : option_given(call, "site") ? "`antennas`"
+                                             : "`antennas` and `site`");
   return input_require(&opened->input, RYLE_FACT_RATE | RYLE_FACT_FREQUENCY | RYLE_FACT_START,
                        "a UVH5 file");
 }
@@ -111,10 +111,10 @@ static ryle_status correlate(const invocation *call, settings *chosen, open_job 
   TRY(job_open(call, &chosen->job, opened));
   TRY(check_output(call, opened));
   if (input_may_be_receivers(call, &opened->input) && opened->input.assumed & RYLE_FACT_AXES)
-    ryle_warn("the files are read one after another, as one receiver; give --side-by-side if each "
-              "is a receiver, or --runs 1 if this is meant");
+    ryle_warn("the files are read one after another, as one receiver; give `side-by-side` if each "
+              "is a receiver, or `runs` 1 if this is meant");
   if (config->integration_seconds > 0)
-    TRY(input_require(&opened->input, RYLE_FACT_RATE, "--integrate"));
+    TRY(input_require(&opened->input, RYLE_FACT_RATE, "`integrate`"));
   if (chosen->gains) TRY(job_read_gains(chosen->gains, opened, gains, &config->gains));
   config->size = sizeof *config;
   config->channelizer = &opened->channelizer;
@@ -123,7 +123,7 @@ static ryle_status correlate(const invocation *call, settings *chosen, open_job 
   ryle_job_result result = {.size = sizeof result};
   TRY(ryle_correlate(&opened->job, config, &result));
   if (config->precision && !result.filter.variant)
-    ryle_warn("--precision had no effect: without a filter, samples are correlated as they are");
+    ryle_warn("`precision` had no effect: without a filter, samples are correlated as they are");
   return report(call, opened, &result);
 }
 
@@ -155,8 +155,8 @@ const command correlate_command = {
     .most_arguments = ANY_NUMBER,
     .common = NEEDS_OUTPUT | TAKES_DEVICE | TAKES_JSON,
     .groups = (const option_group[]){{"Correlation", options, 0},
-                                     {"Filter bank", filter_options, AT(job)},
-                                     {"Array", array_options, AT(job)},
+                                     {"Filter bank", filter_options, offsetof(settings, job)},
+                                     {"Array", array_options, offsetof(settings, job)},
                                      INPUT_OPTION_GROUP(settings, job.input),
                                      {0}},
     .settings_bytes = sizeof(settings),

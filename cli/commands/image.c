@@ -1,7 +1,7 @@
 /* ryle image: a dirty image of a UVH5 file, and its peaks. */
 #include "core/arguments.h"
+#include "support/command.h"
 #include "support/terminal.h"
-#include "support/values.h"
 
 #include <math.h>
 #include <ryle/image.h>
@@ -31,18 +31,18 @@ static ryle_status parse_product(const char *text, void *value) {
   return RYLE_OK;
 }
 
-#define AT(member) offsetof(image_settings, member)
+#define AT(member) MEMBER(image_settings, member)
 
 static const option image_options[] = {
-    {"size", "PIXELS", parse_count, AT(config.pixels),
-     "on each side, up to 8192 (default: 256 to 1024, as the baselines need)"},
+    {"size", "PIXELS", parse_count, AT(config.pixels), "on each side, up to 8192",
+     .usual = "256 to 1024, as the baselines need"},
     {"field", "RADIUS", parse_cosine, AT(config.field),
-     "from the centre to an edge: a direction cosine, or an angle such as 2deg (default: the "
-     "horizon, or what the pixels resolve)"},
+     "from the centre to an edge: a direction cosine, or an angle such as 2deg",
+     .usual = "the horizon, or what the pixels resolve"},
     {"select-channels", "RANGE", parse_range, AT(channels), "use only these, as 48:81 or 48-80"},
     {"pol", "NAME", parse_product, AT(config.product),
      "xx, yy, rr, ll, or i, their mean (the default)"},
-    {"peaks", "N", parse_index, AT(peaks), "how many to list and mark (default 5)"},
+    {"peaks", "N", parse_index, AT(peaks), "how many to list and mark", .usual = "5"},
     {0}};
 
 /* Two angles in degrees: RA and Dec in phased data, else azimuth (from north through east) and

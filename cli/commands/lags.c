@@ -14,15 +14,15 @@ typedef struct {
   time_span max_lag;
 } settings;
 
-#define AT(member) offsetof(settings, member)
+#define AT(member) MEMBER(settings, member)
 
 static const option options[] = {
-    {"reference", "N", parse_index, AT(config.reference),
-     "the receiver whose lag is 0 (default 0)"},
+    {"reference", "N", parse_index, AT(config.reference), "the receiver whose lag is 0",
+     .usual = "0"},
     {"max-lag", "TIME", parse_time_limit, AT(max_lag),
-     "the largest lag of either sign, as 2s or 5000samples (default: 2^25 samples)"},
+     "the largest lag of either sign, as 2s or 5000samples", .usual = "2^25 samples"},
     {"compare", "SAMPLES", parse_count, AT(config.window_times),
-     "how many to compare; more find a fainter signal (default 256Ki)"},
+     "how many to compare; more find a fainter signal", .usual = "256Ki"},
     {0},
 };
 

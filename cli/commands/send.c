@@ -25,25 +25,26 @@ static ryle_status parse_chance(const char *text, void *value) {
   return FAIL(RYLE_INVALID, "it is \"%s\", but must be from 0 to 1, or from 0%% to 100%%", text);
 }
 
-#define AT(member) offsetof(settings, member)
+#define AT(member) MEMBER(settings, member)
 
 static const option options[] = {
     {"to", "ADDRESS", parse_text, AT(address),
      "udp://[ADDRESS[+MORE]]:PORT[-LAST], which share the receivers; or write -o FILE.pcap"},
-    {"output-format", "NAME", parse_text, AT(config.format), "vdif (the default), spead or lofar"},
+    {"output-format", "NAME", parse_text, AT(config.format), "vdif, spead or lofar",
+     .usual = "vdif", .aliases = "send.format"},
     {"output-header", "FIELDS", parse_header, AT(header), "any other format, as for --header"},
-    {"output-type", "TYPE", parse_type, AT(config.type),
-     "default: the input's, if the format has it"},
+    {"output-type", "TYPE", parse_type, AT(config.type), "of the samples in a packet",
+     .usual = "the input's, if the format has it", .aliases = "send.type"},
     {"scale", "FACTOR", parse_positive, AT(config.scale), "multiply the values, to fit that type"},
-    {"payload", "BYTES", parse_bytes, AT(config.payload_bytes), "at most (default 8192)"},
-    {"speed", "FACTOR", parse_positive, AT(config.speed), "times real time (default 1)"},
+    {"payload", "BYTES", parse_bytes, AT(config.payload_bytes), "at most", .usual = "8192"},
+    {"speed", "FACTOR", parse_positive, AT(config.speed), "times real time", .usual = "1"},
     {"gbps", "RATE", parse_positive, AT(gigabits), "the pace in Gb/s instead"},
     {"repeat", "N", parse_count, AT(config.repeats), "send the input N times, while time goes on"},
     {"loss", "CHANCE", parse_chance, AT(config.loss), "that a packet is left out, as 0.05 or 5%"},
-    {"lossy", "RANGE", parse_range, AT(lossy), "the receivers that lose packets (default: all)"},
+    {"lossy", "RANGE", parse_range, AT(lossy), "the receivers that lose packets", .usual = "all"},
     {"duplicates", "CHANCE", parse_chance, AT(config.duplication), "that a packet is sent twice"},
     {"shuffle", "N", parse_index, AT(config.reordering), "let up to N packets pass each one"},
-    {"seed", "N", parse_index, AT(config.seed), "of those faults (default 0)"},
+    {"seed", "N", parse_index, AT(config.seed), "of those faults", .usual = "0"},
     {0},
 };
 

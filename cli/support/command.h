@@ -1,30 +1,10 @@
 /* A command is one file that defines a `command`, and one row in main.c. */
-#ifndef RYLE_CLI_COMMAND_H
-#define RYLE_CLI_COMMAND_H
+#ifndef RYLE_CLI_SUPPORT_COMMAND_H
+#define RYLE_CLI_SUPPORT_COMMAND_H
 
-#include "core/error.h"
+#include "settings/table.h"
 
-#include <stddef.h>
 #include <stdio.h>
-
-/* Stores the value that `text` stands for, or fails with the reason; the option's name is added.
- * values.h has the usual ones. An option that is given twice is parsed twice. */
-typedef ryle_status value_parser(const char *text, void *value);
-
-typedef struct {
-  const char *name;       /* without dashes; NULL ends a list */
-  const char *value_name; /* for the help, as "FILE"; NULL for a switch, which sets a bool */
-  value_parser *parse;
-  size_t offset; /* of the value, in the group's struct */
-  const char *help;
-} option;
-
-/* Commands share a list of options by having its struct as a member of their settings. */
-typedef struct {
-  const char *title;
-  const option *options; /* NULL ends a list */
-  size_t offset;         /* of the group's struct, in the command's settings */
-} option_group;
 
 /* Options that mean the same in every command. */
 enum {
@@ -35,23 +15,28 @@ enum {
   TAKES_JSON = 8,
 };
 
-/* What the user typed, less the command's own options. */
+typedef struct command command;
+
+/* What the user asked of one command, on the command line or in an observation file. */
 typedef struct {
-  const char *const *arguments; /* the words that are not options */
+  const command *command;
+  void *settings;         /* the command's own */
+  form form;              /* over those and the options below */
+  const char **arguments; /* the words that are not options */
   int argument_count;
   const char **inputs; /* the arguments, and the values of parse_input_path */
   int input_count;
-  const char *output; /* already checked: it may be written, and is not one of the arguments */
+  const char *output; /* already checked: it may be written, and is not one of the inputs */
   const char *device; /* NULL if not given, which ryle_device_open takes as "auto" */
   bool force, json;
-  const char **given; /* the names of the options that were given; NULL ends it */
-  int argc;           /* the whole command line */
+  option_group general[4]; /* the tables of those four */
+  int argc;                /* the whole command line */
   char **argv;
 } invocation;
 
 enum { ANY_NUMBER = 1 << 30 };
 
-typedef struct {
+struct command {
   const char *name;
   const char *summary;     /* one line, for `ryle --help` */
   const char *arguments;   /* for the usage line, as "FILE..." */
@@ -64,7 +49,11 @@ typedef struct {
   const void *defaults; /* the settings before any option; NULL is all zeros */
   /* A failure's message is printed. RYLE_INVALID exits with 2, for wrong usage; others with 1. */
   ryle_status (*run)(const invocation *call, void *settings);
-} command;
+  const struct product_type *product; /* of a command that an observation file may list */
+};
+
+/* In the order of `ryle --help`. NULL ends them. */
+extern const command *const commands[];
 
 bool option_given(const invocation *call, const char *name);
 
@@ -73,9 +62,6 @@ ryle_status check_writable(const invocation *call, const char *path);
 
 /* Where a result is printed for people: stdout, unless -o - has taken that. */
 FILE *report_stream(const invocation *call);
-
-/* Refuses a pair of options that exclude each other. */
-ryle_status check_rivals(const invocation *call, const char *const pairs[][2], int count);
 
 /* For a command whose -o is a table: refuses a name that promises another format. */
 ryle_status check_table_output(const invocation *call);

@@ -29,7 +29,7 @@ static ryle_status parse_threads(const char *text, void *value) {
 static void warn_of_bare_number(const char *name, const char *text, double least_hertz) {
   double hertz;
   if (parse_number(text, &hertz) == RYLE_OK && hertz > 0 && hertz < least_hertz)
-    ryle_warn("--%s %s is in hertz; for megahertz write %sMHz", name, text, text);
+    ryle_warn("`%s` %s is in hertz; for megahertz write %sMHz", name, text, text);
 }
 
 static ryle_status parse_rate(const char *text, void *value) {
@@ -42,11 +42,11 @@ static ryle_status parse_sky_frequency(const char *text, void *value) {
   return parse_hertz(text, value);
 }
 
-#define AT(member) offsetof(input_options, member)
+#define AT(member) MEMBER(input_options, member)
 
 const option input_option_list[] = {
     {"format", "NAME", parse_text, AT(config.format),
-     "raw, npy, vdif, mark5b, dada, guppi or sigmf (default: told by the content)"},
+     "raw, npy, vdif, mark5b, dada, guppi or sigmf", .usual = "told by the content"},
     {"side-by-side", NULL, NULL, AT(side_by_side),
      "the files are different receivers, lined up by their start times"},
     {"runs", "N", parse_count, AT(config.side_by_side),
@@ -69,14 +69,19 @@ const option input_option_list[] = {
      "receiver, pol, channel, time and part, slowest first, as time,channel=96,pol=2"},
     {"offset", "BYTES", parse_bytes, AT(config.offset), "raw: skip this much of each file"},
     {"frame", "HEADER,PAYLOAD", parse_frame, AT(frame),
-     "raw: bytes to skip before each payload, and the payload's bytes"},
-    {"threads-are", "WHAT", parse_threads, AT(config.threads),
-     "VDIF: receivers (the default), pols or channels"},
-    {"near", "DATE", parse_time, AT(near), "Mark 5B: a date within 500 days of the recording"},
-    {"skip", "TIME", parse_time_span, AT(skip), "start this far in, as 1.5s or 4096samples"},
+     "raw: bytes to skip before each payload, and the payload's bytes",
+     .aliases = "frame_header frame_payload"},
+    {"threads-are", "WHAT", parse_threads, AT(config.threads), "VDIF: receivers, pols or channels",
+     .usual = "receivers"},
+    {"near", "DATE", parse_time, AT(near), "Mark 5B: a date within 500 days of the recording",
+     .aliases = "near_mjd"},
+    {"skip", "TIME", parse_time_span, AT(skip), "start this far in, as 1.5s or 4096samples",
+     .aliases = "first_time"},
     {"duration", "TIME", parse_time_limit, AT(duration), "read no more than this"},
-    {"select-receivers", "RANGE", parse_range, AT(receivers), "read only these, as 0:8 or 0-7"},
-    {"select-channels", "RANGE", parse_range, AT(channels), "read only these input channels"},
+    {"select-receivers", "RANGE", parse_range, AT(receivers), "read only these, as 0:8 or 0-7",
+     .aliases = "first_receiver"},
+    {"select-channels", "RANGE", parse_range, AT(channels), "read only these input channels",
+     .aliases = "first_channel"},
     {0},
 };
 
@@ -130,7 +135,7 @@ ryle_status input_require(const ryle_reader_info *info, uint32_t needed, const c
     if (!(info->unknown & needed & facts[i].fact)) continue;
     const char *joint = ++listed == 1 ? "" : listed == count ? " and " : ", ";
     snprintf(words + strlen(words), sizeof words - strlen(words), "%s%s", joint, facts[i].words);
-    snprintf(names + strlen(names), sizeof names - strlen(names), "%s--%s", joint, facts[i].option);
+    snprintf(names + strlen(names), sizeof names - strlen(names), "%s`%s`", joint, facts[i].option);
   }
   if (!count) return RYLE_OK;
   return FAIL(RYLE_INVALID, "%s needs %s, which the input does not tell; %s %s", purpose, words,

@@ -1,9 +1,8 @@
 /* The options that describe and select input, for every command that reads recordings. */
-#ifndef RYLE_CLI_INPUT_H
-#define RYLE_CLI_INPUT_H
+#ifndef RYLE_CLI_SUPPORT_INPUT_H
+#define RYLE_CLI_SUPPORT_INPUT_H
 
 #include "support/packet_options.h"
-#include "support/values.h"
 
 #include <ryle/reader.h>
 

@@ -11,20 +11,12 @@
 static const double ARCSECOND = M_PI / (180 * 3600);
 
 static ryle_status check_options(const invocation *call, const job_options *options) {
-  static const char *const needs[][2] = {
-      {"taps", "channels"},         {"window", "channels"},         {"kaiser-beta", "channels"},
-      {"cutoff", "channels"},       {"keep", "channels"},           {"bandpass", "channels"},
-      {"phase-centre", "antennas"}, {"kurtosis-sigma", "kurtosis"},
-  };
-  for (int i = 0; i < COUNT_OF(needs); i++)
-    if (option_given(call, needs[i][0]) && !option_given(call, needs[i][1]))
-      return FAIL(RYLE_INVALID, "--%s needs --%s", needs[i][0], needs[i][1]);
   if (options->roll_seconds > 0 && call->output) TRY(check_rolled_files(call));
   if (fabs(options->channelizer.ut1_utc) > 1)
-    return FAIL(RYLE_INVALID, "--ut1-utc is %g s, but UT1 stays within 0.9 s of UTC",
+    return FAIL(RYLE_INVALID, "`ut1-utc` is %g s, but UT1 stays within 0.9 s of UTC",
                 options->channelizer.ut1_utc);
   if (hypot(options->polar_motion[0], options->polar_motion[1]) > 2)
-    return FAIL(RYLE_INVALID, "--polar-motion is in arcseconds, and stays below 1");
+    return FAIL(RYLE_INVALID, "`polar-motion` is in arcseconds, and stays below 1");
   return RYLE_OK;
 }
 
@@ -42,7 +34,7 @@ static ryle_status read_antennas(const invocation *call, const job_options *opti
                   "%s lists %" PRId64 " antennas, but the input has %" PRId64 " receiver%s%s",
                   options->antennas, table->count, receivers, plural(receivers),
                   input_may_be_receivers(call, &opened->input)
-                      ? "; --side-by-side makes each file one"
+                      ? "; `side-by-side` makes each file one"
                       : "");
   }
   opened->antennas = *table;
@@ -59,7 +51,7 @@ static ryle_status read_antennas(const invocation *call, const job_options *opti
 
 static ryle_status read_delays(const char *path, open_job *opened) {
   ryle_shape shape = opened->table_shape;
-  TRY(input_require(&opened->input, RYLE_FACT_RATE, "--delays"));
+  TRY(input_require(&opened->input, RYLE_FACT_RATE, "`delays`"));
   opened->delays = calloc((size_t)(shape.receivers * shape.polarizations), sizeof(double));
   if (!opened->delays) return OUT_OF_MEMORY();
   opened->channelizer.delays = opened->delays + opened->first_row * shape.polarizations;
@@ -102,9 +94,9 @@ ryle_job job_of(const invocation *call, const job_options *options) {
 }
 
 static ryle_status set_phase_centre(const job_options *options, open_job *opened) {
-  if (!opened->antennas.site) return FAIL(RYLE_INVALID, "--phase-centre needs --site");
+  if (!opened->antennas.site) return FAIL(RYLE_INVALID, "`phase-centre` needs `site`");
   TRY(input_require(&opened->input, RYLE_FACT_RATE | RYLE_FACT_FREQUENCY | RYLE_FACT_START,
-                    "--phase-centre"));
+                    "`phase-centre`"));
   opened->phase_centre = options->phase_centre;
   opened->channelizer.phase_centre = &opened->phase_centre;
   if (!isnan(opened->phase_centre.ra)) return RYLE_OK;

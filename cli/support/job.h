@@ -1,11 +1,10 @@
 /* What the commands that run a pipeline share: options for the filter bank and the array, and the
  * job that is made of them. */
-#ifndef RYLE_CLI_JOB_H
-#define RYLE_CLI_JOB_H
+#ifndef RYLE_CLI_SUPPORT_JOB_H
+#define RYLE_CLI_SUPPORT_JOB_H
 
 #include "support/input.h"
 #include "support/terminal.h"
-#include "support/values.h"
 
 #include <ryle/pipeline.h>
 
@@ -23,12 +22,9 @@ typedef struct {
   bool in_team; /* set by a command that mpirun can spread */
 } job_options;
 
-/* For a command whose job can roll over, and with the offset of its job_options. */
-#define ROLL_OPTION(job)                                                                           \
-  {                                                                                                \
-    "roll", "TIME", parse_duration, (job) + offsetof(job_options, roll_seconds),                   \
-        "start a new, numbered file after each such time"                                          \
-  }
+/* For a command whose job can roll over. */
+#define ROLL_OPTION(member)                                                                        \
+  { "roll", "TIME", parse_duration, AT(member), "start a new, numbered file after each such time" }
 
 /* For a command whose settings have a `config` with kurtosis_times and kurtosis_sigma. */
 #define KURTOSIS_OPTIONS                                                                           \
@@ -36,7 +32,7 @@ typedef struct {
    "flag interference by the spectral kurtosis of each N spectra, such as 256"},                   \
   {                                                                                                \
     "kurtosis-sigma", "S", parse_positive, AT(config.kurtosis_sigma),                              \
-        "flag as much noise as lies beyond S sigma (default 3)"                                    \
+        "flag as much noise as lies beyond S sigma", .usual = "3", .needs = "kurtosis"             \
   }
 
 /* Their offsets are into job_options. */

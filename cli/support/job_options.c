@@ -31,20 +31,24 @@ static ryle_status parse_phase_centre(const char *text, void *value) {
   return strcasecmp(text, "sun") != 0 ? parse_direction(text, value) : RYLE_OK;
 }
 
-#define AT(member) offsetof(job_options, member)
+#define AT(member) MEMBER(job_options, member)
 
 const option filter_options[] = {
-    {"channels", "N", parse_count, AT(channelizer.channels),
-     "split each input channel into N (default: no filter bank)"},
-    {"taps", "N", parse_count, AT(channelizer.taps), "1 to 32; 1 is a plain FFT (default 16)"},
-    {"window", "NAME", parse_window, AT(channelizer.window),
-     "kaiser (the default), hann, hamming or blackman"},
-    {"kaiser-beta", "BETA", parse_positive, AT(channelizer.kaiser_beta), "default 9.0695"},
-    {"cutoff", "WIDTH", parse_positive, AT(channelizer.cutoff),
-     "the passband, in channels (default 1)"},
-    {"keep", "RANGE", parse_range, AT(keep), "keep only these of each N channels, as 4:60 or 4-59"},
+    {"channels", "N", parse_count, AT(channelizer.channels), "split each input channel into N",
+     .usual = "no filter bank"},
+    {"taps", "N", parse_count, AT(channelizer.taps), "1 to 32; 1 is a plain FFT", .usual = "16",
+     .needs = "channelizer.channels"},
+    {"window", "NAME", parse_window, AT(channelizer.window), "kaiser, hann, hamming or blackman",
+     .usual = "kaiser", .needs = "channelizer.channels"},
+    {"kaiser-beta", "BETA", parse_positive, AT(channelizer.kaiser_beta),
+     "the Kaiser window's shape", .usual = "9.0695", .needs = "channelizer.channels"},
+    {"cutoff", "WIDTH", parse_positive, AT(channelizer.cutoff), "the passband, in channels",
+     .usual = "1", .needs = "channelizer.channels"},
+    {"keep", "RANGE", parse_range, AT(keep), "keep only these of each N channels, as 4:60 or 4-59",
+     .needs = "channelizer.channels", .aliases = "first_kept kept"},
     {"bandpass", "BANK", parse_filter_bank, AT(preceding),
-     "flatten the channels that an earlier filter bank made: CHANNELS[,TAPS[,WINDOW[,CUTOFF]]]"},
+     "flatten the channels that an earlier filter bank made: CHANNELS[,TAPS[,WINDOW[,CUTOFF]]]",
+     .needs = "channelizer.channels"},
     {"remove-dc", NULL, NULL, AT(channelizer.remove_dc), "subtract each input's running mean"},
     {"dither", NULL, NULL, AT(channelizer.dither),
      "add noise of one step before spectra are rounded to integers"},
@@ -60,8 +64,9 @@ const option array_options[] = {
     {"delays", "CSV", parse_input_path, AT(delays),
      "how late each receiver is, as ryle lags writes it"},
     {"phase-centre", "RA,DEC", parse_phase_centre, AT(phase_centre),
-     "track this ICRS direction: degrees, 12:30:49.4,+12:23:28, or sun"},
-    {"ut1-utc", "TIME", parse_seconds, AT(channelizer.ut1_utc), "UT1 - UTC (default 0)"},
-    {"polar-motion", "X,Y", parse_pair, AT(polar_motion), "in arcseconds (default 0,0)"},
+     "track this ICRS direction: degrees, 12:30:49.4,+12:23:28, or sun", .needs = "antennas"},
+    {"ut1-utc", "TIME", parse_seconds, AT(channelizer.ut1_utc), "UT1 - UTC", .usual = "0"},
+    {"polar-motion", "X,Y", parse_pair, AT(polar_motion), "in arcseconds", .usual = "0,0",
+     .aliases = "polar_x polar_y"},
     {0},
 };

@@ -1,6 +1,6 @@
 /* The devices of this machine. */
-#ifndef RYLE_CLI_MACHINE_H
-#define RYLE_CLI_MACHINE_H
+#ifndef RYLE_CLI_SUPPORT_MACHINE_H
+#define RYLE_CLI_SUPPORT_MACHINE_H
 
 #include <ryle/device.h>
 

@@ -123,7 +123,7 @@ ryle_status monitor_packets(const char *metrics, const ryle_team *team,
   watch.rank = ryle_team_rank(team);
   if (!metrics) return RYLE_OK;
   if (!ryle_path_has_extension(metrics, extension))
-    return FAIL(RYLE_INVALID, "--metrics is %s; its name must end in %s", metrics, extension);
+    return FAIL(RYLE_INVALID, "`metrics` is %s; its name must end in %s", metrics, extension);
   char rank[16] = "";
   if (team) snprintf(rank, sizeof rank, ".%d", watch.rank);
   snprintf(watch.metrics, sizeof watch.metrics, "%.*s%s%s",

@@ -1,6 +1,6 @@
 /* Showing the counters of packets: in a status line, as Prometheus metrics, and in results. */
-#ifndef RYLE_CLI_MONITOR_H
-#define RYLE_CLI_MONITOR_H
+#ifndef RYLE_CLI_SUPPORT_MONITOR_H
+#define RYLE_CLI_SUPPORT_MONITOR_H
 
 #include <jansson.h>
 #include <ryle/reader.h>

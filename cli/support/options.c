@@ -1,43 +1,83 @@
 #include "support/options.h"
 
-#include "support/help.h"
-#include "support/values.h"
-
 #include <ctype.h>
 #include <ryle/output.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-typedef struct {
-  const command *chosen;
-  invocation *call;
-  void *settings;
-  option common[COMMON_OPTIONS + 1];
-  const char **arguments;
-  int given_count;
-  int next; /* the index in argv of the next word */
-} parser;
+#define AT(member) MEMBER(invocation, member)
 
-void list_common_options(const command *chosen, option list[COMMON_OPTIONS + 1]) {
-  if (chosen->common & TAKES_OUTPUT) {
-    *list++ = (option){"output", "FILE", parse_text, offsetof(invocation, output),
-                       "the file to write; its extension picks the format"};
-    *list++ = (option){"force", NULL, NULL, offsetof(invocation, force), "replace existing files"};
-  }
-  if (chosen->common & TAKES_DEVICE)
-    *list++ = (option){"device", "NAME", parse_text, offsetof(invocation, device),
-                       (chosen->common & TAKES_DEVICES) == TAKES_DEVICES
-                           ? "only this one: auto, cpu, cuda[:N] or opencl[:N] (default: all)"
-                           : "auto (the default), cpu, cuda[:N] or opencl[:N]"};
-  if (chosen->common & TAKES_JSON)
-    *list++ = (option){"json", NULL, NULL, offsetof(invocation, json), "print the result as JSON"};
-  *list = (option){0};
+static const option output_options[] = {
+    {"output", "FILE", parse_output_path, AT(output),
+     "the file to write; its extension picks the format", .aliases = "path"},
+    {"force", NULL, NULL, AT(force), "replace existing files", .aliases = "replace"},
+    {0},
+};
+static const option device_option[] = {
+    {"device", "NAME", parse_text, AT(device), "auto, cpu, cuda[:N] or opencl[:N]",
+     .usual = "auto"},
+    {0},
+};
+static const option devices_option[] = {
+    {"device", "NAME", parse_text, AT(device), "only this one: auto, cpu, cuda[:N] or opencl[:N]",
+     .usual = "all"},
+    {0},
+};
+static const option json_option[] = {{"json", NULL, NULL, AT(json), "print the result as JSON"},
+                                     {0}};
+
+static void list_general_options(invocation *call) {
+  unsigned common = call->command->common;
+  option_group *next = call->general;
+  if (common & TAKES_OUTPUT) next++->options = output_options;
+  if (common & TAKES_DEVICE)
+    next++->options = (common & TAKES_DEVICES) == TAKES_DEVICES ? devices_option : device_option;
+  if (common & TAKES_JSON) next->options = json_option;
+  call->general->title = "General";
+}
+
+ryle_status start_invocation(invocation *call, const command *chosen, int argc, char **argv) {
+  *call = (invocation){.command = chosen, .argc = argc, .argv = argv};
+  call->settings = calloc(1, chosen->settings_bytes + 1);
+  if (!call->settings) return OUT_OF_MEMORY();
+  if (chosen->defaults) memcpy(call->settings, chosen->defaults, chosen->settings_bytes);
+  list_general_options(call);
+  TRY(form_add(&call->form, chosen->groups, call->settings));
+  return form_add(&call->form, call->general, call);
+}
+
+void free_invocation(invocation *call) {
+  form_free(&call->form);
+  free(call->settings);
+  free(call->arguments);
+  free(call->inputs);
+}
+
+static ryle_status append(const char ***list, int *count, const char *word) {
+  const char **longer = reallocarray(*list, (size_t)*count + 1, sizeof *longer);
+  if (!longer) return OUT_OF_MEMORY();
+  longer[(*count)++] = word;
+  *list = longer;
+  return RYLE_OK;
+}
+
+ryle_status protect_input(invocation *call, const char *path) {
+  return append(&call->inputs, &call->input_count, path);
+}
+
+ryle_status give_argument(invocation *call, const char *word) {
+  TRY(append(&call->arguments, &call->argument_count, word));
+  return protect_input(call, word);
+}
+
+ryle_status give_option(invocation *call, field *chosen, const char *text) {
+  TRY(field_set(chosen, text));
+  return chosen->option->parse == parse_input_path ? protect_input(call, text) : RYLE_OK;
 }
 
 bool option_given(const invocation *call, const char *name) {
-  for (const char **each = call->given; *each; each++)
-    if (!strcmp(*each, name)) return true;
+  for (int i = 0; i < call->form.count; i++)
+    if (!strcmp(call->form.fields[i].option->name, name)) return call->form.fields[i].given;
   return false;
 }
 
@@ -49,98 +89,17 @@ FILE *report_stream(const invocation *call) {
   return call->output && !strcmp(call->output, "-") ? stderr : stdout;
 }
 
-ryle_status check_rivals(const invocation *call, const char *const pairs[][2], int count) {
-  for (int i = 0; i < count; i++)
-    if (option_given(call, pairs[i][0]) && option_given(call, pairs[i][1]))
-      return FAIL(RYLE_INVALID, "give --%s or --%s, not both", pairs[i][0], pairs[i][1]);
-  return RYLE_OK;
-}
-
 ryle_status check_table_output(const invocation *call) {
   static const char *const others[] = {".npy", ".uvh5", ".json", ".fits", ".png", ".xlsx", NULL};
   for (const char *const *each = others; call->output && *each; each++)
     if (ryle_path_has_extension(call->output, *each))
       return FAIL(RYLE_INVALID, "the output is %s, but %s writes a table; end its name in .csv",
-                  call->output, call->argv[1]);
+                  call->output, call->command->name);
   return RYLE_OK;
 }
 
-static const option *search(const option *list, suggestion *name) {
-  for (; list->name; list++) {
-    if (!strcmp(list->name, name->typed)) return list;
-    consider(name, list->name);
-  }
-  return NULL;
-}
-
-/* Finds an option and the struct that holds its value. */
-static const option *find_option(parser *self, suggestion *name, char **holder) {
-  for (const option_group *group = self->chosen->groups; group && group->options; group++) {
-    const option *found = search(group->options, name);
-    *holder = (char *)self->settings + group->offset;
-    if (found) return found;
-  }
-  *holder = (char *)self->call;
-  return search(self->common, name);
-}
-
-static ryle_status take_value(parser *self, const option *found, const char *text, void *value) {
-  if (!found->value_name) {
-    if (text) return FAIL(RYLE_INVALID, "--%s takes no value", found->name);
-    *(bool *)value = true;
-    return RYLE_OK;
-  }
-  const char *following = self->call->argv[self->next];
-  if (!text && following && strncmp(following, "--", 2) != 0) {
-    text = following; /* it may start with one dash, as a negative number does */
-    self->next++;
-  }
-  if (!text || !*text)
-    return FAIL(RYLE_INVALID, "--%s needs a value: %s", found->name, found->value_name);
-  if (found->parse == parse_input_path) self->call->inputs[self->call->input_count++] = text;
-  ryle_status status = found->parse(text, value);
-  return status == RYLE_OK ? status : FAIL(status, "--%s: %s", found->name, ryle_error());
-}
-
-static ryle_status take_option(parser *self, const char *word) {
-  int length = (int)strcspn(word, "="), dashes = word[1] == '-' ? 2 : 1;
-  char name[64];
-  snprintf(name, sizeof name, "%.*s", length - dashes, word + dashes);
-  bool short_output = dashes == 1 && !strcmp(name, "o");
-  suggestion nearest = {.typed = short_output ? "output" : name};
-  char *holder;
-  const option *found = find_option(self, &nearest, &holder);
-  if (found && (dashes == 2 || short_output)) {
-    self->call->given[self->given_count++] = found->name;
-    return take_value(self, found, word[length] ? word + length + 1 : NULL, holder + found->offset);
-  }
-  if (found || nearest.best)
-    return FAIL(RYLE_INVALID, "unknown option %.*s; did you mean --%s?", length, word,
-                found ? found->name : nearest.best);
-  return FAIL(RYLE_INVALID, "unknown option %.*s; ryle %s --help lists the options", length, word,
-              self->chosen->name);
-}
-
-static ryle_status take_words(parser *self) {
-  invocation *call = self->call;
-  bool options_ended = false;
-  while (self->next < call->argc) {
-    const char *word = call->argv[self->next++];
-    if (!options_ended && !strcmp(word, "--")) {
-      options_ended = true;
-    } else if (!options_ended && word[0] == '-' && word[1] && !isdigit((unsigned char)word[1])) {
-      TRY(take_option(self, word));
-    } else {
-      self->arguments[call->argument_count++] = word;
-      self->call->inputs[self->call->input_count++] = word;
-    }
-  }
-  return RYLE_OK;
-}
-
-static ryle_status check_call(const parser *self) {
-  const command *chosen = self->chosen;
-  const invocation *call = self->call;
+ryle_status check_invocation(const invocation *call) {
+  const command *chosen = call->command;
   if (call->argument_count < chosen->least_arguments)
     return FAIL(RYLE_INVALID, "%s is missing; see ryle %s --help", chosen->arguments, chosen->name);
   if (call->argument_count > chosen->most_arguments)
@@ -148,26 +107,49 @@ static ryle_status check_call(const parser *self) {
                 call->arguments[chosen->most_arguments], chosen->name);
   if (call->json && report_stream(call) != stdout)
     return FAIL(RYLE_INVALID, "--json and -o - would share the standard output");
-  if (call->output) return check_writable(call, call->output);
-  if ((chosen->common & NEEDS_OUTPUT) == NEEDS_OUTPUT)
+  if (!call->output && (chosen->common & NEEDS_OUTPUT) == NEEDS_OUTPUT)
     return FAIL(RYLE_INVALID, "name the file to write with -o FILE");
-  return RYLE_OK;
+  TRY(form_check(&call->form));
+  return call->output ? check_writable(call, call->output) : RYLE_OK;
 }
 
-ryle_status parse_options(const command *chosen, invocation *call, void *settings) {
-  size_t words = (size_t)call->argc;
-  call->given = calloc(3 * words, sizeof *call->given); /* and the two lists after it */
-  if (!call->given) return OUT_OF_MEMORY();
-  call->inputs = call->given + 2 * words;
-  parser self = {.chosen = chosen,
-                 .call = call,
-                 .settings = settings,
-                 .arguments = call->given + words,
-                 .next = 2};
-  call->arguments = self.arguments;
-  list_common_options(chosen, self.common);
-  TRY(take_words(&self));
-  return check_call(&self);
+/* `attached` is what followed an equals sign, and `next` the index in argv of the next word. */
+static ryle_status take_value(invocation *call, field *found, const char *attached, int *next) {
+  const char *following = call->argv[*next];
+  if (!found->option->value_name && attached)
+    return FAIL(RYLE_INVALID, "--%s takes no value", found->option->name);
+  /* A value may start with one dash, as a negative number does. */
+  if (found->option->value_name && !attached && following && strncmp(following, "--", 2) != 0)
+    return give_option(call, found, call->argv[(*next)++]);
+  return give_option(call, found, attached);
 }
 
-void free_invocation(invocation *call) { free(call->given); }
+static ryle_status take_option(invocation *call, const char *word, int *next) {
+  int length = (int)strcspn(word, "="), dashes = word[1] == '-' ? 2 : 1;
+  char name[64];
+  snprintf(name, sizeof name, "%.*s", length - dashes, word + dashes);
+  bool short_output = dashes == 1 && !strcmp(name, "o");
+  suggestion nearest = {.typed = short_output ? "output" : name};
+  field *found = form_find(&call->form, &nearest);
+  if (found && (dashes == 2 || short_output))
+    return take_value(call, found, word[length] ? word + length + 1 : NULL, next);
+  if (found || nearest.best)
+    return FAIL(RYLE_INVALID, "unknown option %.*s; did you mean --%s?", length, word,
+                found ? found->option->name : nearest.best);
+  return FAIL(RYLE_INVALID, "unknown option %.*s; ryle %s --help lists the options", length, word,
+              call->command->name);
+}
+
+ryle_status read_command_line(invocation *call) {
+  bool options_ended = false;
+  for (int next = 2; next < call->argc;) {
+    const char *word = call->argv[next++];
+    if (!options_ended && !strcmp(word, "--"))
+      options_ended = true;
+    else if (!options_ended && word[0] == '-' && word[1] && !isdigit((unsigned char)word[1]))
+      TRY(take_option(call, word, &next));
+    else
+      TRY(give_argument(call, word));
+  }
+  return check_invocation(call);
+}

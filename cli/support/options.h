@@ -1,15 +1,25 @@
-/* Reads a command line by a command's tables. */
-#ifndef RYLE_CLI_OPTIONS_H
-#define RYLE_CLI_OPTIONS_H
+/* Filling an invocation, from a command line or an observation file. */
+#ifndef RYLE_CLI_SUPPORT_OPTIONS_H
+#define RYLE_CLI_SUPPORT_OPTIONS_H
 
 #include "support/command.h"
 
-/* Fills the settings, and the rest of `call` from its argc and argv. Free it even on failure. */
-ryle_status parse_options(const command *chosen, invocation *call, void *settings);
+/* Gives the command's settings their defaults. The invocation must not move afterwards, and must be
+ * freed even on failure. */
+ryle_status start_invocation(invocation *call, const command *chosen, int argc, char **argv);
 void free_invocation(invocation *call);
 
-/* The shared options that a command takes, whose values lie in the invocation. */
-enum { COMMON_OPTIONS = 4 };
-void list_common_options(const command *chosen, option list[COMMON_OPTIONS + 1]);
+/* The texts must outlive the invocation. */
+ryle_status give_option(invocation *call, field *chosen, const char *text);
+ryle_status give_argument(invocation *call, const char *word);
+
+/* Names a file that no output may overwrite. */
+ryle_status protect_input(invocation *call, const char *path);
+
+/* Refuses what the tables and the command's description rule out. */
+ryle_status check_invocation(const invocation *call);
+
+/* Gives all of argv, and checks it. */
+ryle_status read_command_line(invocation *call);
 
 #endif

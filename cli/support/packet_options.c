@@ -2,37 +2,38 @@
 
 #include "core/integers.h"
 #include "support/monitor.h"
-#include "support/values.h"
 
 ryle_status parse_header(const char *text, void *value) {
   *(ryle_header *)value = (ryle_header){.size = sizeof(ryle_header)};
   return ryle_header_parse(text, value);
 }
 
-#define AT(member) offsetof(packet_options, member)
+#define AT(member) MEMBER(packet_options, member)
 
 const option packet_option_list[] = {
-    {"packets", "FORMAT", parse_text, AT(config.format),
-     "vdif, spead or lofar (default: told by the packets of udp://, dpdk:// or a .pcap file)"},
+    {"packets", "FORMAT", parse_text, AT(config.format), "vdif, spead or lofar",
+     .usual = "told by the packets of udp://, dpdk:// or a .pcap file",
+     .aliases = "packets.format"},
     {"header", "FIELDS", parse_header, AT(header),
      "any other format, as bytes=16,time=0:8:big,receiver=8:2,channel=10:2"},
-    {"receiver-ids", "LIST", parse_text, AT(receiver_ids),
-     "in their order, as 0-63 or 7,3,10:20 (default: those in the first packets)"},
+    {"receiver-ids", "LIST", parse_text, AT(receiver_ids), "in their order, as 0-63 or 7,3,10:20",
+     .usual = "those in the first packets"},
     {"time-step", "N", parse_count, AT(config.time_step),
-     "SPEAD or --header: what the time gains in a packet (default: told by the first ones)"},
+     "SPEAD or --header: what the time gains in a packet", .usual = "told by the first ones"},
     {"epoch", "UTC", parse_time, AT(config.epoch), "SPEAD or --header: when the time was 0"},
     {"reorder", "TIME", parse_duration, AT(config.reorder_seconds),
-     "how far a packet may trail the latest (default 50ms)"},
+     "how far a packet may trail the latest", .usual = "50ms"},
     {"timeout", "TIME", parse_duration, AT(config.timeout_seconds), "end after this much silence"},
-    {"buffer", "BYTES", parse_bytes, AT(config.buffer_bytes),
-     "for packets that wait (default 256MiB)"},
-    {"queues", "N", parse_count, AT(config.threads), "threads for each UDP port or DPDK port"},
-    {"interface", "NAME", parse_text, AT(config.interface), "for multicast (default: loopback)"},
+    {"buffer", "BYTES", parse_bytes, AT(config.buffer_bytes), "for packets that wait",
+     .usual = "256MiB"},
+    {"queues", "N", parse_count, AT(config.threads), "threads for each UDP port or DPDK port",
+     .aliases = "packets.threads"},
+    {"interface", "NAME", parse_text, AT(config.interface), "for multicast", .usual = "loopback"},
     {"dpdk", "ARGUMENTS", parse_text, AT(config.dpdk_arguments),
      "DPDK's own, as --dpdk='-l 0 -a 0000:3b:00.0'"},
     {"gpu-memory", "BYTES", parse_bytes, AT(config.split_bytes),
      "DPDK: all of a frame after these bytes, its headers, lands in GPU memory"},
-    {"metrics", "FILE", parse_text, AT(metrics),
+    {"metrics", "FILE", parse_output_path, AT(metrics),
      "keep the counters in this .prom file, for Prometheus"},
     {0},
 };
@@ -57,7 +58,7 @@ ryle_status packet_config(const packet_options *options, const ryle_team *team,
   config->size = sizeof *config;
   if (options->header.size) config->header = &options->header;
   if (options->receiver_ids && read_ids(options->receiver_ids, config))
-    return FAIL(RYLE_INVALID, "--receiver-ids: %s", ryle_error());
+    return FAIL(RYLE_INVALID, "`receiver-ids`: %s", ryle_error());
   return monitor_packets(options->metrics, team, config);
 }
 
@@ -71,7 +72,7 @@ ryle_status check_packet_options(const invocation *call, const ryle_reader *read
     if (option_given(call, names[i]))
       return FAIL(
           RYLE_INVALID,
-          "--%s is for packets, but the input is a recording; --packets reads a file as packets",
+          "`%s` is for packets, but the input is a recording; `packets` reads a file as packets",
           names[i]);
   return RYLE_OK;
 }

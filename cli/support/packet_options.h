@@ -1,6 +1,6 @@
 /* The options for input that comes as packets. */
-#ifndef RYLE_CLI_PACKET_OPTIONS_H
-#define RYLE_CLI_PACKET_OPTIONS_H
+#ifndef RYLE_CLI_SUPPORT_PACKET_OPTIONS_H
+#define RYLE_CLI_SUPPORT_PACKET_OPTIONS_H
 
 #include "support/command.h"
 

@@ -1,6 +1,6 @@
 /* The files of a job that writes one for each beam, receiver or DM. */
-#ifndef RYLE_CLI_PATH_LIST_H
-#define RYLE_CLI_PATH_LIST_H
+#ifndef RYLE_CLI_SUPPORT_PATH_LIST_H
+#define RYLE_CLI_SUPPORT_PATH_LIST_H
 
 #include "support/command.h"
 

@@ -39,7 +39,7 @@ static void reload(void *context, ryle_update *update) {
   update->beams = opened->new_beams = beams;
   if (!ryle_team_rank(opened->team))
     print_message("note", gains || beams ? "the tables were reloaded"
-                                         : "there is no --gains or --beams to reload");
+                                         : "there is no `gains` or `beams` to reload");
 }
 
 void job_allow_reload(open_job *opened, const char *gains, const char *beams,

@@ -16,6 +16,7 @@
 static const double QUIET_SECONDS = 0.5, REDRAW_SECONDS = 0.1;
 
 static atomic_bool interrupt_seen, progress_on_screen;
+static spelling message_spelling;
 static double progress_began, progress_drawn;
 
 /* Copies UTF-8, with stray bytes, and control characters if asked, as \xNN. */
@@ -44,11 +45,19 @@ static void erase_progress(void) {
   fflush(stderr);
 }
 
+spelling spell_messages(spelling style) {
+  spelling before = message_spelling;
+  message_spelling = style;
+  return before;
+}
+
 void print_message(const char *kind, const char *message) {
+  char spelt[SPELT_BYTES];
+  respell(&message_spelling, message, spelt);
   flockfile(stderr);
   erase_progress();
   fprintf(stderr, "ryle: %s: ", kind);
-  print_safe(stderr, message);
+  print_safe(stderr, spelt);
   fputc('\n', stderr);
   funlockfile(stderr);
 }

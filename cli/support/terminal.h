@@ -1,7 +1,9 @@
 /* What commands print, and Ctrl-C. Results go to stdout; warnings (ryle_warn), errors and progress
  * go to stderr. */
-#ifndef RYLE_CLI_TERMINAL_H
-#define RYLE_CLI_TERMINAL_H
+#ifndef RYLE_CLI_SUPPORT_TERMINAL_H
+#define RYLE_CLI_SUPPORT_TERMINAL_H
+
+#include "settings/spelling.h"
 
 #include <jansson.h>
 #include <ryle/status.h>
@@ -10,8 +12,12 @@
 /* Prints text from a file or a user, with control characters and stray bytes as \xNN. */
 void print_safe(FILE *stream, const char *text);
 
-/* Prints "ryle: KIND: MESSAGE" on a line of stderr. */
+/* Prints "ryle: KIND: MESSAGE" on a line of stderr, with its settings spelt as the user gives them.
+ */
 void print_message(const char *kind, const char *message);
+
+/* Sets that spelling, before any other thread runs, and returns the one before. */
+spelling spell_messages(spelling style);
 
 /* Prints a word so that a shell reads it back. */
 void print_shell_word(FILE *stream, const char *word);

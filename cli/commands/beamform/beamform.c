@@ -32,18 +32,19 @@ static ryle_status parse_stokes(const char *text, void *value) {
   return RYLE_OK;
 }
 
-#define AT(member) offsetof(settings, member)
+#define AT(member) MEMBER(settings, member)
 
 static const option options[] = {
-    {"stokes", "NAME", parse_stokes, AT(config.detection), "i (the default) or iquv"},
-    {"voltages", NULL, NULL, AT(voltages), ".npy: write voltages instead"},
+    {"stokes", "NAME", parse_stokes, AT(config.detection), "i or iquv", .usual = "i"},
+    {"voltages", NULL, NULL, AT(voltages), ".npy: write voltages instead", .excludes = "stokes"},
     {"integrate", "TIME", parse_duration, AT(config.integration_seconds),
-     "sum Stokes parameters over this time (default: one spectrum)"},
-    {"integrate-spectra", "N", parse_count, AT(config.integration_spectra), "the same, in spectra"},
-    {"bits", "N", parse_count, AT(config.bits),
-     "8 or 32 (default: 32 in a filterbank, 8 in a recording)"},
-    ROLL_OPTION(AT(job)),
-    {"incoherent", "FILE", parse_text, AT(config.incoherent_path),
+     "sum Stokes parameters over this time", .usual = "one spectrum"},
+    {"integrate-spectra", "N", parse_count, AT(config.integration_spectra), "the same, in spectra",
+     .excludes = "integrate"},
+    {"bits", "N", parse_count, AT(config.bits), "8 or 32",
+     .usual = "32 in a filterbank, 8 in a recording"},
+    ROLL_OPTION(job.roll_seconds),
+    {"incoherent", "FILE", parse_output_path, AT(config.incoherent_path),
      "also write the sum of the antennas' own Stokes parameters, as .fil or .npy"},
     KURTOSIS_OPTIONS,
     {"telescope", "NAME", parse_text, AT(config.telescope), "for the files' headers"},
@@ -57,12 +58,10 @@ static const option options[] = {
 static ryle_status check_options(const invocation *call, settings *chosen) {
   ryle_beamform_config *config = &chosen->config;
   bool npy = ryle_path_has_extension(call->output, ".npy");
-  if (!chosen->job.antennas) return FAIL(RYLE_INVALID, "beams need --antennas");
-  if (chosen->voltages && config->detection)
-    return FAIL(RYLE_INVALID, "give --voltages or --stokes, not both");
+  if (!chosen->job.antennas) return FAIL(RYLE_INVALID, "beams need `antennas`");
   const char *sum = config->incoherent_path;
   if (config->bits && config->bits != 32 && npy && (!sum || ryle_path_has_extension(sum, ".npy")))
-    return FAIL(RYLE_INVALID, "--bits is %" PRId64 ", but a .npy output has 32", config->bits);
+    return FAIL(RYLE_INVALID, "`bits` is %" PRId64 ", but a .npy output has 32", config->bits);
   if (!config->detection && !chosen->voltages &&
       (npy || ryle_path_has_extension(call->output, ".fil")))
     config->detection = RYLE_STOKES_I;
@@ -188,10 +187,10 @@ const command beamform_command = {
     .least_arguments = 1,
     .most_arguments = ANY_NUMBER,
     .common = NEEDS_OUTPUT | TAKES_DEVICE | TAKES_JSON,
-    .groups = (const option_group[]){{"Beams", direction_options, AT(beams)},
+    .groups = (const option_group[]){{"Beams", direction_options, offsetof(settings, beams)},
                                      {"Beamforming", options, 0},
-                                     {"Filter bank", filter_options, AT(job)},
-                                     {"Array", array_options, AT(job)},
+                                     {"Filter bank", filter_options, offsetof(settings, job)},
+                                     {"Array", array_options, offsetof(settings, job)},
                                      INPUT_OPTION_GROUP(settings, job.input),
                                      {0}},
     .settings_bytes = sizeof(settings),

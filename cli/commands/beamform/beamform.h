@@ -1,6 +1,6 @@
 /* The beams of `ryle beamform`, `ryle dedisperse` and `ryle fold`. */
-#ifndef RYLE_CLI_BEAMFORM_BEAMFORM_H
-#define RYLE_CLI_BEAMFORM_BEAMFORM_H
+#ifndef RYLE_CLI_COMMANDS_BEAMFORM_BEAMFORM_H
+#define RYLE_CLI_COMMANDS_BEAMFORM_BEAMFORM_H
 
 #include "support/job.h"
 

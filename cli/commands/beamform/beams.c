@@ -1,8 +1,6 @@
 /* From the options to the beams' directions and the receivers' weights. */
 #include "commands/beamform/beamform.h"
 
-#include "core/integers.h"
-
 #include <ryle/output.h>
 
 #include <math.h>
@@ -11,25 +9,30 @@
 
 static const double DEGREE = M_PI / 180;
 
-#define AT(member) offsetof(beam_options, member)
+#define AT(member) MEMBER(beam_options, member)
 
 const option direction_options[] = {
     {"beams", "CSV", parse_input_path, AT(table),
-     "a table of name, and ra, dec (tracked) or az, el (standing still)"},
-    {"direction", "RA,DEC", parse_direction, AT(direction),
-     "one tracked beam (default: the phase centre, else the zenith)"},
+     "a table of name, and ra, dec (tracked) or az, el (standing still)", .needs = "antennas",
+     .excludes = "direction az-el tile"},
+    {"direction", "RA,DEC", parse_direction, AT(direction), "one tracked beam",
+     .usual = "the phase centre, else the zenith"},
     {"az-el", "AZ,EL", parse_pair, AT(azimuth_elevation),
-     "one beam that stands still, in degrees from north through east"},
+     "one beam that stands still, in degrees from north through east", .needs = "antennas",
+     .excludes = "direction"},
     {"tile", "RADIUS", parse_cosine, AT(radius),
-     "fill a field round that one beam: 2deg, or a direction cosine; 1 is a hemisphere"},
-    {"spacing", "ANGLE", parse_cosine, AT(spacing),
-     "between tiled beams (default: half a wavelength over the longest baseline)"},
-    {"write-beams", "CSV", parse_text, AT(table_output), "save the beams' directions"},
+     "fill a field round that one beam: 2deg, or a direction cosine; 1 is a hemisphere",
+     .needs = "antennas"},
+    {"spacing", "ANGLE", parse_cosine, AT(spacing), "between tiled beams",
+     .usual = "half a wavelength over the longest baseline", .needs = "tile"},
+    {"write-beams", "CSV", parse_output_path, AT(table_output), "save the beams' directions",
+     .needs = "antennas"},
     {"taper", "LENGTH", parse_length, AT(taper_metres),
-     "weight antennas by a Gaussian of this full width at half maximum"},
-    {"exclude", "NAMES", parse_text, AT(excluded), "leave out these antennas, joined by commas"},
+     "weight antennas by a Gaussian of this full width at half maximum", .needs = "antennas"},
+    {"exclude", "NAMES", parse_text, AT(excluded), "leave out these antennas, joined by commas",
+     .needs = "antennas"},
     {"gains", "CSV", parse_input_path, AT(gains),
-     "the instrument's gains, which the data are divided by"},
+     "the instrument's gains, which the data are divided by", .needs = "antennas"},
     {0},
 };
 
@@ -49,15 +52,6 @@ static double usual_spacing(const open_job *opened) {
   return fmin(RYLE_SPEED_OF_LIGHT / top / longest / 2, 2);
 }
 
-static ryle_status check_choice(const invocation *call) {
-  static const char *const rivals[][2] = {
-      {"beams", "direction"}, {"beams", "az-el"}, {"beams", "tile"}, {"direction", "az-el"}};
-  TRY(check_rivals(call, rivals, COUNT_OF(rivals)));
-  if (option_given(call, "spacing") && !option_given(call, "tile"))
-    return FAIL(RYLE_INVALID, "--spacing needs --tile");
-  return RYLE_OK;
-}
-
 static ryle_status tile(const invocation *call, const beam_options *options, const open_job *opened,
                         ryle_beams **beams) {
   ryle_tiling tiling = {.size = sizeof tiling,
@@ -69,7 +63,7 @@ static ryle_status tile(const invocation *call, const beam_options *options, con
       option_given(call, "direction") ? &options->direction : opened->channelizer.phase_centre;
   if (option_given(call, "az-el")) {
     if (fabs(options->azimuth_elevation[1]) > 90)
-      return FAIL(RYLE_INVALID, "--az-el: the elevation, which comes second, is %g; the most is 90",
+      return FAIL(RYLE_INVALID, "`az-el`: the elevation, which comes second, is %g; the most is 90",
                   options->azimuth_elevation[1]);
     for (int i = 0; i < 2; i++) tiling.centre[i] = options->azimuth_elevation[i] * DEGREE;
   } else if (target) {
@@ -82,10 +76,9 @@ static ryle_status tile(const invocation *call, const beam_options *options, con
 
 static ryle_status choose_beams(const invocation *call, const beam_options *options,
                                 const open_job *opened, ryle_beams **beams) {
-  TRY(check_choice(call));
   TRY(options->table ? ryle_beams_read(options->table, beams) : tile(call, options, opened, beams));
   if (!(*beams)->tracked) return RYLE_OK;
-  if (!opened->antennas.site) return FAIL(RYLE_INVALID, "a beam at an RA and Dec needs --site");
+  if (!opened->antennas.site) return FAIL(RYLE_INVALID, "a beam at an RA and Dec needs `site`");
   return input_require(&opened->input, RYLE_FACT_START, "a beam at an RA and Dec");
 }
 
@@ -98,7 +91,7 @@ static ryle_status exclude(const char *name, size_t length, const open_job *open
     if (receiver >= 0 && receiver < opened->antennas.count) taper[receiver] = 0;
     return RYLE_OK;
   }
-  return FAIL(RYLE_INVALID, "--exclude: no antenna is called \"%.*s\"; the first is \"%s\"",
+  return FAIL(RYLE_INVALID, "`exclude`: no antenna is called \"%.*s\"; the first is \"%s\"",
               (int)length, name, opened->table->names[0]);
 }
 
@@ -120,7 +113,7 @@ static ryle_status choose_taper(const beam_options *options, const open_job *ope
   }
   for (int64_t i = 0; i < antennas->count; i++)
     if (taper[i] > 1e-4f) return RYLE_OK;
-  return FAIL(RYLE_INVALID, "--taper and --exclude leave no antenna");
+  return FAIL(RYLE_INVALID, "`taper` and `exclude` leave no antenna");
 }
 
 ryle_status open_beams(const invocation *call, const beam_options *options, const open_job *opened,

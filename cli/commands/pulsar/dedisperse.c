@@ -42,24 +42,22 @@ static ryle_status parse_dms(const char *text, void *value) {
   return parse_list(text, parse_number, sizeof(double), 1, MOST_DMS, list->values, &list->count);
 }
 
-#define AT(member) offsetof(settings, member)
+#define AT(member) MEMBER(settings, member)
 
 static const option options[] = {
     {"dm", "DM", parse_dms, AT(dms),
      "in pc/cm^3; or several, as 10,20.5,31 or FIRST:LAST:STEP, which share the forward FFT"},
     {"align", NULL, NULL, AT(config.align), "also remove the delays between channels"},
-    {"bits", "N", parse_count, AT(config.bits),
-     "8 or 32 (default: 32 in a filterbank, 8 in PSRFITS)"},
-    {"voltages", NULL, NULL, AT(voltages), ".npy: write voltages instead"},
-    ROLL_OPTION(AT(shared.job)),
+    {"bits", "N", parse_count, AT(config.bits), "8 or 32",
+     .usual = "32 in a filterbank, 8 in PSRFITS"},
+    {"voltages", NULL, NULL, AT(voltages), ".npy: write voltages instead", .excludes = "stokes"},
+    ROLL_OPTION(shared.job.roll_seconds),
     {0},
 };
 
 static ryle_status complete_config(const invocation *call, settings *chosen) {
   ryle_dedispersion_config *work = &chosen->shared.config;
-  if (!chosen->dms.count) return FAIL(RYLE_INVALID, "give the dispersion measure with --dm");
-  if (chosen->voltages && work->detection)
-    return FAIL(RYLE_INVALID, "give --voltages or --stokes, not both");
+  if (!chosen->dms.count) return FAIL(RYLE_INVALID, "give the dispersion measure with `dm`");
   work->size = sizeof *work;
   if (!chosen->voltages && !work->detection) work->detection = RYLE_STOKES_I;
   if (option_given(call, "direction")) work->direction = &chosen->shared.beams.direction;

@@ -24,36 +24,34 @@ typedef struct {
   char *picture;
 } folding;
 
-#define AT(member) offsetof(settings, member)
+#define AT(member) MEMBER(settings, member)
 
 static const option options[] = {
     {"period", "TIME", parse_duration, AT(config.period),
      "a fixed period, with phase 0 at the input's first sample"},
     {"polyco", "FILE", parse_input_path, AT(polyco),
-     "or the polynomials that tempo, or tempo2 -tempo1, makes of a par file"},
-    {"dm", "DM", parse_number, AT(shared.config.dm), "in pc/cm^3 (default: the polyco's)"},
-    {"bins", "N", parse_count, AT(config.bins),
-     "default: a power of two, up to 1024, that is no finer than a sample"},
-    {"subintegration", "TIME", parse_duration, AT(config.subintegration_seconds), "default: all"},
-    {"turns", "N", parse_count, AT(config.subintegration_turns), "the same, in turns"},
-    {"single-pulses", NULL, NULL, AT(single_pulses), "the same as --turns 1"},
-    {"png", "FILE", parse_text, AT(picture), "the picture (default: the output's name, as .png)"},
-    {"no-png", NULL, NULL, AT(no_picture), "draw no picture"},
+     "or the polynomials that tempo, or tempo2 -tempo1, makes of a par file", .excludes = "period"},
+    {"dm", "DM", parse_number, AT(shared.config.dm), "in pc/cm^3", .usual = "the polyco's"},
+    {"bins", "N", parse_count, AT(config.bins), "in a turn",
+     .usual = "a power of two, up to 1024, that is no finer than a sample"},
+    {"subintegration", "TIME", parse_duration, AT(config.subintegration_seconds),
+     "the time that one profile sums", .usual = "all"},
+    {"turns", "N", parse_count, AT(config.subintegration_turns), "the same, in turns",
+     .excludes = "subintegration"},
+    {"single-pulses", NULL, NULL, AT(single_pulses), "the same as --turns 1",
+     .excludes = "subintegration turns"},
+    {"png", "FILE", parse_output_path, AT(picture), "the picture",
+     .usual = "the output's name, as .png"},
+    {"no-png", NULL, NULL, AT(no_picture), "draw no picture", .excludes = "png"},
     {"aligned", NULL, NULL, AT(sigproc.aligned),
      "a filterbank's delays between channels have been removed already"},
-    ROLL_OPTION(AT(shared.job)),
+    ROLL_OPTION(shared.job.roll_seconds),
     {0},
 };
 
 static ryle_status check_options(const invocation *call) {
-  static const char *const rivals[][2] = {{"period", "polyco"},
-                                          {"subintegration", "turns"},
-                                          {"subintegration", "single-pulses"},
-                                          {"turns", "single-pulses"},
-                                          {"png", "no-png"}};
-  TRY(check_rivals(call, rivals, COUNT_OF(rivals)));
   if (option_given(call, "period") || option_given(call, "polyco")) return RYLE_OK;
-  return FAIL(RYLE_INVALID, "give the pulsar's --period, or a --polyco");
+  return FAIL(RYLE_INVALID, "give the pulsar's `period`, or a `polyco`");
 }
 
 static ryle_status refuse_voltage_options(const invocation *call) {
@@ -66,7 +64,7 @@ static ryle_status refuse_voltage_options(const invocation *call) {
       bool refused = option_given(call, each->name);
       for (int i = 0; i < COUNT_OF(allowed); i++) refused &= strcmp(each->name, allowed[i]) != 0;
       if (refused)
-        return FAIL(RYLE_INVALID, "--%s is for voltages, but %s is a sigproc file", each->name,
+        return FAIL(RYLE_INVALID, "`%s` is for voltages, but %s is a sigproc file", each->name,
                     call->arguments[0]);
     }
   return RYLE_OK;
@@ -102,7 +100,7 @@ static ryle_status open_source(const invocation *call, settings *chosen, folding
   }
   if (!option_given(call, "format") && ryle_is_sigproc(call->arguments[0]))
     return open_sigproc(call, chosen, &work->session);
-  if (chosen->sigproc.aligned) return FAIL(RYLE_INVALID, "--aligned is for sigproc filterbanks");
+  if (chosen->sigproc.aligned) return FAIL(RYLE_INVALID, "`aligned` is for sigproc filterbanks");
   return pulsar_open(call, &chosen->shared, &work->session);
 }
 
@@ -127,7 +125,7 @@ static ryle_status name_files(const invocation *call, const settings *chosen, fo
   }
   if (!picture) return RYLE_OK;
   if (!ryle_path_has_extension(picture, ".png"))
-    return FAIL(RYLE_INVALID, "--png is %s; end it in .png", picture);
+    return FAIL(RYLE_INVALID, "`png` is %s; end it in .png", picture);
   return name_paths(call, picture, NULL, 0, session->receivers, &session->pictures);
 }
 
@@ -182,10 +180,10 @@ static ryle_status fold(const invocation *call, settings *chosen, folding *work)
   bool detected_once = config->sigproc && (result.channels == 1 || chosen->sigproc.aligned);
   TRY(report(call, chosen, work, &result));
   if (!option_given(call, "dm") && result.dm == 0 && !chosen->polyco && !detected_once)
-    ryle_warn("no dispersion was removed; --dm gives the pulsar's");
+    ryle_warn("no dispersion was removed; `dm` gives the pulsar's");
   double turns = (double)result.output_times * result.sample_seconds / result.period;
   if (turns < 0.5 && !chosen->polyco)
-    ryle_warn("the input spans only %.2g of a turn; --period is in seconds unless it has a unit",
+    ryle_warn("the input spans only %.2g of a turn; `period` is in seconds unless it has a unit",
               turns);
   return RYLE_OK;
 }

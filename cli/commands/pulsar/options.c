@@ -16,20 +16,20 @@ static ryle_status parse_precision(const char *text, void *value) {
   return RYLE_OK;
 }
 
-#define AT(member) offsetof(pulsar_options, member)
+#define AT(member) MEMBER(pulsar_options, member)
 
 const option product_options[] = {
     {"channels", "N", parse_count, AT(config.channels),
      "split each input channel into N, while dedispersing"},
     {"stokes", "NAME", parse_stokes, AT(config.detection),
-     "i (the default), iquv, or coherency for XX, YY and the parts of conj(X) Y"},
+     "i, iquv, or coherency for XX, YY and the parts of conj(X) Y", .usual = "i"},
     {"integrate", "TIME", parse_duration, AT(config.integration_seconds),
-     "sum detected samples over this time (default: one sample)"},
+     "sum detected samples over this time", .usual = "one sample"},
     {"integrate-spectra", "N", parse_count, AT(config.integration_spectra),
-     "the same, in spectra: samples of an output channel"},
+     "the same, in spectra: samples of an output channel", .excludes = "integrate"},
     {"target", "NAME", parse_text, AT(config.source), "the source's name, for the files' headers"},
     {"feeds", "LETTERS", parse_text, AT(config.feeds),
-     "PSRFITS: what the polarisations are: xy, yx, rl or lr (default: the input's, else xy)"},
+     "PSRFITS: what the polarisations are: xy, yx, rl or lr", .usual = "the input's, else xy"},
     {"telescope", "NAME", parse_text, AT(config.telescope), "for the files' headers"},
     {0},
 };
@@ -37,8 +37,8 @@ const option product_options[] = {
 const option transform_options[] = {
     {"precision", "TYPE", parse_precision, AT(config.precision),
      "cf16 (the default) uses tensor cores where they suit; cf32 is more exact"},
-    {"fft-length", "N", parse_count, AT(config.fft_length),
-     "in input samples (default: follows from the DM)"},
+    {"fft-length", "N", parse_count, AT(config.fft_length), "in input samples",
+     .usual = "follows from the DM"},
     {"overlap", "N", parse_count, AT(config.overlap), "the same"},
     {"variant", "NAME", parse_text, AT(config.variant), "force a variant of the dedisperser"},
     {"filter-channels", "N", parse_count, AT(job.channelizer.channels),

@@ -1,6 +1,6 @@
 /* What `ryle dedisperse` and `ryle fold` share. */
-#ifndef RYLE_CLI_PULSAR_PULSAR_H
-#define RYLE_CLI_PULSAR_PULSAR_H
+#ifndef RYLE_CLI_COMMANDS_PULSAR_PULSAR_H
+#define RYLE_CLI_COMMANDS_PULSAR_PULSAR_H
 
 #include "commands/beamform/beamform.h"
 #include "support/path_list.h"

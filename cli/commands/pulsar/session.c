@@ -3,8 +3,6 @@
 
 #include <ryle/output.h>
 
-#include <string.h>
-
 static ryle_status take_beams(const invocation *call, pulsar_options *options,
                               pulsar_session *session) {
   TRY(open_beams(call, &options->beams, &session->opened, &session->set));
@@ -19,9 +17,6 @@ static ryle_status take_beams(const invocation *call, pulsar_options *options,
 ryle_status pulsar_open(const invocation *call, pulsar_options *options, pulsar_session *session) {
   ryle_dedispersion_config *config = &options->config;
   const ryle_reader_info *input = &session->opened.input;
-  for (const option *each = direction_options; each->name && !options->job.antennas; each++)
-    if (option_given(call, each->name) && strcmp(each->name, "direction") != 0)
-      return FAIL(RYLE_INVALID, "--%s needs --antennas", each->name);
   TRY(job_open(call, &options->job, &session->opened));
   bool dispersed = config->dm != 0 || config->dms;
   TRY(input_require(input, RYLE_FACT_RATE | (dispersed ? RYLE_FACT_FREQUENCY : 0), "dedispersion"));

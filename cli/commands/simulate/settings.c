@@ -1,14 +1,14 @@
 #include "commands/simulate/settings.h"
 
 #include "core/integers.h"
-#include "support/values.h"
+#include "support/command.h"
 
 #include <math.h>
 #include <ryle/output.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define AT(member) offsetof(simulate_settings, member)
+#define AT(member) MEMBER(simulate_settings, member)
 
 static ryle_status add_source(source_list *list, point_source source) {
   if (list->count == MOST_SOURCES)
@@ -61,59 +61,61 @@ static const option sky_options[] = {
      "a source that moves with the sky"},
     {"pulsar", "PERIOD[,DM,WIDTH]", parse_pulsar, AT(sources),
      "makes the source before it, or else one at the zenith, a pulsar; its flux is the peak's, and "
-     "its width is in turns (default 0.03)"},
-    {"noise", "POWER", parse_number, AT(noise),
-     "each input's own noise, in the unit of the fluxes (default 1)"},
-    {"seed", "N", parse_index, AT(seed), "the same seed gives the same file (default 0)"},
+     "its width is in turns",
+     .usual = "0.03"},
+    {"noise", "POWER", parse_number, AT(noise), "each input's own noise, in the unit of the fluxes",
+     .usual = "1"},
+    {"seed", "N", parse_index, AT(seed), "the same seed gives the same file", .usual = "0"},
     {0}};
 
 static const option array_options[] = {
-    {"antennas", "CSV", parse_input_path, AT(antennas),
-     "a table of antennas (default: a built-in spiral)"},
-    {"receivers", "N", parse_count, AT(recording.receivers),
-     "antennas in the spiral (default 24; 1 with a pulsar)"},
-    {"diameter", "LENGTH", parse_length, AT(diameter),
-     "of the spiral (default: 2 sqrt(N) wavelengths)"},
-    {"write-antennas", "CSV", parse_text, AT(write_antennas),
+    {"antennas", "CSV", parse_input_path, AT(antennas), "a table of antennas",
+     .usual = "a built-in spiral", .excludes = "receivers diameter"},
+    {"receivers", "N", parse_count, AT(recording.receivers), "antennas in the spiral",
+     .usual = "24; 1 with a pulsar"},
+    {"diameter", "LENGTH", parse_length, AT(diameter), "of the spiral",
+     .usual = "2 sqrt(N) wavelengths"},
+    {"write-antennas", "CSV", parse_output_path, AT(write_antennas),
      "save the table, which UVH5 and images need"},
-    {"site", "LAT,LON,HEIGHT", parse_site, AT(observer.site),
-     "in degrees and metres (default 52,0,0)"},
-    {"ut1-utc", "TIME", parse_seconds, AT(observer.ut1_utc), "UT1 - UTC (default 0)"},
-    {"polar-motion", "X,Y", parse_pair, AT(polar_motion), "in arcseconds (default 0,0)"},
+    {"site", "LAT,LON,HEIGHT", parse_site, AT(observer.site), "in degrees and metres",
+     .usual = "52,0,0"},
+    {"ut1-utc", "TIME", parse_seconds, AT(observer.ut1_utc), "UT1 - UTC", .usual = "0"},
+    {"polar-motion", "X,Y", parse_pair, AT(polar_motion), "in arcseconds", .usual = "0,0"},
     {0}};
 
 static const option recording_options[] = {
-    {"rate", "RATE", parse_frequency, AT(recording.rate),
-     "samples a second in one channel (default 2MHz)"},
+    {"rate", "RATE", parse_frequency, AT(recording.rate), "samples a second in one channel",
+     .usual = "2MHz"},
     {"frequency", "FREQ", parse_frequency, AT(recording.frequency),
-     "sky frequency at the centre of the band (default 150MHz)"},
-    {"sideband", "SIDE", parse_sideband, AT(recording.sideband), "upper (the default) or lower"},
-    {"start", "UTC", parse_time, AT(recording.start), "default 2026-01-01T00:00:00"},
-    {"duration", "TIME", parse_duration, AT(duration), "default 50ms, or 16 turns of a pulsar"},
-    {"samples", "N", parse_count, AT(recording.times), "the length in samples instead"},
-    {"pols", "N", parse_count, AT(recording.polarizations), "polarisations: 1 (the default) or 2"},
-    {"input-channels", "N", parse_count, AT(recording.channels),
-     "adjoining channels in the file (default 1)"},
+     "sky frequency at the centre of the band", .usual = "150MHz"},
+    {"sideband", "SIDE", parse_sideband, AT(recording.sideband), "upper or lower",
+     .usual = "upper"},
+    {"start", "UTC", parse_time, AT(recording.start), "of the first sample",
+     .usual = "2026-01-01T00:00:00"},
+    {"duration", "TIME", parse_duration, AT(duration), "the length",
+     .usual = "50ms, or 16 turns of a pulsar"},
+    {"samples", "N", parse_count, AT(recording.times), "the length in samples instead",
+     .excludes = "duration"},
+    {"pols", "N", parse_count, AT(recording.polarizations), "polarisations: 1 or 2", .usual = "1"},
+    {"input-channels", "N", parse_count, AT(recording.channels), "adjoining channels in the file",
+     .usual = "1"},
     {"type", "TYPE", parse_type, AT(recording.type),
-     "the sample type, which tells real from complex (default ci8)"},
-    {"encoding", "NAME", parse_encoding, AT(recording.encoding),
-     "of integers (default: the format's own)"},
+     "the sample type, which tells real from complex", .usual = "ci8"},
+    {"encoding", "NAME", parse_encoding, AT(recording.encoding), "of integers",
+     .usual = "the format's own"},
     {"msb-first", NULL, NULL, AT(msb_first), "the first value is in the high bits of its byte"},
     {"big-endian", NULL, NULL, AT(big_endian), "a value's high byte comes first"},
     {"imag-first", NULL, NULL, AT(imag_first), "the imaginary part comes before the real one"},
-    {"rms", "LEVEL", parse_positive, AT(rms),
-     "of the stored values (default: what suits the type; 16 and 32-bit floats are not scaled)"},
+    {"rms", "LEVEL", parse_positive, AT(rms), "of the stored values",
+     .usual = "what suits the type; 16 and 32-bit floats are not scaled"},
     {"output-format", "NAME", parse_text, AT(recording.format),
-     "npy, raw, vdif, guppi, dada or dspsr (default: by the extension)"},
+     "npy, raw, vdif, guppi, dada or dspsr", .usual = "by the extension"},
     {0}};
 
 const option_group simulate_groups[] = {
     {"Sky", sky_options, 0}, {"Array", array_options, 0}, {"Recording", recording_options, 0}, {0}};
 
 static ryle_status check_choices(const invocation *call, const simulate_settings *settings) {
-  static const char *const rivals[][2] = {
-      {"duration", "samples"}, {"antennas", "receivers"}, {"antennas", "diameter"}};
-  TRY(check_rivals(call, rivals, COUNT_OF(rivals)));
   if (!settings->write_antennas) return RYLE_OK;
   if (!strcmp(settings->write_antennas, call->output))
     return FAIL(RYLE_INVALID, "two outputs are called %s", call->output);

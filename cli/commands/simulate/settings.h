@@ -1,6 +1,6 @@
 /* The options of `ryle simulate`. */
-#ifndef RYLE_CLI_SIMULATE_SETTINGS_H
-#define RYLE_CLI_SIMULATE_SETTINGS_H
+#ifndef RYLE_CLI_COMMANDS_SIMULATE_SETTINGS_H
+#define RYLE_CLI_COMMANDS_SIMULATE_SETTINGS_H
 
 #include "support/command.h"
 

@@ -1,7 +1,7 @@
 /* The arrays and tables that ryle ultrasound reads, and the config that they and the options give.
  */
-#ifndef RYLE_CLI_ULTRASOUND_ACQUISITION_H
-#define RYLE_CLI_ULTRASOUND_ACQUISITION_H
+#ifndef RYLE_CLI_COMMANDS_ULTRASOUND_ACQUISITION_H
+#define RYLE_CLI_COMMANDS_ULTRASOUND_ACQUISITION_H
 
 #include "commands/ultrasound/settings.h"
 

@@ -1,7 +1,7 @@
 /* The files that ryle ultrasound writes. A .npy gets every frame or ensemble, and a PNG the first.
  */
-#ifndef RYLE_CLI_ULTRASOUND_PRODUCTS_H
-#define RYLE_CLI_ULTRASOUND_PRODUCTS_H
+#ifndef RYLE_CLI_COMMANDS_ULTRASOUND_PRODUCTS_H
+#define RYLE_CLI_COMMANDS_ULTRASOUND_PRODUCTS_H
 
 #include "commands/ultrasound/settings.h"
 

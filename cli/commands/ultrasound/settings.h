@@ -1,8 +1,8 @@
 /* The options of ryle ultrasound. */
-#ifndef RYLE_CLI_ULTRASOUND_SETTINGS_H
-#define RYLE_CLI_ULTRASOUND_SETTINGS_H
+#ifndef RYLE_CLI_COMMANDS_ULTRASOUND_SETTINGS_H
+#define RYLE_CLI_COMMANDS_ULTRASOUND_SETTINGS_H
 
-#include "support/values.h"
+#include "support/command.h"
 
 #include <ryle/ultrasound.h>
 

@@ -1,6 +1,6 @@
 /* Endless streams of white Gaussian noise that can be read anywhere, also between samples. */
-#ifndef RYLE_SKY_SIMULATOR_NOISE_H
-#define RYLE_SKY_SIMULATOR_NOISE_H
+#ifndef RYLE_CLI_COMMANDS_SIMULATE_SIGNAL_NOISE_H
+#define RYLE_CLI_COMMANDS_SIMULATE_SIGNAL_NOISE_H
 
 #include <stdint.h>
 

@@ -58,8 +58,8 @@ static ryle_status choose_sizes(pulsar *self) {
   return RYLE_OK;
 }
 
-ryle_status pulsar_create(const point_source *source, const simulator_config *config,
-                          int64_t reach, pulsar **made) {
+ryle_status pulsar_create(const point_source *source, const simulator_config *config, int64_t reach,
+                          pulsar **made) {
   if (!(source->period > 0 && isfinite(source->period) && source->dm >= 0 && source->width >= 0 &&
         source->width <= 0.5))
     return FAIL(RYLE_INVALID,
@@ -188,8 +188,8 @@ void pulsar_attach(const pulsar *self, int64_t number, noise_stream *stream) {
 
 #else
 
-ryle_status pulsar_create(const point_source *source, const simulator_config *config,
-                          int64_t reach, pulsar **made) {
+ryle_status pulsar_create(const point_source *source, const simulator_config *config, int64_t reach,
+                          pulsar **made) {
   return FAIL(RYLE_UNSUPPORTED,
               "this build cannot simulate pulsars; install libfftw3-dev and build again");
 }

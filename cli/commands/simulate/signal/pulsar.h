@@ -1,8 +1,8 @@
 /* A pulsar's signal in one channel: noise times a train of pulses, and then dispersed. It is made
  * by overlap-save on a fixed grid, so that any stretch comes out the same however it is asked for.
  */
-#ifndef RYLE_SKY_SIMULATOR_PULSAR_H
-#define RYLE_SKY_SIMULATOR_PULSAR_H
+#ifndef RYLE_CLI_COMMANDS_SIMULATE_SIGNAL_PULSAR_H
+#define RYLE_CLI_COMMANDS_SIMULATE_SIGNAL_PULSAR_H
 
 #include "commands/simulate/signal/noise.h"
 
@@ -12,8 +12,8 @@ typedef struct pulsar pulsar;
 
 /* `reach` is the most samples by which a stream is read before or after the time being made. The
  * config's defaults are filled in. */
-ryle_status pulsar_create(const point_source *source, const simulator_config *config,
-                          int64_t reach, pulsar **made);
+ryle_status pulsar_create(const point_source *source, const simulator_config *config, int64_t reach,
+                          pulsar **made);
 void pulsar_destroy(pulsar *self);
 
 /* The most times that one pulsar_prepare serves. */

@@ -4,13 +4,13 @@
  *
  * where f0 is the sky frequency that was mixed to 0 Hz. The lower sideband has the opposite phase.
  */
+#include "commands/simulate/signal/pulsar.h"
 #include "core/arguments.h"
 #include "core/integers.h"
-#include "commands/simulate/signal/pulsar.h"
 
+#include "commands/simulate/signal/simulator.h"
 #include <math.h>
 #include <ryle/correlator.h>
-#include "commands/simulate/signal/simulator.h"
 #include <stdlib.h>
 
 enum { TERMS = 5, SERIES_IN_TILE = 16, MOST_SOURCES = 1 << 16, MOST_CHANNELS = 1 << 22 };
@@ -268,7 +268,7 @@ static ryle_status make_span(sky_simulator *self, int64_t first, int64_t end, fl
 }
 
 ryle_status simulator_run(sky_simulator *simulator, int64_t first_time, int64_t times,
-                               float *values) {
+                          float *values) {
   TRY(check_range("first_time", first_time, 0, INT64_MAX / 16));
   TRY(check_range("times", times, 0, INT64_MAX / 16 / simulator->series));
   for (int64_t first = first_time, end; first < first_time + times; first = end) {

@@ -2,8 +2,8 @@
  *
  * Sources emit white Gaussian noise. Each receiver gets it with its true delay, whole samples
  * included, and with the phase that this delay has at the sky frequency. */
-#ifndef RYLE_SIMULATOR_H
-#define RYLE_SIMULATOR_H
+#ifndef RYLE_CLI_COMMANDS_SIMULATE_SIGNAL_SIMULATOR_H
+#define RYLE_CLI_COMMANDS_SIMULATE_SIGNAL_SIMULATOR_H
 
 #include <ryle/tables.h>
 
@@ -40,12 +40,11 @@ typedef struct {
 } simulator_config;
 
 /* It copies what the config points to. */
-ryle_status simulator_create(const simulator_config *config,
-                                           sky_simulator **simulator);
+ryle_status simulator_create(const simulator_config *config, sky_simulator **simulator);
 void simulator_destroy(sky_simulator *simulator);
 
 /* Writes any stretch of the recording as [time][receiver][pol][channel], with pairs if complex. */
-ryle_status simulator_run(sky_simulator *simulator, int64_t first_time,
-                                        int64_t times, float *values);
+ryle_status simulator_run(sky_simulator *simulator, int64_t first_time, int64_t times,
+                          float *values);
 
 #endif

@@ -1,6 +1,6 @@
 /* Portable vectors of floats, for loops that the compiler builds once for each instruction set. */
-#ifndef RYLE_SKY_VECTORS_H
-#define RYLE_SKY_VECTORS_H
+#ifndef RYLE_CLI_COMMANDS_SIMULATE_SIGNAL_VECTORS_H
+#define RYLE_CLI_COMMANDS_SIMULATE_SIGNAL_VECTORS_H
 
 enum { LANES = 8 };
 

@@ -1,4 +1,4 @@
-#include "support/values.h"
+#include "settings/values.h"
 
 #include "core/integers.h"
 
@@ -134,6 +134,7 @@ ryle_status parse_text(const char *text, void *value) {
 }
 
 ryle_status parse_input_path(const char *text, void *value) { return parse_text(text, value); }
+ryle_status parse_output_path(const char *text, void *value) { return parse_text(text, value); }
 ryle_status parse_count(const char *text, void *value) {
   return read_whole(text, &COUNT, 1, value);
 }
@@ -253,6 +254,15 @@ ryle_status parse_choice(const char *text, const char *const *names, int *index)
   for (int i = 1; names[i]; i++)
     ryle_set_error("%s%s%s", ryle_error(), names[i + 1] ? ", " : " or ", names[i]);
   return RYLE_INVALID;
+}
+
+ryle_status parse_switch(const char *text, void *value) {
+  static const char *const names[] = {"false", "true", "no", "yes", "off", "on", NULL};
+  int index;
+  if (parse_choice(text, names, &index))
+    return FAIL(RYLE_INVALID, "it is \"%s\", but must be true or false", text);
+  *(bool *)value = index % 2;
+  return RYLE_OK;
 }
 
 ryle_status parse_sideband(const char *text, void *value) {
