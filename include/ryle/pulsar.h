@@ -43,7 +43,7 @@ typedef struct {
   int64_t bits; /* 8 or 32; by default 32 in a filterbank and 8 in PSRFITS */
 } ryle_dedisperse_config;
 
-/* A run of sigproc filterbanks or time series, one after another. */
+/* A run of sigproc filterbanks or time series, or of search-mode PSRFITS, one after another. */
 typedef struct {
   size_t size;
   const char *const *paths;
@@ -107,7 +107,7 @@ RYLE_API ryle_status ryle_dedisperse(const ryle_job *job, const ryle_dedisperse_
 RYLE_API ryle_status ryle_fold(const ryle_job *job, const ryle_fold_config *config,
                                ryle_pulsar_result *result);
 
-/* Whether a regular file starts as sigproc's do. */
+/* Whether a regular file starts as those of a ryle_sigproc_input do. */
 RYLE_API bool ryle_is_sigproc(const char *path);
 
 #endif

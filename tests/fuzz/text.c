@@ -1,6 +1,6 @@
 /* A libFuzzer target for what people type: the tables, and times, sites, directions and axes.
  * Polycos and sigproc files are here too. Each parser gets every input. */
-#include "formats/pulsar/sigproc_reader.h"
+#include "formats/pulsar/power_reader.h"
 
 #include <ryle/packets.h>
 #include <ryle/polyco.h>
@@ -55,17 +55,18 @@ static void read_polyco(const char *path) {
 }
 
 static void read_sigproc(const char *path) {
-  sigproc_reader reader;
-  if (!sigproc_reader_open(&reader, &(ryle_sigproc_input){.paths = &path, .path_count = 1})) {
-    size_t count = (size_t)(reader.times * reader.keywords.nchans);
-    float *values = calloc(count * (size_t)reader.products, sizeof *values);
+  power_reader reader;
+  if (!power_reader_open(&reader, &(ryle_sigproc_input){.paths = &path, .path_count = 1})) {
+    int64_t times = reader.header.times;
+    size_t count = (size_t)(times * reader.header.channels);
+    float *values = calloc(count * (size_t)reader.header.products, sizeof *values);
     uint8_t *flags = calloc(count, 1);
     int64_t flagged;
-    CHECK(!sigproc_reader_read(&reader, reader.times, reader.times, values, flags, &flagged));
+    CHECK(!power_reader_read(&reader, times, times, values, flags, &flagged));
     free(values);
     free(flags);
   }
-  sigproc_reader_close(&reader);
+  power_reader_close(&reader);
 }
 
 static void parse_line(const char *text) {

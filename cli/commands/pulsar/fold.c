@@ -64,7 +64,7 @@ static ryle_status refuse_voltage_options(const invocation *call) {
       bool refused = option_given(call, each->name);
       for (int i = 0; i < COUNT_OF(allowed); i++) refused &= strcmp(each->name, allowed[i]) != 0;
       if (refused)
-        return FAIL(RYLE_INVALID, "`%s` is for voltages, but %s is a sigproc file", each->name,
+        return FAIL(RYLE_INVALID, "`%s` is for voltages, but %s holds powers", each->name,
                     call->arguments[0]);
     }
   return RYLE_OK;
@@ -100,7 +100,7 @@ static ryle_status open_source(const invocation *call, settings *chosen, folding
   }
   if (!option_given(call, "format") && ryle_is_sigproc(call->arguments[0]))
     return open_sigproc(call, chosen, &work->session);
-  if (chosen->sigproc.aligned) return FAIL(RYLE_INVALID, "`aligned` is for sigproc filterbanks");
+  if (chosen->sigproc.aligned) return FAIL(RYLE_INVALID, "`aligned` is for filterbanks");
   return pulsar_open(call, &chosen->shared, &work->session);
 }
 
@@ -200,11 +200,12 @@ static ryle_status run(const invocation *call, void *chosen) {
 
 const command fold_command = {
     .name = "fold",
-    .summary = "Fold a pulsar, from voltages or sigproc files, into PSRFITS and a picture",
+    .summary = "Fold a pulsar, from voltages or filterbanks, into PSRFITS and a picture",
     .arguments = "FILE...",
     .description =
         "Voltages are dedispersed coherently. The delays between channels are removed, also from "
-        "sigproc filterbanks. It prints the signal-to-noise ratio, and with -o writes fold-mode "
+        "sigproc filterbanks and search-mode PSRFITS. It prints the signal-to-noise ratio, and "
+        "with -o writes fold-mode "
         "PSRFITS (.fits, .ar or .rf) or .npy, as "
         "[sub-integration][receiver][product][channel][bin], and a picture beside it. Each "
         "receiver, or with --antennas each beam, is folded alone.",

@@ -3,11 +3,8 @@
 #include "core/arguments.h"
 #include "core/integers.h"
 
-#include <ryle/pulsar.h>
-
 #include <ctype.h>
 #include <math.h>
-#include <sys/stat.h>
 
 enum { MOST_HEADER_BYTES = 16384, MOST_KEY_BYTES = 80, TEXT = -1 };
 static const char MAGIC[] = "\x0c\0\0\0HEADER_START";
@@ -44,17 +41,6 @@ typedef struct {
   char bytes[MOST_HEADER_BYTES];
   int64_t count;
 } header_bytes;
-
-bool ryle_is_sigproc(const char *path) {
-  struct stat facts;
-  char start[sizeof MAGIC - 1];
-  FILE *file =
-      path && stat(path, &facts) == 0 && S_ISREG(facts.st_mode) ? fopen(path, "rbe") : NULL;
-  if (!file) return false;
-  bool matches = fread(start, sizeof start, 1, file) && !memcmp(start, MAGIC, sizeof start);
-  fclose(file);
-  return matches;
-}
 
 /* The length of the text that starts at `at`, or -1. */
 static int text_length(const header_bytes *header, int64_t at) {

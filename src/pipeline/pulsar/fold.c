@@ -137,7 +137,7 @@ static ryle_status run(folding_job *job, ryle_pulsar_result *result) {
           ? incoherent_open(&job->sigproc, &job->job, config->dedispersion, config->sigproc)
           : coherent_open(&job->voltages, &job->job, config->dedispersion, false));
   if (config->sigproc && config->polyco &&
-      (job->sigproc.reader.keywords.barycentric != 0) != !strcmp(config->polyco->site, "@"))
+      job->sigproc.reader.header.barycentric != !strcmp(config->polyco->site, "@"))
     ryle_warn("of the input and the polyco, only one is for the barycentre");
   TRY(create_folder(job));
   TRY(fold_sink_create(&job->sink, &job->job, config, &job->folding, &job->spin));

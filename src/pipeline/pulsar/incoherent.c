@@ -2,7 +2,6 @@
 
 #include "core/arguments.h"
 #include "core/integers.h"
-#include "formats/sigproc_header.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -10,43 +9,39 @@
 enum { BLOCK_VALUES = 1 << 22, LEAST_BLOCK_TIMES = 64 };
 
 static ryle_status describe_output(incoherent_source *source,
-                                   const ryle_dedispersion_config *config, bool aligned) {
-  const sigproc_reader *reader = &source->reader;
-  const sigproc_keywords *keywords = &reader->keywords;
-  int64_t channels = keywords->nchans, times = source->job->block_times;
-  if (!times) times = max64(BLOCK_VALUES / (reader->products * channels), LEAST_BLOCK_TIMES) | 16;
-  bool single = channels == 1;
-  source->dm =
-      config->dm == 0 && (single || aligned) && keywords->refdm > 0 ? keywords->refdm : config->dm;
+                                   const ryle_dedispersion_config *config) {
+  const power_header *header = &source->reader.header;
+  int64_t channels = header->channels, times = source->job->block_times;
+  if (!times) times = max64(BLOCK_VALUES / (header->products * channels), LEAST_BLOCK_TIMES) | 16;
+  bool aligned = header->aligned || channels == 1;
+  source->dm = config->dm == 0 && aligned ? header->dm : config->dm;
   source->output = (series_format){
       .dm_count = 1,
       .receivers = 1,
-      .products = reader->products,
+      .products = header->products,
       .channels = channels,
-      .times = min64(times, reader->times),
-      .total_times = reader->times,
+      .times = min64(times, header->times),
+      .total_times = header->times,
       .dms = &source->dm,
-      .detection = reader->products == 4 ? config->detection : RYLE_STOKES_I,
+      .detection = header->detection ? header->detection : config->detection,
       .level = 1,
-      .frequencies = calloc((size_t)channels, sizeof(double)),
-      .channel_width = isnormal(keywords->foff) ? 1e6 * fabs(keywords->foff) : 1e6,
-      .sample_seconds = keywords->tsamp,
-      .start = reader->start,
-      .aligned = aligned || single,
-      .source = keywords->source_name,
-      .telescope = sigproc_telescope_name(keywords->telescope_id),
-      .direction = &reader->direction,
+      .frequencies = header->frequencies,
+      .channel_width = header->channel_width,
+      .sample_seconds = header->sample_seconds,
+      .start = header->start,
+      .aligned = aligned,
+      .source = header->source,
+      .telescope = header->telescope,
+      .direction = &header->direction,
+      .feeds = *header->feeds ? header->feeds : NULL,
   };
-  if (!source->output.frequencies) return OUT_OF_MEMORY();
-  for (int64_t k = 0; k < channels && isfinite(keywords->fch1); k++)
-    source->output.frequencies[k] = 1e6 * (keywords->fch1 + (k ? (double)k * keywords->foff : 0));
   return take_labels(&source->output, config);
 }
 
 static void check_aligned_dm(const incoherent_source *source) {
   const series_format *output = &source->output;
-  double aligned_dm = source->reader.keywords.refdm;
-  if (!source->reader.aligned || source->dm == 0) return;
+  double aligned_dm = source->reader.header.dm;
+  if (!source->reader.header.aligned || aligned_dm == 0) return;
   double lowest = fmin(output->frequencies[0], output->frequencies[output->channels - 1]);
   if (delay_after_highest(output, lowest) * fabs(1 - aligned_dm / source->dm) >
       output->sample_seconds)
@@ -66,14 +61,16 @@ ryle_status incoherent_open(incoherent_source *source, const ryle_job *job,
   TRY(check_range("block_times", job->block_times, 0, 1 << 30));
   if (!(settings.dm >= 0 && isfinite(settings.dm)))
     return FAIL(RYLE_INVALID, "the DM is %g; it must be 0 or more", settings.dm);
-  TRY(sigproc_reader_open(&source->reader, &files));
-  if ((source->reader.products == 4) != (settings.detection > RYLE_STOKES_I))
+  TRY(power_reader_open(&source->reader, &files));
+  const power_header *header = &source->reader.header;
+  if (header->products == 4 ? !header->detection && settings.detection <= RYLE_STOKES_I
+                            : settings.detection > RYLE_STOKES_I)
     return FAIL(RYLE_INVALID,
-                source->reader.products == 4
+                header->products == 4
                     ? "%s has four IFs, and does not tell which; give --stokes iquv or coherency"
                     : "%s holds only total power, so --stokes cannot ask for more",
                 files.paths[0]);
-  TRY(describe_output(source, &settings, files.aligned || source->reader.aligned));
+  TRY(describe_output(source, &settings));
   check_aligned_dm(source);
   series_format *output = &source->output;
   output->on.device = job->device;
@@ -97,16 +94,15 @@ void incoherent_free(incoherent_source *source) {
     twin_free(on.device, source->flags);
   }
   ryle_device_close(source->cpu);
-  sigproc_reader_close(&source->reader);
-  free(source->output.frequencies);
+  power_reader_close(&source->reader);
 }
 
 static ryle_status pass_block(incoherent_source *source, consumer next, int64_t times) {
   const series_format *output = &source->output;
   int64_t flags = output->channels * output->times, flagged;
   TRY(ryle_stream_finish(output->on.device, output->on.stream));
-  TRY(sigproc_reader_read(&source->reader, times, output->times, source->samples.host,
-                          source->flags.host, &flagged));
+  TRY(power_reader_read(&source->reader, times, output->times, source->samples.host,
+                        source->flags.host, &flagged));
   TRY(twin_upload(output->on, source->samples, flags * output->products * (int64_t)sizeof(float)));
   if (flagged) TRY(twin_upload(output->on, source->flags, flags));
   return hand_on(next, &(flow_block){.samples = source->samples.device,

@@ -2,14 +2,14 @@
 #ifndef RYLE_PIPELINE_PULSAR_INCOHERENT_H
 #define RYLE_PIPELINE_PULSAR_INCOHERENT_H
 
-#include "formats/pulsar/sigproc_reader.h"
+#include "formats/pulsar/power_reader.h"
 #include "pipeline/pulsar/series.h"
 #include "pipeline/twin.h"
 
 typedef struct {
   series_format output;
   const ryle_job *job;
-  sigproc_reader reader;
+  power_reader reader;
   double dm;
   ryle_device *cpu;
   twin_buffer samples, flags;
