@@ -59,7 +59,6 @@ def test_a_fact_that_uvh5_lacks_is_named(ryle, raw, left_out):
         ("--channels 8 --average 3", "must divide the 8 channels", 2),
         ("--channels 8 --precision i2", "cf16", 2),
         ("--channels 8 --integrate 1us", "shorter than one spectrum", 2),
-        ("--integrate 5us", "too short for UVH5", 2),
         ("--integrate 1ms --integrate-spectra 5", "not both", 2),
         ("--kurtosis 8", "kurtosis", 2),
         ("--feeds xr", "xy, yx, rl or lr", 2),
@@ -84,28 +83,17 @@ def limited(kind, most):
     return {"preexec_fn": lambda: resource.setrlimit(kind, (most, most))}
 
 
-@pytest.mark.parametrize("most", [100, 5000, 300000, 3000000])
+def test_integrations_too_short_for_uvh5(ryle, raw):
+    done = ryle("correlate", *raw, *ALL_FACTS, "--integrate", "5us", "-o", "s.uvh5", status=2)
+    assert "too short for UVH5" in done.stderr and not (ryle.folder / "s.uvh5").exists()
+
+
+@pytest.mark.parametrize("most", [100, 5000])
 @pytest.mark.parametrize("output", ["s.uvh5", "s.npy"])
-def test_a_full_disk(ryle, raw, output, most):
+def test_a_disk_without_room_for_one_integration(ryle, raw, output, most):
     options = ("--channels", 64, "--integrate-spectra", 2, "--device", "cpu", "-o", output)
     limit = limited(resource.RLIMIT_FSIZE, most)
     fails(ryle, "correlate", *raw, *ALL_FACTS, *options, words=output, status=1, **limit)
-
-
-def test_a_disk_that_fills_as_the_file_is_closed_keeps_the_old_one(ryle, raw):
-    arguments = ("correlate", *raw, *ALL_FACTS, "--device", "cpu", "-o", "s.uvh5", "--force")
-    ryle(*arguments)
-    old = (ryle.folder / "s.uvh5").read_bytes()
-    fails(
-        ryle, *arguments, words="s.uvh5", status=1, **limited(resource.RLIMIT_FSIZE, len(old) - 1)
-    )
-    assert (ryle.folder / "s.uvh5").read_bytes() == old
-
-
-def test_convert_on_a_full_disk(ryle, raw):
-    options = ("--block", 1000, "--device", "cpu", "-o", "s.npy")
-    limit = limited(resource.RLIMIT_FSIZE, 100000)
-    fails(ryle, "convert", *raw, *options, words="s.npy", status=1, **limit)
 
 
 @pytest.mark.parametrize(("receivers", "most"), [(2000, 1 << 30), (16000, resource.RLIM_INFINITY)])

@@ -62,3 +62,43 @@ def test_a_channel_that_starts_late_is_scaled_when_it_does(tmp_path):
     assert (data[:1200, 0, 7] == 64).all()
     assert data[1200:].mean(0) == pytest.approx(64, abs=4)
     assert data[1200:].std(0) == pytest.approx(16, abs=3)
+
+
+def write_bytes(tmp_path, values):
+    frequencies = 1e9 - 1e5 * np.arange(values.shape[2])
+    return write(tmp_path / "x.fil", values.astype(np.float32), frequencies, bits=8)[1]
+
+
+@pytest.mark.parametrize(
+    ("times", "factor"),
+    [(np.s_[:40], 1e5), (np.s_[:2000], 100), (np.s_[:2000], 0.01), (np.s_[2000:2600], 1e-3)],
+    ids=["burst", "noise source", "late antenna", "dropout"],
+)
+def test_eight_bits_follow_the_level(tmp_path, times, factor):
+    values = np.random.default_rng(3).gamma(8, 1, (8000, 1, 512))
+    changed = values.copy()
+    changed[times] *= factor
+    late = write_bytes(tmp_path, changed)[4096:]
+    assert late.mean(0) == pytest.approx(64, abs=8) and late.std(0) == pytest.approx(16, abs=6)
+    assert np.corrcoef(late[:, 0, 5], values[4096:, 0, 5])[0, 1] > 0.999
+
+
+def test_a_bright_pulse_leaves_the_levels_as_they_are(tmp_path):
+    values = np.random.default_rng(4).gamma(8, 1, (4000, 1, 2048))
+    clean = write_bytes(tmp_path, values)
+    (tmp_path / "x.fil").unlink()
+    values[3000:3200] += 25  # nine sigma, for longer than a batch
+    pulsed = write_bytes(tmp_path, values)
+    np.testing.assert_array_equal(pulsed[3200:], clean[3200:])
+    assert pulsed[3000:3200].mean() == pytest.approx(64 + 16 * 25 / 8**0.5, rel=0.03)
+
+
+@pytest.mark.parametrize("bits", [8, 32])
+def test_missing_values_become_the_running_mean(tmp_path, bits):
+    values = np.random.default_rng(5).normal(100, 1, (6000, 4, 64)).astype(np.float32)
+    values[:, 1:] -= 90
+    values[2000:] += 1
+    values[3100:5200] = np.nan
+    _, data = write(tmp_path / "x.fil", values, 1e9 - 1e5 * np.arange(64), bits=bits)
+    before = data[2000:3100]
+    assert np.all(np.abs(data[3100:5200] - before.mean(0)) < 0.45 * before.std(0))

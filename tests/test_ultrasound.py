@@ -219,7 +219,7 @@ def test_ctrl_c_ends_a_long_ensemble_and_leaves_no_file(ryle):
         "o.npy",
     ]
     with subprocess.Popen(list(map(str, command)), cwd=ryle.folder, stderr=subprocess.PIPE) as run:
-        while run.poll() is None and not list(ryle.folder.glob(".*.part")):
+        while run.poll() is None and not list(ryle.folder.glob("*.part")):
             time.sleep(0.01)
         run.send_signal(signal.SIGINT)
         try:

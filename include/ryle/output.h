@@ -1,4 +1,8 @@
-/* Output files that are either complete or absent, and .npy arrays written through them. */
+/* Output files, and .npy arrays written through them.
+ *
+ * A file is written as NAME.part, and gets its name when it is complete. If a file that grows, such
+ * as an array, a recording or visibilities, fails, all that fitted stays in NAME.part as a valid
+ * file. If the program is killed, that file can be read up to its latest flush. */
 #ifndef RYLE_OUTPUT_H
 #define RYLE_OUTPUT_H
 
@@ -11,8 +15,9 @@ typedef struct ryle_output ryle_output;
 RYLE_API ryle_status ryle_output_check(const char *path, bool replace, const char *const *inputs,
                                        int64_t input_count);
 
-/* Starts a temporary file beside `path`. Pipes and devices are written directly, and so is "-",
- * the standard output. */
+/* Starts NAME.part, or NAME.2.part and so on if that exists. Pipes and devices are written
+ * directly, and so is "-", the standard output. It refuses a file that another open output is to
+ * become. */
 RYLE_API ryle_status ryle_output_create(const char *path, bool replace, ryle_output **output);
 
 /* The temporary file, for libraries that open files by name. They must close it before the end. */
@@ -28,8 +33,14 @@ RYLE_API ryle_status ryle_output_write_at(ryle_output *output, int64_t offset, c
                                           int64_t bytes);
 
 /* Frees the output, which may be NULL. If `status`, the outcome of the writing, is RYLE_OK, the
- * file gets its name. Otherwise it is removed, and `status` is returned with its message intact. */
+ * file gets its name. Otherwise `status` is returned with its message intact, and the file is
+ * removed, or kept as NAME.part with a warning. */
 RYLE_API ryle_status ryle_output_close(ryle_output *output, ryle_status status);
+
+/* For the signal handler of a program that stops early. From now on no output replaces a file: one
+ * whose name is taken stays NAME.part, with a warning. A program that is about to be killed passes
+ * `at_once`, which gives the open files that can be read their names now, where those are free. */
+RYLE_API void ryle_outputs_interrupt(bool at_once);
 
 /* Whether `path` ends in `extension`, such as ".npy", in any letter case. */
 RYLE_API bool ryle_path_has_extension(const char *path, const char *extension);
@@ -41,6 +52,7 @@ typedef struct ryle_npy ryle_npy;
 RYLE_API ryle_status ryle_npy_create(const char *path, bool replace, ryle_type type, int rank,
                                      const int64_t *row_shape, ryle_npy **npy);
 RYLE_API ryle_status ryle_npy_append(ryle_npy *npy, const void *data, int64_t rows);
+RYLE_API ryle_status ryle_npy_flush(ryle_npy *npy); /* makes the rows so far readable */
 RYLE_API ryle_status ryle_npy_close(ryle_npy *npy, ryle_status status); /* as ryle_output_close */
 
 #endif

@@ -10,8 +10,10 @@ typedef struct {
   size_t size;
   bool replace; /* an existing file */
   /* 32, the default: the values as they are. 8: unsigned bytes, in which each channel's Stokes I
-   * has a mean of 64 and a standard deviation of 16, as measured on its first values. Q, U and V
-   * get the same factor and a mean of 128. A Stokes I of 0 is missing, and becomes the mean. */
+   * has a mean of 64 and a standard deviation of 16, as measured without outliers, and anew
+   * whenever its level no longer fits. Q, U and V get the same factor and a mean of 128.
+   *
+   * Values whose Stokes I is NaN, or in 8 bits 0, are missing. They become the running mean. */
   int64_t bits;
   int64_t parameters; /* the file's IFs: 1, the default, for Stokes I, or 4 for I, Q, U and V */
   int64_t channels;
@@ -31,7 +33,7 @@ typedef struct {
   bool aligned; /* the delays between channels were removed too, which ryle_fold then knows */
 } ryle_sigproc_config;
 
-/* The file is complete or absent, as ryle/output.h describes. */
+/* ryle/output.h tells how the file is named, and what a failure leaves. */
 RYLE_API ryle_status ryle_sigproc_create(const char *path, const ryle_sigproc_config *config,
                                          ryle_sigproc **file);
 
@@ -40,7 +42,10 @@ RYLE_API ryle_status ryle_sigproc_create(const char *path, const ryle_sigproc_co
 RYLE_API ryle_status ryle_sigproc_write(ryle_sigproc *file, const float *values, int64_t times,
                                         const int64_t *strides);
 
-/* As ryle_output_close. It warns if more than 1 in 1000 bytes saturated. */
+/* Makes the times so far readable. */
+RYLE_API ryle_status ryle_sigproc_flush(ryle_sigproc *file);
+
+/* As ryle_output_close. It warns if levels moved, or more than 1 in 1000 bytes saturated. */
 RYLE_API ryle_status ryle_sigproc_close(ryle_sigproc *file, ryle_status status);
 
 #endif

@@ -37,13 +37,16 @@ typedef struct {
   ryle_time time;        /* their middle */
 } ryle_uvh5_integration;
 
-/* The file is complete or absent, as ryle/output.h describes. */
+/* ryle/output.h tells how the file is named, and what a failure leaves. */
 RYLE_API ryle_status ryle_uvh5_create(const char *path, const ryle_uvh5_config *config,
                                       ryle_uvh5 **file);
 
 /* Appends one integration, which is later than the one before. A visibility that has no terms, or
  * is not finite, is flagged. */
 RYLE_API ryle_status ryle_uvh5_write(ryle_uvh5 *file, const ryle_uvh5_integration *integration);
+
+/* Makes the integrations so far readable. */
+RYLE_API ryle_status ryle_uvh5_flush(ryle_uvh5 *file);
 
 /* As ryle_output_close. A file without any integration is refused. */
 RYLE_API ryle_status ryle_uvh5_close(ryle_uvh5 *file, ryle_status status);

@@ -31,22 +31,40 @@ typedef struct {
   const char *source, *telescope;
   const ryle_direction *direction;
   const char *feeds; /* of two polarisations: "xy", "yx", "lr" or "rl" */
+  /* What is stored is value * scale + offset, by default with 1 and 0. With fit_levels, the scale
+   * is chosen to suit the type, and anew whenever the signal's level no longer fits it. DADA and
+   * GUPPI RAW record scales. */
+  double scale, offset;
+  bool fit_levels;
+  /* If values go missing in runs of this many times, frames and blocks are made to divide it where
+   * they can, so that a gap costs no sound values. */
+  int64_t frame_times;
 } ryle_writer_config;
 
 typedef struct {
   size_t size;
   const char *format;
   ryle_format sample_format; /* the codes that values are rounded to */
+  /* These count what was written before the latest flush, or later. */
+  double scale; /* the first; if receivers differ, that of the loudest */
+  int64_t scale_changes;
+  int64_t clipped; /* real values */
 } ryle_writer_info;
 
-/* The file is complete or absent, as ryle/output.h describes. */
+/* ryle/output.h tells how the file is named, and what a failure leaves. */
 RYLE_API ryle_status ryle_writer_create(const char *path, const ryle_writer_config *config,
                                         ryle_writer **writer);
 RYLE_API ryle_status ryle_writer_describe(const ryle_writer *writer, ryle_writer_info *info);
 
 /* Appends any number of times. `values` is [time][receiver][pol][channel], with pairs if the type
- * is complex, at the levels that ryle_decode gives. Raw and .npy files keep that order. */
+ * is complex, at the levels that ryle_decode gives. Raw and .npy files keep that order.
+ *
+ * A NaN is a missing value. VDIF marks its frame invalid, GUPPI RAW leaves out a block that holds
+ * nothing else, and otherwise it becomes 0, or in 1 and 2 bits faint noise. */
 RYLE_API ryle_status ryle_writer_write(ryle_writer *writer, const float *values, int64_t times);
+
+/* Makes the times so far readable, as far as they fill the format's frames or blocks. */
+RYLE_API ryle_status ryle_writer_flush(ryle_writer *writer);
 
 /* As ryle_output_close. */
 RYLE_API ryle_status ryle_writer_close(ryle_writer *writer, ryle_status status);

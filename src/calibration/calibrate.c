@@ -138,7 +138,7 @@ static ryle_status solve(calibrating *job) {
   if (solved) return RYLE_OK;
   return FAIL(RYLE_BAD_DATA,
               "%s: no two antennas share a signal across the band; if the receivers did not start "
-              "together, correlate with the --delays that ryle lags finds",
+              "together, correlate with the `delays` that ryle lags finds",
               job->path);
 }
 

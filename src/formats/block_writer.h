@@ -7,7 +7,8 @@
 
 typedef struct {
   /* Set by the format. */
-  int64_t times; /* in a block */
+  int64_t times;        /* in a block */
+  int64_t header_bytes; /* that it writes with each block, in all */
   ryle_status (*emit)(writer_context *writer);
 
   int64_t index; /* of the block that is being gathered or emitted */
@@ -19,11 +20,12 @@ typedef struct {
   float *values;
 } block_writer;
 
-/* The most times that a block should have, so that it is small in memory and can be filled. */
+/* The most times that a block should have, so that it is small, brief and can be filled. */
 int64_t block_times_limit(const writer_context *writer);
 
 /* Of the multiples of `step` from `least` to `most` that divide `period`, the one that leaves the
- * fewest of the config's times over, and then the longest; 0 if there is none. */
+ * fewest of the config's times over, and then the longest; 0 if there is none. It
+ * prefers those that divide the config's frame_times. */
 int64_t choose_block_times(const writer_context *writer, int64_t least, int64_t most, int64_t step,
                            int64_t period);
 
@@ -33,8 +35,12 @@ ryle_status block_writer_start(writer_context *writer, const char *axes);
 /* Encodes and emits the block that is held, which must be whole. */
 ryle_status block_writer_emit(writer_context *writer);
 
+/* For `emit`: how many of a receiver's values are missing. Receivers must be the slowest axis. */
+int64_t block_missing_values(const writer_context *writer, int64_t receiver);
+
 /* For a writer_format. Times that do not fill the last block are left out, with a warning. */
 ryle_status block_writer_write(writer_context *writer, const float *values, int64_t times);
+ryle_status block_writer_flush(writer_context *writer, bool last);
 ryle_status block_writer_close(writer_context *writer, ryle_status status);
 
 #endif

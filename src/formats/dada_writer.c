@@ -14,9 +14,13 @@
 enum { HEADER_BYTES = 4096, KEY_BYTES = 16, LINE_BYTES = 48, FILE_SIZE_LINE = 1 };
 enum { VALUE_BYTES = LINE_BYTES - KEY_BYTES - 1 };
 
+#define END_OF_HEADER "# end of header\n"
+
 typedef struct {
   writer_context samples; /* the raw writer's */
   int64_t times;          /* written so far */
+  int64_t header_used;    /* bytes before the end marker */
+  int scales;             /* that the header has */
   bool for_dspsr;
   float *reordered; /* one time; NULL if the order is the caller's */
 } dada_writer_state;
@@ -41,7 +45,8 @@ static const char *as_value(const char *name, const char *otherwise,
  * from MJD_START. */
 static ryle_status write_header(writer_context *writer) {
   const ryle_writer_config *config = &writer->config;
-  bool for_dspsr = ((const dada_writer_state *)writer->state)->for_dspsr;
+  dada_writer_state *state = writer->state;
+  bool for_dspsr = state->for_dspsr;
   /* dspsr refuses a file without both names, which is as well if it would misread the order. */
   bool suits_dspsr = for_dspsr || (config->receivers == 1 &&
                                    (config->polarizations == 1 || config->channels == 1));
@@ -96,17 +101,16 @@ static ryle_status write_header(writer_context *writer) {
                             : strchr("xl", *feeds) ? "1"
                                                    : "-1"},
   };
-  int written = 0;
   for (int i = 0; i < COUNT_OF(lines); i++) {
     if (lines[i].text && !*lines[i].text) continue;
-    written++;
+    state->header_used += LINE_BYTES;
     TRY(ryle_output_print(writer->output, "%-*s", KEY_BYTES, lines[i].key));
     TRY(lines[i].text
             ? ryle_output_print(writer->output, "%-*s\n", VALUE_BYTES, lines[i].text)
             : ryle_output_print(writer->output, "%-*.17g\n", VALUE_BYTES, lines[i].number));
   }
-  static const char rest[HEADER_BYTES] = "# end of header\n";
-  return ryle_output_write(writer->output, rest, HEADER_BYTES - written * LINE_BYTES);
+  static const char rest[HEADER_BYTES] = END_OF_HEADER;
+  return ryle_output_write(writer->output, rest, HEADER_BYTES - state->header_used);
 }
 
 static ryle_status create_dada(writer_context *writer) {
@@ -155,17 +159,44 @@ static ryle_status write_dada(writer_context *writer, const float *values, int64
   return RYLE_OK;
 }
 
+/* A line takes the place of the end marker: RYLE_SCALE_0 is the first time, the receiver, or -1 for
+ * all, and the scale. */
+static bool record_scale(writer_context *writer, int64_t time, int64_t receiver, double scale) {
+  dada_writer_state *state = writer->state;
+  int exponent = (int)floor(log10(fabs(scale))) - 8; /* a decimal point would follow the locale */
+  char text[128];
+  int length =
+      snprintf(text, sizeof text, "RYLE_SCALE_%-4d %" PRId64 ",%" PRId64 ",%.0fe%d\n" END_OF_HEADER,
+               state->scales, time, receiver, scale / pow(10, exponent), exponent);
+  if (!output_is_file(writer->output) || state->header_used + length >= HEADER_BYTES ||
+      ryle_output_write_at(writer->output, state->header_used, text, length))
+    return false;
+  state->header_used += length - (int)strlen(END_OF_HEADER);
+  state->scales++;
+  return true;
+}
+
 /* A file may be shorter than its FILE_SIZE, but not longer. */
+static ryle_status flush_dada(writer_context *writer, bool last) {
+  dada_writer_state *state = writer->state;
+  int64_t bytes;
+  ryle_status status = flush_samples(&state->samples, last, HEADER_BYTES, &bytes);
+  if (state->times <= writer->config.times || (!last && !output_is_file(writer->output)))
+    return status;
+  if (last && status == RYLE_OK) bytes = file_size(writer, state->times);
+  if (bytes <= file_size(writer, writer->config.times)) return status;
+  char size[VALUE_BYTES];
+  int length = snprintf(size, sizeof size, "%" PRId64, bytes);
+  return first_failure(
+      status,
+      ryle_output_write_at(writer->output, FILE_SIZE_LINE * LINE_BYTES + KEY_BYTES, size, length));
+}
+
 static ryle_status close_dada(writer_context *writer, ryle_status status) {
   dada_writer_state *state = writer->state;
-  if (state->samples.state) status = raw_writer.close(&state->samples, status);
   free(state->samples.state);
   free(state->reordered);
-  if (status != RYLE_OK || state->times <= writer->config.times) return status;
-  char size[VALUE_BYTES];
-  int length = snprintf(size, sizeof size, "%" PRId64, file_size(writer, state->times));
-  return ryle_output_write_at(writer->output, FILE_SIZE_LINE * LINE_BYTES + KEY_BYTES, size,
-                              length);
+  return status;
 }
 
 const writer_format dada_writer = {
@@ -174,6 +205,8 @@ const writer_format dada_writer = {
     .state_bytes = sizeof(dada_writer_state),
     .create = create_dada,
     .write = write_dada,
+    .record_scale = record_scale,
+    .flush = flush_dada,
     .close = close_dada,
 };
 
@@ -182,5 +215,7 @@ const writer_format dspsr_writer = {
     .state_bytes = sizeof(dada_writer_state),
     .create = create_for_dspsr,
     .write = write_dada,
+    .record_scale = record_scale,
+    .flush = flush_dada,
     .close = close_dada,
 };

@@ -4,7 +4,29 @@
 #include "formats/block_writer.h"
 #include "formats/creator.h"
 
-/* A card has 80 bytes. */
+#include <stdio.h>
+
+/* Some readers take headers of only 320 cards. */
+enum { CARD_BYTES = 80, TEXT_CARDS = 4, MOST_SCALE_CARDS = 256 };
+enum { LEAST_BLOCK_VALUES = 1 << 14 }; /* of a block that is made to match the input's frames */
+
+static int64_t scale_cards(const ryle_writer_config *config) {
+  if (!config->fit_levels) return config->scale != 1;
+  return config->receivers <= MOST_SCALE_CARDS ? config->receivers : 0;
+}
+
+/* Each block's header has the scales that hold in it. */
+static bool record_scale(writer_context *writer, int64_t time, int64_t receiver, double scale) {
+  return scale_cards(&writer->config) > 0;
+}
+
+static bool is_all_missing(const writer_context *writer) {
+  const block_writer *block = writer->state;
+  int64_t missing = 0;
+  for (int64_t r = 0; r < writer->config.receivers; r++) missing += block_missing_values(writer, r);
+  return missing == block->times * writer->values_per_time;
+}
+
 static ryle_status put_text(writer_context *writer, const char *key, const char *text) {
   return ryle_output_print(writer->output, "%-8s= '%-8s'%*s", key, text,
                            68 - (int)max64(8, (int64_t)strlen(text)), "");
@@ -14,10 +36,11 @@ static ryle_status put_number(writer_context *writer, const char *key, double nu
   return ryle_output_print(writer->output, "%-8s= %24.17G%46s", key, number, "");
 }
 
-/* One block counts as one packet, so PKTIDX is the block's number. */
+/* One block counts as one packet, so PKTIDX is the block's number. The first gives the start. */
 static ryle_status emit_block(writer_context *writer) {
-  const block_writer *block = writer->state;
+  block_writer *block = writer->state;
   const ryle_writer_config *config = &writer->config;
+  if (block->index && is_all_missing(writer)) return RYLE_OK;
   int64_t day;
   double seconds;
   TRY(ryle_time_to_mjd((ryle_time){.seconds = config->start.seconds}, &day, &seconds));
@@ -41,11 +64,17 @@ static ryle_status emit_block(writer_context *writer) {
       {"PKTSIZE", (double)block->bytes},
       {"PKTIDX", (double)block->index},
   };
+  block->header_bytes = CARD_BYTES * (TEXT_CARDS + COUNT_OF(cards) + scale_cards(config) + 1);
   TRY(put_text(writer, "BACKEND", "RYLE"));
   TRY(put_text(writer, "CREATOR", CREATOR));
   TRY(put_text(writer, "OBS_MODE", "RAW"));
   TRY(put_text(writer, "PKTFMT", "1SFA"));
   for (int i = 0; i < COUNT_OF(cards); i++) TRY(put_number(writer, cards[i].key, cards[i].number));
+  for (int receiver = 0; receiver < scale_cards(config); receiver++) {
+    char key[16] = "SCALE";
+    if (config->fit_levels) snprintf(key, sizeof key, "SCALE%03d", receiver);
+    TRY(put_number(writer, key, writer->scales[receiver]));
+  }
   TRY(ryle_output_print(writer->output, "%-80s", "END"));
   return ryle_output_write(writer->output, block->codes, block->bytes);
 }
@@ -62,7 +91,10 @@ static ryle_status create_guppi(writer_context *writer) {
   if (writer->config.polarizations == 1)
     ryle_warn("one complex polarisation is written as NPOL 2, which some readers take for two");
   int64_t most = block_times_limit(writer);
-  block->times = choose_block_times(writer, most / 16, most, 1, 0);
+  int64_t least = min64(most / 16, divide_up(LEAST_BLOCK_VALUES, writer->values_per_time));
+  block->times =
+      choose_block_times(writer, writer->config.frame_times ? least : most / 16, most, 1, 0);
+  writer->scale_times = block->times;
   block->emit = emit_block;
   return block_writer_start(writer, "receiver,channel,time,pol");
 }
@@ -79,17 +111,20 @@ static ryle_status emit_only_block(writer_context *writer) {
   return block_writer_emit(writer);
 }
 
-static ryle_status close_guppi(writer_context *writer, ryle_status status) {
+static ryle_status flush_guppi(writer_context *writer, bool last) {
   const block_writer *block = writer->state;
-  if (status == RYLE_OK && !block->index && block->held) status = emit_only_block(writer);
-  return block_writer_close(writer, status);
+  if (last && !block->index && block->held) TRY(emit_only_block(writer));
+  return block_writer_flush(writer, last);
 }
 
 const writer_format guppi_writer = {
     .name = "guppi",
     .extensions = {".guppi", ".0000.raw"},
     .state_bytes = sizeof(block_writer),
+    .marks_missing = true,
     .create = create_guppi,
     .write = block_writer_write,
-    .close = close_guppi,
+    .record_scale = record_scale,
+    .flush = flush_guppi,
+    .close = block_writer_close,
 };

@@ -4,8 +4,7 @@
 
 #ifdef RYLE_HAVE_HDF5
 #include "formats/hdf5_quiet.h"
-
-#include <ryle/output.h>
+#include "formats/output.h"
 
 #include <errno.h>
 #include <locale.h>
@@ -60,8 +59,10 @@ static void put(hdf5_output *file, const char *name, hid_t type, hdf5_shape shap
   hsize_t lengths[3];
   get_lengths(shape, lengths);
   hid_t space = shape.rank ? H5Screate_simple(shape.rank, lengths, NULL) : H5Screate(H5S_SCALAR);
-  hid_t array =
-      checked(file, H5Dcreate2(file->id, name, type, space, file->links, H5P_DEFAULT, H5P_DEFAULT));
+  hid_t array = H5Dopen2(file->id, name, H5P_DEFAULT);
+  if (array < 0)
+    array = H5Dcreate2(file->id, name, type, space, file->links, H5P_DEFAULT, H5P_DEFAULT);
+  checked(file, array);
   checked(file, H5Dwrite(array, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values));
   checked(file, H5Dclose(array));
   H5Sclose(space);
@@ -187,6 +188,28 @@ ryle_status hdf5_output_status(const hdf5_output *file) {
               file->path, file->reason ? strerror(file->reason) : "the HDF5 library failed");
 }
 
+static int64_t file_bytes(hdf5_output *file) {
+  hsize_t bytes = 0;
+  checked(file, H5Fget_filesize(file->id, &bytes));
+  return (int64_t)bytes;
+}
+
+ryle_status hdf5_output_reserve(hdf5_output *file, int64_t bytes) {
+  enum { INDEX_BYTES = 1 << 17 }; /* for headers, and new nodes of the arrays' trees of chunks */
+  TRY(hdf5_output_status(file));
+  return output_reserve(file->output, file_bytes(file) + bytes + bytes / 32 + INDEX_BYTES);
+}
+
+ryle_status hdf5_output_flush(hdf5_output *file) {
+  TRY(hdf5_output_status(file));
+  error_handler handler = silence();
+  checked(file, H5Fflush(file->id, H5F_SCOPE_LOCAL));
+  int64_t bytes = file_bytes(file);
+  restore(handler);
+  if (!file->failed) output_keep(file->output, bytes);
+  return hdf5_output_status(file);
+}
+
 ryle_status hdf5_output_close(hdf5_output *file, ryle_status status) {
   if (!file) return status;
   if (file->links > 0) {
@@ -212,6 +235,8 @@ ryle_status hdf5_output_status(const hdf5_output *file) {
   return FAIL(RYLE_UNSUPPORTED, "this build of Ryle lacks HDF5 (libhdf5-dev); write a .npy file");
 }
 
+ryle_status hdf5_output_reserve(hdf5_output *file, int64_t bytes) { return RYLE_UNSUPPORTED; }
+ryle_status hdf5_output_flush(hdf5_output *file) { return RYLE_UNSUPPORTED; }
 ryle_status hdf5_output_close(hdf5_output *file, ryle_status status) { return status; }
 void hdf5_put(hdf5_output *file, const char *name, hdf5_type type, hdf5_shape shape,
               const void *values) {}

@@ -1,4 +1,4 @@
-/* A new HDF5 file that is complete or absent, with arrays that grow along their first axis.
+/* A new HDF5 file, with arrays that grow along their first axis.
  *
  * The first failure sticks and makes later calls do nothing, so a writer checks once, after many
  * of them. Names are paths, whose groups are made as needed. */
@@ -20,8 +20,16 @@ typedef struct {
 /* Close the file even if this fails. */
 ryle_status hdf5_output_create(const char *path, bool replace, hdf5_output **file);
 ryle_status hdf5_output_status(const hdf5_output *file);
+
+/* HDF5 leaves a broken file if the disk fills. This makes sure that so many more bytes of arrays
+ * will fit, and its failure does not stick. */
+ryle_status hdf5_output_reserve(hdf5_output *file, int64_t bytes);
+
+/* Makes the file readable as it is now, and has a failure leave it. Call it before closing too. */
+ryle_status hdf5_output_flush(hdf5_output *file);
 ryle_status hdf5_output_close(hdf5_output *file, ryle_status status); /* as ryle_output_close */
 
+/* A name that is put again must have the same type and shape. */
 void hdf5_put(hdf5_output *file, const char *name, hdf5_type type, hdf5_shape shape,
               const void *values);
 void hdf5_put_integer(hdf5_output *file, const char *name, int64_t value);

@@ -1,8 +1,9 @@
 /* Writes NumPy's .npy, version 1.0. The header has a fixed size, so the row count can be put in
- * at the end. */
+ * at each flush. */
 #include "formats/npy_output.h"
 
 #include "core/arguments.h"
+#include "formats/output.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,7 +15,7 @@ struct ryle_npy {
   const char *dtype;
   int rank;
   int64_t row_shape[MOST_ROW_AXES];
-  int64_t row_bytes, bytes;
+  int64_t row_bytes;
 };
 
 static const char *dtype_of(ryle_type type) {
@@ -33,13 +34,13 @@ static const char *dtype_of(ryle_type type) {
   }
 }
 
-static ryle_status write_header(const ryle_npy *npy) {
+static ryle_status write_header(const ryle_npy *npy, int64_t rows) {
   char header[HEADER_BYTES] = {
       '\x93', 'N', 'U', 'M', 'P', 'Y', 1, 0, (char)(HEADER_BYTES - PREAMBLE_BYTES), 0};
   char *next = header + PREAMBLE_BYTES, *end = header + HEADER_BYTES;
-  next += snprintf(next, (size_t)(end - next),
-                   "{'descr': '%s', 'fortran_order': False, 'shape': (%" PRId64 ",", npy->dtype,
-                   npy->bytes / npy->row_bytes);
+  next +=
+      snprintf(next, (size_t)(end - next),
+               "{'descr': '%s', 'fortran_order': False, 'shape': (%" PRId64 ",", npy->dtype, rows);
   for (int i = 0; i < npy->rank; i++)
     next += snprintf(next, (size_t)(end - next), " %" PRId64 ",", npy->row_shape[i]);
   snprintf(next, (size_t)(end - next), "%-*s", (int)(end - next - 1), ")}");
@@ -72,14 +73,18 @@ ryle_status ryle_npy_create(const char *path, bool replace, ryle_type type, int 
   if (!made) return OUT_OF_MEMORY();
   ryle_status status = set_shape(made, type, rank, row_shape);
   if (status == RYLE_OK) status = ryle_output_create(path, replace, &made->output);
-  if (status == RYLE_OK) status = write_header(made); /* a pipe fails here, before any work */
-  if (status != RYLE_OK) return ryle_npy_close(made, status);
-  *npy = made;
-  return RYLE_OK;
+  if (status == RYLE_OK) status = write_header(made, 0); /* a pipe fails here, before any work */
+  if (status == RYLE_OK) status = ryle_npy_flush(made);
+  if (status == RYLE_OK) {
+    *npy = made;
+    return RYLE_OK;
+  }
+  ryle_output_close(made->output, status);
+  free(made);
+  return status;
 }
 
 ryle_status npy_append_piece(ryle_npy *npy, const void *data, int64_t bytes) {
-  npy->bytes += bytes;
   return ryle_output_write(npy->output, data, bytes);
 }
 
@@ -89,9 +94,16 @@ ryle_status ryle_npy_append(ryle_npy *npy, const void *data, int64_t rows) {
   return npy_append_piece(npy, data, rows * npy->row_bytes);
 }
 
+ryle_status ryle_npy_flush(ryle_npy *npy) {
+  TRY(check_given("npy", npy));
+  int64_t rows;
+  ryle_status status = output_flush(npy->output, HEADER_BYTES, npy->row_bytes, &rows);
+  return first_failure(status, write_header(npy, rows));
+}
+
 ryle_status ryle_npy_close(ryle_npy *npy, ryle_status status) {
   if (!npy) return status;
-  status = ryle_output_close(npy->output, status == RYLE_OK ? write_header(npy) : status);
+  status = ryle_output_close(npy->output, first_failure(status, ryle_npy_flush(npy)));
   free(npy);
   return status;
 }

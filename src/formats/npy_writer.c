@@ -42,6 +42,10 @@ static ryle_status write_npy(writer_context *writer, const float *values, int64_
   return RYLE_OK;
 }
 
+static ryle_status flush_npy(writer_context *writer, bool last) {
+  return ryle_npy_flush(((npy_state *)writer->state)->npy);
+}
+
 static ryle_status close_npy(writer_context *writer, ryle_status status) {
   npy_state *state = writer->state;
   free(state->codes);
@@ -56,5 +60,6 @@ const writer_format npy_writer = {
     .own_file = true,
     .create = create_npy,
     .write = write_npy,
+    .flush = flush_npy,
     .close = close_npy,
 };

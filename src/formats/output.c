@@ -1,5 +1,8 @@
-/* Output files: written under a temporary name, and renamed when they are complete. */
+/* Output files: written as NAME.part, and renamed when they are complete. */
+#include "formats/output.h"
+
 #include "core/arguments.h"
+#include "core/integers.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -7,10 +10,10 @@
 #include <limits.h>
 #include <locale.h>
 #include <pthread.h>
-#include <ryle/output.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <stdio_ext.h>
 #include <stdlib.h>
 #include <strings.h>
 #include <sys/queue.h>
@@ -23,18 +26,35 @@ struct ryle_output {
   char path[PATH_MAX];      /* as the caller named it */
   char target[PATH_MAX];    /* the same with links followed, so that a link stays one */
   char temporary[PATH_MAX]; /* empty for pipes and devices */
+  int error;                /* errno of the first write that failed; no later one is tried */
+  int64_t kept;             /* bytes that a failure leaves */
+  bool reserved;            /* the file may be longer than its content */
+  atomic_bool readable;     /* as it lies on the disk */
+  atomic_bool named;        /* ahead of the end, by a second link */
   pid_t owner;
   LIST_ENTRY(ryle_output) link;
 };
 
 static LIST_HEAD(, ryle_output) unfinished;
 static pthread_mutex_t unfinished_lock = PTHREAD_MUTEX_INITIALIZER;
+static atomic_bool interrupted;
 
 /* OpenMP's runtime calls exit when it lacks the memory for a thread. */
 __attribute__((destructor)) static void remove_unfinished(void) {
   if (pthread_mutex_trylock(&unfinished_lock)) return; /* a fork may have copied it locked */
   for (const ryle_output *each = LIST_FIRST(&unfinished); each; each = LIST_NEXT(each, link))
-    if (*each->temporary && each->owner == getpid()) unlink(each->temporary);
+    if (*each->temporary && !each->kept && each->owner == getpid()) unlink(each->temporary);
+  pthread_mutex_unlock(&unfinished_lock);
+}
+
+void ryle_outputs_interrupt(bool at_once) {
+  interrupted = true;
+  if (!at_once || pthread_mutex_trylock(&unfinished_lock)) return;
+  int before = errno;
+  for (ryle_output *each = LIST_FIRST(&unfinished); each; each = LIST_NEXT(each, link))
+    if (each->readable && each->owner == getpid() && link(each->temporary, each->target) == 0)
+      each->named = true;
+  errno = before;
   pthread_mutex_unlock(&unfinished_lock);
 }
 
@@ -43,8 +63,16 @@ static ryle_status cannot_write(const char *path) {
               strcmp(path, "-") ? path : "the standard output", strerror(errno));
 }
 
+/* What the buffer holds is dropped, since it would land after a hole. */
+static ryle_status write_failed(ryle_output *output) {
+  if (!output->error) output->error = errno ? errno : EIO;
+  __fpurge(output->stream);
+  errno = output->error;
+  return cannot_write(output->path);
+}
+
 static ryle_status exists_already(const char *path) {
-  return FAIL(RYLE_IO_FAILED, "%s exists already; --force replaces it", path);
+  return FAIL(RYLE_IO_FAILED, "%s exists already; `replace` replaces it", path);
 }
 
 bool ryle_path_has_extension(const char *path, const char *extension) {
@@ -82,19 +110,45 @@ ryle_status ryle_output_check(const char *path, bool replace, const char *const 
   return access(path, W_OK) ? cannot_write(path) : RYLE_OK;
 }
 
-/* Not mkstemp, whose files only their owner may read. */
+/* One spelling for each file, whether or not it exists yet. */
+static void find_target(ryle_output *output) {
+  if (realpath(output->path, output->target)) return;
+  char copy[PATH_MAX], folder[PATH_MAX];
+  memcpy(copy, output->path, PATH_MAX);
+  const char *slash = strrchr(output->path, '/'), *name = slash ? slash + 1 : output->path;
+  if (!realpath(dirname(copy), folder) ||
+      snprintf(output->target, PATH_MAX, "%s/%s", folder, name) >= PATH_MAX)
+    memcpy(output->target, output->path, PATH_MAX);
+}
+
+/* The part of an earlier run is never written over. */
 static int open_temporary(ryle_output *output) {
-  static atomic_uint serial;
-  if (!realpath(output->path, output->target)) memcpy(output->target, output->path, PATH_MAX);
+  enum { MOST_NUMBER = 99999, ENDING_BYTES = sizeof ".99999.part" - 1 };
   const char *slash = strrchr(output->target, '/');
-  int folder_length = slash ? (int)(slash + 1 - output->target) : 0, descriptor;
-  do {
-    snprintf(output->temporary, PATH_MAX, "%.*s.ryle-%d-%u.part", folder_length, output->target,
-             (int)getpid(), serial++);
+  int length = (int)min64((slash ? slash + 1 - output->target : 0) + NAME_MAX, PATH_MAX - 1);
+  int descriptor = -1;
+  for (int number = 1; number <= MOST_NUMBER; number++) {
+    char ending[16] = "";
+    if (number > 1) snprintf(ending, sizeof ending, ".%d", number);
+    snprintf(output->temporary, PATH_MAX, "%.*s%s.part", length - ENDING_BYTES, output->target,
+             ending);
     descriptor = open(output->temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-  } while (descriptor < 0 && errno == EEXIST && strlen(output->temporary) < PATH_MAX - 1);
+    if (descriptor >= 0 || errno != EEXIST) break;
+  }
   if (descriptor < 0) *output->temporary = 0;
   return descriptor;
+}
+
+/* Returns false if another open output is to become the same file. */
+static bool enlist(ryle_output *output) {
+  bool alone = true;
+  output->owner = getpid();
+  pthread_mutex_lock(&unfinished_lock);
+  for (const ryle_output *each = LIST_FIRST(&unfinished); each; each = LIST_NEXT(each, link))
+    alone &= !*each->temporary || strcmp(each->target, output->target) != 0;
+  LIST_INSERT_HEAD(&unfinished, output, link);
+  pthread_mutex_unlock(&unfinished_lock);
+  return alone;
 }
 
 static int open_descriptor(ryle_output *output) {
@@ -115,12 +169,12 @@ ryle_status ryle_output_create(const char *path, bool replace, ryle_output **out
   if (!made) return OUT_OF_MEMORY();
   made->replace = replace;
   snprintf(made->path, PATH_MAX, "%s", path);
+  find_target(made);
   int descriptor = open_descriptor(made);
-  made->owner = getpid();
-  pthread_mutex_lock(&unfinished_lock);
-  LIST_INSERT_HEAD(&unfinished, made, link);
-  pthread_mutex_unlock(&unfinished_lock);
-
+  if (!enlist(made) && descriptor >= 0) {
+    close(descriptor);
+    return ryle_output_close(made, FAIL(RYLE_INVALID, "%s is named for two outputs", path));
+  }
   if (descriptor >= 0) made->stream = fdopen(descriptor, "wb");
   if (made->stream) {
     *output = made;
@@ -140,7 +194,8 @@ ryle_status ryle_output_write(ryle_output *output, const void *data, int64_t byt
   TRY(check_range("bytes", bytes, 0, INT64_MAX));
   if (bytes == 0) return RYLE_OK;
   TRY(check_given("data", data));
-  return fwrite(data, (size_t)bytes, 1, output->stream) ? RYLE_OK : cannot_write(output->path);
+  bool written = !output->error && fwrite(data, (size_t)bytes, 1, output->stream);
+  return written ? RYLE_OK : write_failed(output);
 }
 
 ryle_status ryle_output_print(ryle_output *output, const char *format, ...) {
@@ -150,9 +205,9 @@ ryle_status ryle_output_print(ryle_output *output, const char *format, ...) {
   locale_t previous = uselocale(plain);
   va_list arguments;
   va_start(arguments, format);
-  int printed = vfprintf(output->stream, format, arguments);
+  int printed = output->error ? -1 : vfprintf(output->stream, format, arguments);
   va_end(arguments);
-  ryle_status status = printed < 0 ? cannot_write(output->path) : RYLE_OK;
+  ryle_status status = printed < 0 ? write_failed(output) : RYLE_OK;
   uselocale(previous);
   freelocale(plain);
   return status;
@@ -161,36 +216,96 @@ ryle_status ryle_output_print(ryle_output *output, const char *format, ...) {
 ryle_status ryle_output_write_at(ryle_output *output, int64_t offset, const void *data,
                                  int64_t bytes) {
   TRY(check_given("output", output));
-  if (fseeko(output->stream, offset, SEEK_SET)) return cannot_write(output->path);
-  TRY(ryle_output_write(output, data, bytes));
-  return fseeko(output->stream, 0, SEEK_END) ? cannot_write(output->path) : RYLE_OK;
+  TRY(check_given("data", data));
+  bool written = !fflush(output->stream) &&
+                 pwrite(fileno(output->stream), data, (size_t)bytes, offset) == bytes &&
+                 !fseeko(output->stream, 0, SEEK_END);
+  return written ? RYLE_OK : write_failed(output);
 }
 
+bool output_is_file(const ryle_output *output) { return *output->temporary; }
+
+int64_t output_position(const ryle_output *output) { return max64(ftello(output->stream), 0); }
+
+void output_keep(ryle_output *output, int64_t bytes) {
+  output->kept = bytes;
+  output->readable = true;
+}
+
+ryle_status output_flush(ryle_output *output, int64_t header_bytes, int64_t unit_bytes,
+                         int64_t *units) {
+  ryle_status status = output->error || fflush(output->stream) ? write_failed(output) : RYLE_OK;
+  struct stat facts = {0};
+  fstat(fileno(output->stream), &facts);
+  int64_t whole = max64(facts.st_size - header_bytes, 0) / unit_bytes;
+  if (units) *units = whole;
+  if (output_is_file(output) && facts.st_size >= header_bytes)
+    output_keep(output, whole ? header_bytes + whole * unit_bytes : 0);
+  return status;
+}
+
+/* By name, since a library may have made the file anew. */
+ryle_status output_reserve(ryle_output *output, int64_t bytes) {
+  struct stat facts;
+  if (stat(output->temporary, &facts)) return cannot_write(output->path);
+  if (facts.st_size >= bytes) return RYLE_OK;
+  int descriptor = open(output->temporary, O_RDWR | O_CLOEXEC);
+  if (descriptor < 0) return cannot_write(output->path);
+  output->reserved = true;
+  int error = posix_fallocate(descriptor, facts.st_size, bytes - facts.st_size);
+  if (error && ftruncate(descriptor, facts.st_size)) error = errno; /* it may have taken some */
+  close(descriptor);
+  errno = error;
+  return error ? cannot_write(output->path) : RYLE_OK;
+}
+
+static bool cut_to_kept(const ryle_output *output) {
+  struct stat facts;
+  return stat(output->temporary, &facts) == 0 &&
+         (facts.st_size <= output->kept || truncate(output->temporary, output->kept) == 0);
+}
+
+/* A file that cannot get its name stays where it is, since it is whole. */
 static ryle_status give_name(const ryle_output *output) {
-  if (!output->replace) { /* another program may have made the file since the check */
+  if (output->named) return unlink(output->temporary) ? cannot_write(output->path) : RYLE_OK;
+  bool taken = false;
+  if (!output->replace || interrupted) { /* another program may have made it since the check */
     if (!renameat2(AT_FDCWD, output->temporary, AT_FDCWD, output->target, RENAME_NOREPLACE))
       return RYLE_OK;
-    /* Network file systems refuse the flag. */
-    if (access(output->target, F_OK) == 0) return exists_already(output->path);
+    taken = access(output->target, F_OK) == 0; /* network file systems refuse the flag */
   }
-  return rename(output->temporary, output->target) ? cannot_write(output->path) : RYLE_OK;
+  if (!taken && rename(output->temporary, output->target) == 0) return RYLE_OK;
+  if (taken && interrupted) {
+    ryle_warn("%s stays as it was; what was done is kept in %s", output->path, output->temporary);
+    return RYLE_OK;
+  }
+  ryle_status status = taken ? exists_already(output->path) : cannot_write(output->path);
+  return FAIL(status, "%s. The output is kept in %s", ryle_error(), output->temporary);
+}
+
+static void give_up(const ryle_output *output) {
+  if (output->named) unlink(output->target);
+  if (!output->kept) {
+    unlink(output->temporary);
+    return;
+  }
+  cut_to_kept(output);
+  ryle_warn("what was done is kept in %s", output->temporary);
 }
 
 ryle_status ryle_output_close(ryle_output *output, ryle_status status) {
   if (!output) return status;
-  if (output->stream) {
-    bool failed_before = ferror(output->stream);
-    errno = EIO;
-    if ((fclose(output->stream) || failed_before) && status == RYLE_OK)
-      status = cannot_write(output->path);
-  }
-  if (*output->temporary) {
-    if (status == RYLE_OK) status = give_name(output);
-    if (status != RYLE_OK) unlink(output->temporary);
-  }
   pthread_mutex_lock(&unfinished_lock);
   LIST_REMOVE(output, link);
   pthread_mutex_unlock(&unfinished_lock);
+  if (output->stream && fclose(output->stream) && !output->error) output->error = errno;
+  errno = output->error;
+  if (output->error && status == RYLE_OK) status = cannot_write(output->path);
+  if (output_is_file(output) && status) give_up(output);
+  if (output_is_file(output) && status == RYLE_OK) {
+    if (output->reserved && output->kept) cut_to_kept(output);
+    status = give_name(output);
+  }
   free(output);
   return status;
 }

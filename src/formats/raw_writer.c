@@ -24,17 +24,19 @@ static void swap_parts(float *values, int64_t count) {
   }
 }
 
-static ryle_status write_held(writer_context *writer) {
+/* Writes the first `count` of the values that are held. */
+static ryle_status write_held(writer_context *writer, int64_t count) {
   raw_state *raw = writer->state;
   ryle_format format = writer->format;
-  int64_t count = raw->held, bytes = divide_up(count * ryle_type_bits(format.type), 8);
+  int64_t bytes = divide_up(count * ryle_type_bits(format.type), 8);
   if (count == 0) return RYLE_OK;
   if (format.type & RYLE_COMPLEX && format.order & RYLE_IMAG_FIRST) swap_parts(raw->values, count);
   raw->codes[bytes - 1] = 0; /* the last byte may have bits to spare */
-  raw->held = 0;
 #pragma omp parallel for
   for (int64_t first = 0; first < count; first += PIECE_VALUES)
     ryle_encode(format, raw->values + first, first, min64(PIECE_VALUES, count - first), raw->codes);
+  raw->held -= count;
+  memmove(raw->values, raw->values + count, (size_t)raw->held * sizeof *raw->values);
   return ryle_output_write(writer->output, raw->codes, bytes);
 }
 
@@ -46,14 +48,27 @@ static ryle_status write_raw(writer_context *writer, const float *values, int64_
     raw->held += count;
     values += count;
     left -= count;
-    if (raw->held == HELD_VALUES) TRY(write_held(writer));
+    if (raw->held == HELD_VALUES) TRY(write_held(writer, raw->held));
   }
   return RYLE_OK;
 }
 
-static ryle_status close_raw(writer_context *writer, ryle_status status) {
-  return status == RYLE_OK ? write_held(writer) : status;
+ryle_status flush_samples(writer_context *writer, bool last, int64_t header_bytes, int64_t *bytes) {
+  const raw_state *raw = writer->state;
+  int bits = ryle_type_bits(writer->format.type);
+  ryle_status status = write_held(writer, last || bits % 8 == 0 ? raw->held : raw->held / 8 * 8);
+  int64_t time_bits = writer->values_per_time * bits, units;
+  int64_t unit = time_bits / common_divisor(time_bits, 8); /* whole times in whole bytes */
+  status = first_failure(status, output_flush(writer->output, header_bytes, unit, &units));
+  *bytes = units * unit;
+  return status;
 }
+
+static ryle_status flush_raw(writer_context *writer, bool last) {
+  return flush_samples(writer, last, 0, &(int64_t){0});
+}
+
+static ryle_status close_raw(writer_context *writer, ryle_status status) { return status; }
 
 const writer_format raw_writer = {
     .name = "raw",
@@ -61,5 +76,6 @@ const writer_format raw_writer = {
     .state_bytes = sizeof(raw_state),
     .create = create_raw,
     .write = write_raw,
+    .flush = flush_raw,
     .close = close_raw,
 };

@@ -1,30 +1,25 @@
 /* Writes sigproc filterbank files: a header, and then [time][parameter][falling frequency]. */
 #include "core/arguments.h"
 #include "core/integers.h"
+#include "formats/output.h"
 #include "formats/sigproc_header.h"
+#include "formats/sigproc_levels.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-/* Values are held back in batches, the first of which gives the levels of 8-bit files. */
+/* Values are held back in batches, by which the levels are judged. */
 enum { BATCH_VALUES = 1 << 18, LEAST_BATCH_TIMES = 64, MOST_CHANNELS = 1 << 24 };
-
-/* Power has a long tail on the high side, and pulses lie there too. */
-static const float POWER_MEAN = 64, POLARISED_MEAN = 128, DEVIATION = 16;
-
-typedef struct {
-  int64_t source; /* the caller's index of the channel */
-  float factor;   /* 0 until it has been measured */
-  float means[4];
-} file_channel;
 
 struct ryle_sigproc {
   ryle_output *output;
-  int64_t parameters, channel_count, batch_times, held;
-  file_channel *channels;
+  int64_t header_bytes;
+  int64_t parameters, channel_count, batch_times;
+  int64_t held, passed; /* times in the batch, and those of them that are in the file */
+  int64_t *sources;     /* the caller's index of each channel */
   float *batch;
-  uint8_t *bytes; /* NULL for 32 bits */
-  int64_t written, saturated;
+  void *encoded;
+  sigproc_levels levels;
 };
 
 static ryle_status complete_config(ryle_sigproc_config *config) {
@@ -52,7 +47,7 @@ static ryle_status place_channels(ryle_sigproc *file, const ryle_sigproc_config 
   for (int64_t k = 0; k < count; k++) {
     lowest = fmin(lowest, frequencies[k]);
     *highest = fmax(*highest, frequencies[k]);
-    file->channels[k].source = -1;
+    file->sources[k] = -1;
   }
   *spacing = count > 1 ? (*highest - lowest) / (double)(count - 1) : fabs(config->channel_width);
   if (!(*spacing > 0 && isfinite(*spacing)))
@@ -60,12 +55,12 @@ static ryle_status place_channels(ryle_sigproc *file, const ryle_sigproc_config 
                 *spacing);
   for (int64_t k = 0; k < count; k++) {
     double steps = (*highest - frequencies[k]) / *spacing;
-    if (!(fabs(steps - rint(steps)) < 1e-3) || file->channels[llrint(steps)].source >= 0)
+    if (!(fabs(steps - rint(steps)) < 1e-3) || file->sources[llrint(steps)] >= 0)
       return FAIL(RYLE_INVALID,
                   "a filterbank's channels must be evenly spaced, but channel %" PRId64
                   " is at %.9g MHz, in a band from %.9g to %.9g MHz",
                   k, frequencies[k] / 1e6, lowest / 1e6, *highest / 1e6);
-    file->channels[llrint(steps)].source = k;
+    file->sources[llrint(steps)] = k;
   }
   return RYLE_OK;
 }
@@ -74,16 +69,19 @@ static ryle_status start(ryle_sigproc *file, const char *path, const ryle_sigpro
   int64_t row = config->parameters * config->channels;
   file->parameters = config->parameters;
   file->channel_count = config->channels;
-  file->batch_times = max64(BATCH_VALUES / row, LEAST_BATCH_TIMES);
-  file->channels = calloc((size_t)config->channels, sizeof *file->channels);
+  double times = fmin((double)BATCH_VALUES / (double)row, 1 / config->sample_seconds);
+  file->batch_times = max64((int64_t)times, LEAST_BATCH_TIMES);
+  file->sources = calloc((size_t)config->channels, sizeof *file->sources);
   file->batch = calloc((size_t)(file->batch_times * row), sizeof *file->batch);
-  if (config->bits == 8) file->bytes = malloc((size_t)(file->batch_times * row));
-  if (!file->channels || !file->batch || (config->bits == 8 && !file->bytes))
-    return OUT_OF_MEMORY();
+  file->encoded = calloc((size_t)(file->batch_times * row), (size_t)config->bits / 8);
+  if (!file->sources || !file->batch || !file->encoded) return OUT_OF_MEMORY();
+  TRY(sigproc_levels_init(&file->levels, config));
   double highest, spacing;
   TRY(place_channels(file, config, &highest, &spacing));
   TRY(ryle_output_create(path, config->replace, &file->output));
-  return write_sigproc_header(file->output, config, highest, spacing);
+  TRY(write_sigproc_header(file->output, config, highest, spacing));
+  file->header_bytes = output_position(file->output);
+  return RYLE_OK;
 }
 
 ryle_status ryle_sigproc_create(const char *path, const ryle_sigproc_config *config,
@@ -102,50 +100,20 @@ ryle_status ryle_sigproc_create(const char *path, const ryle_sigproc_config *con
   return RYLE_OK;
 }
 
-static bool is_present(float power) { return power != 0 && isfinite(power); }
-
-/* A channel that is missing or constant in this batch stays unmeasured until a later one. */
-static void measure(const ryle_sigproc *file, int64_t k) {
-  int64_t row = file->parameters * file->channel_count;
-  const float *first = file->batch + k, *end = file->batch + file->held * row;
-  double count = 0, sums[4] = {0}, squares = 0;
-  for (const float *x = first; x < end; x += row) {
-    if (!is_present(*x)) continue;
-    count++;
-    for (int64_t p = 0; p < file->parameters; p++) sums[p] += x[p * file->channel_count];
-  }
-  if (count < 2) return;
-  for (const float *x = first; x < end; x += row)
-    if (is_present(*x)) squares += pow(*x - sums[0] / count, 2);
-  if (squares == 0) return;
-  file->channels[k].factor = (float)(DEVIATION / sqrt(squares / count));
-  for (int p = 0; p < 4; p++) file->channels[k].means[p] = (float)(sums[p] / count);
+static int64_t row_bytes(const ryle_sigproc *file) {
+  return file->parameters * file->channel_count * (file->levels.bytes ? 1 : 4);
 }
 
-static void quantise(ryle_sigproc *file) {
-  int64_t count = file->channel_count;
-  for (int64_t k = 0; k < count; k++)
-    if (file->channels[k].factor == 0) measure(file, k);
-  for (int64_t line = 0; line < file->held * file->parameters; line++) {
-    int64_t p = line % file->parameters;
-    const float *values = file->batch + line * count, *powers = values - p * count;
-    for (int64_t k = 0; k < count; k++) {
-      const file_channel *channel = &file->channels[k];
-      float level = (p ? POLARISED_MEAN : POWER_MEAN) + 0.5f;
-      if (is_present(powers[k])) level += (values[k] - channel->means[p]) * channel->factor;
-      file->saturated += level < 0 || level >= 256;
-      file->bytes[line * count + k] = level >= 255 ? 255 : level > 0 ? (uint8_t)level : 0;
-    }
-  }
-}
-
-static ryle_status flush(ryle_sigproc *file) {
-  int64_t values = file->held * file->parameters * file->channel_count;
-  if (file->bytes) quantise(file);
-  file->held = 0;
-  file->written += values;
-  if (file->bytes) return ryle_output_write(file->output, file->bytes, values);
-  return ryle_output_write(file->output, file->batch, values * (int64_t)sizeof(float));
+/* A batch that is not full stays, so that levels are always judged by enough values. */
+static ryle_status write_held(ryle_sigproc *file) {
+  int64_t first = file->passed, times = file->held - first;
+  if (!times) return RYLE_OK;
+  sigproc_levels_follow(&file->levels, file->batch, file->held, times);
+  file->passed = file->held %= file->batch_times;
+  const float *rows = file->batch + first * file->parameters * file->channel_count;
+  return ryle_output_write(file->output,
+                           sigproc_levels_encode(&file->levels, rows, times, file->encoded),
+                           times * row_bytes(file));
 }
 
 ryle_status ryle_sigproc_write(ryle_sigproc *file, const float *values, int64_t times,
@@ -162,25 +130,37 @@ ryle_status ryle_sigproc_write(ryle_sigproc *file, const float *values, int64_t 
     for (int64_t p = 0; p < file->parameters; p++)
       for (int64_t k = 0; k < count; k++) {
         const float *from =
-            values + done * strides[0] + p * strides[1] + file->channels[k].source * strides[2];
+            values + done * strides[0] + p * strides[1] + file->sources[k] * strides[2];
         float *to = file->batch + file->held * row + p * count + k;
         for (int64_t t = 0; t < step; t++) to[t * row] = from[t * strides[0]];
       }
     file->held += step;
-    if (file->held == file->batch_times) TRY(flush(file));
+    if (file->held == file->batch_times) TRY(write_held(file));
   }
   return RYLE_OK;
 }
 
+static ryle_status flush(ryle_sigproc *file, bool last) {
+  bool measurable = !file->levels.bytes || file->levels.values || file->held >= LEVEL_TIMES;
+  ryle_status status = last || measurable ? write_held(file) : RYLE_OK;
+  return first_failure(status,
+                       output_flush(file->output, file->header_bytes, row_bytes(file), NULL));
+}
+
+ryle_status ryle_sigproc_flush(ryle_sigproc *file) {
+  TRY(check_given("file", file));
+  return flush(file, false);
+}
+
 ryle_status ryle_sigproc_close(ryle_sigproc *file, ryle_status status) {
   if (!file) return status;
-  status = ryle_output_close(file->output, status == RYLE_OK ? flush(file) : status);
-  if (status == RYLE_OK && file->saturated > file->written / 1000)
-    ryle_warn("%.2g%% of a filterbank's 8-bit values saturated; 32 bits would keep them",
-              100 * (double)file->saturated / (double)file->written);
-  free(file->channels);
+  if (status == RYLE_OK || file->header_bytes) status = first_failure(status, flush(file, true));
+  status = ryle_output_close(file->output, status);
+  if (status == RYLE_OK) sigproc_levels_warn(&file->levels);
+  sigproc_levels_free(&file->levels);
+  free(file->sources);
   free(file->batch);
-  free(file->bytes);
+  free(file->encoded);
   free(file);
   return status;
 }

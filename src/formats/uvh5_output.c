@@ -6,6 +6,7 @@
 #include "core/integers.h"
 #include "formats/feeds.h"
 #include "formats/hdf5_output.h"
+#include "formats/output.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -28,7 +29,8 @@ struct uvh5_output {
   uvh5_header header;
   uvh5_products products;
   int64_t integrations;
-  double now[NUMBERS]; /* of the present integration, as is the pointing */
+  int64_t appended_rows; /* by the first append, which sets the size of the arrays' chunks */
+  double now[NUMBERS];   /* of the present integration, as is the pointing */
   ryle_pointing pointing;
 
   int64_t rows, chunk_rows, row_values;
@@ -186,8 +188,25 @@ static ryle_status write_rows(uvh5_output *file) {
   hdf5_append(file->hdf5, "Data/visdata", HDF5_CF32, data, file->visibilities);
   hdf5_append(file->hdf5, "Data/nsamples", HDF5_F32, data, file->nsamples);
   hdf5_append(file->hdf5, "Data/flags", HDF5_BOOL, data, file->flags);
+  if (!file->appended_rows) file->appended_rows = file->rows;
   file->rows = 0;
   return hdf5_output_status(file->hdf5);
+}
+
+static int64_t baseline_count(const uvh5_output *file) {
+  return file->header.antennas->count * (file->header.antennas->count + 1) / 2;
+}
+
+/* For the rows that wait and `more`, so that the file ends with a whole integration. */
+static ryle_status reserve_rows(uvh5_output *file, int64_t more) {
+  int64_t value_bytes = sizeof *file->visibilities + sizeof *file->nsamples + sizeof *file->flags;
+  int64_t row_bytes = file->row_values * value_bytes + (int64_t)sizeof(double[NUMBERS + 3]) +
+                      (int64_t)sizeof(int32_t[INDICES]);
+  int64_t rows = file->rows + more;
+  int64_t chunk = file->appended_rows ? file->appended_rows : min64(rows, file->chunk_rows);
+  int64_t index_bytes = 64 * (NUMBERS + INDICES + 4); /* of one chunk of each array */
+  return hdf5_output_reserve(file->hdf5,
+                             divide_up(rows, chunk) * (chunk * row_bytes + index_bytes));
 }
 
 static ryle_status begin_integration(uvh5_output *file, ryle_time midpoint, double seconds) {
@@ -198,6 +217,7 @@ static ryle_status begin_integration(uvh5_output *file, ryle_time midpoint, doub
                 "integrations of %g s are too short for UVH5, whose Julian dates have steps of "
                 "40 us; integrate for longer, or write a .npy file",
                 seconds);
+  TRY(reserve_rows(file, baseline_count(file)));
   file->pointing.size = sizeof file->pointing;
   TRY(ryle_observe(&file->header.observer, file->header.phase_centre, midpoint, &file->pointing));
   file->now[TIME] = jd[0] + jd[1];
@@ -252,17 +272,18 @@ ryle_status uvh5_write_integration(uvh5_output *file, ryle_time midpoint, double
   return RYLE_OK;
 }
 
-static void put_totals(uvh5_output *file) {
-  int64_t antennas = file->header.antennas->count, baselines = antennas * (antennas + 1) / 2;
-  hdf5_put_integer(file->hdf5, "Header/Nbls", baselines);
+ryle_status uvh5_output_flush(uvh5_output *file) {
+  if (!file->integrations) return RYLE_OK;
+  if (file->rows) TRY(write_rows(file));
+  hdf5_put_integer(file->hdf5, "Header/Nbls", baseline_count(file));
   hdf5_put_integer(file->hdf5, "Header/Ntimes", file->integrations);
-  hdf5_put_integer(file->hdf5, "Header/Nblts", baselines * file->integrations);
+  hdf5_put_integer(file->hdf5, "Header/Nblts", baseline_count(file) * file->integrations);
+  return hdf5_output_flush(file->hdf5);
 }
 
 ryle_status uvh5_output_close(uvh5_output *file, ryle_status status) {
   if (!file) return status;
-  if (status == RYLE_OK && file->rows) status = write_rows(file);
-  if (status == RYLE_OK) put_totals(file);
+  status = first_failure(status, uvh5_output_flush(file));
   status = hdf5_output_close(file->hdf5, status);
   free(file->visibilities);
   free(file->nsamples);

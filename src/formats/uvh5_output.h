@@ -62,6 +62,8 @@ typedef void uvh5_row_filler(void *context, int64_t antenna_1, int64_t antenna_2
 ryle_status uvh5_write_integration(uvh5_output *file, ryle_time midpoint, double seconds,
                                    uvh5_row_filler *fill, void *context);
 
+/* Makes the integrations so far readable. */
+ryle_status uvh5_output_flush(uvh5_output *file);
 ryle_status uvh5_output_close(uvh5_output *file, ryle_status status); /* as ryle_output_close */
 
 #endif

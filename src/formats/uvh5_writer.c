@@ -181,6 +181,11 @@ ryle_status ryle_uvh5_write(ryle_uvh5 *file, const ryle_uvh5_integration *integr
   return status;
 }
 
+ryle_status ryle_uvh5_flush(ryle_uvh5 *file) {
+  TRY(check_given("file", file));
+  return uvh5_output_flush(file->output);
+}
+
 ryle_status ryle_uvh5_close(ryle_uvh5 *file, ryle_status status) {
   if (!file) return status;
   if (status == RYLE_OK && !file->latest.times)

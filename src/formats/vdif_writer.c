@@ -25,6 +25,7 @@ static ryle_status emit_frames(writer_context *writer) {
     uint32_t words[8] = {[0] = (uint32_t)(frame / state->frames_a_second),
                          [1] = (uint32_t)(frame % state->frames_a_second),
                          [3] = (uint32_t)thread << 16};
+    if (block_missing_values(writer, thread)) words[0] |= 1u << 31; /* invalid */
     for (int i = 0; i < COUNT_OF(words); i++) words[i] = htole32(words[i] | state->words[i]);
     TRY(ryle_output_write(writer->output, words, sizeof words));
     TRY(ryle_output_write(writer->output, state->block.codes + thread * payload, payload));
@@ -94,6 +95,7 @@ static ryle_status create_vdif(writer_context *writer) {
   TRY(choose_frames(writer, llrint(rate), llrint(first_sample)));
   TRY(choose_epoch(state, config->start));
   vdif_state_rate(state->words, llrint(rate), is_complex);
+  state->block.header_bytes = HEADER_BYTES * config->receivers;
   state->block.emit = emit_frames;
   return block_writer_start(writer, "receiver,time,pol,channel");
 }
@@ -102,7 +104,9 @@ const writer_format vdif_writer = {
     .name = "vdif",
     .extensions = {".vdif", ".vdf"},
     .state_bytes = sizeof(vdif_writer_state),
+    .marks_missing = true,
     .create = create_vdif,
     .write = block_writer_write,
+    .flush = block_writer_flush,
     .close = block_writer_close,
 };

@@ -2,6 +2,7 @@
 #include "formats/writer.h"
 #include "core/arguments.h"
 #include "core/integers.h"
+#include "formats/writer_scales.h"
 
 #include <math.h>
 #include <ryle/reader.h>
@@ -16,6 +17,8 @@ static const writer_format *const formats[] = {
 struct ryle_writer {
   const writer_format *format;
   writer_context context;
+  writer_scales scales;
+  bool started;
 };
 
 static bool is_called_for(const writer_format *format, const char *path, const char *name) {
@@ -49,7 +52,11 @@ static ryle_status complete_config(writer_context *context) {
   TRY(check_range("polarizations", config->polarizations, 1, 2));
   TRY(check_range("channels", config->channels, 1, RYLE_READER_MAX_CHANNELS));
   TRY(check_range("times", config->times, 0, INT64_MAX));
+  TRY(check_range("frame_times", config->frame_times, 0, INT64_MAX));
   TRY(check_range("sideband", config->sideband, RYLE_UPPER_SIDEBAND, RYLE_LOWER_SIDEBAND));
+  if (config->scale == 0) config->scale = 1;
+  TRY(check_finite("scale", (float)config->scale));
+  TRY(check_finite("offset", config->offset));
   context->format = (ryle_format){config->type, config->encoding, config->order};
   TRY(ryle_format_resolve(&context->format));
   int parts = config->type & RYLE_COMPLEX ? 2 : 1;
@@ -90,7 +97,10 @@ static ryle_status start(ryle_writer *writer) {
   if (!writer->format->own_file)
     TRY(ryle_output_create(context->path, context->config.replace, &context->output));
   context->state = calloc(1, writer->format->state_bytes + 1);
-  return context->state ? writer->format->create(context) : OUT_OF_MEMORY();
+  TRY(context->state ? writer->format->create(context) : OUT_OF_MEMORY());
+  TRY(writer_scales_init(&writer->scales, writer->format, context));
+  writer->started = true;
+  return RYLE_OK;
 }
 
 ryle_status ryle_writer_create(const char *path, const ryle_writer_config *config,
@@ -111,7 +121,11 @@ ryle_status ryle_writer_create(const char *path, const ryle_writer_config *confi
 
 ryle_status ryle_writer_describe(const ryle_writer *writer, ryle_writer_info *info) {
   TRY(check_given("writer", writer));
-  ryle_writer_info ours = {.format = writer->format->name, .sample_format = writer->context.format};
+  ryle_writer_info ours = {.format = writer->format->name,
+                           .sample_format = writer->context.format,
+                           .scale = writer->scales.first_scale,
+                           .scale_changes = writer->scales.changes,
+                           .clipped = writer->scales.clipped};
   return give_struct("info", info, &ours, sizeof ours);
 }
 
@@ -120,13 +134,26 @@ ryle_status ryle_writer_write(ryle_writer *writer, const float *values, int64_t 
   TRY(check_range("times", times, 0, INT64_MAX / 128 / writer->context.values_per_time));
   if (times == 0) return RYLE_OK;
   TRY(check_given("values", values));
-  return writer->format->write(&writer->context, values, times);
+  return writer_scales_write(&writer->scales, values, times);
+}
+
+static ryle_status flush(ryle_writer *writer, bool last) {
+  ryle_status status = writer_scales_flush(&writer->scales, last);
+  return first_failure(status, writer->format->flush(&writer->context, last));
+}
+
+ryle_status ryle_writer_flush(ryle_writer *writer) {
+  TRY(check_given("writer", writer));
+  return flush(writer, false);
 }
 
 ryle_status ryle_writer_close(ryle_writer *writer, ryle_status status) {
   if (!writer) return status;
+  if (writer->started) status = first_failure(status, flush(writer, true));
   if (writer->context.state) status = writer->format->close(&writer->context, status);
   status = ryle_output_close(writer->context.output, status);
+  if (status == RYLE_OK) writer_scales_warn(&writer->scales);
+  writer_scales_free(&writer->scales);
   free(writer->context.state);
   free(writer);
   return status;

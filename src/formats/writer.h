@@ -2,7 +2,8 @@
 #ifndef RYLE_FORMATS_WRITER_H
 #define RYLE_FORMATS_WRITER_H
 
-#include <ryle/output.h>
+#include "formats/output.h"
+
 #include <ryle/writer.h>
 
 typedef struct {
@@ -12,17 +13,27 @@ typedef struct {
   int64_t values_per_time;   /* real values */
   ryle_output *output;       /* opened before `create` and closed after `close`, unless own_file */
   void *state;               /* the format's; zeroed, state_bytes long */
+  float *scales;             /* [receiver]: those of the values being written; 0 until chosen */
+  int64_t scale_times;       /* `create` may set it: scales then change only at its multiples */
+  bool has_missing;          /* some value so far was NaN */
 } writer_context;
+
+enum { ALL_RECEIVERS = -1 };
 
 typedef struct {
   const char *name;
   const char *extensions[4];
   size_t state_bytes;
   bool own_file;
+  bool marks_missing; /* so `write` gets the NaNs */
   ryle_status (*create)(writer_context *writer);
   ryle_status (*write)(writer_context *writer, const float *values, int64_t times);
-  /* Called even if `create` failed. If `status` is RYLE_OK it writes what it has held back. It
-   * frees what the state points to, and returns the outcome. */
+  /* Optional: notes that a scale holds from `time` on. Returns false if there is no room. */
+  bool (*record_scale)(writer_context *writer, int64_t time, int64_t receiver, double scale);
+  /* Makes the file readable as far as it can, even after a failure. `last` is set for the call that
+   * comes before `close`, and then nothing may be held back. */
+  ryle_status (*flush)(writer_context *writer, bool last);
+  /* Called even if `create` failed. It frees what the state points to, and returns the outcome. */
   ryle_status (*close)(writer_context *writer, ryle_status status);
 } writer_format;
 
@@ -31,6 +42,9 @@ ryle_status check_timed(const writer_context *writer);
 
 /* Sets a format's only coding of the type, and refuses a config that asks for another. */
 ryle_status use_coding(writer_context *writer, ryle_format coding);
+
+/* The raw writer's `flush`, for samples that follow a header. It gives the bytes of them. */
+ryle_status flush_samples(writer_context *writer, bool last, int64_t header_bytes, int64_t *bytes);
 
 extern const writer_format raw_writer, npy_writer, vdif_writer, dada_writer, dspsr_writer,
     guppi_writer;

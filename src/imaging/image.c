@@ -102,17 +102,17 @@ static void choose_grid(imaging *job) {
   if (field == 0) {
     field = fmin(1, resolved / (phased ? FINE_SAMPLING : COARSE_SAMPLING));
     if (field < 1 && !phased)
-      ryle_warn("the image reaches only %.3g from the zenith; the whole sky needs --size %.0f",
+      ryle_warn("the image reaches only %.3g from the zenith; the whole sky needs `pixels` %.0f",
                 field, ceil(pixels / field));
   }
   if (field > resolved / 2)
     ryle_warn(
-        "the pixels are wider than the beam, and may miss sources; this field needs --size %.0f",
+        "the pixels are wider than the beam, and may miss sources; this field needs `pixels` %.0f",
         ceil(COARSE_SAMPLING * pixels * field / resolved));
   double drift = 2 * M_PI * (job->latest - job->earliest) * cos(job->reader.observer.site.latitude);
   if (!phased && drift * job->longest > 1)
     ryle_warn(
-        "the sky drifts by %.1f beams in this file, which smears it; correlate with --phase-centre",
+        "the sky drifts by %.1f beams in this file, which smears it; correlate with `phase_centre`",
         drift * job->longest);
   job->image.pixels = (int64_t)pixels;
   job->image.step = 2 * field / pixels;

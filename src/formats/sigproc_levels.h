@@ -1,0 +1,39 @@
+/* The levels of a filterbank's channels: they fill in missing values, and fit the rest to bytes.
+ *
+ * Rows are [time][parameter][channel], and a column is a parameter of a channel. */
+#ifndef RYLE_FORMATS_SIGPROC_LEVELS_H
+#define RYLE_FORMATS_SIGPROC_LEVELS_H
+
+#include "formats/levels.h"
+
+#include <ryle/sigproc.h>
+
+enum { LEVEL_TIMES = 32 }; /* the fewest values that tell a level */
+
+typedef struct {
+  bool bytes;
+  int64_t parameters, channels;
+  double sample_seconds;
+  level_follower *followers; /* [channel] */
+  float *factors;            /* [channel]: codes for each unit; 0 until it has been measured */
+  float *centres;            /* [column]: what the middle code stands for */
+  float *means;              /* [column]: of the latest values */
+  float *sums;               /* [column], and then the channels' counts and squares */
+  bool incomplete;           /* the latest rows may lack values */
+  int64_t values, saturated, changes;
+} sigproc_levels;
+
+/* Call sigproc_levels_free whatever the outcome. */
+ryle_status sigproc_levels_init(sigproc_levels *self, const ryle_sigproc_config *config);
+void sigproc_levels_free(sigproc_levels *self);
+
+/* Adjusts the levels to `times` rows, of which the last `fresh` have not been seen before. */
+void sigproc_levels_follow(sigproc_levels *self, const float *rows, int64_t times, int64_t fresh);
+
+/* Returns the rows as the file has them: in `buffer`, unless they need no change. */
+const void *sigproc_levels_encode(sigproc_levels *self, const float *rows, int64_t times,
+                                  void *buffer);
+
+void sigproc_levels_warn(const sigproc_levels *self);
+
+#endif
