@@ -75,6 +75,27 @@ def test_confidence_does_not_flatter_noise(ryle, real):
     assert np.mean(confidence > 0.9) < 0.15
 
 
+@pytest.mark.parametrize("kind", ["noise", "spikes", "keyed carrier"])
+def test_unrelated_bursts_give_no_lag_and_hide_none(ryle, kind):
+    x, t = noise(5, 1 << 17, 3), np.arange(1 << 17)
+    x[:, [0, 2]] += np.stack([signal := noise(6, len(t)), np.roll(signal, 777)], 1)
+    for r, period in enumerate((20011, 15401, 17783)):
+        on = (t + 5000) % period < (1 if kind == "spikes" else 100)
+        x[:, r] += on * {"noise": 30 * noise(7 + r, len(t)), "spikes": 300}.get(kind, 30 * 1j**t)
+    raw, _ = save(ryle.folder / "x", x[..., None, None])
+    _, unrelated, related = ryle.json("lags", *raw, "--compare", "32Ki")["lags"]
+    assert not unrelated["found"]
+    assert related["found"] and related["samples"] == pytest.approx(777, abs=0.2)
+
+
+def test_a_single_burst_that_both_receivers_hear_gives_their_lag(ryle):
+    x, burst = noise(5, 1 << 15, 2, 1, 1), 30 * noise(6, 200)
+    x[9000:9200, 0, 0, 0] += burst
+    x[9300:9500, 1, 0, 0] += burst
+    lag = ryle.json("lags", *save(ryle.folder / "x", x)[0])["lags"][1]
+    assert lag["found"] and lag["samples"] == pytest.approx(300, abs=0.1)
+
+
 def test_files_that_are_read_as_one_run_get_a_hint(ryle):
     for name in "ab":
         (ryle.folder / name).write_bytes(bytes(4096))

@@ -11,9 +11,10 @@
 #include <fftw3.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
-  NEAR = 64,   /* lags that belong to a peak */
+  NEAR = PEAK_LAGS,
   FAR = 4096,  /* lags that tell the noise round it */
   STEPS = 256, /* in a sample, when a peak is interpolated */
 };
@@ -22,6 +23,7 @@ struct matcher {
   int64_t length; /* 2 W */
   bool real;
   float complex *work;
+  float *noise; /* [lag] */
   fftwf_plan forward;
 };
 
@@ -30,7 +32,8 @@ ryle_status matcher_create(int64_t window, bool real, matcher **made) {
   if (!finder) return OUT_OF_MEMORY();
   *finder = (matcher){.length = 2 * window, .real = real};
   finder->work = fftwf_alloc_complex((size_t)finder->length);
-  if (!finder->work) return OUT_OF_MEMORY();
+  finder->noise = calloc((size_t)window, sizeof *finder->noise);
+  if (!finder->work || !finder->noise) return OUT_OF_MEMORY();
   ryle_fftw_lock();
   finder->forward = fftwf_plan_dft_1d((int)finder->length, finder->work, finder->work, FFTW_FORWARD,
                                       FFTW_ESTIMATE);
@@ -44,6 +47,7 @@ void matcher_destroy(matcher *finder) {
   if (finder->forward) fftwf_destroy_plan(finder->forward);
   ryle_fftw_unlock();
   fftwf_free(finder->work);
+  free(finder->noise);
   free(finder);
 }
 
@@ -57,6 +61,17 @@ static void taper(float complex *samples, int64_t count) {
     samples[n] *= weight;
     samples[count - 1 - n] *= weight;
   }
+}
+
+/* The forward transform of the conjugate is the conjugate of the inverse transform. */
+static void transform_powers(matcher *finder, const float complex *bins, float complex *powers) {
+  for (int64_t k = 0; k < finder->length; k++) finder->work[k] = conjf(bins[k]);
+  fftwf_execute(finder->forward);
+  double length = (double)finder->length;
+  for (int64_t n = 0; n < finder->length; n++)
+    finder->work[n] = (float)(power_of(finder->work[n]) / length / length);
+  fftwf_execute(finder->forward);
+  memcpy(powers, finder->work, (size_t)finder->length * sizeof *powers);
 }
 
 void matcher_transform(matcher *finder, const float complex *samples, int64_t count, bool pattern,
@@ -74,6 +89,7 @@ void matcher_transform(matcher *finder, const float complex *samples, int64_t co
     double magnitude = k < used ? sqrt(power_of(finder->work[k])) : 0;
     bins[k] = magnitude > 0 ? finder->work[k] * (float)(1 / magnitude) : 0;
   }
+  transform_powers(finder, bins, bins + finder->length);
 }
 
 static float complex at_lag(const matcher *finder, int64_t lag) {
@@ -100,27 +116,47 @@ static double interpolate(const matcher *finder, int64_t peak) {
   return (double)peak + best;
 }
 
-/* By Parseval the lags' powers add up to a known total, which `span` of them share. Gaps gather it
- * into fewer, so it is also measured near the peak. */
-static double noise_near(const matcher *finder, int64_t peak, int64_t span) {
+/* Gaps gather the lags' noise into fewer of them, so it is also measured near the peak. */
+static double noise_near(const matcher *finder, int64_t peak) {
   int64_t far = min64(FAR, finder->length / 2), near = min64(NEAR, far / 2);
   double power = 0;
   for (int64_t n = near; n < far; n++)
     power += power_of(at_lag(finder, peak + n)) + power_of(at_lag(finder, peak - n));
-  double length = (double)finder->length, total = (finder->real ? 0.5 : 1) * length * length;
-  return fmax(power / (double)(2 * (far - near)), total / (double)span);
+  return power / (double)(2 * (far - near));
 }
 
-match matcher_find(matcher *finder, const float complex *pattern, const float complex *chunk,
-                   int64_t span, int64_t lags) {
-  /* The forward transform of the conjugate is the conjugate of the inverse transform. */
+static void correlate(matcher *finder, const float complex *pattern, const float complex *chunk) {
   for (int64_t k = 0; k < finder->length; k++) finder->work[k] = pattern[k] * conjf(chunk[k]);
   fftwf_execute(finder->forward);
+}
+
+/* Leaves the peak's lags out of later searches. */
+static match take_peak(matcher *finder, int64_t lags) {
   int64_t peak = 0;
-  for (int64_t lag = 1; lag < lags; lag++)
-    if (power_of(finder->work[lag]) > power_of(finder->work[peak])) peak = lag;
+  double most = 0;
+  for (int64_t lag = 0; lag < lags; lag++) {
+    if (!(power_of(finder->work[lag]) > most * finder->noise[lag])) continue;
+    most = power_of(finder->work[lag]) / finder->noise[lag];
+    peak = lag;
+  }
+  double noise = fmax(finder->noise[peak], noise_near(finder, peak));
+  for (int64_t lag = max64(peak - NEAR, 0); lag < min64(peak + NEAR + 1, lags); lag++)
+    finder->noise[lag] = INFINITY;
   return (match){.lag = interpolate(finder, peak),
-                 .snr = sqrt(power_of(finder->work[peak]) / noise_near(finder, peak, span))};
+                 .snr = sqrt(power_of(finder->work[peak]) / noise)};
+}
+
+void matcher_find(matcher *finder, const float complex *pattern, const float complex *chunk,
+                  int64_t span, int64_t lags, match peaks[2]) {
+  /* By Parseval the lags' powers add up to a known total, which `span` of them share. */
+  double length = (double)finder->length;
+  double steady = (finder->real ? 0.5 : 1) * length * length / (double)span;
+  correlate(finder, pattern + finder->length, chunk + finder->length);
+  for (int64_t lag = 0; lag < lags; lag++)
+    finder->noise[lag] = (float)fmax(length * crealf(finder->work[lag]), steady);
+
+  correlate(finder, pattern, chunk);
+  for (int i = 0; i < 2; i++) peaks[i] = take_peak(finder, lags);
 }
 
 #else
@@ -133,9 +169,7 @@ ryle_status matcher_create(int64_t window, bool real, matcher **made) {
 void matcher_destroy(matcher *finder) {}
 void matcher_transform(matcher *finder, const float complex *samples, int64_t count, bool pattern,
                        float complex *bins) {}
-match matcher_find(matcher *finder, const float complex *pattern, const float complex *chunk,
-                   int64_t span, int64_t lags) {
-  return (match){0};
-}
+void matcher_find(matcher *finder, const float complex *pattern, const float complex *chunk,
+                  int64_t span, int64_t lags, match peaks[2]) {}
 
 #endif
