@@ -46,7 +46,8 @@ ryle_status read_dedispersing(const char *text, bool whole_stream, dedispersing 
                                        .polarizations = 1,
                                        .input_channels = 1,
                                        .rate = 1e6,
-                                       .frequency = 400e6},
+                                       .frequency = 400e6,
+                                       .precision = RYLE_CF16},
                             .info.size = sizeof problem->info,
                             .segments = 3};
   ryle_dedisperser_config *config = &problem->config;

@@ -1,4 +1,5 @@
-/* The folder's selftest: a stream in pieces and with two models, against the reference's one call.
+/* The folder's selftest: a stream in pieces and with three models, against the reference's one
+ * call.
  */
 #include "cases/random.h"
 #include "cases/settings.h"
@@ -14,6 +15,7 @@
 /* Periods and delays are in samples. */
 static const char *const problems[] = {
     "times=5000:period=333.3:bins=16:channels=11:products=4:receivers=2:delay=97.7:turns=1:flags=1",
+    "times=2100:period=170.1:bins=9:channels=3:products=2:flags=1:weight-steps=1000",
     "times=3001:period=7.77:bins=64:channels=3:subintegration=700",
     "times=300000:period=40000.1:bins=8:channels=2:flags=1",
     "times=70000:period=1000.3:bins=1000:channels=17:products=2:turns=9:delay=0.6",
@@ -21,8 +23,8 @@ static const char *const problems[] = {
     "times=31:period=3.1:bins=1:turns=2",
 };
 
-enum { QUICK_PROBLEMS = 2, PIECES = 4 };
-enum { SAMPLES, FLAGS, SUMS, COUNTS, BUFFERS };
+enum { QUICK_PROBLEMS = 3, PIECES = 4 };
+enum { SAMPLES, FLAGS, WEIGHTS, SUMS, COUNTS, BUFFERS };
 static const double SAMPLE_SECONDS = 1e-5;
 
 typedef struct {
@@ -35,7 +37,7 @@ typedef struct {
   ryle_folder_info info;
   int64_t flagged;
   double *delays;
-  float *samples;
+  float *samples, *weights;
   uint8_t *flags;
   folded expected, got;
 } folder_test;
@@ -59,6 +61,7 @@ static ryle_status read_problem(const char *text, folder_test *test) {
       {"subintegration", SETTING_COUNT, &config->subintegration_times, NULL},
       {"turns", SETTING_COUNT, &config->subintegration_turns, NULL},
       {"flags", SETTING_COUNT, &test->flagged, NULL},
+      {"weight-steps", SETTING_COUNT, &config->weight_steps, NULL},
   };
   TRY(read_settings(text, settings, COUNT_OF(settings)));
   TRY(check_range("receivers", config->receivers, 1, 1 << 20));
@@ -77,7 +80,8 @@ static ryle_status make_inputs(folder_test *test, uint64_t *random) {
   const ryle_folder_config *config = &test->config;
   test->samples = malloc((size_t)test->info.sample_bytes);
   test->flags = malloc((size_t)test->info.flag_bytes);
-  if (!test->samples || !test->flags) return OUT_OF_MEMORY();
+  test->weights = malloc((size_t)test->info.flag_bytes * sizeof *test->weights);
+  if (!test->samples || !test->flags || !test->weights) return OUT_OF_MEMORY();
   folded *results[] = {&test->expected, &test->got};
   for (int i = 0; i < COUNT_OF(results); i++) {
     results[i]->sums = malloc((size_t)test->info.sum_bytes);
@@ -87,6 +91,7 @@ static ryle_status make_inputs(folder_test *test, uint64_t *random) {
   int64_t plane = config->channels * config->times;
   for (int64_t i = 0; i < test->info.flag_bytes; i++) {
     test->flags[i] = test->flagged && !random_below(random, 20);
+    test->weights[i] = random_between(random, 0, 1);
     for (int64_t product = 0; product < config->products; product++)
       test->samples[(i / plane * config->products + product) * plane + i % plane] =
           test->flags[i] ? NAN : random_between(random, -1, 2);
@@ -94,18 +99,32 @@ static ryle_status make_inputs(folder_test *test, uint64_t *random) {
   return RYLE_OK;
 }
 
-/* The second takes over in mid-stream, with about the same phase and a spin-down. */
+/* The second takes over in mid-stream, with about the same phase and a spin-down. The third gives
+ * each channel a polynomial of its own. */
 static ryle_status set_models(const ryle_folder_config *config, ryle_folder *folder,
                               ryle_stream stream) {
+  enum { TERMS = 3 };
   int64_t from = config->times / 3;
   double spin = 1 / config->period, seconds = (double)config->times * SAMPLE_SECONDS;
   const double first[] = {0.123456789, spin};
   const double second[] = {first[0] + spin * (double)from * SAMPLE_SECONDS, spin,
                            -1e-3 * spin / seconds};
-  ryle_folder_phase phases[] = {{sizeof *phases, 0, 0, COUNT_OF(first), first},
-                                {sizeof *phases, from, (double)from, COUNT_OF(second), second}};
-  TRY(ryle_folder_set_phase(folder, stream, &phases[0]));
-  return ryle_folder_set_phase(folder, stream, &phases[1]);
+  double(*third)[TERMS] = calloc((size_t)config->channels, sizeof *third);
+  if (!third) return OUT_OF_MEMORY();
+  for (int64_t k = 0; k < config->channels; k++) {
+    memcpy(third[k], second, sizeof second);
+    third[k][0] -= spin * config->delays[k];
+    third[k][2] /= (double)(k + 1);
+  }
+  ryle_folder_phase phases[] = {
+      {sizeof *phases, 0, 0, COUNT_OF(first), first, 0},
+      {sizeof *phases, from, (double)from, TERMS, second, 0},
+      {sizeof *phases, 2 * from, (double)from, TERMS, *third, config->channels}};
+  ryle_status status = RYLE_OK;
+  for (int i = 0; !status && i < COUNT_OF(phases); i++)
+    status = ryle_folder_set_phase(folder, stream, &phases[i]);
+  free(third);
+  return status;
 }
 
 static ryle_status run_stream(const folder_test *test, const selftest_target *target,
@@ -116,6 +135,7 @@ static ryle_status run_stream(const folder_test *test, const selftest_target *ta
   ryle_folder_args args = {.size = sizeof args,
                            .samples = buffers[SAMPLES].memory,
                            .flags = test->flagged ? buffers[FLAGS].memory : NULL,
+                           .weights = config->weight_steps ? buffers[WEIGHTS].memory : NULL,
                            .sums = buffers[SUMS].memory,
                            .counts = buffers[COUNTS].memory};
   TRY(set_models(config, folder, target->stream));
@@ -146,7 +166,8 @@ static ryle_status compare(const folder_test *test) {
       return FAIL(RYLE_DEVICE_FAILED, "count %" PRId64 " is %" PRId64 ", not %" PRId64, i,
                   got->counts[i], expected->counts[i]);
   for (int64_t i = 0; i < counts * config->products; i++)
-    if (!(fabs(got->sums[i] - expected->sums[i]) <= 1e-12 * (double)config->times))
+    if (!(fabs(got->sums[i] - expected->sums[i]) <=
+          1e-12 * (double)(config->times * max64(config->weight_steps, 1))))
       return FAIL(RYLE_DEVICE_FAILED, "sum %" PRId64 " is %.15g, not %.15g", i, got->sums[i],
                   expected->sums[i]);
   return RYLE_OK;
@@ -157,8 +178,9 @@ static ryle_status run_folder(folder_test *test, const selftest_target *target, 
                               test_buffer *buffers, uint64_t *random) {
   TRY(ryle_folder_describe(folder, &test->info));
   if (random) TRY(make_inputs(test, random));
-  const void *sources[BUFFERS] = {test->samples, test->flags};
-  int64_t bytes[BUFFERS] = {test->info.sample_bytes, test->info.flag_bytes, test->info.sum_bytes,
+  const void *sources[BUFFERS] = {test->samples, test->flags, test->weights};
+  int64_t bytes[BUFFERS] = {test->info.sample_bytes, test->info.flag_bytes,
+                            test->info.flag_bytes * (int64_t)sizeof(float), test->info.sum_bytes,
                             test->info.count_bytes};
   for (int i = 0; i < BUFFERS; i++) {
     TRY((i < SUMS ? input_alloc : output_alloc)(target, bytes[i], &buffers[i]));
@@ -193,8 +215,8 @@ static ryle_status run(selftest_case *given) {
   if (!status) status = try_target(&test, &reference, &given->random);
   for (int i = 0; !status && i < given->target_count; i++)
     try_target(&test, &given->targets[i], NULL);
-  void *owned[] = {test.delays,          test.samples,  test.flags,     test.expected.sums,
-                   test.expected.counts, test.got.sums, test.got.counts};
+  void *owned[] = {test.delays,        test.weights,         test.samples,  test.flags,
+                   test.expected.sums, test.expected.counts, test.got.sums, test.got.counts};
   for (int i = 0; i < COUNT_OF(owned); i++) free(owned[i]);
   return status;
 }

@@ -47,8 +47,8 @@ typedef struct {
    * and refused if the smearing exceeds it. With more than one channel, the length is a multiple of
    * 2 * channels; for real input, always of 4 * channels. */
   int64_t fft_length, overlap;
-  /* RYLE_CF16, the default, allows transforms in 16 bits where the device and the problem suit
-   * them. RYLE_CF32 does not. */
+  /* RYLE_CF16 allows transforms in 16 bits where the device and the problem suit them, and
+   * RYLE_CF32 does not. The default is the first for samples of up to 8 bits, other than fp8. */
   ryle_type precision;
 
   /* Output: [dm][receiver][product][channel][time]. The products are each polarisation's voltage,
@@ -58,6 +58,10 @@ typedef struct {
   int64_t output_times; /* in an output buffer; default: the most that one call makes */
 
   const char *variant; /* default: the fastest that accepts the problem */
+
+  /* Where several dedispersers share a band: its input channels, and the first of this one's.
+   * `frequency` is still the whole band's. All then choose the same segments, and line up. */
+  int64_t all_channels, first_channel;
 } ryle_dedisperser_config;
 
 /* The pointers are device memory. Samples and output are aligned to 16 bytes. */

@@ -9,12 +9,12 @@
 
 typedef struct ryle_flagger ryle_flagger;
 
-/* A block with fewer valid samples than this passes untested. */
+/* A block with fewer valid complex samples than this passes untested. */
 enum { RYLE_FLAGGER_MIN_TIMES = 32 };
 
 typedef struct {
   size_t size;
-  ryle_type type; /* any complex sample type */
+  ryle_type type; /* of real samples, each two in a row count as a complex one */
   ryle_encoding encoding;
   uint32_t order;
   int64_t receivers;
@@ -34,6 +34,12 @@ typedef struct {
   const char *variant; /* default: the fastest that accepts the problem */
 } ryle_flagger_config;
 
+/* What the test found in one block. */
+typedef struct {
+  float power;  /* the mean of its valid samples; 0 if it was not tested */
+  int32_t side; /* 0 if it passed, -1 if its kurtosis is too low, and else 1 */
+} ryle_flagger_finding;
+
 /* The pointers are device memory. Samples are aligned to 16 bytes. */
 typedef struct {
   size_t size;
@@ -46,6 +52,10 @@ typedef struct {
    * correlator takes with flag_channels = 1. It is 1 where the block failed or a sample came in
    * flagged, and else 0. Only the flags of the call's times are written. */
   uint8_t *output_flags;
+  /* Both are optional, and [channel][receiver][pol][the call's blocks]. A caller that judges for
+   * itself asks for the findings, and calls again with its verdicts, in which 1 fails a block. */
+  ryle_flagger_finding *findings;
+  const uint8_t *verdicts;
 } ryle_flagger_args;
 
 typedef struct {

@@ -2,7 +2,8 @@
  *
  * A folder serves one stream of samples, which calls may cut anywhere. Sample indices count from
  * the stream's start. Bin b takes the samples whose phase lies from b / bins to before
- * (b + 1) / bins of a turn. Phases and sums are in double precision. */
+ * (b + 1) / bins of a turn. Phases and sums are in double precision. A phase that is on an edge
+ * but for rounding counts as on it. */
 #ifndef RYLE_FOLDER_H
 #define RYLE_FOLDER_H
 
@@ -30,6 +31,9 @@ typedef struct {
    * stream is one sub-integration. */
   int64_t subintegration_times, subintegration_turns;
   const char *variant; /* default: the fastest that accepts the problem */
+  /* A sample is added, and counted, this many times its weight, to the nearest whole number. So a
+   * sum over its count is the weighted mean. It is 1, the default, to 2^20. */
+  int64_t weight_steps;
 } ryle_folder_config;
 
 /* The pointers are device memory, aligned to 8 bytes. */
@@ -40,8 +44,9 @@ typedef struct {
   int64_t times;        /* 0 is not none, but the default: to the buffer's end */
   const uint8_t *flags; /* optional: [receiver][channel][time]; flagged samples are left out */
   /* These get the sub-integrations that the call completes. */
-  double *sums;    /* [sub-integration][receiver][product][channel][bin] */
-  int64_t *counts; /* [sub-integration][receiver][channel][bin]: the samples in each sum */
+  double *sums;         /* [sub-integration][receiver][product][channel][bin] */
+  int64_t *counts;      /* [sub-integration][receiver][channel][bin]: the samples in each sum */
+  const float *weights; /* optional, shaped like the flags: from 0 to 1, the default */
 } ryle_folder_args;
 
 /* The phase in turns is the sum of coefficients[k] t^k, where t is in seconds since sample `epoch`.
@@ -52,6 +57,9 @@ typedef struct {
   double epoch;               /* in samples; it may lie between two, or before the stream */
   int64_t terms;              /* 2 to RYLE_MAX_PHASE_TERMS */
   const double *coefficients; /* host memory */
+  /* 0, or the config's: the coefficients are then [channel][terms], and its delays only tell how
+   * far apart the phases may be. Such a model waits for the stream as it comes and as it goes. */
+  int64_t channels;
 } ryle_folder_phase;
 
 typedef struct {

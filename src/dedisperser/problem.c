@@ -11,6 +11,10 @@ static const int64_t MOST_ROWS = 1 << 26, MOST_CHANNELS = 1 << 20, MOST_INTEGRAT
 static const int64_t MOST_TIMES = INT64_C(1) << 40;
 static const double MOST_BYTES = 0x1p50;
 
+/* Transforms in 16 bits add noise 61 dB below a segment's power. That is harmless while no sample
+ * can be much more than 40 dB above the least noise, which has a step of 1. */
+static const float MOST_HALF_RANGE = 128;
+
 static ryle_status take_samples(const ryle_dedisperser_config *config,
                                 dedisperser_problem *problem) {
   ryle_shape shape = {config->receivers ? config->receivers : 1, config->polarizations,
@@ -44,7 +48,13 @@ static ryle_status take_band(const ryle_dedisperser_config *config, dedisperser_
                                                           : width;
   problem->channels = max64(config->channels, 1);
   problem->output_channels = problem->channels * problem->samples.shape.channels;
-  return check_range("input_channels * channels", problem->output_channels, 1, MOST_CHANNELS);
+  int64_t own = problem->samples.shape.channels,
+          all = config->all_channels ? config->all_channels : own;
+  TRY(check_range("all_channels", all, own, MOST_CHANNELS));
+  TRY(check_range("first_channel", config->first_channel, 0, all - own));
+  problem->first_channel = config->first_channel * problem->channels;
+  problem->band_channels = all * problem->channels;
+  return check_range("input_channels * channels", problem->band_channels, 1, MOST_CHANNELS);
 }
 
 static ryle_status take_dms(const ryle_dedisperser_config *config, dedisperser_problem *problem) {
@@ -98,11 +108,11 @@ ryle_status dedisperser_problem_from(const ryle_dedisperser_config *config,
   if (config->precision && config->precision != RYLE_CF16 && config->precision != RYLE_CF32)
     return FAIL(RYLE_INVALID, "precision is %s; it must be cf16 or cf32",
                 type_text(config->precision));
-  *problem = (dedisperser_problem){
-      .align = config->align,
-      .half_allowed = config->precision != RYLE_CF32,
-  };
+  *problem = (dedisperser_problem){.align = config->align};
   TRY(take_samples(config, problem));
+  const sample_format *format = &problem->samples.format;
+  bool narrow = format->bits <= 8 && format->largest <= MOST_HALF_RANGE;
+  problem->half_allowed = config->precision ? config->precision == RYLE_CF16 : narrow;
   TRY(take_band(config, problem));
   TRY(take_dms(config, problem));
   TRY(take_detection(config, problem));

@@ -21,6 +21,8 @@ typedef struct {
   double rate, frequency, channel_spacing;
   int64_t dm_count;
   int64_t channels, output_channels; /* made of one input channel, and of all */
+  int64_t first_channel,
+      band_channels; /* output channels: the first of these, and a whole band's */
   bool align, half_allowed;
 
   int64_t decimation; /* input samples to one sample of an output channel */
@@ -79,6 +81,8 @@ ryle_status dedisperser_problem_from(const ryle_dedisperser_config *config,
 /* Part of that: from `decimation` to `gain`, and longest_hold. */
 ryle_status choose_segments(const ryle_dedisperser_config *config, dedisperser_problem *problem);
 
+/* Here and below, channels count from the first of the problem's own, and may be the band's others.
+ */
 double output_frequency(const dedisperser_problem *problem, int64_t channel);
 
 /* The chirp of a DM and output channel, and the whole outputs by which that channel is late. */

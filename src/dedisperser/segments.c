@@ -18,8 +18,9 @@ static double channel_width(const dedisperser_problem *problem) {
 }
 
 double output_frequency(const dedisperser_problem *problem, int64_t channel) {
+  channel += problem->first_channel;
   int64_t input = channel / problem->channels, part = channel % problem->channels;
-  double inputs = (double)problem->samples.shape.channels, parts = (double)problem->channels;
+  double parts = (double)problem->channels, inputs = (double)problem->band_channels / parts;
   return problem->frequency + ((double)input - (inputs - 1) / 2) * problem->channel_spacing +
          ((double)part - (parts - 1) / 2) *
              copysign(channel_width(problem), problem->channel_spacing);
@@ -36,7 +37,8 @@ static double delay_between(const dedisperser_problem *problem, double dm, doubl
 
 static double channel_delay(const dedisperser_problem *problem, double dm, int64_t channel) {
   if (!problem->align) return 0;
-  int64_t highest = problem->channel_spacing > 0 ? problem->output_channels - 1 : 0;
+  int64_t highest =
+      (problem->channel_spacing > 0 ? problem->band_channels - 1 : 0) - problem->first_channel;
   return delay_between(problem, dm, output_frequency(problem, channel),
                        output_frequency(problem, highest));
 }
@@ -62,7 +64,8 @@ static ryle_status find_smearing(const ryle_dedisperser_config *config,
   double half = channel_width(problem) / 2;
   for (int64_t index = 0; index < problem->dm_count; index++) {
     double dm = config_dm(config, index);
-    for (int64_t channel = 0; dm != 0 && channel < problem->output_channels; channel++) {
+    int64_t end = problem->band_channels - problem->first_channel;
+    for (int64_t channel = -problem->first_channel; dm != 0 && channel < end; channel++) {
       double centre = output_frequency(problem, channel);
       if (centre - half <= 0)
         return FAIL(RYLE_INVALID,

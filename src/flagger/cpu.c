@@ -28,15 +28,17 @@ static void add_samples(const float values[2 * BATCH_TIMES], int64_t count, bloc
 
 /* `lost` is NULL if the block has no flag. */
 static block_verdict test_block(const flagger_plan *plan, const flagger_call *call, int64_t series,
-                                const uint8_t *lost, int64_t first, int64_t end) {
-  block_sums sums = {.count = (int)(end - first)};
-  for (int64_t time = first; time < end; time += BATCH_TIMES) {
+                                const uint8_t *lost, int64_t first, int64_t end, int64_t place) {
+  int64_t step = plan->problem.sample_times;
+  block_sums sums = {.count = (int)((end - first) / step)};
+  for (int64_t time = first; time < end; time += BATCH_TIMES * step) {
     float values[2 * (BATCH_TIMES + SUMS)];
-    int64_t count = min64(BATCH_TIMES, end - time);
-    unpack_series(plan->state, call->samples, series, time, count, values);
+    int64_t count = min64(BATCH_TIMES, (end - time) / step);
+    unpack_series(plan->state, call->samples, series, time, count * step, values);
     memset(values + 2 * count, 0, 2 * sizeof *values * SUMS);
     for (int64_t i = 0; lost && i < count; i++) {
-      if (!lost[(time + i) / plan->problem.flag_times]) continue;
+      if (!marks_any(lost, plan->problem.flag_times, time + i * step, time + (i + 1) * step))
+        continue;
       values[2 * i] = values[2 * i + 1] = 0;
       sums.count--;
     }
@@ -46,7 +48,7 @@ static block_verdict test_block(const flagger_plan *plan, const flagger_call *ca
     sums.power[0] += sums.power[i];
     sums.square[0] += sums.square[i];
   }
-  return judge_block(call, sums.count, sums.power[0], sums.square[0]);
+  return judge_block(call, place, sums.count, sums.power[0], sums.square[0]);
 }
 
 static block_verdict flag_block(const flagger_plan *plan, const flagger_call *call, int64_t channel,
@@ -56,8 +58,10 @@ static block_verdict flag_block(const flagger_plan *plan, const flagger_call *ca
   int64_t end = min64(first + problem->block_times, call->end_time);
   const uint8_t *lost = incoming_flags(problem, call, channel, input);
   if (!marks_any(lost, problem->flag_times, first, end)) lost = NULL;
-  block_verdict verdict =
-      test_block(plan, call, series_offset(&problem->samples, channel, input), lost, first, end);
+  int64_t place = (channel * problem->inputs + input) * call->blocks + block;
+  block_verdict verdict = test_block(plan, call, series_offset(&problem->samples, channel, input),
+                                     lost, first, end, place);
+  if (call->findings) call->findings[place] = verdict.finding;
   int64_t covered = problem->output_flag_times;
   uint8_t *flags = call->output_flags +
                    (channel * problem->inputs + input) * problem->output_flag_blocks +

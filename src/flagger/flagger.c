@@ -26,8 +26,7 @@ static ryle_status make_problem(const ryle_flagger_config *config, flagger_probl
   TRY(complete_shape(&shape, "channels", (ryle_shape){MOST_COUNT, 2, MOST_COUNT, MOST_TIMES}));
   TRY(check_range("flag_times", config->flag_times, 0, MOST_TIMES));
   TRY(check_range("flag_channels", config->flag_channels, 0, MOST_COUNT));
-  TRY(check_range("block_times", block, RYLE_FLAGGER_MIN_TIMES, MOST_BLOCK_TIMES));
-  if (covered < 0 || block % covered)
+  if (block > 0 && (covered < 0 || block % covered))
     return FAIL(RYLE_INVALID,
                 "output_flag_times is %" PRId64 "; it must divide block_times, %" PRId64, covered,
                 block);
@@ -39,13 +38,13 @@ static ryle_status make_problem(const ryle_flagger_config *config, flagger_probl
       .flag_channels = max64(config->flag_channels, 1),
       .flag_blocks = config->flag_times ? divide_up(shape.times, config->flag_times) : 0,
       .output_flag_times = covered,
-      .output_flag_blocks = divide_up(shape.times, covered),
+      .output_flag_blocks = divide_up(shape.times, max64(covered, 1)),
   };
   ryle_format format = {config->type, config->encoding, config->order};
   TRY(sample_buffer_from(format, shape, config->layout, &problem->samples));
-  if (problem->samples.format.parts == 2) return RYLE_OK;
-  return FAIL(RYLE_INVALID, "type is %s, but the flagger takes complex samples, as a filter makes",
-              ryle_type_name(config->type));
+  problem->sample_times = 2 / problem->samples.format.parts;
+  return check_range("block_times", block, RYLE_FLAGGER_MIN_TIMES * problem->sample_times,
+                     MOST_BLOCK_TIMES);
 }
 
 static ryle_status choose_false_alarm(const ryle_flagger_config *config, double *share) {
@@ -61,7 +60,7 @@ static ryle_status choose_false_alarm(const ryle_flagger_config *config, double 
 }
 
 static ryle_status upload_limits(ryle_flagger *flagger, double false_alarm) {
-  int64_t times = flagger->plan.problem.block_times;
+  int64_t times = flagger->plan.problem.block_times / flagger->plan.problem.sample_times;
   kurtosis_limits *limits = malloc((size_t)(times + 1) * sizeof *limits);
   if (!limits) return OUT_OF_MEMORY();
   find_limits(times, false_alarm / 2, limits);
@@ -137,9 +136,12 @@ ryle_status ryle_flagger_run(ryle_flagger *flagger, ryle_stream stream,
                 "first_time is %" PRId64 "; it must be a multiple of output_flag_times, %" PRId64,
                 ours.first_time, problem->output_flag_times);
   TRY(check_flags(ours.flags, problem->flag_blocks > 0));
+  TRY(check_aligned("findings", ours.findings, sizeof *ours.findings));
   flagger_call call = {.samples = ours.samples,
                        .flags = ours.flags,
                        .output_flags = ours.output_flags,
+                       .findings = (block_finding *)ours.findings,
+                       .verdicts = ours.verdicts,
                        .first_time = ours.first_time,
                        .end_time = ours.first_time + ours.times,
                        .blocks = divide_up(ours.times, problem->block_times),

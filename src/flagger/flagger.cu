@@ -3,6 +3,7 @@
 #include "kernels/load_sample.cuh"
 
 using sum_type = SUM_TYPE;
+constexpr int STEP = 2 / SAMPLE_PARTS; /* real samples are taken in pairs */
 
 __device__ inline sum_type value_at(const flagger_call &call, long long index) {
   return load_value<SAMPLE_BITS, SAMPLE_CODING, SAMPLE_HIGH_FIRST>(call.samples, index);
@@ -21,11 +22,11 @@ __device__ inline block_verdict flag_block(const flagger_call &call, long long i
   int count = 0;
   sum_type power = 0, square = 0;
 #pragma unroll 4
-  for (long long time = first + lane; time < end; time += 32) {
-    long long offset = series + SAMPLE_TIME(time);
+  for (long long time = first + lane * STEP; time + STEP <= end; time += 32 * STEP) {
+    long long offset = series + SAMPLE_TIME(time), last = time + STEP - 1;
     sum_type real = value_at(call, offset + SAMPLE_REAL),
-             imag = value_at(call, offset + SAMPLE_IMAG);
-    bool valid = !lost || !lost[time / FLAG_TIMES];
+             imag = value_at(call, STEP == 2 ? series + SAMPLE_TIME(last) : offset + SAMPLE_IMAG);
+    bool valid = !lost || !(lost[time / FLAG_TIMES] | lost[last / FLAG_TIMES]);
     sum_type p = valid ? real * real + imag * imag : 0;
     power += p;
     square += p * p;
@@ -36,14 +37,16 @@ __device__ inline block_verdict flag_block(const flagger_call &call, long long i
     power += __shfl_xor_sync(~0u, power, distance);
     square += __shfl_xor_sync(~0u, square, distance);
   }
-  block_verdict verdict = judge_block(&call, count, power, square);
+  long long place = (channel * INPUTS + input) * call.blocks + index / INPUTS % call.blocks;
+  block_verdict verdict = judge_block(&call, place, count, power, square);
+  if (call.findings && lane == 0) call.findings[place] = verdict.finding;
 
   unsigned char *row = call.output_flags + (channel * INPUTS + input) * OUTPUT_FLAG_BLOCKS;
   for (long long time = first + lane * OUTPUT_FLAG_TIMES; time < end;
        time += 32 * OUTPUT_FLAG_TIMES) {
     long long cell_end = time + OUTPUT_FLAG_TIMES < end ? time + OUTPUT_FLAG_TIMES : end;
-    row[time / OUTPUT_FLAG_TIMES] =
-        verdict.failed || (count < end - first && marks_any(lost, FLAG_TIMES, time, cell_end));
+    row[time / OUTPUT_FLAG_TIMES] = verdict.failed || (count * STEP < end - first &&
+                                                       marks_any(lost, FLAG_TIMES, time, cell_end));
   }
   return verdict;
 }

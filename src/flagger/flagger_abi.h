@@ -11,11 +11,19 @@ typedef struct {
   float lower, upper;
 } kurtosis_limits;
 
+/* As ryle_flagger_finding. */
+typedef struct {
+  float power;
+  int side;
+} block_finding;
+
 /* The pointers are device memory. */
 typedef struct {
   const void *samples;
   const unsigned char *flags; /* or NULL */
   unsigned char *output_flags;
+  block_finding *findings;       /* or NULL */
+  const unsigned char *verdicts; /* or NULL */
   long long first_time, end_time;
   long long blocks;
   const kurtosis_limits *limits; /* [valid samples in the block] */
@@ -24,16 +32,20 @@ typedef struct {
 
 typedef struct {
   int tested, failed;
+  block_finding finding;
 } block_verdict;
 
-/* Takes the sums of |x|^2 and |x|^4. Silence passes untested, and a NaN or an infinity fails. */
-CODEC_FUNCTION block_verdict judge_block(const flagger_call *call, int count, double power,
-                                         double square) {
+/* Takes the sums of |x|^2 and |x|^4. Silence passes untested, and a NaN or an infinity fails.
+ * `place` is the block's in the findings and the verdicts. */
+CODEC_FUNCTION block_verdict judge_block(const flagger_call *call, long long place, int count,
+                                         double power, double square) {
   kurtosis_limits limits = call->limits[count];
-  block_verdict verdict = {limits.upper > 0 && power != 0, 0};
+  block_verdict verdict = {limits.upper > 0 && power != 0, 0, {0, 0}};
   if (!verdict.tested) return verdict;
   double kurtosis = (count + 1.0) / (count - 1.0) * (count * square / (power * power) - 1);
-  verdict.failed = !(kurtosis >= limits.lower && kurtosis <= limits.upper);
+  verdict.finding.power = (float)(power / count);
+  verdict.finding.side = kurtosis < limits.lower ? -1 : !(kurtosis <= limits.upper);
+  verdict.failed = call->verdicts ? call->verdicts[place] != 0 : verdict.finding.side != 0;
   return verdict;
 }
 

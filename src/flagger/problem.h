@@ -11,6 +11,7 @@
 typedef struct {
   sample_buffer samples;
   int64_t inputs, channels, block_times;
+  int64_t sample_times;              /* 2 for real samples, which are taken in pairs; else 1 */
   int64_t flag_times, flag_channels; /* at least 1 */
   int64_t flag_blocks;               /* incoming flags in one row; 0 without any */
   int64_t output_flag_times, output_flag_blocks;

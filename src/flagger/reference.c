@@ -10,17 +10,23 @@ static void flag_block(const flagger_problem *problem, const flagger_call *call,
   int64_t end = min64(first + problem->block_times, call->end_time);
   int count = 0;
   double sums[2] = {0};
-  for (int64_t time = first; time < end; time++) {
-    if (lost && lost[time / problem->flag_times]) continue;
-    int64_t offset = series_offset(buffer, channel, input) + axis_offset(buffer, RYLE_TIME, time);
+  int64_t step = problem->sample_times, series = series_offset(buffer, channel, input);
+  for (int64_t time = first; time + step <= end; time += step) {
+    if (marks_any(lost, problem->flag_times, time, time + step)) continue;
+    int64_t offset = series + axis_offset(buffer, RYLE_TIME, time);
+    int64_t second = step == 2 ? series + axis_offset(buffer, RYLE_TIME, time + 1)
+                               : offset + buffer->imag_offset;
     double real = load_value(&buffer->format, call->samples, offset + buffer->real_offset);
-    double imag = load_value(&buffer->format, call->samples, offset + buffer->imag_offset);
+    double imag = load_value(&buffer->format, call->samples, second);
     double power = real * real + imag * imag;
     sums[0] += power;
     sums[1] += power * power;
     count++;
   }
-  block_verdict verdict = judge_block(call, count, sums[0], sums[1]);
+  int64_t place = (channel * problem->inputs + input) * call->blocks +
+                  (first - call->first_time) / problem->block_times;
+  block_verdict verdict = judge_block(call, place, count, sums[0], sums[1]);
+  if (call->findings) call->findings[place] = verdict.finding;
   call->counters[BLOCK_TESTED] += (unsigned)verdict.tested;
   call->counters[BLOCK_FAILED] += (unsigned)verdict.failed;
 

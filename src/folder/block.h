@@ -14,6 +14,7 @@ static const double PERIOD_TOLERANCE = 0.01;
 typedef struct {
   int64_t from;
   phase_model model;
+  double *channels; /* the host's copy of the model's */
 } scheduled_model;
 
 struct ryle_folder {
@@ -26,6 +27,9 @@ struct ryle_folder {
   int64_t model_count;
   int64_t begun; /* sub-integrations that any sample has reached */
 };
+
+/* Frees the models' tables, from the first one on. It leaves the list as it is. */
+void free_models(ryle_folder *folder, ryle_stream stream, int64_t count);
 
 /* Counts in one sub-integration. It has `products` times as many sums, of the same size. */
 static inline int64_t subintegration_counts(const folder_problem *problem) {

@@ -11,17 +11,18 @@ typedef struct {
   fold_place places[PIECE];
 } run_list;
 
-static void find_runs(const folder_span *span, int64_t first, int times, double delay,
+static void find_runs(const folder_span *span, int64_t first, int times, int64_t channel,
                       run_list *runs) {
   const phase_model *model = &span->model;
-  double seconds[PIECE], turns[PIECE];
+  const double *coefficients = channel_coefficients(model, channel);
+  double delay = channel_delay(span, channel), seconds[PIECE], turns[PIECE];
   int64_t sample = span->position + first;
   for (int t = 0; t < times; t++) {
     seconds[t] = model_seconds(model, sample + t, span->problem.sample_seconds, delay);
     turns[t] = 0;
   }
   for (int64_t k = model->terms - 1; k >= 0; k--)
-    for (int t = 0; t < times; t++) turns[t] = turns[t] * seconds[t] + model->coefficients[k];
+    for (int t = 0; t < times; t++) turns[t] = turns[t] * seconds[t] + coefficients[k];
   fold_place latest = {0, -1};
   runs->count = 0;
   for (int t = 0; t < times; t++) {
@@ -51,11 +52,38 @@ static void add_runs(const folder_span *span, int64_t receiver, int64_t channel,
     int start = runs->starts[i], end = runs->starts[i + 1], kept = end - start;
     if (place.slot < 0) continue;
     for (int t = start; flags && t < end; t++) kept -= flags[t] != 0;
-    span->counts[count_index(problem, place, receiver, channel)] += (unsigned)kept;
+    span->counts[count_index(problem, place, receiver, channel)] +=
+        (unsigned)(kept * problem->weight_steps);
     for (int64_t product = 0; product < problem->products; product++)
       span->sums[sum_index(problem, place, receiver, product, channel)] +=
+          (double)problem->weight_steps *
           sum_of(sample_row(span, receiver, product, channel) + first,
                  kept < end - start ? flags : NULL, start, end);
+  }
+}
+
+static void add_weighted_runs(const folder_span *span, int64_t receiver, int64_t channel,
+                              int64_t first, const run_list *runs) {
+  const folder_problem *problem = &span->problem;
+  const uint8_t *flags = flag_row(span, receiver, channel);
+  const float *given = weight_row(span, receiver, channel);
+  int weights[PIECE];
+  for (int t = 0; t < runs->starts[runs->count]; t++)
+    weights[t] = flags && flags[first + t] ? 0 : sample_weight(problem, given, first + t);
+  for (int i = 0; i < runs->count; i++) {
+    fold_place place = runs->places[i];
+    if (place.slot < 0) continue;
+    for (int64_t product = 0; product < problem->products; product++) {
+      const float *values = sample_row(span, receiver, product, channel) + first;
+      double sum = 0;
+      int count = 0;
+      for (int t = runs->starts[i]; t < runs->starts[i + 1]; t++) {
+        sum += weights[t] ? (double)weights[t] * values[t] : 0;
+        count += weights[t];
+      }
+      span->sums[sum_index(problem, place, receiver, product, channel)] += sum;
+      if (!product) span->counts[count_index(problem, place, receiver, channel)] += (unsigned)count;
+    }
   }
 }
 
@@ -64,10 +92,10 @@ static void fold_channels(const folder_span *span, int64_t receiver, int64_t fir
   run_list runs;
   for (int64_t first = 0; first < span->times; first += PIECE)
     for (int64_t channel = first_channel; channel < end; channel++) {
-      if (channel == first_channel || span->delays[channel] != span->delays[channel - 1])
-        find_runs(span, first, (int)min64(PIECE, span->times - first), span->delays[channel],
-                  &runs);
-      add_runs(span, receiver, channel, first, &runs);
+      if (channel == first_channel || span->model.channels ||
+          span->delays[channel] != span->delays[channel - 1])
+        find_runs(span, first, (int)min64(PIECE, span->times - first), channel, &runs);
+      (span->weights ? add_weighted_runs : add_runs)(span, receiver, channel, first, &runs);
     }
 }
 

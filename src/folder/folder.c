@@ -16,6 +16,7 @@ static ryle_status problem_from(const ryle_folder_config *config, folder_problem
   TRY(check_range("receivers * channels", config->receivers * config->channels, 0, MOST_ROWS));
   TRY(check_range("times", config->times, 1, MOST_TIMES));
   TRY(check_range("bins", config->bins, 1, MOST_BINS));
+  TRY(check_range("weight_steps", config->weight_steps, 0, 1 << 20));
   TRY(check_range("subintegration_times", config->subintegration_times, 0, INT64_MAX));
   TRY(check_range("subintegration_turns", config->subintegration_turns, 0, MOST_TIMES));
   if (config->subintegration_times && config->subintegration_turns)
@@ -28,6 +29,7 @@ static ryle_status problem_from(const ryle_folder_config *config, folder_problem
                               .channels = max64(config->channels, 1),
                               .times = config->times,
                               .bins = config->bins,
+                              .weight_steps = max64(config->weight_steps, 1),
                               .subintegration_times = config->subintegration_times,
                               .subintegration_turns = config->subintegration_turns,
                               .sample_seconds = config->sample_seconds};
@@ -130,6 +132,7 @@ void ryle_folder_destroy(ryle_folder *folder) {
   ryle_free(folder->device, folder->span.sums);
   ryle_free(folder->device, folder->span.counts);
   ryle_free(folder->device, (void *)folder->span.delays);
+  free_models(folder, NULL, folder->model_count);
   free(folder->models);
   free(folder);
 }

@@ -10,10 +10,11 @@ typedef struct {
   double epoch;
   long long terms;
   double coefficients[PHASE_TERMS];
+  const double *channels; /* or, if not NULL, [channel][terms] in device memory, with no delays */
 } phase_model;
 
 typedef struct {
-  long long receivers, products, channels, times, bins;
+  long long receivers, products, channels, times, bins, weight_steps;
   long long subintegration_times, subintegration_turns; /* one or both are 0 */
   long long slots; /* sub-integration k is summed in slot k % slots */
   double sample_seconds;
@@ -24,6 +25,7 @@ typedef struct {
   folder_problem problem;
   const float *samples;
   const unsigned char *flags;  /* or NULL */
+  const float *weights;        /* or NULL */
   long long first_time, times; /* in the buffer */
   long long position;          /* the stream's index of the first */
   long long first_open;        /* the sub-integrations before it have been given out */
@@ -33,15 +35,22 @@ typedef struct {
   phase_model model;
 } folder_span;
 
+CODEC_FUNCTION const double *channel_coefficients(const phase_model *model, long long channel) {
+  return model->channels ? model->channels + channel * model->terms : model->coefficients;
+}
+
+CODEC_FUNCTION double channel_delay(const folder_span *span, long long channel) {
+  return span->model.channels ? 0 : span->delays[channel];
+}
+
 CODEC_FUNCTION double model_seconds(const phase_model *model, long long sample,
                                     double sample_seconds, double delay) {
   return ((double)sample - model->epoch) * sample_seconds - delay;
 }
 
-CODEC_FUNCTION double model_turns(const phase_model *model, double seconds) {
+CODEC_FUNCTION double model_turns(const double *coefficients, long long terms, double seconds) {
   double turns = 0;
-  for (long long k = model->terms - 1; k >= 0; k--)
-    turns = turns * seconds + model->coefficients[k];
+  for (long long k = terms - 1; k >= 0; k--) turns = turns * seconds + coefficients[k];
   return turns;
 }
 
@@ -64,6 +73,9 @@ typedef struct {
 
 CODEC_FUNCTION fold_place place_of(const folder_span *span, long long sample, double turns) {
   const folder_problem *problem = &span->problem;
+  /* A period of whole samples puts them on the bins' edges, from which rounding must not move
+   * them back. These are 2^-50 and 2^-38. */
+  turns += (turns < 0 ? -turns : turns) * 8.9e-16 + 3.6e-12;
   long long turn = whole_turns(turns), index = subintegration_of(problem, sample, turn);
   int bin = (int)((turns - (double)turn) * (double)problem->bins);
   int open = index >= span->first_open && index < span->first_open + problem->slots;
@@ -87,7 +99,7 @@ CODEC_FUNCTION long long sum_index(const folder_problem *problem, fold_place pla
   return (plane * problem->channels + channel) * problem->bins + place.bin;
 }
 
-/* These two point at the span's first sample. */
+/* These three point at the span's first sample. */
 CODEC_FUNCTION const float *sample_row(const folder_span *span, long long receiver,
                                        long long product, long long channel) {
   const folder_problem *problem = &span->problem;
@@ -99,6 +111,18 @@ CODEC_FUNCTION const unsigned char *flag_row(const folder_span *span, long long 
                                              long long channel) {
   long long row = receiver * span->problem.channels + channel;
   return span->flags ? span->flags + row * span->problem.times + span->first_time : 0;
+}
+
+CODEC_FUNCTION const float *weight_row(const folder_span *span, long long receiver,
+                                       long long channel) {
+  long long row = receiver * span->problem.channels + channel;
+  return span->weights ? span->weights + row * span->problem.times + span->first_time : 0;
+}
+
+/* How often a sample counts. The product is exact, so that no compiler can round it otherwise. */
+CODEC_FUNCTION int sample_weight(const folder_problem *problem, const float *weights, long long t) {
+  if (!weights) return (int)problem->weight_steps;
+  return (int)((double)weights[t] * (double)problem->weight_steps + 0.5);
 }
 
 #endif

@@ -5,16 +5,20 @@
 static void fold_channel(const folder_span *span, int64_t receiver, int64_t channel) {
   const folder_problem *problem = &span->problem;
   const uint8_t *flags = flag_row(span, receiver, channel);
+  const double *coefficients = channel_coefficients(&span->model, channel);
   for (int64_t t = 0; t < span->times; t++) {
     int64_t sample = span->position + t;
     double seconds =
-        model_seconds(&span->model, sample, problem->sample_seconds, span->delays[channel]);
-    fold_place place = place_of(span, sample, model_turns(&span->model, seconds));
+        model_seconds(&span->model, sample, problem->sample_seconds, channel_delay(span, channel));
+    fold_place place =
+        place_of(span, sample, model_turns(coefficients, span->model.terms, seconds));
     if (place.slot < 0 || (flags && flags[t])) continue;
-    span->counts[count_index(problem, place, receiver, channel)]++;
+    int weight = sample_weight(problem, weight_row(span, receiver, channel), t);
+    if (!weight) continue;
+    span->counts[count_index(problem, place, receiver, channel)] += (unsigned)weight;
     for (int64_t product = 0; product < problem->products; product++)
       span->sums[sum_index(problem, place, receiver, product, channel)] +=
-          sample_row(span, receiver, product, channel)[t];
+          (double)weight * sample_row(span, receiver, product, channel)[t];
   }
 }
 

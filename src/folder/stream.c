@@ -10,28 +10,44 @@
 static const double SPARE_TURNS = 1e-5;
 static const double MOST_TURNS = 0x1p50;
 
-static const phase_model *model_at(const ryle_folder *folder, int64_t sample) {
-  int64_t index = 0;
-  while (index + 1 < folder->model_count && folder->models[index + 1].from <= sample) index++;
-  return &folder->models[index].model;
+typedef struct {
+  double least, most;
+} turn_range;
+
+/* Of all channels. */
+static turn_range model_range(const ryle_folder *folder, const scheduled_model *scheduled,
+                              double sample) {
+  const phase_model *model = &scheduled->model;
+  double seconds = (sample - model->epoch) * folder->span.problem.sample_seconds;
+  if (!scheduled->channels)
+    return (turn_range){
+        model_turns(model->coefficients, model->terms, seconds - folder->most_delay),
+        model_turns(model->coefficients, model->terms, seconds - folder->least_delay)};
+  turn_range range = {INFINITY, -INFINITY};
+  for (int64_t channel = 0; channel < folder->span.problem.channels; channel++) {
+    double turns = model_turns(scheduled->channels + channel * model->terms, model->terms, seconds);
+    range = (turn_range){fmin(range.least, turns), fmax(range.most, turns)};
+  }
+  return range;
 }
 
-static double turns_at(const ryle_folder *folder, int64_t sample, double delay) {
-  const phase_model *model = model_at(folder, sample);
-  double turns =
-      model_turns(model, model_seconds(model, sample, folder->span.problem.sample_seconds, delay));
-  return fmin(fmax(turns, -MOST_TURNS), MOST_TURNS);
+static turn_range turns_at(const ryle_folder *folder, int64_t sample) {
+  int64_t index = 0;
+  while (index + 1 < folder->model_count && folder->models[index + 1].from <= sample) index++;
+  turn_range range = model_range(folder, &folder->models[index], (double)sample);
+  return (turn_range){fmin(fmax(range.least, -MOST_TURNS), MOST_TURNS),
+                      fmin(fmax(range.most, -MOST_TURNS), MOST_TURNS)};
 }
 
 /* The sub-integrations that the first `samples` of the stream complete, and that they reach. */
 static int64_t completed_by(const ryle_folder *folder, int64_t samples) {
-  double turns = turns_at(folder, samples - 1, folder->most_delay) - SPARE_TURNS;
+  double turns = turns_at(folder, samples - 1).least - SPARE_TURNS;
   return max64(subintegration_of(&folder->span.problem, samples, whole_turns(turns)),
                folder->span.first_open);
 }
 
 static int64_t begun_by(const ryle_folder *folder, int64_t samples) {
-  double turns = turns_at(folder, samples - 1, folder->least_delay) + SPARE_TURNS;
+  double turns = turns_at(folder, samples - 1).most + SPARE_TURNS;
   return max64(subintegration_of(&folder->span.problem, samples - 1, whole_turns(turns)) + 1,
                folder->begun);
 }
@@ -43,6 +59,44 @@ int64_t ryle_folder_output_count(const ryle_folder *folder, int64_t times) {
          folder->span.first_open;
 }
 
+void free_models(ryle_folder *folder, ryle_stream stream, int64_t count) {
+  for (int64_t i = 0; i < count; i++) {
+    if (!folder->models[i].channels) continue;
+    ryle_stream_finish(folder->device, stream);
+    ryle_free(folder->device, (void *)folder->models[i].model.channels);
+    free(folder->models[i].channels);
+  }
+}
+
+static ryle_status check_model(const ryle_folder *folder, const ryle_folder_phase *phase) {
+  const folder_problem *problem = &folder->span.problem;
+  double seconds = ((double)phase->from - phase->epoch) * problem->sample_seconds;
+  for (int64_t row = 0; row < max64(phase->channels, 1); row++) {
+    const double *coefficients = phase->coefficients + row * phase->terms;
+    double turns = model_turns(coefficients, phase->terms, seconds);
+    double turn = model_turns(coefficients, phase->terms, seconds + folder->period) - turns;
+    if (!(fabs(turns) < MOST_TURNS) || !(fabs(turn - 1) <= PERIOD_TOLERANCE))
+      return FAIL(RYLE_INVALID,
+                  "the model has a phase of %g turns and a period of %g s; the config's is %g s",
+                  turns, folder->period / turn, folder->period);
+  }
+  return RYLE_OK;
+}
+
+static ryle_status copy_channels(const ryle_folder *folder, const ryle_folder_phase *phase,
+                                 scheduled_model *added) {
+  int64_t count = folder->span.problem.channels * phase->terms, bytes = 0;
+  added->channels = malloc((size_t)count * sizeof(double));
+  if (!added->channels) return OUT_OF_MEMORY();
+  memcpy(added->channels, phase->coefficients, (size_t)count * sizeof(double));
+  ryle_status status = allocate_copy(folder->device, added->channels, count, sizeof(double),
+                                     &added->model.channels, &bytes);
+  if (status == RYLE_OK) return RYLE_OK;
+  ryle_free(folder->device, (void *)added->model.channels);
+  free(added->channels);
+  return status;
+}
+
 ryle_status ryle_folder_set_phase(ryle_folder *folder, ryle_stream stream,
                                   const ryle_folder_phase *phase) {
   TRY(check_given("folder", folder));
@@ -50,21 +104,18 @@ ryle_status ryle_folder_set_phase(ryle_folder *folder, ryle_stream stream,
   TRY(take_struct("phase", phase, &ours, sizeof ours));
   TRY(check_given("coefficients", ours.coefficients));
   TRY(check_range("terms", ours.terms, 2, PHASE_TERMS));
+  int64_t channels = folder->span.problem.channels;
+  if (ours.channels) TRY(check_range("channels", ours.channels, channels, channels));
   int64_t latest = folder->models[folder->model_count - 1].from;
   TRY(check_range("from", ours.from, max64(folder->span.position, latest), INT64_MAX));
-  scheduled_model added = {ours.from, {.epoch = ours.epoch, .terms = ours.terms}};
-  memcpy(added.model.coefficients, ours.coefficients, (size_t)ours.terms * sizeof(double));
-  double seconds = model_seconds(&added.model, ours.from, folder->span.problem.sample_seconds, 0);
-  double turns = model_turns(&added.model, seconds);
-  double turn = model_turns(&added.model, seconds + folder->period) - turns;
-  if (!(fabs(turns) < MOST_TURNS) || !(fabs(turn - 1) <= PERIOD_TOLERANCE))
-    return FAIL(RYLE_INVALID,
-                "the model has a phase of %g turns and a period of %g s; the config's is %g s",
-                turns, folder->period / turn, folder->period);
+  TRY(check_model(folder, &ours));
   scheduled_model *models =
       realloc(folder->models, (size_t)(folder->model_count + 1) * sizeof *models);
   if (!models) return OUT_OF_MEMORY();
   folder->models = models;
+  scheduled_model added = {.from = ours.from, .model = {.epoch = ours.epoch, .terms = ours.terms}};
+  memcpy(added.model.coefficients, ours.coefficients, (size_t)ours.terms * sizeof(double));
+  if (ours.channels) TRY(copy_channels(folder, &ours, &added));
   models[folder->model_count++] = added;
   return RYLE_OK;
 }
@@ -103,9 +154,11 @@ static ryle_status check_output(const ryle_folder_args *args, int64_t count) {
 static ryle_status add_samples(ryle_folder *folder, ryle_stream stream, int64_t end) {
   folder_span *span = &folder->span;
   for (; span->position < end; span->position += span->times, span->first_time += span->times) {
-    while (folder->model_count > 1 && folder->models[1].from <= span->position)
+    while (folder->model_count > 1 && folder->models[1].from <= span->position) {
+      free_models(folder, stream, 1);
       memmove(folder->models, folder->models + 1,
               (size_t)--folder->model_count * sizeof *folder->models);
+    }
     span->model = folder->models[0].model;
     span->times =
         (folder->model_count > 1 ? min64(folder->models[1].from, end) : end) - span->position;
@@ -121,6 +174,7 @@ ryle_status ryle_folder_run(ryle_folder *folder, ryle_stream stream, const ryle_
   TRY(take_struct("args", args, &ours, sizeof ours));
   TRY(check_given("samples", ours.samples));
   TRY(check_aligned("samples", ours.samples, sizeof *ours.samples));
+  TRY(check_aligned("weights", ours.weights, sizeof *ours.weights));
   TRY(complete_times(span->problem.times, ours.first_time, &ours.times));
   int64_t end = span->position + ours.times;
   int64_t count = completed_by(folder, end) - span->first_open, begun = begun_by(folder, end);
@@ -132,6 +186,7 @@ ryle_status ryle_folder_run(ryle_folder *folder, ryle_stream stream, const ryle_
   TRY(check_output(&ours, count));
   span->samples = ours.samples;
   span->flags = ours.flags;
+  span->weights = ours.weights;
   span->first_time = ours.first_time;
   TRY(add_samples(folder, stream, end));
   folder->begun = begun;
@@ -153,7 +208,9 @@ ryle_status ryle_folder_flush(ryle_folder *folder, ryle_stream stream, const ryl
 ryle_status ryle_folder_reset(ryle_folder *folder, ryle_stream stream) {
   TRY(check_given("folder", folder));
   folder_span *span = &folder->span;
-  folder->models[0] = (scheduled_model){0, {.terms = 2, .coefficients = {0, 1 / folder->period}}};
+  free_models(folder, stream, folder->model_count);
+  folder->models[0] =
+      (scheduled_model){.model = {.terms = 2, .coefficients = {0, 1 / folder->period}}};
   folder->model_count = 1;
   folder->begun = span->position = span->first_open = 0;
   int64_t bytes =

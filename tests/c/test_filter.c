@@ -205,9 +205,10 @@ static void the_flagger_checks_its_config(void **state) {
   const ryle_flagger_config good = {
       .size = sizeof good, .type = RYLE_CF16, .receivers = 1, .times = 1000};
   ryle_flagger_config bad[] = {good, good, good, good, good};
-  const char *const words[] = {"complex", "block_times is 8", "must divide", "give one",
+  const char *const words[] = {"block_times is 32", "block_times is 8", "must divide", "give one",
                                "false_alarm"};
   bad[0].type = RYLE_I8;
+  bad[0].block_times = 32;
   bad[1].block_times = 8;
   bad[2].output_flag_times = 100;
   bad[3].sigma = bad[3].false_alarm = 0.5;

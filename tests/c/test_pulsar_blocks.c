@@ -82,11 +82,51 @@ static void test_the_folder_refuses_models_that_would_lose_samples(void **state)
   ryle_folder_destroy(folder);
 }
 
+static void test_a_period_of_whole_samples_gives_each_bin_its_own(void **state) {
+  enum { BINS = 1024 };
+  static double sums[BINS];
+  static int64_t counts[BINS];
+  ryle_folder *folder;
+  ryle_folder_config config = {.size = sizeof config,
+                               .times = TIMES,
+                               .sample_seconds = 64e-6,
+                               .bins = BINS,
+                               .period = 65.536e-3};
+  ryle_folder_args args = {.size = sizeof args, .samples = output, .sums = sums, .counts = counts};
+  for (int t = 0; t < TIMES; t++) output[t] = (float)(t % BINS);
+  assert_ok(ryle_folder_create(*state, &config, &folder));
+  for (int call = 0; call < 100; call++) assert_ok(ryle_folder_run(folder, NULL, &args));
+  assert_ok(ryle_folder_flush(folder, NULL, &args, NULL));
+  for (int bin = 0; bin < BINS; bin++) assert_true(counts[bin] == 400 && sums[bin] == 400 * bin);
+  ryle_folder_destroy(folder);
+}
+
+static void test_the_parts_of_a_band_line_up_with_the_whole(void **state) {
+  ryle_dedisperser_config config = dedisperser_config();
+  ryle_dedisperser_info whole = {.size = sizeof whole}, part = whole;
+  config.input_channels = config.channels = 4;
+  config.align = true;
+  assert_ok(ryle_dedisperser_sizes(&config, &whole));
+  config.all_channels = 4;
+  config.first_channel = 2;
+  config.input_channels = 1;
+  ryle_dedisperser *dedisperser;
+  double frequencies[4];
+  assert_ok(ryle_dedisperser_create(*state, &config, &dedisperser));
+  assert_ok(ryle_dedisperser_describe(dedisperser, &part));
+  assert_ok(ryle_dedisperser_frequencies(dedisperser, frequencies));
+  assert_true(frequencies[0] == 400.125e6 && frequencies[3] == 400.875e6);
+  assert_true(part.latency == whole.latency && part.first_sample == whole.first_sample);
+  ryle_dedisperser_destroy(dedisperser);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(test_output_starts_after_the_latency_and_a_flush_gives_the_rest),
       cmocka_unit_test(test_sizes_reach_long_transforms_and_refuse_a_band_below_zero),
       cmocka_unit_test(test_the_folder_refuses_models_that_would_lose_samples),
+      cmocka_unit_test(test_a_period_of_whole_samples_gives_each_bin_its_own),
+      cmocka_unit_test(test_the_parts_of_a_band_line_up_with_the_whole),
   };
   return cmocka_run_group_tests(tests, open_cpu, close_device);
 }

@@ -73,7 +73,7 @@ ryle_status spin_schedule(spin_model *spin, ryle_folder *folder, ryle_stream str
   double sample_seconds = spin->format->sample_seconds;
   while (spin->scheduled < end) {
     double coefficients[RYLE_MAX_PHASE_TERMS] = {0, 1 / spin->period}, period;
-    ryle_folder_phase phase = {sizeof phase, spin->scheduled, 0, 2, coefficients};
+    ryle_folder_phase phase = {sizeof phase, spin->scheduled, 0, 2, coefficients, 0};
     if (spin->polyco) {
       const polyco_entry *entry;
       double lasting;
