@@ -7,7 +7,10 @@ file(RELATIVE_PATH lib_to_include ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_F
 
 install(DIRECTORY include/ryle TYPE INCLUDE)
 install(TARGETS ryle ryle-io EXPORT ryle INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-set_property(TARGET ryle-io APPEND PROPERTY INSTALL_RPATH $ORIGIN)
+if(TARGET ryle-spin)
+  install(TARGETS ryle-spin EXPORT ryle LIBRARY NAMELINK_SKIP)
+endif()
+set_property(TARGET ryle ryle-io APPEND PROPERTY INSTALL_RPATH $ORIGIN)
 if(TARGET ryle-cli)
   install(TARGETS ryle-cli)
   set_property(TARGET ryle-cli APPEND PROPERTY INSTALL_RPATH $ORIGIN/${bin_to_lib})

@@ -3,6 +3,7 @@ file(GLOB_RECURSE ryle_sources CONFIGURE_DEPENDS
      src/core/*.c src/device/*.c src/correlator/*.c src/filter/*.c src/flagger/*.c
      src/beamformer/*.c src/steering/*.c src/nudft/*.c src/gather/*.c
      src/echo_model/*.c src/dedisperser/*.c src/folder/*.c)
+list(FILTER ryle_sources EXCLUDE REGEX /src/device/openmp/)
 file(GLOB_RECURSE ryle_kernels CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src
      src/*.cu src/*.cuh src/*.cl src/*_abi.h src/core/codec.h)
 
@@ -23,7 +24,10 @@ target_compile_definitions(ryle PRIVATE RYLE_VERSION="${PROJECT_VERSION}")
 find_package(Threads REQUIRED)
 target_link_libraries(ryle PRIVATE Threads::Threads m ${CMAKE_DL_LIBS})
 if(OpenMP_C_FOUND)
-  target_link_libraries(ryle PRIVATE OpenMP::OpenMP_C)
+  add_library(ryle-spin SHARED src/device/openmp/short_spin.c)
+  set_target_properties(ryle-spin PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR} EXPORT_NAME spin)
+  target_include_directories(ryle-spin PRIVATE src)
+  target_link_libraries(ryle PRIVATE OpenMP::OpenMP_C ${OpenMP_C_LIBRARIES} ryle-spin) # last
 endif()
 
 ryle_optional(ryle FFTW fftw3f)

@@ -28,6 +28,7 @@ typedef struct {
   int64_t *offsets; /* of each payload in the pool; -1 if it is missing */
   const void **table;
   uint8_t *pool, *expected, *got;
+  void *mapped_pool; /* as the device sees it */
 } gather_test;
 
 static ryle_status make_inputs(gather_test *test, uint64_t *random) {
@@ -55,7 +56,7 @@ static ryle_status run_call(gather_test *test, const selftest_target *target, ry
                             test_buffer buffers[static BUFFERS], uint8_t *result) {
   TRY(input_alloc(target, test->pool_bytes, &buffers[POOL]));
   TRY(buffer_set(target, &buffers[POOL], test->pool));
-  const uint8_t *pool = test->config.from_host ? test->pool : buffers[POOL].memory;
+  const uint8_t *pool = test->config.from_host ? test->mapped_pool : buffers[POOL].memory;
   for (int64_t i = 0; i < test->count; i++)
     test->table[i] = test->offsets[i] < 0 ? NULL : pool + test->offsets[i];
   TRY(input_alloc(target, test->count * (int64_t)sizeof *test->table, &buffers[TABLE]));
@@ -81,7 +82,8 @@ static ryle_status try_target(gather_test *test, selftest_target *target, uint64
   target_created(target, status);
   if (target_is_running(target)) {
     if (random) status = make_inputs(test, random);
-    if (!status) status = ryle_pin(target->device, test->pool, test->pool_bytes);
+    if (!status)
+      status = ryle_pin_mapped(target->device, test->pool, test->pool_bytes, &test->mapped_pool);
     if (!status) {
       status = run_call(test, target, gather, buffers, random ? test->expected : test->got);
       ryle_unpin(target->device, test->pool);

@@ -27,9 +27,10 @@ typedef struct {
   int64_t compute_units; /* multiprocessors, or CPU threads */
 } ryle_device_info;
 
-/* Opens "cpu", "cuda[:N]", "opencl[:N]" or "auto". "auto" and NULL take the first usable CUDA
- * device, else the CPU, with a warning if a GPU is present but unusable. CUDA devices use the
- * primary context, as the CUDA runtime does. On the CPU, each call computes on OpenMP's threads.
+/* Opens "cpu", "cuda[:N]", "opencl[:N]" or "auto[:N]". "auto" and NULL take the first usable CUDA
+ * device from Volta on, else the CPU, with a warning for each GPU that they pass over. "auto:N"
+ * takes those GPUs in turn, as N counts up. CUDA devices use the primary context, as the CUDA
+ * runtime does. On the CPU, each call computes on OpenMP's threads.
  *
  * "cuda:sm_80" and the like need no GPU: blocks made on them compile their kernels for that
  * architecture, into the cache, and cannot run. */
@@ -56,8 +57,10 @@ RYLE_API void ryle_free(ryle_device *device, void *memory);
 RYLE_API ryle_status ryle_alloc_host(ryle_device *device, int64_t bytes, void **memory);
 RYLE_API void ryle_free_host(ryle_device *device, void *memory);
 
-/* Pins the caller's own host memory, so that a CUDA device reads it at the same address. On the CPU
- * these do nothing. */
+/* Pins the caller's own host memory, and gives the address at which a CUDA device reads it. That
+ * differs on some systems, such as WSL2; ryle_pin fails there. On the CPU these do nothing. */
+RYLE_API ryle_status ryle_pin_mapped(ryle_device *device, void *memory, int64_t bytes,
+                                     void **address);
 RYLE_API ryle_status ryle_pin(ryle_device *device, void *memory, int64_t bytes);
 RYLE_API void ryle_unpin(ryle_device *device, void *memory);
 

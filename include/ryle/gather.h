@@ -24,7 +24,8 @@ typedef struct {
 typedef struct {
   size_t size;
   /* [packet][stream]. This table and each payload are in device memory or pinned host memory, the
-   * payloads at any alignment. NULL is a missing packet, which gives zero bytes. */
+   * payloads at any alignment. Addresses are the device's. NULL is a missing packet, which gives
+   * zero bytes. */
   const void *const *payloads;
   void *output; /* device memory, aligned to 16 bytes */
 } ryle_gather_args;

@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "core/integers.h"
 #include "device/library.h"
+#include "device/process.h"
 
 #include <pthread.h>
 
@@ -60,6 +61,7 @@ static void load(void) {
   missing_symbol = library_bind(library, symbols, COUNT_OF(symbols));
   library_bind(library, &(library_symbol){"cuTensorMapEncodeTiled", &cu.tensor_map}, 1);
   if (!missing_symbol) start_result = cu.init(0);
+  if (!missing_symbol && !start_result) note_driver_started(RYLE_CUDA);
 }
 
 ryle_status cuda_driver_load(void) {
@@ -70,6 +72,7 @@ ryle_status cuda_driver_load(void) {
   if (missing_symbol)
     return FAIL(RYLE_DEVICE_FAILED, "NVIDIA's driver is too old: it lacks %s", missing_symbol);
   if (start_result == CU_NO_DEVICE) return FAIL(RYLE_UNSUPPORTED, "there is no CUDA device");
+  TRY(check_not_forked(RYLE_CUDA));
   return cuda_check(start_result, "starting the driver");
 }
 
@@ -86,6 +89,7 @@ bool cuda_is_offline(const ryle_device *device) { return !((const cuda_device *)
 ryle_status cuda_enter(ryle_device *device) {
   if (cuda_is_offline(device))
     return FAIL(RYLE_UNSUPPORTED, "%s only compiles kernels; it cannot run them", device->name);
+  TRY(check_not_forked(RYLE_CUDA));
   return cuda_check(cu.context_push(((cuda_device *)device)->context), "entering the context");
 }
 

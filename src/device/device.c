@@ -2,19 +2,38 @@
 #include "device/device.h"
 
 #include "core/arguments.h"
+#include "device/process.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 
-static ryle_status open_best(ryle_device **device) {
-  int count = 0;
+/* Only some blocks have kernels for a card before Volta, so it is used only when it is named. */
+static ryle_status open_if_suitable(int index, ryle_device **device) {
+  enum { VOLTA = 70 };
+  TRY(cuda_open(index, device));
+  int architecture = (*device)->architecture;
+  if (architecture >= VOLTA) return RYLE_OK;
+  ryle_device_close(*device);
+  *device = NULL;
+  return FAIL(RYLE_UNSUPPORTED, "its compute capability is %d.%d, and Ryle needs 7.0 or later",
+              architecture / 10, architecture % 10);
+}
+
+/* Takes the suitable GPUs in turn, and starts again after the last. */
+static ryle_status open_best(int turn, ryle_device **device) {
+  int count = 0, suitable = 0;
   if (cuda_count(&count)) ryle_warn("CUDA is installed but unusable: %s", ryle_error());
   for (int index = 0; index < count; index++) {
-    if (cuda_open(index, device) == RYLE_OK) return RYLE_OK;
-    ryle_warn("cuda:%d is unusable%s: %s", index, index + 1 == count ? ", so the CPU is used" : "",
-              ryle_error());
+    if (open_if_suitable(index, device) != RYLE_OK) {
+      ryle_warn("cuda:%d is passed over%s: %s", index,
+                index + 1 == count && !suitable ? ", so the CPU is used" : "", ryle_error());
+      continue;
+    }
+    if (suitable++ == turn) return RYLE_OK;
+    ryle_device_close(*device);
+    *device = NULL;
   }
-  return cpu_open(device);
+  return suitable ? open_best(turn % suitable, device) : cpu_open(device);
 }
 
 /* The number that makes up the rest of `name` after `prefix`, or -1. */
@@ -29,7 +48,8 @@ static int number_after(const char *name, const char *prefix) {
 ryle_status ryle_device_open(const char *name, ryle_device **device) {
   TRY(check_given("device", device));
   *device = NULL;
-  if (!name || !strcmp(name, "auto")) return open_best(device);
+  int turn = name && strcmp(name, "auto") != 0 ? number_after(name, "auto:") : 0;
+  if (turn >= 0) return open_best(turn, device);
   if (!strcmp(name, "cpu")) return cpu_open(device);
   int cuda = strcmp(name, "cuda") ? number_after(name, "cuda:") : 0;
   int opencl = strcmp(name, "opencl") ? number_after(name, "opencl:") : 0;
@@ -71,11 +91,17 @@ ryle_status ryle_device_energy(ryle_device *device, double *joules) {
   return FAIL(RYLE_UNSUPPORTED, "%s has no energy counter", device->name);
 }
 
+/* CUDA checks as it enters a context, since a device that only compiles needs no driver. */
+static ryle_status check_device_not_forked(const ryle_device *device) {
+  return device->kind == RYLE_OPENCL ? check_not_forked(RYLE_OPENCL) : RYLE_OK;
+}
+
 static ryle_status allocate(ryle_device *device, memory_place place, int64_t bytes, void **memory) {
   TRY(check_given("device", device));
   TRY(check_given("memory", memory));
   *memory = NULL;
   TRY(check_range("bytes", bytes, 0, INT64_MAX / 2));
+  TRY(check_device_not_forked(device));
   return bytes ? device->functions->alloc(device, place, bytes, memory) : RYLE_OK;
 }
 
@@ -121,6 +147,7 @@ static ryle_status copy(ryle_device *device, ryle_stream stream, copy_direction 
   if (!bytes) return RYLE_OK;
   TRY(check_given("to", to));
   TRY(check_given("from", from));
+  TRY(check_device_not_forked(device));
   return device->functions->copy(device, stream, direction, to, from, bytes);
 }
 
@@ -161,6 +188,7 @@ void ryle_stream_destroy(ryle_device *device, ryle_stream stream) {
 
 ryle_status ryle_stream_finish(ryle_device *device, ryle_stream stream) {
   TRY(check_given("device", device));
+  TRY(check_device_not_forked(device));
   return device->functions->stream_finish(device, stream);
 }
 
@@ -190,6 +218,7 @@ ryle_status ryle_stream_await(ryle_device *device, ryle_stream stream, ryle_even
 ryle_status ryle_event_finish(ryle_device *device, ryle_event *event) {
   TRY(check_given("device", device));
   TRY(check_given("event", event));
+  TRY(check_device_not_forked(device));
   return device->functions->event_finish(device, event);
 }
 

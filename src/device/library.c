@@ -12,11 +12,16 @@ void *library_open(const char *const *files) {
   return library;
 }
 
-void *library_open_cuda(const char *file) {
+void *library_open_toolkit(const char *file) {
   const char *home = getenv("CUDA_HOME");
   char path[PATH_MAX];
   snprintf(path, sizeof path, "%s/lib64/%s", home && *home ? home : "/usr/local/cuda", file);
-  return library_open((const char *[]){file, path, NULL});
+  return library_open((const char *[]){path, NULL});
+}
+
+void *library_open_cuda(const char *file) {
+  void *library = library_open((const char *[]){file, NULL});
+  return library ? library : library_open_toolkit(file);
 }
 
 const char *library_bind(void *library, const library_symbol *symbols, int count) {

@@ -13,8 +13,10 @@ typedef struct {
  * library stays open for good. */
 void *library_open(const char *const *files);
 
-/* Opens a library of the CUDA toolkit: through the loader, else in $CUDA_HOME or /usr/local/cuda.
- */
+/* Opens a library of the CUDA toolkit in $CUDA_HOME, which is /usr/local/cuda by default. */
+void *library_open_toolkit(const char *file);
+
+/* The same, but it asks the loader first. */
 void *library_open_cuda(const char *file);
 
 /* Fills every slot. It returns the name of a missing symbol, or NULL. */

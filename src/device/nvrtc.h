@@ -6,7 +6,8 @@
 
 typedef struct nvrtc_compiler nvrtc_compiler;
 
-/* Finds the newest NVRTC that knows the architecture, and whose binaries the driver can load. */
+/* Finds the newest NVRTC that knows the architecture, and whose binaries the driver can load. A
+ * failure says what is wrong with each one that is there. */
 ryle_status nvrtc_find(int architecture, int driver_major, const nvrtc_compiler **compiler);
 
 /* As "NVRTC 13.0". */

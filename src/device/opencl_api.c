@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "core/integers.h"
 #include "device/library.h"
+#include "device/process.h"
 
 #include <pthread.h>
 
@@ -19,6 +20,7 @@ static void load(void) {
   void *library = library_open(files);
   installed = library;
   if (library) missing_symbol = library_bind(library, symbols, COUNT_OF(symbols));
+  if (library) note_driver_started(RYLE_OPENCL);
 }
 
 ryle_status opencl_load(void) {
@@ -28,7 +30,7 @@ ryle_status opencl_load(void) {
     return FAIL(RYLE_UNSUPPORTED, "OpenCL is not installed: libOpenCL.so.1 was not found");
   if (missing_symbol)
     return FAIL(RYLE_DEVICE_FAILED, "libOpenCL lacks %s; OpenCL 1.2 is needed", missing_symbol);
-  return RYLE_OK;
+  return check_not_forked(RYLE_OPENCL);
 }
 
 ryle_status opencl_check(int result, const char *action) {

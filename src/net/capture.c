@@ -2,6 +2,7 @@
 #include "core/clock.h"
 #include "formats/readers/config.h"
 #include "net/intake.h"
+#include "net/pinned.h"
 #include "net/sources/sources.h"
 #include "source/kind.h"
 
@@ -38,14 +39,15 @@ typedef struct {
   int turn;
   const void **device_table; /* for payloads in GPU memory */
   bool is_cpu;
-  int64_t pinned_regions;
+  pinned_regions pinned;
 } capture;
 
 static ryle_status check_config(ryle_packet_config *packets, const ryle_reader_config *config) {
   if (config->format || config->frame_payload)
-    return FAIL(RYLE_INVALID,
-                "--format and --frame are for recordings; --packets names a format of "
-                "packets");
+    return FAIL(
+        RYLE_INVALID,
+        "`format` and `frame_payload` are for recordings; `packets.format` names a format of "
+        "packets");
   if (!packets->buffer_bytes) packets->buffer_bytes = USUAL_BUFFER_BYTES;
   packets->threads += !packets->threads;
   TRY(check_range("the size of the buffer", packets->buffer_bytes, 1 << 20, INT64_C(1) << 42));
@@ -124,11 +126,6 @@ static ryle_status capture_plan(void *state, int64_t times, ryle_reader_buffer *
                              &buffer->sample_bytes);
 }
 
-static bool find_region(const capture *self, int64_t index, void **memory, int64_t *bytes) {
-  const ryle_packet_source *supply = &self->intake.source;
-  return supply->region && supply->region(supply->context, index, memory, bytes);
-}
-
 static ryle_status capture_attach(void *state, ryle_device *device, ryle_stream stream) {
   capture *self = state;
   ryle_device_info kind = {.size = sizeof kind};
@@ -152,19 +149,13 @@ static ryle_status capture_attach(void *state, ryle_device *device, ryle_stream 
     TRY(ryle_event_create(device, &each->gathered));
   }
   if (!config.from_host) TRY(ryle_alloc(device, bytes, (void **)&self->device_table));
-  for (void *memory; find_region(self, self->pinned_regions, &memory, &bytes);
-       self->pinned_regions++)
-    TRY(ryle_pin(device, memory, bytes));
-  return RYLE_OK;
+  return pin_regions(&self->pinned, &self->intake.source, device);
 }
 
 static void capture_detach(void *state) {
   capture *self = state;
   if (!self->device) return;
-  void *memory;
-  for (int64_t bytes; self->pinned_regions;)
-    if (find_region(self, --self->pinned_regions, &memory, &bytes))
-      ryle_unpin(self->device, memory);
+  unpin_regions(&self->pinned, self->device);
   ryle_gather_destroy(self->gather);
   for (gathering *each = self->turns; each < self->turns + COUNT_OF(self->turns); each++) {
     ryle_free_host(self->device, (void *)each->table);
@@ -254,6 +245,7 @@ static ryle_status start_gather(capture *self, int64_t ticks, void *samples) {
   const gathering *next = &self->turns[self->turn];
   int64_t lanes = self->stream.lanes, pointer = sizeof *next->table;
   memset((void *)(next->table + ticks * lanes), 0, (self->block_ticks - ticks) * lanes * pointer);
+  use_device_addresses(&self->pinned, next->table, ticks * lanes);
   ryle_gather_args args = {.size = sizeof args, .payloads = next->table, .output = samples};
   if (self->device_table) {
     TRY(ryle_upload(self->device, self->copies, (void *)self->device_table, (void *)next->table,

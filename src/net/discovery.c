@@ -43,7 +43,7 @@ static ryle_status choose_dialect(packet_stream *stream, const dialect *dialects
   if (!first->count) return FAIL(RYLE_BAD_DATA, "no packets came");
   return FAIL(RYLE_BAD_DATA,
               "none of the first %" PRId64 " packets is %s with samples, and the first has %d "
-              "bytes; --header describes other formats, and --offset skips a prefix",
+              "bytes; `header` describes other formats, and `offset` skips a prefix",
               first->count, wanted, first->packets[0]->bytes);
 }
 
@@ -111,7 +111,7 @@ static ryle_status find_time_step(packet_stream *stream, evidence first, int64_t
     stream->dialect.time_step = first.steps[count / 4];
     return RYLE_OK;
   }
-  return FAIL(RYLE_BAD_DATA, "the first packets do not tell how their time advances; --time-step "
+  return FAIL(RYLE_BAD_DATA, "the first packets do not tell how their time advances; `time_step` "
                              "supplies that");
 }
 

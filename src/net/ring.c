@@ -26,7 +26,7 @@ static ryle_status choose_sizes(packet_ring *ring, double window_seconds, int64_
   ring->most_block = ring->capacity / 4;
   double ticks = USUAL_WINDOW_TICKS;
   if (window_seconds && !ring->tick_seconds)
-    return FAIL(RYLE_INVALID, "a reorder window in seconds needs the rate; --rate supplies it");
+    return FAIL(RYLE_INVALID, "a reorder window in seconds needs the rate; `rate` supplies it");
   if (window_seconds)
     ticks = ceil(window_seconds / ring->tick_seconds);
   else if (ring->tick_seconds)
@@ -34,7 +34,8 @@ static ryle_status choose_sizes(packet_ring *ring, double window_seconds, int64_
   double needed = window_seconds ? fmax(4 * ticks, LEAST_TICKS) : LEAST_TICKS;
   if ((double)ring->capacity < needed)
     return FAIL(RYLE_INVALID,
-                "the buffer holds %" PRId64 " packets, but this stream%s needs %.0f; --buffer "
+                "the buffer holds %" PRId64
+                " packets, but this stream%s needs %.0f; `buffer_bytes` "
                 "sets its size",
                 max64(packets, 0), window_seconds ? ", with its reorder window," : "",
                 ceil(needed * (double)lanes * 7 / 4) + (double)spare);

@@ -1,6 +1,7 @@
 /* The beamformer on warp-wide tensor cores or, with GENERATION 0, on none. Each of eight warps
  * takes 16 times of a tile, and all of them load the stages to come while they multiply. */
 #include "beamformer/cuda/common.cuh"
+#include "kernels/dot_product.cuh"
 #include "kernels/mma.cuh"
 
 constexpr int THREADS = 256, SAMPLE_LOADS = SAMPLE_BYTES / 16 / THREADS;
@@ -98,7 +99,7 @@ __device__ __forceinline__ void multiply_step(TileSums &sums, u32 stage, int pol
 #else
 __device__ __forceinline__ Sum add_products(u32 a, u32 b, Sum sum) {
   if (OPERANDS == OPERANDS_BITS) return sum + __popc(a & b);
-  if (OPERANDS == OPERANDS_INT8) return __dp4a(int(a), int(b), int(sum));
+  if (OPERANDS == OPERANDS_INT8) return dot_bytes(int(a), int(b), int(sum));
   auto floats = [](u32 word) {
     return OPERANDS == OPERANDS_HALF
                ? unpack_halves(word)

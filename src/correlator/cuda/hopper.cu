@@ -10,6 +10,7 @@
  * differs only in their order: column c is input c ^ (c / 8 % ROW_INPUTS). */
 #include "correlator/cuda/auxiliary.cuh"
 #include "correlator/cuda/hopper_operands.cuh"
+#include "kernels/dot_product.cuh"
 #include "kernels/tile_queue.cuh"
 #include "kernels/wgmma.cuh"
 
@@ -103,7 +104,7 @@ __device__ __forceinline__ void sum_columns(const Ring &ring, int thread, int ha
                   ring.buffer() + (block + n / 2) * BLOCK_BYTES + 16 * (chunk + n % 2 * 64));
 #pragma unroll
     for (int i = 0; i < 16; i++)
-      sums[i % 2] = __dp4a(int(words[i / 8 * 2 + i % 2][i / 2 % 4]), 0x01000100, sums[i % 2]);
+      sums[i % 2] = dot_bytes(int(words[i / 8 * 2 + i % 2][i / 2 % 4]), 0x01000100, sums[i % 2]);
   }
   if (!run_ends) return;
 #pragma unroll

@@ -5,6 +5,7 @@
  * which is the same for a whole row, is added back. */
 #pragma once
 #include "correlator/cuda/stage.cuh"
+#include "kernels/dot_product.cuh"
 #include "kernels/mma.cuh"
 
 __device__ __forceinline__ u32 rotated(u32 word) {
@@ -15,8 +16,8 @@ __device__ __forceinline__ u32 rotated(u32 word) {
 
 /* Adds the real parts in a word to `sum`; 4-bit ones count 16 times. */
 __device__ __forceinline__ int add_real_parts(u32 word, int sum) {
-  if (OPERAND_BITS == 8) return __dp4a(int(word), 0x00010001, sum);
-  return __dp4a(int(word << 4 & 0xf0f0f0f0), 0x01010101, sum);
+  if (OPERAND_BITS == 8) return dot_bytes(int(word), 0x00010001, sum);
+  return dot_bytes(int(word << 4 & 0xf0f0f0f0), 0x01010101, sum);
 }
 
 struct WarpTile {

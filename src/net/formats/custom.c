@@ -72,8 +72,8 @@ static packet_verdict parse(const dialect *self, const uint8_t *header, int64_t 
 
 static ryle_status describe(dialect *self, const uint8_t *header, source *facts) {
   if (!facts->config->type)
-    return FAIL(RYLE_INVALID, "custom packets need the --type of their samples, such as ci8, and "
-                              "the --axes of a payload");
+    return FAIL(RYLE_INVALID, "custom packets need the `type` of their samples, such as ci8, and "
+                              "the `axes` of a payload");
   TRY(set_coding(facts, (ryle_format){0}, 1));
   if (!facts->config->axes) facts->assumed |= RYLE_FACT_AXES;
   ryle_layout layout;

@@ -30,7 +30,7 @@ ryle_status dialect_start(dialect *self, const ryle_packet_config *packets,
   self->format = formats[index];
   if (name) TRY(format_by_name(name, &self->format));
   if ((self->format == &custom_packets) != (packets->header != NULL))
-    return FAIL(RYLE_INVALID, "--header goes with custom packets, and they need it");
+    return FAIL(RYLE_INVALID, "`header` goes with custom packets, and they need it");
   if (packets->header)
     TRY(take_struct("header", packets->header, &self->header, sizeof self->header));
   return self->format->start ? self->format->start(self, config) : RYLE_OK;

@@ -60,7 +60,7 @@ static ryle_status describe(dialect *self, const uint8_t *header, source *facts)
   if (bits % 8 || label.payload_bytes % self->channel_bytes)
     return FAIL(RYLE_BAD_DATA,
                 "SPEAD payloads of %d bytes are not whole channels of %" PRId64
-                " times; --axes time=N gives the spectra of a heap",
+                " times; `axes` time=N gives the spectra of a heap",
                 label.payload_bytes, times);
   return set_layout(
       facts, (ryle_layout){3,

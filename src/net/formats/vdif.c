@@ -40,7 +40,7 @@ static ryle_status describe(dialect *self, const uint8_t *header, source *facts)
   TRY(describe_vdif(facts, header, &facts->rate));
   if (facts->rate) facts->known |= RYLE_FACT_RATE;
   if (facts->rate || facts->config->given & RYLE_FACT_RATE) return RYLE_OK;
-  return FAIL(RYLE_INVALID, "these VDIF headers do not tell the sample rate; --rate supplies it");
+  return FAIL(RYLE_INVALID, "these VDIF headers do not tell the sample rate; `rate` supplies it");
 }
 
 static ryle_status take_rate(dialect *self, double rate, int64_t times) {
@@ -65,7 +65,7 @@ static ryle_status choose_coding(packet_design *design) {
   ryle_type type = design->coding.type, real = type & ~RYLE_COMPLEX;
   if (real > RYLE_U8 && real != RYLE_I16)
     return FAIL(RYLE_INVALID,
-                "VDIF holds integers of 1, 2, 4, 8 or 16 bits, not %s; --output-type "
+                "VDIF holds integers of 1, 2, 4, 8 or 16 bits, not %s; `send.type` "
                 "chooses one",
                 ryle_type_name(type));
   design->coding = real == RYLE_I8 || real == RYLE_U8
@@ -80,7 +80,7 @@ static ryle_status design_frames(dialect *self, packet_design *design) {
   ryle_shape shape = input->shape;
   if (input->unknown & (RYLE_FACT_RATE | RYLE_FACT_START))
     return FAIL(RYLE_INVALID,
-                "VDIF needs the input's rate and start; --rate and --start give them");
+                "VDIF needs the input's rate and start; `rate` and `start` give them");
   TRY(check_range("in VDIF, receivers", shape.receivers, 1, MOST_THREADS));
   if (shape.channels & (shape.channels - 1))
     return FAIL(RYLE_INVALID, "channels is %" PRId64 "; VDIF needs a power of 2", shape.channels);

@@ -65,7 +65,7 @@ static ryle_status start_environment(const char *arguments) {
   int result = rte_eal_init((int)words.we_wordc, words.we_wordv);
   pthread_setaffinity_np(pthread_self(), sizeof cores, &cores);
   if (result >= 0) return RYLE_OK;
-  return FAIL(RYLE_IO_FAILED, "DPDK did not start: %s; --dpdk gives its arguments",
+  return FAIL(RYLE_IO_FAILED, "DPDK did not start: %s; `dpdk_arguments` gives its arguments",
               rte_strerror(rte_errno));
 }
 
@@ -196,7 +196,8 @@ static void close_ports(void *context) {
 static ryle_status make_gpu_pool(dpdk_source *self, const char *name) {
 #ifdef HAS_GPUDEV
   if (!rte_gpu_count_avail())
-    return FAIL(RYLE_UNSUPPORTED, "DPDK's gpudev has no GPU; --dpdk must allow one, with -a");
+    return FAIL(RYLE_UNSUPPORTED,
+                "DPDK's gpudev has no GPU; `dpdk_arguments` must allow one, with -a");
   struct rte_pktmbuf_extmem *gpu = &self->gpu;
   gpu->elt_size = FRAME_BYTES + RTE_PKTMBUF_HEADROOM;
   gpu->buf_len = (size_t)round_up(self->buffers * gpu->elt_size, GPU_PAGE);
@@ -225,7 +226,7 @@ static ryle_status make_pools(dpdk_source *self, int64_t bytes) {
         rte_pktmbuf_pool_create_by_ops(names[0], (unsigned)self->buffers, CACHED, 0, (uint16_t)room,
                                        rte_eth_dev_socket_id(self->ports[0].id), kinds[i]);
   if (!self->frames)
-    return FAIL(RYLE_NO_MEMORY, "DPDK has no room for a --buffer of %.0f MB: %s",
+    return FAIL(RYLE_NO_MEMORY, "DPDK has no room for a `buffer_bytes` of %.0f MB: %s",
                 (double)bytes / 1e6, rte_strerror(rte_errno));
   rte_mempool_mem_iter(self->frames, note_chunk, self);
   TRY(check_range("the pieces of DPDK's memory", self->region_count, 1, MOST_REGIONS));
@@ -241,7 +242,7 @@ static ryle_status find_port(dpdk_source *self, const net_address *address) {
   if (numbered ? !rte_eth_dev_is_valid_port(port->id)
                : rte_eth_dev_get_port_by_name(name, &port->id))
     return FAIL(RYLE_IO_FAILED,
-                "%s is not among DPDK's %d ports; --dpdk adds them, with -a or --vdev",
+                "%s is not among DPDK's %d ports; `dpdk_arguments` adds them, with -a or `vdev`",
                 address->text, rte_eth_dev_count_avail());
   for (const dpdk_port *other = self->ports; other < port; other++)
     if (other->id == port->id) return FAIL(RYLE_INVALID, "DPDK's port %d is named twice", port->id);

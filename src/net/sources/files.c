@@ -47,9 +47,9 @@ static ryle_status open_file(const file_source *self, file_queue *queue) {
   if (is_pcap_magic(magic)) return pcap_file_open(queue->file, &queue->pcap);
   if (!self->dialect.format)
     return FAIL(RYLE_BAD_DATA,
-                "it is not a pcap file; for bare packets, --packets names their format");
+                "it is not a pcap file; for bare packets, `packets.format` names their format");
   if (self->dialect.format == &custom_packets && !self->dialect.payload_bytes)
-    return FAIL(RYLE_INVALID, "the length of its packets is unknown; give --type, and --axes with "
+    return FAIL(RYLE_INVALID, "the length of its packets is unknown; give `type`, and `axes` with "
                               "every length, that of time too");
   if (!queue->chunk) queue->chunk = malloc(CHUNK_BYTES);
   queue->start = queue->filled = 0;

@@ -37,7 +37,7 @@ ryle_status open_source(const ryle_reader_config *config, const ryle_packet_conf
                   config->paths[i]);
   if (dpdk) return open_dpdk(config, packets, supply);
   if (packets->dpdk_arguments || packets->split_bytes)
-    return FAIL(RYLE_INVALID, "--dpdk and --gpu-memory are for a dpdk:// source");
+    return FAIL(RYLE_INVALID, "`dpdk_arguments` and `split_bytes` are for a dpdk:// source");
   return udp ? open_sockets(config, packets, supply)
              : open_packet_files(config, packets, dialects, supply);
 }
