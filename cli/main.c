@@ -2,6 +2,7 @@
 #include "support/help.h"
 #include "support/monitor.h"
 #include "support/options.h"
+#include "support/outputs.h"
 #include "support/terminal.h"
 
 #include <errno.h>
@@ -92,6 +93,8 @@ int main(int argc, char **argv) {
   if (status != RYLE_OK) print_message("error", ryle_error());
   free_invocation(&call);
   form_free(&all);
+  forget_outputs();
+  end_if_cut_short();
   if (status == RYLE_OK) return 0;
   return status == RYLE_INVALID ? 2 : 1;
 }

@@ -226,7 +226,8 @@ def test_ctrl_c_ends_a_long_ensemble_and_leaves_no_file(ryle):
             assert b"interrupted" in run.communicate(timeout=120)[1]
         finally:
             run.kill()
-    assert run.returncode == 1 and [path.name for path in ryle.folder.iterdir()] == ["in.npy"]
+    assert run.returncode == -signal.SIGINT
+    assert [path.name for path in ryle.folder.iterdir()] == ["in.npy"]
 
 
 def test_frames_too_few_for_an_ensemble_are_counted(ryle):

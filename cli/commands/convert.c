@@ -1,5 +1,5 @@
 /* ryle convert: a recording's samples, or its spectra, in another format. */
-#include "support/job.h"
+#include "support/products.h"
 
 #include <inttypes.h>
 #include <ryle/output.h>
@@ -9,6 +9,11 @@ typedef struct {
   job_options job;
   ryle_convert_config config;
 } settings;
+
+typedef struct {
+  open_job opened;
+  ryle_job_result result;
+} session;
 
 #define AT(member) MEMBER(settings, member)
 
@@ -23,36 +28,47 @@ static const option options[] = {
     {0},
 };
 
-static ryle_status convert(const invocation *call, settings *chosen, open_job *opened) {
-  TRY(job_open(call, &chosen->job, opened));
+static ryle_status prepare(open_job *opened) {
+  settings *chosen = opened->call->settings;
   chosen->config.size = sizeof chosen->config;
   chosen->config.channelizer = &opened->channelizer;
-  TRY(job_ready(call->device || opened->channelizer.channels ? call->device : "cpu", opened));
-  ryle_job_result result = {.size = sizeof result};
-  TRY(ryle_convert(&opened->job, &chosen->config, &result));
+  return RYLE_OK;
+}
 
+static ryle_status make(open_job *opened) {
+  session *self = (session *)opened;
+  const settings *chosen = opened->call->settings;
+  self->result.size = sizeof self->result;
+  return ryle_convert(&opened->job, &chosen->config, &self->result);
+}
+
+static ryle_status report(open_job *opened) {
+  const settings *chosen = opened->call->settings;
+  const ryle_job_result *result = &((session *)opened)->result;
   ryle_shape shape = opened->input.shape;
   const char *format = chosen->config.format;
-  bool vdif = format ? !strcasecmp(format, "vdif") : ryle_path_has_extension(call->output, ".vdif");
+  bool vdif =
+      format ? !strcasecmp(format, "vdif") : ryle_path_has_extension(opened->job.path, ".vdif");
   if (vdif && shape.polarizations > 1)
     ryle_warn("VDIF records no polarisations; read them back with `axes` pol=2,channel=%" PRId64,
-              result.channels);
+              result->channels);
   char summary[256];
   snprintf(summary, sizeof summary,
            "%" PRId64 " time%s, %" PRId64 " receiver%s, %" PRId64 " pol%s, %" PRId64
            " channel%s, as %s",
-           result.spectra, plural(result.spectra), shape.receivers, plural(shape.receivers),
-           shape.polarizations, plural(shape.polarizations), result.channels,
-           plural(result.channels), ryle_type_name(result.type));
-  return job_report(call, opened, &result, summary, json_object());
+           result->spectra, plural(result->spectra), shape.receivers, plural(shape.receivers),
+           shape.polarizations, plural(shape.polarizations), result->channels,
+           plural(result->channels), ryle_type_name(result->type));
+  return job_report(opened, result, summary, json_object());
 }
 
-static ryle_status run(const invocation *call, void *chosen) {
-  open_job opened;
-  ryle_status status = convert(call, chosen, &opened);
-  job_close(&opened);
-  return status;
-}
+static const product_type product = {
+    .state_bytes = sizeof(session),
+    .only_reformats = true,
+    .prepare = prepare,
+    .make = make,
+    .report = report,
+};
 
 const command convert_command = {
     .name = "convert",
@@ -72,5 +88,6 @@ const command convert_command = {
                                      INPUT_OPTION_GROUP(settings, job.input),
                                      {0}},
     .settings_bytes = sizeof(settings),
-    .run = run,
+    .run = make_product,
+    .product = &product,
 };

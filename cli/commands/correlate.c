@@ -1,5 +1,5 @@
 /* ryle correlate: from a recording to visibilities. */
-#include "support/job.h"
+#include "support/products.h"
 
 #include <ryle/output.h>
 
@@ -12,6 +12,13 @@ typedef struct {
   ryle_correlate_config config;
   const char *gains;
 } settings;
+
+typedef struct {
+  open_job opened;
+  char *history;
+  float *gains;
+  ryle_job_result result;
+} session;
 
 /* Real and complex names mean the same here. */
 static ryle_status parse_precision(const char *text, void *value) {
@@ -57,35 +64,49 @@ static const option options[] = {
     {0},
 };
 
-static ryle_status check_output(const invocation *call, const open_job *opened) {
+static ryle_status check(open_job *opened) {
+  const invocation *call = opened->call;
   if (ryle_path_has_extension(call->output, ".npy")) return RYLE_OK;
   if (!ryle_path_has_extension(call->output, ".uvh5"))
     return FAIL(RYLE_INVALID, "the output is %s; its name must end in .uvh5 or .npy", call->output);
-  if (!opened->antennas.site)
-    return FAIL(RYLE_INVALID, "a UVH5 file needs %s; .npy does not",
-                opened->table                ? "`site`"
-                : option_given(call, "site") ? "`antennas`"
-                                             : "`antennas` and `site`");
-  return input_require(&opened->input, RYLE_FACT_RATE | RYLE_FACT_FREQUENCY | RYLE_FACT_START,
-                       "a UVH5 file");
+  if (opened->table && opened->table->site) return RYLE_OK;
+  return FAIL(RYLE_INVALID, "a UVH5 file needs %s; .npy does not",
+              opened->table                ? "`site`"
+              : option_given(call, "site") ? "`antennas`"
+                                           : "`antennas` and `site`");
 }
 
-static char *command_line(const invocation *call) {
-  char *text = NULL;
-  size_t length;
-  FILE *stream = open_memstream(&text, &length);
-  if (!stream) return NULL;
-  fputs("ryle", stream);
-  for (int i = 1; i < call->argc; i++) {
-    fputc(' ', stream);
-    print_shell_word(stream, call->argv[i]);
-  }
-  fclose(stream);
-  return text;
+static ryle_status prepare(open_job *opened) {
+  session *self = (session *)opened;
+  settings *chosen = opened->call->settings;
+  ryle_correlate_config *config = &chosen->config;
+  const ryle_reader_info *input = &opened->input;
+  if (ryle_path_has_extension(opened->job.path, ".uvh5"))
+    TRY(input_require(input, RYLE_FACT_RATE | RYLE_FACT_FREQUENCY | RYLE_FACT_START,
+                      "a UVH5 file"));
+  if (input_may_be_receivers(opened->input_call, input) && input->assumed & RYLE_FACT_AXES)
+    ryle_warn("the files are read one after another, as one receiver; give `side-by-side` if each "
+              "is a receiver, or `runs` 1 if this is meant");
+  if (config->integration_seconds > 0) TRY(input_require(input, RYLE_FACT_RATE, "`integrate`"));
+  if (chosen->gains) TRY(job_read_gains(chosen->gains, opened, &self->gains, &config->gains));
+  config->size = sizeof *config;
+  config->channelizer = &opened->channelizer;
+  job_allow_reload(opened, chosen->gains, NULL, NULL);
+  config->history = self->history = job_command_line(opened);
+  return self->history ? RYLE_OK : OUT_OF_MEMORY();
 }
 
-static ryle_status report(const invocation *call, const open_job *opened,
-                          const ryle_job_result *result) {
+static ryle_status make(open_job *opened) {
+  session *self = (session *)opened;
+  const settings *chosen = opened->call->settings;
+  self->result.size = sizeof self->result;
+  return ryle_correlate(&opened->job, &chosen->config, &self->result);
+}
+
+static ryle_status report(open_job *opened) {
+  const ryle_job_result *result = &((session *)opened)->result;
+  if (option_given(opened->call, "precision") && !result->filter.variant)
+    ryle_warn("`precision` had no effect: without a filter, samples are correlated as they are");
   int64_t receivers = opened->input.shape.receivers, baselines = receivers * (receivers + 1) / 2;
   double seconds = (double)result->integration_spectra * result->spectrum_seconds;
   char summary[256];
@@ -95,7 +116,7 @@ static ryle_status report(const invocation *call, const open_job *opened,
            result->integrations, plural(result->integrations), seconds > 0 ? " of " : "",
            seconds > 0 ? QUANTITY(seconds, "s") : "", result->channels, plural(result->channels),
            baselines, plural(baselines), 100 * result->flagged);
-  return job_report(call, opened, result, summary,
+  return job_report(opened, result, summary,
                     json_pack("{s:I,s:I,s:I,s:o,s:f}", "baselines", (json_int_t)baselines,
                               "integrations", (json_int_t)result->integrations,
                               "integration_spectra", (json_int_t)result->integration_spectra,
@@ -103,42 +124,20 @@ static ryle_status report(const invocation *call, const open_job *opened,
                               "flagged", result->flagged));
 }
 
-static ryle_status correlate(const invocation *call, settings *chosen, open_job *opened,
-                             float **gains) {
-  ryle_correlate_config *config = &chosen->config;
-  if (config->counts_path) TRY(check_writable(call, config->counts_path));
-  chosen->job.in_team = true;
-  TRY(job_open(call, &chosen->job, opened));
-  TRY(check_output(call, opened));
-  if (input_may_be_receivers(call, &opened->input) && opened->input.assumed & RYLE_FACT_AXES)
-    ryle_warn("the files are read one after another, as one receiver; give `side-by-side` if each "
-              "is a receiver, or `runs` 1 if this is meant");
-  if (config->integration_seconds > 0)
-    TRY(input_require(&opened->input, RYLE_FACT_RATE, "`integrate`"));
-  if (chosen->gains) TRY(job_read_gains(chosen->gains, opened, gains, &config->gains));
-  config->size = sizeof *config;
-  config->channelizer = &opened->channelizer;
-  job_allow_reload(opened, chosen->gains, NULL, NULL);
-  TRY(job_ready(call->device, opened));
-  ryle_job_result result = {.size = sizeof result};
-  TRY(ryle_correlate(&opened->job, config, &result));
-  if (config->precision && !result.filter.variant)
-    ryle_warn("`precision` had no effect: without a filter, samples are correlated as they are");
-  return report(call, opened, &result);
+static void close_session(open_job *opened) {
+  session *self = (session *)opened;
+  free(self->gains);
+  free(self->history);
 }
 
-static ryle_status run(const invocation *call, void *given) {
-  settings *chosen = given;
-  char *history = command_line(call);
-  if (!history) return OUT_OF_MEMORY();
-  chosen->config.history = history;
-  open_job opened = {0};
-  float *gains = NULL;
-  ryle_status status = job_leave(&opened, correlate(call, chosen, &opened, &gains));
-  free(gains);
-  free(history);
-  return status;
-}
+static const product_type product = {
+    .state_bytes = sizeof(session),
+    .check = check,
+    .prepare = prepare,
+    .make = make,
+    .report = report,
+    .close = close_session,
+};
 
 const command correlate_command = {
     .name = "correlate",
@@ -160,5 +159,6 @@ const command correlate_command = {
                                      INPUT_OPTION_GROUP(settings, job.input),
                                      {0}},
     .settings_bytes = sizeof(settings),
-    .run = run,
+    .run = make_product,
+    .product = &product,
 };

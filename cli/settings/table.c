@@ -9,7 +9,7 @@ ryle_status form_add(form *self, const option_group *groups, void *settings) {
       field *fields = reallocarray(self->fields, (size_t)self->count + 1, sizeof *fields);
       if (!fields) return OUT_OF_MEMORY();
       void *value = settings ? (char *)settings + group->offset + row->offset : NULL;
-      fields[self->count++] = (field){row, group, value, false};
+      fields[self->count++] = (field){row, group, value};
       self->fields = fields;
     }
   return RYLE_OK;
@@ -28,8 +28,7 @@ field *form_find(const form *self, suggestion *name) {
   return NULL;
 }
 
-/* The words have spaces between them, and may be NULL. */
-static bool is_listed(const char *words, const char *name, size_t length) {
+bool is_listed(const char *words, const char *name, size_t length) {
   while (words && *words) {
     size_t span = strcspn(words, " ");
     if (span == length && !strncmp(words, name, length)) return true;
@@ -68,8 +67,14 @@ ryle_status field_set(field *self, const char *text) {
   ryle_status status = row->value_name ? row->parse(text, self->value)
                                        : parse_switch(text ? text : "true", self->value);
   if (status != RYLE_OK) return FAIL(status, "`%s`: %s", row->name, ryle_error());
+  self->text = text;
   self->given = row->value_name || *(bool *)self->value;
   return RYLE_OK;
+}
+
+bool field_is_path(const field *self) {
+  value_parser *parse = self->option->parse;
+  return parse == parse_path || parse == parse_input_path || parse == parse_output_path;
 }
 
 static bool excludes(const option *row, const option *other) {

@@ -37,6 +37,8 @@ typedef struct {
   const option_group *group;
   void *value;
   bool given;
+  const char *text; /* the latest that it was given */
+  int line;         /* of that, in an observation file */
 } field;
 
 /* Tables, bound to the structs that they fill. All zeros is an empty one. */
@@ -63,10 +65,16 @@ bool form_given(const form *self, const char *name);
  * unless the parser adds to a list. */
 ryle_status field_set(field *self, const char *text);
 
+/* Whether its value names a file. */
+bool field_is_path(const field *self);
+
 /* Whether one of two fields excludes the other. */
 bool fields_are_rivals(const field *a, const field *b);
 
 /* Refuses given fields that lack what they need, or that exclude each other. */
 ryle_status form_check(const form *self);
+
+/* Whether `length` bytes of `name` are among the words, which have spaces between or are NULL. */
+bool is_listed(const char *words, const char *name, size_t length);
 
 #endif

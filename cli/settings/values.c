@@ -133,6 +133,7 @@ ryle_status parse_text(const char *text, void *value) {
   return RYLE_OK;
 }
 
+ryle_status parse_path(const char *text, void *value) { return parse_text(text, value); }
 ryle_status parse_input_path(const char *text, void *value) { return parse_text(text, value); }
 ryle_status parse_output_path(const char *text, void *value) { return parse_text(text, value); }
 ryle_status parse_count(const char *text, void *value) {
@@ -283,8 +284,10 @@ ryle_status parse_list(const char *text, value_parser *parse, size_t item_bytes,
                 found < least ? least : most);
   char *copy = strdup(text), *rest = copy;
   ryle_status status = copy ? RYLE_OK : OUT_OF_MEMORY();
-  for (int i = 0; i < found && status == RYLE_OK; i++)
-    status = parse(strsep(&rest, ","), (char *)items + (size_t)i * item_bytes);
+  for (int i = 0; i < found && status == RYLE_OK; i++) {
+    char *item = strsep(&rest, ",");
+    status = parse(item + strspn(item, " "), (char *)items + (size_t)i * item_bytes);
+  }
   free(copy);
   if (count) *count = found;
   return status;

@@ -8,8 +8,9 @@
 typedef ryle_status value_parser(const char *text, void *value);
 
 value_parser parse_text;        /* const char * */
-value_parser parse_input_path;  /* const char *: a file that the output must not overwrite */
-value_parser parse_output_path; /* const char * */
+value_parser parse_path;        /* the same; in an observation file, from that file's folder */
+value_parser parse_input_path;  /* such a path, which no output may overwrite */
+value_parser parse_output_path; /* such a path, which is claimed as one of the product's files */
 value_parser parse_switch;      /* bool: true, yes, on, false, no or off */
 value_parser parse_count;       /* int64_t, 1 or more; "1e6", "64k" (1000) and "4Mi" (1024^2) too */
 value_parser parse_index;       /* int64_t, 0 or more */

@@ -32,6 +32,8 @@ typedef struct {
   option_group general[4]; /* the tables of those four */
   int argc;                /* the whole command line */
   char **argv;
+  const char *file;     /* the observation file that it comes from, or NULL */
+  int line, input_line; /* of its product there, and of the input */
 } invocation;
 
 enum { ANY_NUMBER = 1 << 30 };

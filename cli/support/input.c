@@ -1,9 +1,12 @@
 #include "support/input.h"
 
 #include "core/integers.h"
+#include "support/terminal.h"
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 static ryle_status parse_frame(const char *text, void *value) {
   int64_t *sizes = value;
@@ -96,6 +99,14 @@ static const struct {
     {RYLE_FACT_START, "start", "the start time"},
 };
 
+/* Sockets and pipes, which may never end. */
+static bool is_live(const char *path) {
+  struct stat file;
+  if (strcmp(path, "-") ? stat(path, &file) : fstat(STDIN_FILENO, &file))
+    return strstr(path, "://");
+  return S_ISFIFO(file.st_mode) || S_ISSOCK(file.st_mode) || S_ISCHR(file.st_mode);
+}
+
 ryle_status open_input(const input_options *options, const invocation *call, ryle_reader **reader) {
   ryle_reader_config config = options->config;
   config.size = sizeof config;
@@ -121,8 +132,11 @@ ryle_status open_input(const input_options *options, const invocation *call, ryl
   config.receivers = options->receivers.count;
   config.first_channel = options->channels.first;
   config.channels = options->channels.count;
+  bool live = false;
+  for (int i = 0; i < call->argument_count; i++) live |= is_live(call->arguments[i]);
+  describe_to_interrupts(live, config.team);
   ryle_packet_config packets;
-  TRY(packet_config(&options->packets, config.team, &packets));
+  TRY(packet_config(call, &options->packets, config.team, &packets));
   config.packets = &packets;
   TRY(ryle_reader_open(&config, reader));
   return check_packet_options(call, *reader);

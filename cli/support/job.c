@@ -1,4 +1,4 @@
-/* Opening a job: its input, its tables and its device. */
+/* Opening a job: its input and its tables. */
 #include "support/job.h"
 
 #include "core/integers.h"
@@ -10,8 +10,9 @@
 
 static const double ARCSECOND = M_PI / (180 * 3600);
 
-static ryle_status check_options(const invocation *call, const job_options *options) {
-  if (options->roll_seconds > 0 && call->output) TRY(check_rolled_files(call));
+static const job_options *options_of(const invocation *call) { return call->settings; }
+
+static ryle_status check_options(const job_options *options) {
   if (fabs(options->channelizer.ut1_utc) > 1)
     return FAIL(RYLE_INVALID, "`ut1-utc` is %g s, but UT1 stays within 0.9 s of UTC",
                 options->channelizer.ut1_utc);
@@ -21,18 +22,16 @@ static ryle_status check_options(const invocation *call, const job_options *opti
 }
 
 /* A table lists either the selected receivers or the recording's. */
-static ryle_status read_antennas(const invocation *call, const job_options *options,
-                                 open_job *opened) {
-  TRY(ryle_antennas_read(options->antennas, option_given(call, "site") ? &options->site : NULL,
-                         &opened->table));
+static ryle_status select_antennas(open_job *opened) {
+  const invocation *call = opened->input_call;
   const ryle_antennas *table = opened->table;
   int64_t receivers = opened->input.shape.receivers, first = 0;
   if (table->count != receivers) {
-    first = options->input.receivers.first;
+    first = options_of(call)->input.receivers.first;
     if (!option_given(call, "select-receivers") || first + receivers > table->count)
       return FAIL(RYLE_BAD_DATA,
                   "%s lists %" PRId64 " antennas, but the input has %" PRId64 " receiver%s%s",
-                  options->antennas, table->count, receivers, plural(receivers),
+                  options_of(opened->call)->antennas, table->count, receivers, plural(receivers),
                   input_may_be_receivers(call, &opened->input)
                       ? "; `side-by-side` makes each file one"
                       : "");
@@ -71,26 +70,13 @@ ryle_status job_read_gains(const char *path, const open_job *opened, float **all
   return ryle_gains_read(path, opened->table_names, shape, *all);
 }
 
-static bool go_on(void *label, int64_t done, int64_t total) {
-  show_progress(label, (double)done, (double)total, "samples");
-  return !interrupted();
-}
-
 /* Packets have a monitor, which ends them only after what has arrived. */
-static bool go_on_reading(void *context, int64_t done, int64_t total) {
+static bool go_on(void *context, int64_t done, int64_t total) {
   const open_job *opened = context;
   if (opened->input.packets) return true;
-  return ryle_team_rank(opened->team) ? !interrupted() : go_on(opened->name, done, total);
-}
-
-ryle_job job_of(const invocation *call, const job_options *options) {
-  return (ryle_job){.size = sizeof(ryle_job),
-                    .path = call->output,
-                    .replace = call->force,
-                    .block_times = options->block_times,
-                    .progress = go_on,
-                    .context = call->argv[1],
-                    .roll_seconds = options->roll_seconds};
+  if (!ryle_team_rank(opened->team))
+    show_progress(opened->call->argv[1], (double)done, (double)total, "samples");
+  return !interrupted();
 }
 
 static ryle_status set_phase_centre(const job_options *options, open_job *opened) {
@@ -103,14 +89,19 @@ static ryle_status set_phase_centre(const job_options *options, open_job *opened
   return ryle_sun_direction(opened->input.start, &opened->phase_centre);
 }
 
-ryle_status job_open(const invocation *call, const job_options *options, open_job *opened) {
-  *opened = (open_job){.job = job_of(call, options),
-                       .name = call->argv[1],
+ryle_status job_begin(const invocation *call, open_job *opened) {
+  const job_options *options = options_of(call);
+  *opened = (open_job){.call = call,
+                       .job = {.size = sizeof opened->job,
+                               .path = call->output,
+                               .replace = call->force,
+                               .block_times = options->block_times,
+                               .progress = go_on,
+                               .context = opened,
+                               .roll_seconds = options->roll_seconds},
                        .input.size = sizeof opened->input,
                        .channelizer = options->channelizer};
-  opened->job.progress = go_on_reading;
-  opened->job.context = opened;
-  TRY(check_options(call, options));
+  TRY(check_options(options));
   ryle_channelizer_config *config = &opened->channelizer;
   config->size = sizeof *config;
   config->first_kept = options->keep.first;
@@ -118,42 +109,71 @@ ryle_status job_open(const invocation *call, const job_options *options, open_jo
   config->polar_x = options->polar_motion[0] * ARCSECOND;
   config->polar_y = options->polar_motion[1] * ARCSECOND;
   if (options->preceding.size) config->preceding = &options->preceding;
-
-  if (options->in_team) TRY(ryle_team_open(&opened->team));
-  input_options input = options->input;
-  input.config.team = opened->team;
-  input.config.split_receivers = config->dither;
-  TRY(open_input(&input, call, &opened->job.reader));
-  TRY(ryle_reader_describe(opened->job.reader, &opened->input));
-  opened->table_shape = opened->input.shape;
-  if (options->antennas) TRY(read_antennas(call, options, opened));
-  if (options->delays) TRY(read_delays(options->delays, opened));
-  return option_given(call, "phase-centre") ? set_phase_centre(options, opened) : RYLE_OK;
+  if (!options->antennas) return RYLE_OK;
+  return ryle_antennas_read(options->antennas, option_given(call, "site") ? &options->site : NULL,
+                            &opened->table);
 }
 
-ryle_status job_ready(const char *device, open_job *opened) {
-  int gpus = 0; /* the ranks on one machine take them in turn */
-  char own[32];
-  if (opened->team && (!device || !strcmp(device, "auto") || !strcmp(device, "cuda")) &&
-      ryle_device_count(RYLE_CUDA, &gpus) == RYLE_OK && gpus > 1) {
-    snprintf(own, sizeof own, "cuda:%d", ryle_team_local_rank(opened->team) % gpus);
-    device = own;
-  }
-  TRY(ryle_device_open(device, &opened->job.device));
-  catch_interrupts();
+ryle_status job_open_voltages(open_job *opened) {
+  const job_options *options = options_of(opened->call);
+  if (options->aligned) return FAIL(RYLE_INVALID, "`aligned` is for filterbanks");
+  input_options input = options->input;
+  input.config.team = opened->team;
+  opened->input_call = opened->call;
+  TRY(open_input(&input, opened->call, &opened->job.reader));
+  return ryle_reader_describe(opened->job.reader, &opened->input);
+}
+
+ryle_status job_open_powers(open_job *opened) {
+  const invocation *call = opened->input_call = opened->call;
+  const input_options *input = &options_of(call)->input;
+  opened->own_powers = (ryle_sigproc_input){.size = sizeof opened->own_powers,
+                                            .paths = call->arguments,
+                                            .path_count = call->argument_count,
+                                            .first_time = input->skip.samples,
+                                            .times = input->duration.samples,
+                                            .skip = input->skip.seconds,
+                                            .duration = input->duration.seconds,
+                                            .aligned = options_of(call)->aligned};
+  opened->powers = &opened->own_powers;
+  opened->input.shape.receivers = 1;
+  TRY(refuse_for_powers(opened, input_option_list, "skip duration"));
+  return refuse_for_powers(opened, packet_option_list, NULL);
+}
+
+ryle_status refuse_for_powers(const open_job *opened, const option *table, const char *except) {
+  for (const option *row = table; row->name; row++)
+    if (option_given(opened->call, row->name) && !is_listed(except, row->name, strlen(row->name)))
+      return FAIL(RYLE_INVALID, "`%s` is for voltages, but %s holds powers", row->name,
+                  opened->input_call->arguments[0]);
   return RYLE_OK;
 }
 
+ryle_status job_share_input(open_job *opened, const open_job *owner) {
+  const job_options *options = options_of(opened->call);
+  opened->input_call = owner->call;
+  opened->job.reader = owner->job.reader;
+  opened->powers = owner->powers;
+  opened->input = owner->input;
+  opened->team = owner->team;
+  if (opened->powers) return refuse_for_powers(opened, array_options, NULL);
+  opened->table_shape = opened->input.shape;
+  if (opened->table) TRY(select_antennas(opened));
+  if (options->delays) TRY(read_delays(options->delays, opened));
+  return option_given(opened->call, "phase-centre") ? set_phase_centre(options, opened) : RYLE_OK;
+}
+
+ryle_status job_open(const invocation *call, const job_options *options, open_job *opened) {
+  TRY(job_begin(call, opened));
+  TRY(job_open_voltages(opened));
+  return job_share_input(opened, opened);
+}
+
 void job_close(open_job *opened) {
-  ryle_device_close(opened->job.device);
-  ryle_reader_close(opened->job.reader);
+  if (opened->input_call == opened->call) ryle_reader_close(opened->job.reader);
   ryle_antennas_free(opened->table);
   free(opened->delays);
   free(opened->new_gains);
   ryle_beams_free(opened->new_beams);
-}
-
-ryle_status job_leave(open_job *opened, ryle_status status) {
-  job_close(opened);
-  return ryle_team_close(opened->team, status);
+  json_decref(opened->json);
 }

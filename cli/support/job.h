@@ -6,7 +6,7 @@
 #include "support/input.h"
 #include "support/terminal.h"
 
-#include <ryle/pipeline.h>
+#include <ryle/pulsar.h>
 
 typedef struct {
   input_options input;
@@ -19,7 +19,7 @@ typedef struct {
   ryle_direction phase_centre; /* NaN for the Sun */
   double polar_motion[2];      /* arcseconds */
   double roll_seconds;
-  bool in_team; /* set by a command that mpirun can spread */
+  bool aligned; /* of a filterbank */
 } job_options;
 
 /* For a command whose job can roll over. */
@@ -38,8 +38,15 @@ typedef struct {
 /* Their offsets are into job_options. */
 extern const option filter_options[], array_options[];
 
+/* Whether it tells of the input or the run, and so cannot differ between products. */
+bool is_shared_by_products(const field *setting);
+
 typedef struct {
+  const invocation *call;
+  const invocation *input_call; /* that of the product which opened the input for all */
   ryle_job job;
+  const ryle_sigproc_input *powers; /* in place of the job's reader */
+  ryle_sigproc_input own_powers;
   ryle_reader_info input;
   ryle_channelizer_config channelizer;
   ryle_direction phase_centre;
@@ -51,34 +58,40 @@ typedef struct {
   int64_t first_row;
   double *delays;
   ryle_team *team;
-  char *name; /* of the command */
+
+  FILE *report;
+  bool tells_of_input; /* in its report: of several products, one does */
+  json_t *json;        /* its report, for --json */
 
   /* The tables that SIGUSR1 reads again, and what it read of them. */
   const char *gains_path, *beams_path;
   const ryle_beams *first_beams;
   float *new_gains;
   ryle_beams *new_beams;
+  int reloads;
 } open_job;
 
-/* A job that has neither a reader nor a device yet. */
-ryle_job job_of(const invocation *call, const job_options *options);
+/* Checks the options, which start the call's settings, and reads the antennas. Call job_close
+ * whatever the outcome. */
+ryle_status job_begin(const invocation *call, open_job *opened);
+void job_close(open_job *opened);
 
-/* Opens the input and the tables. Call job_close whatever the outcome. */
+/* One job opens the input, in its team if it has one. */
+ryle_status job_open_voltages(open_job *opened);
+ryle_status job_open_powers(open_job *opened);
+
+/* Refuses the table's options but for some, whose names have spaces between. */
+ryle_status refuse_for_powers(const open_job *opened, const option *table, const char *except);
+
+/* Then each job, that one too, fits its tables to the input. */
+ryle_status job_share_input(open_job *opened, const open_job *owner);
+
+/* All three steps, for a command that works alone and without a device. */
 ryle_status job_open(const invocation *call, const job_options *options, open_job *opened);
 
 /* Reads gains for the filter's channels. Free `all`; `selected` points into it. */
 ryle_status job_read_gains(const char *path, const open_job *opened, float **all,
                            const float **selected);
-
-/* Opens the device, and from then on lets Ctrl-C end the job with a valid file. */
-ryle_status job_ready(const char *device, open_job *opened);
-void job_close(open_job *opened);
-
-/* Refuses numbered files of the output that exist without --force, or that are inputs. */
-ryle_status check_rolled_files(const invocation *call);
-
-/* For a command that runs in a team: as job_close, with the outcome of all ranks. */
-ryle_status job_leave(open_job *opened, ryle_status status);
 
 /* From this call on, SIGUSR1 makes the job read these tables again. Either path may be NULL. */
 void job_allow_reload(open_job *opened, const char *gains, const char *beams,
@@ -96,14 +109,17 @@ typedef struct {
   const named_stage *stages;
 } job_outcome;
 
-/* Prints what a job did. It takes over `more`, an object with the command's own members, and
- * `summary` says what was written. */
-ryle_status report_outcome(const invocation *call, const open_job *opened,
-                           const job_outcome *outcome, const char *summary, json_t *more);
+/* Prints what a job did, or with --json keeps it. It takes over `more`, an object with the
+ * command's own members, and `summary` says what was written. */
+ryle_status report_outcome(open_job *opened, const job_outcome *outcome, const char *summary,
+                           json_t *more);
 
 /* The same, with the members of a ryle_job_result. */
-ryle_status job_report(const invocation *call, const open_job *opened,
-                       const ryle_job_result *result, const char *summary, json_t *more);
+ryle_status job_report(open_job *opened, const ryle_job_result *result, const char *summary,
+                       json_t *more);
+
+/* The command line that makes this product, or would, for a file's history. Free it. */
+char *job_command_line(const open_job *opened);
 
 static inline const char *plural(int64_t count) { return count == 1 ? "" : "s"; }
 

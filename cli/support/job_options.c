@@ -2,6 +2,7 @@
 #include "support/job.h"
 
 #include <math.h>
+#include <string.h>
 #include <strings.h>
 
 static ryle_status parse_window(const char *text, void *value) {
@@ -70,3 +71,10 @@ const option array_options[] = {
      .aliases = "polar_x polar_y"},
     {0},
 };
+
+bool is_shared_by_products(const field *setting) {
+  const option *table = setting->group->options;
+  const char *name = setting->option->name;
+  return table == input_option_list || table == packet_option_list ||
+         is_listed("aligned block device json", name, strlen(name));
+}

@@ -31,55 +31,57 @@ static void print_stages(FILE *stream, json_t *stages) {
   }
 }
 
-static ryle_status print_for_programs(const invocation *call, const open_job *opened,
-                                      const job_outcome *outcome,
-                                      const ryle_packet_counters *packets, json_t *more) {
+static json_t *outcome_json(const open_job *opened, const job_outcome *outcome,
+                            const ryle_packet_counters *packets, json_t *more) {
   ryle_shape shape = opened->input.shape;
-  json_t *all = json_pack("{so sb sI sI so so}", "output", json_text(call->output), "interrupted",
-                          outcome->stopped || (packets && interrupted()), "input_samples",
-                          (json_int_t)outcome->times, "receivers", (json_int_t)shape.receivers,
-                          "polarizations",
+  json_t *all = json_pack("{so sb sI sI so so}", "output", json_text(opened->call->output),
+                          "interrupted", outcome->stopped || (packets && interrupted()),
+                          "input_samples", (json_int_t)outcome->times, "receivers",
+                          (json_int_t)shape.receivers, "polarizations",
                           shape.polarizations ? json_integer(shape.polarizations) : json_null(),
                           "stages", stages_json(opened, outcome));
   json_object_update(all, more);
   if (packets) json_object_set_new(all, "packets", packet_counters_json(packets));
   if (opened->team) json_object_set_new(all, "ranks", json_integer(ryle_team_size(opened->team)));
-  return print_json(all);
+  return all;
 }
 
-static ryle_status print_outcome(const invocation *call, const open_job *opened,
-                                 const job_outcome *outcome, const char *summary, json_t *more) {
+static ryle_status print_outcome(open_job *opened, const job_outcome *outcome, const char *summary,
+                                 json_t *more) {
+  const invocation *call = opened->call;
   ryle_packet_counters counters = {.size = sizeof counters};
   const ryle_packet_counters *packets = opened->input.packets ? &counters : NULL;
   if (packets) TRY(ryle_reader_packet_counters(opened->job.reader, &counters));
-  if (outcome->stopped)
-    ryle_warn("interrupted: %s holds the first %" PRId64 " samples",
-              call->output ? call->output : "the result", outcome->times);
-  if (call->json) return print_for_programs(call, opened, outcome, packets, more);
-  FILE *stream = report_stream(call);
+  if (outcome->stopped && opened->tells_of_input)
+    ryle_warn("interrupted: the result holds the first %" PRId64 " samples", outcome->times);
+  if (opened->input_call->json) {
+    opened->json = outcome_json(opened, outcome, packets, more);
+    return opened->json ? RYLE_OK : OUT_OF_MEMORY();
+  }
+  FILE *stream = opened->report;
   if (call->output) {
     print_safe(stream, call->output);
     fputs(opened->job.roll_seconds > 0 ? ", in numbered files: " : ": ", stream);
   }
   fprintf(stream, "%s\n", summary);
-  if (packets) fprintf(stream, "  %-11s %s\n", "packets", PACKET_SUMMARY(packets));
+  if (packets && opened->tells_of_input)
+    fprintf(stream, "  %-11s %s\n", "packets", PACKET_SUMMARY(packets));
   json_t *stages = stages_json(opened, outcome);
   print_stages(stream, stages);
   json_decref(stages);
   return RYLE_OK;
 }
 
-ryle_status report_outcome(const invocation *call, const open_job *opened,
-                           const job_outcome *outcome, const char *summary, json_t *more) {
+ryle_status report_outcome(open_job *opened, const job_outcome *outcome, const char *summary,
+                           json_t *more) {
   end_progress();
-  ryle_status status =
-      ryle_team_rank(opened->team) ? RYLE_OK : print_outcome(call, opened, outcome, summary, more);
+  ryle_status status = print_outcome(opened, outcome, summary, more);
   json_decref(more);
   return status;
 }
 
-ryle_status job_report(const invocation *call, const open_job *opened,
-                       const ryle_job_result *result, const char *summary, json_t *more) {
+ryle_status job_report(open_job *opened, const ryle_job_result *result, const char *summary,
+                       json_t *more) {
   const named_stage stages[] = {{"filter", result->filter},
                                 {"flagger", result->flagger},
                                 {"correlator", result->correlator},
@@ -94,6 +96,40 @@ ryle_status job_report(const invocation *call, const open_job *opened,
                 "last_frequency", json_number(on_sky ? result->last_frequency : NAN), "type",
                 ryle_type_name(result->type), "clipped", (json_int_t)result->clipped);
   json_object_update_new(all, more);
-  return report_outcome(call, opened, &(job_outcome){result->stopped, result->times, stages},
-                        summary, all);
+  return report_outcome(opened, &(job_outcome){result->stopped, result->times, stages}, summary,
+                        all);
+}
+
+static void print_words(FILE *stream, const char *const *words, int count) {
+  for (int i = 0; i < count; i++) {
+    fputc(' ', stream);
+    print_shell_word(stream, words[i]);
+  }
+}
+
+static void print_options(FILE *stream, const invocation *call, bool only_of_input) {
+  for (int i = 0; i < call->form.count; i++) {
+    const field *each = &call->form.fields[i];
+    if (!each->given || (only_of_input && !is_shared_by_products(each))) continue;
+    fprintf(stream, " --%s%s", each->option->name, each->option->value_name ? "=" : "");
+    if (each->option->value_name) print_shell_word(stream, each->text);
+  }
+}
+
+char *job_command_line(const open_job *opened) {
+  const invocation *call = opened->call, *input = opened->input_call;
+  char *text = NULL;
+  size_t length;
+  FILE *stream = open_memstream(&text, &length);
+  if (!stream) return NULL;
+  fprintf(stream, "ryle %s", call->command->name);
+  if (call->file) {
+    print_words(stream, input->arguments, input->argument_count);
+    if (input != call) print_options(stream, input, true);
+    print_options(stream, call, false);
+  } else {
+    print_words(stream, (const char *const *)call->argv + 2, call->argc - 2);
+  }
+  fclose(stream);
+  return text;
 }

@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "core/integers.h"
+#include "support/outputs.h"
 #include "support/terminal.h"
 
 #include <ryle/output.h>
@@ -85,7 +86,7 @@ static ryle_status print_metrics(ryle_output *file) {
 
 /* An observation is worth more than its metrics, so a failure here only warns. */
 static void write_metrics(void) {
-  if (!*watch.metrics) return;
+  if (!*watch.metrics || cut_short()) return; /* no file may be replaced then */
   ryle_output *file = NULL;
   ryle_status status = ryle_output_create(watch.metrics, true, &file);
   status = ryle_output_close(file, status ? status : print_metrics(file));
@@ -116,7 +117,7 @@ void end_monitoring(void) {
   if (watch.active) write_metrics();
 }
 
-ryle_status monitor_packets(const char *metrics, const ryle_team *team,
+ryle_status monitor_packets(const invocation *call, const char *metrics, const ryle_team *team,
                             ryle_packet_config *config) {
   static const char extension[] = ".prom";
   config->monitor = observe;
@@ -128,5 +129,5 @@ ryle_status monitor_packets(const char *metrics, const ryle_team *team,
   if (team) snprintf(rank, sizeof rank, ".%d", watch.rank);
   snprintf(watch.metrics, sizeof watch.metrics, "%.*s%s%s",
            (int)(strlen(metrics) - strlen(extension)), metrics, rank, extension);
-  return ryle_output_check(watch.metrics, true, NULL, 0);
+  return claim_output(call, watch.metrics, STATUS_FILE);
 }

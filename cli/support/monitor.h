@@ -2,11 +2,14 @@
 #ifndef RYLE_CLI_SUPPORT_MONITOR_H
 #define RYLE_CLI_SUPPORT_MONITOR_H
 
+#include "support/command.h"
+
 #include <jansson.h>
 #include <ryle/reader.h>
 
 /* Gives the config a monitor, which also ends the stream at Ctrl-C. `metrics` may be NULL. */
-ryle_status monitor_packets(const char *metrics, const ryle_team *team, ryle_packet_config *config);
+ryle_status monitor_packets(const invocation *call, const char *metrics, const ryle_team *team,
+                            ryle_packet_config *config);
 
 json_t *packet_counters_json(const ryle_packet_counters *counters);
 

@@ -1,5 +1,8 @@
 #include "support/options.h"
 
+#include "settings/spelling.h"
+#include "support/outputs.h"
+
 #include <ctype.h>
 #include <ryle/output.h>
 #include <stdlib.h>
@@ -110,7 +113,32 @@ ryle_status check_invocation(const invocation *call) {
   if (!call->output && (chosen->common & NEEDS_OUTPUT) == NEEDS_OUTPUT)
     return FAIL(RYLE_INVALID, "name the file to write with -o FILE");
   TRY(form_check(&call->form));
-  return call->output ? check_writable(call, call->output) : RYLE_OK;
+  for (int i = 0; i < call->form.count; i++) {
+    const field *each = &call->form.fields[i];
+    if (each->given && each->option->parse == parse_output_path)
+      TRY(claim_output(call, each->text, PRODUCT_FILE));
+  }
+  return RYLE_OK;
+}
+
+static ryle_status locate(const invocation *call, int line, ryle_status status) {
+  if (status == RYLE_OK || !call->file) return status;
+  char message[SPELT_BYTES];
+  const field *blamed = respell(&(spelling){&call->form, &(form){0}, true}, ryle_error(), message);
+  for (int i = 0; !blamed && i < call->form.count; i++) {
+    const field *each = &call->form.fields[i];
+    if (each->given && field_is_path(each) && strstr(message, each->text)) blamed = each;
+  }
+  if (blamed && blamed->line) line = blamed->line;
+  return FAIL(status, "%s, line %d: %s", call->file, line, message);
+}
+
+ryle_status locate_failure(const invocation *call, ryle_status status) {
+  return locate(call, call->line, status);
+}
+
+ryle_status locate_input_failure(const invocation *call, ryle_status status) {
+  return locate(call, call->input_line, status);
 }
 
 /* `attached` is what followed an equals sign, and `next` the index in argv of the next word. */

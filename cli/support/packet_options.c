@@ -33,7 +33,7 @@ const option packet_option_list[] = {
      "DPDK's own, as --dpdk='-l 0 -a 0000:3b:00.0'"},
     {"gpu-memory", "BYTES", parse_bytes, AT(config.split_bytes),
      "DPDK: all of a frame after these bytes, its headers, lands in GPU memory"},
-    {"metrics", "FILE", parse_output_path, AT(metrics),
+    {"metrics", "FILE", parse_path, AT(metrics),
      "keep the counters in this .prom file, for Prometheus"},
     {0},
 };
@@ -52,14 +52,14 @@ static ryle_status read_ids(const char *text, ryle_packet_config *config) {
   return RYLE_OK;
 }
 
-ryle_status packet_config(const packet_options *options, const ryle_team *team,
-                          ryle_packet_config *config) {
+ryle_status packet_config(const invocation *call, const packet_options *options,
+                          const ryle_team *team, ryle_packet_config *config) {
   *config = options->config;
   config->size = sizeof *config;
   if (options->header.size) config->header = &options->header;
   if (options->receiver_ids && read_ids(options->receiver_ids, config))
     return FAIL(RYLE_INVALID, "`receiver-ids`: %s", ryle_error());
-  return monitor_packets(options->metrics, team, config);
+  return monitor_packets(call, options->metrics, team, config);
 }
 
 ryle_status check_packet_options(const invocation *call, const ryle_reader *reader) {

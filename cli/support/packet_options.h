@@ -18,8 +18,8 @@ extern const option packet_option_list[];
 value_parser parse_header; /* ryle_header */
 
 /* The result points into the options, and to storage that the next call replaces. */
-ryle_status packet_config(const packet_options *options, const ryle_team *team,
-                          ryle_packet_config *config);
+ryle_status packet_config(const invocation *call, const packet_options *options,
+                          const ryle_team *team, ryle_packet_config *config);
 
 /* Refuses options that could have no effect on this input. */
 ryle_status check_packet_options(const invocation *call, const ryle_reader *reader);

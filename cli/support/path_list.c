@@ -1,6 +1,7 @@
 #include "support/path_list.h"
 
 #include "core/integers.h"
+#include "support/outputs.h"
 #include "support/terminal.h"
 
 #include <ryle/output.h>
@@ -49,7 +50,7 @@ ryle_status name_paths(const invocation *call, const char *path, const double *d
     for (int64_t earlier = i % receivers; earlier < i; earlier += receivers)
       if (!strcmp(named, list->paths[earlier]))
         return FAIL(RYLE_INVALID, "two DMs would both be written to %s", named);
-    TRY(check_writable(call, named));
+    TRY(claim_output(call, count == 1 ? path : named, PRODUCT_FILE));
   }
   return RYLE_OK;
 }

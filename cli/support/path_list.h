@@ -12,7 +12,7 @@ typedef struct {
 } path_list;
 
 /* Of several, x.fil becomes x_dm10.5_0.fil and so on; a .npy file holds them all. `dms` counts only
- * if there are several. It checks that they can be written. Free the list whatever the outcome. */
+ * if there are several. It claims them as outputs. Free the list whatever the outcome. */
 ryle_status name_paths(const invocation *call, const char *path, const double *dms,
                        int64_t dm_count, int64_t receivers, path_list *list);
 void free_paths(path_list *list);

@@ -6,9 +6,9 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-static atomic_bool reload_wanted;
+static atomic_int signals; /* each product counts those that it has served */
 
-static void note_signal(int number) { reload_wanted = true; }
+static void note_signal(int number) { signals++; }
 
 static ryle_status read_beams(const open_job *opened, ryle_beams **beams) {
   const ryle_beams *first = opened->first_beams;
@@ -21,7 +21,9 @@ static ryle_status read_beams(const open_job *opened, ryle_beams **beams) {
 /* Both tables change, or neither. */
 static void reload(void *context, ryle_update *update) {
   open_job *opened = context;
-  if (!atomic_exchange(&reload_wanted, false)) return;
+  int wanted = signals;
+  if (opened->reloads == wanted) return;
+  opened->reloads = wanted;
   float *gains = NULL;
   const float *selected = NULL;
   ryle_beams *beams = NULL;

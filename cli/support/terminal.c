@@ -4,6 +4,7 @@
 
 #include <locale.h>
 #include <math.h>
+#include <ryle/output.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -15,7 +16,8 @@
 
 static const double QUIET_SECONDS = 0.5, REDRAW_SECONDS = 0.1;
 
-static atomic_bool interrupt_seen, progress_on_screen;
+static atomic_int caught_signal;
+static atomic_bool input_is_live, runs_in_team, progress_on_screen;
 static spelling message_spelling;
 static double progress_began, progress_drawn;
 
@@ -149,7 +151,11 @@ void end_progress(void) {
   progress_began = 0;
 }
 
-static void note_interrupt(int number) { interrupt_seen = true; }
+static void note_interrupt(int number) {
+  /* A launcher kills its ranks a second later, so their files must get their names at once. */
+  if (!input_is_live) ryle_outputs_interrupt(runs_in_team);
+  caught_signal = number;
+}
 
 void catch_interrupts(void) {
   static const int signals[] = {SIGINT, SIGTERM, SIGHUP, 0};
@@ -161,4 +167,19 @@ void catch_interrupts(void) {
   }
 }
 
-bool interrupted(void) { return interrupt_seen; }
+bool interrupted(void) { return caught_signal; }
+
+void describe_to_interrupts(bool live_input, bool in_team) {
+  input_is_live = live_input;
+  runs_in_team = in_team;
+}
+
+bool cut_short(void) { return caught_signal && !input_is_live; }
+
+void end_if_cut_short(void) {
+  if (!cut_short()) return;
+  fflush(NULL);
+  signal(caught_signal, SIG_DFL);
+  raise(caught_signal);
+  _exit(128 + caught_signal); /* a container's first process outlives the signal */
+}

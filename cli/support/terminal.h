@@ -42,9 +42,15 @@ void end_progress(void);
 /* The same, with a line of the caller's own. */
 void show_status(const char *line);
 
-/* From this call on, Ctrl-C, SIGTERM and SIGHUP only set a flag and make a blocked read fail with
- * EINTR. The command then closes a valid file of what was done. */
+/* From this call on, Ctrl-C, SIGTERM and SIGHUP make a blocked read fail with EINTR, and
+ * interrupted() true. The command then closes a valid file of what was done. */
 void catch_interrupts(void);
 bool interrupted(void);
+
+/* Those signals are how live input ends. They cut any other work short: its files replace none, and
+ * the process ends by that signal, so that a shell's loop or a batch system knows. */
+void describe_to_interrupts(bool live_input, bool in_team);
+bool cut_short(void);
+void end_if_cut_short(void);
 
 #endif

@@ -23,6 +23,7 @@ typedef struct {
   beam_set set;
   path_list outputs;
   double *powers;
+  ryle_job_result result;
 } session;
 
 static ryle_status parse_stokes(const char *text, void *value) {
@@ -55,7 +56,9 @@ static const option options[] = {
     {0},
 };
 
-static ryle_status check_options(const invocation *call, settings *chosen) {
+static ryle_status check(open_job *opened) {
+  const invocation *call = opened->call;
+  settings *chosen = call->settings;
   ryle_beamform_config *config = &chosen->config;
   bool npy = ryle_path_has_extension(call->output, ".npy");
   if (!chosen->job.antennas) return FAIL(RYLE_INVALID, "beams need `antennas`");
@@ -65,21 +68,13 @@ static ryle_status check_options(const invocation *call, settings *chosen) {
   if (!config->detection && !chosen->voltages &&
       (npy || ryle_path_has_extension(call->output, ".fil")))
     config->detection = RYLE_STOKES_I;
-  return RYLE_OK;
+  return begin_beams(call, &chosen->beams, &((session *)opened)->set);
 }
 
-static ryle_status check_paths(const invocation *call, const settings *chosen, const session *s) {
-  const char *sum = chosen->config.incoherent_path, *table = chosen->beams.table_output;
-  if (sum) TRY(check_writable(call, sum));
-  for (int64_t i = 0; i <= s->outputs.count; i++) {
-    const char *path = i < s->outputs.count ? s->outputs.paths[i] : sum;
-    if (!path) break;
-    if ((table && !strcmp(path, table)) || (sum && path != sum && !strcmp(path, sum)))
-      return FAIL(RYLE_INVALID, "two outputs are called %s", path);
-    if (ryle_path_has_extension(path, ".fil") || ryle_path_has_extension(path, ".dada"))
-      TRY(input_require(&s->opened.input, RYLE_FACT_START, path));
-  }
-  return RYLE_OK;
+static ryle_status check_start(const open_job *opened, const char *path) {
+  bool dated =
+      path && (ryle_path_has_extension(path, ".fil") || ryle_path_has_extension(path, ".dada"));
+  return dated ? input_require(&opened->input, RYLE_FACT_START, path) : RYLE_OK;
 }
 
 static json_t *result_of_beam(const session *s, int64_t beam) {
@@ -106,12 +101,16 @@ static void summarise(const session *s, const ryle_job_result *result, int64_t b
           angles[0] * 180 / M_PI, angles[1] * 180 / M_PI);
 }
 
-static ryle_status report(const invocation *call, const session *s, const ryle_job_result *result) {
+static ryle_status report(open_job *opened) {
+  const session *s = (session *)opened;
+  const settings *chosen = opened->call->settings;
+  const ryle_job_result *result = &s->result;
+  TRY(save_beams(opened->call, &chosen->beams, &s->set));
   int64_t brightest = 0;
   json_t *rows = json_array();
   for (int64_t beam = 0; beam < s->set.beams->count; beam++) {
     if (s->powers[beam] > s->powers[brightest]) brightest = beam;
-    if (call->json) json_array_append_new(rows, result_of_beam(s, beam));
+    if (opened->input_call->json) json_array_append_new(rows, result_of_beam(s, beam));
   }
   char summary[1024] = "";
   FILE *text = fmemopen(summary, sizeof summary - 1, "w");
@@ -119,7 +118,7 @@ static ryle_status report(const invocation *call, const session *s, const ryle_j
     summarise(s, result, brightest, text);
     fclose(text);
   }
-  return job_report(call, &s->opened, result, summary,
+  return job_report(opened, result, summary,
                     json_pack("{sI sI sf sf sI so}", "integrations",
                               (json_int_t)result->integrations, "integration_spectra",
                               (json_int_t)result->integration_spectra, "integration_seconds",
@@ -128,16 +127,16 @@ static ryle_status report(const invocation *call, const session *s, const ryle_j
                               "beams", rows));
 }
 
-static ryle_status beamform(const invocation *call, settings *chosen, session *s) {
+static ryle_status prepare(open_job *opened) {
+  session *s = (session *)opened;
+  const invocation *call = opened->call;
+  settings *chosen = call->settings;
   ryle_beamform_config *config = &chosen->config;
-  open_job *opened = &s->opened;
-  TRY(check_options(call, chosen));
-  chosen->job.in_team = true;
-  TRY(job_open(call, &chosen->job, opened));
   TRY(open_beams(call, &chosen->beams, opened, &s->set));
   const ryle_beams *beams = s->set.beams;
   TRY(name_paths(call, call->output, NULL, 0, beams->count, &s->outputs));
-  TRY(check_paths(call, chosen, s));
+  TRY(check_start(opened, call->output));
+  TRY(check_start(opened, config->incoherent_path));
   const char *feeds = opened->input.feeds;
   if (config->detection == RYLE_STOKES_IQUV && feeds && strchr(feeds, 'l'))
     ryle_warn(
@@ -152,22 +151,31 @@ static ryle_status beamform(const invocation *call, settings *chosen, session *s
   if (s->outputs.count > 1) config->paths = (const char *const *)s->outputs.paths;
   config->powers = s->powers;
   job_allow_reload(opened, chosen->beams.gains, chosen->beams.table, beams);
-  TRY(job_ready(call->device, opened));
-  ryle_job_result result = {.size = sizeof result};
-  TRY(ryle_beamform(&opened->job, config, &result));
-  if (ryle_team_rank(opened->team)) return RYLE_OK;
-  TRY(save_beams(call, &chosen->beams, &s->set));
-  return report(call, s, &result);
+  return RYLE_OK;
 }
 
-static ryle_status run(const invocation *call, void *chosen) {
-  session s = {0};
-  ryle_status status = beamform(call, chosen, &s);
-  free_paths(&s.outputs);
-  free(s.powers);
-  close_beams(&s.set);
-  return job_leave(&s.opened, status);
+static ryle_status make(open_job *opened) {
+  session *s = (session *)opened;
+  const settings *chosen = opened->call->settings;
+  s->result.size = sizeof s->result;
+  return ryle_beamform(&opened->job, &chosen->config, &s->result);
 }
+
+static void close_session(open_job *opened) {
+  session *s = (session *)opened;
+  free_paths(&s->outputs);
+  free(s->powers);
+  close_beams(&s->set);
+}
+
+static const product_type product = {
+    .state_bytes = sizeof(session),
+    .check = check,
+    .prepare = prepare,
+    .make = make,
+    .report = report,
+    .close = close_session,
+};
 
 const command beamform_command = {
     .name = "beamform",
@@ -194,5 +202,6 @@ const command beamform_command = {
                                      INPUT_OPTION_GROUP(settings, job.input),
                                      {0}},
     .settings_bytes = sizeof(settings),
-    .run = run,
+    .run = make_product,
+    .product = &product,
 };

@@ -2,7 +2,7 @@
 #ifndef RYLE_CLI_COMMANDS_BEAMFORM_BEAMFORM_H
 #define RYLE_CLI_COMMANDS_BEAMFORM_BEAMFORM_H
 
-#include "support/job.h"
+#include "support/products.h"
 
 typedef struct {
   const char *table, *table_output, *gains;
@@ -23,7 +23,8 @@ typedef struct {
   float *all_gains;
 } beam_set;
 
-/* Reads or tiles the beams that the options ask for. Call close_beams whatever the outcome. */
+/* The first does what needs no input. Call close_beams whatever the outcome. */
+ryle_status begin_beams(const invocation *call, const beam_options *options, beam_set *set);
 ryle_status open_beams(const invocation *call, const beam_options *options, const open_job *opened,
                        beam_set *set);
 void close_beams(beam_set *set);

@@ -1,7 +1,7 @@
 /* From the options to the beams' directions and the receivers' weights. */
 #include "commands/beamform/beamform.h"
 
-#include <ryle/output.h>
+#include "support/outputs.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -25,7 +25,7 @@ const option direction_options[] = {
      .needs = "antennas"},
     {"spacing", "ANGLE", parse_cosine, AT(spacing), "between tiled beams",
      .usual = "half a wavelength over the longest baseline", .needs = "tile"},
-    {"write-beams", "CSV", parse_output_path, AT(table_output), "save the beams' directions",
+    {"write-beams", "CSV", parse_path, AT(table_output), "save the beams' directions",
      .needs = "antennas"},
     {"taper", "LENGTH", parse_length, AT(taper_metres),
      "weight antennas by a Gaussian of this full width at half maximum", .needs = "antennas"},
@@ -76,7 +76,7 @@ static ryle_status tile(const invocation *call, const beam_options *options, con
 
 static ryle_status choose_beams(const invocation *call, const beam_options *options,
                                 const open_job *opened, ryle_beams **beams) {
-  TRY(options->table ? ryle_beams_read(options->table, beams) : tile(call, options, opened, beams));
+  if (!options->table) TRY(tile(call, options, opened, beams));
   if (!(*beams)->tracked) return RYLE_OK;
   if (!opened->antennas.site) return FAIL(RYLE_INVALID, "a beam at an RA and Dec needs `site`");
   return input_require(&opened->input, RYLE_FACT_START, "a beam at an RA and Dec");
@@ -116,6 +116,11 @@ static ryle_status choose_taper(const beam_options *options, const open_job *ope
   return FAIL(RYLE_INVALID, "`taper` and `exclude` leave no antenna");
 }
 
+ryle_status begin_beams(const invocation *call, const beam_options *options, beam_set *set) {
+  if (options->table_output) TRY(claim_output(call, options->table_output, SINGLE_FILE));
+  return options->table ? ryle_beams_read(options->table, &set->beams) : RYLE_OK;
+}
+
 ryle_status open_beams(const invocation *call, const beam_options *options, const open_job *opened,
                        beam_set *set) {
   TRY(input_require(&opened->input, RYLE_FACT_RATE | RYLE_FACT_FREQUENCY, "a beam"));
@@ -124,12 +129,7 @@ ryle_status open_beams(const invocation *call, const beam_options *options, cons
   if (!set->taper) return OUT_OF_MEMORY();
   TRY(choose_taper(options, opened, set->taper));
   if (options->gains) TRY(job_read_gains(options->gains, opened, &set->all_gains, &set->gains));
-  const char *table = options->table_output;
-  if (!table) return RYLE_OK;
-  if (call->output && !strcmp(table, call->output))
-    return FAIL(RYLE_INVALID, "two outputs are called %s", table);
-  TRY(check_writable(call, table));
-  return ryle_output_check(table, call->force, &call->output, 1);
+  return RYLE_OK;
 }
 
 void close_beams(beam_set *set) {

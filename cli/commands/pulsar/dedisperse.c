@@ -55,34 +55,44 @@ static const option options[] = {
     {0},
 };
 
-static ryle_status complete_config(const invocation *call, settings *chosen) {
+static ryle_status check(open_job *opened) {
+  settings *chosen = opened->call->settings;
   ryle_dedispersion_config *work = &chosen->shared.config;
   if (!chosen->dms.count) return FAIL(RYLE_INVALID, "give the dispersion measure with `dm`");
-  work->size = sizeof *work;
   if (!chosen->voltages && !work->detection) work->detection = RYLE_STOKES_I;
-  if (option_given(call, "direction")) work->direction = &chosen->shared.beams.direction;
   if (chosen->dms.count == 1) {
     work->dm = chosen->dms.values[0];
   } else {
     work->dms = chosen->dms.values;
     work->dm_count = chosen->dms.count;
   }
-  return RYLE_OK;
+  return pulsar_check(opened);
 }
 
-static ryle_status dedisperse(const invocation *call, settings *chosen, pulsar_session *session) {
+static ryle_status prepare(open_job *opened) {
+  pulsar_session *session = (pulsar_session *)opened;
+  const invocation *call = opened->call;
+  settings *chosen = call->settings;
   ryle_dedisperse_config *config = &chosen->config;
-  TRY(complete_config(call, chosen));
-  TRY(pulsar_open(call, &chosen->shared, session));
+  TRY(pulsar_take_voltages(opened));
   TRY(name_paths(call, call->output, chosen->dms.values, chosen->dms.count, session->receivers,
                  &session->outputs));
   config->size = sizeof *config;
   config->dedispersion = &chosen->shared.config;
   config->paths = (const char *const *)session->outputs.paths;
-  TRY(job_ready(call->device, &session->opened));
-  ryle_pulsar_result result = {.size = sizeof result};
-  TRY(ryle_dedisperse(&session->opened.job, config, &result));
+  return RYLE_OK;
+}
 
+static ryle_status make(open_job *opened) {
+  pulsar_session *session = (pulsar_session *)opened;
+  const settings *chosen = opened->call->settings;
+  session->result.size = sizeof session->result;
+  return ryle_dedisperse(&opened->job, &chosen->config, &session->result);
+}
+
+static ryle_status report(open_job *opened) {
+  const settings *chosen = opened->call->settings;
+  ryle_pulsar_result result = ((pulsar_session *)opened)->result;
   char summary[256];
   snprintf(summary, sizeof summary,
            "%" PRId64 " sample%s of %s in %" PRId64 " channel%s, at %d DM%s; transforms of %" PRId64
@@ -93,16 +103,17 @@ static ryle_status dedisperse(const invocation *call, settings *chosen, pulsar_s
   json_t *dms = json_array();
   for (int i = 0; i < chosen->dms.count; i++)
     json_array_append_new(dms, json_number(chosen->dms.values[i]));
-  return pulsar_report(call, &chosen->shared, session, &result, summary,
-                       json_pack("{so}", "dms", dms));
+  return pulsar_report(opened, summary, json_pack("{so}", "dms", dms));
 }
 
-static ryle_status run(const invocation *call, void *chosen) {
-  pulsar_session session = {0};
-  ryle_status status = dedisperse(call, chosen, &session);
-  pulsar_close(&session);
-  return status;
-}
+static const product_type product = {
+    .state_bytes = sizeof(pulsar_session),
+    .check = check,
+    .prepare = prepare,
+    .make = make,
+    .report = report,
+    .close = pulsar_close,
+};
 
 const command dedisperse_command = {
     .name = "dedisperse",
@@ -122,5 +133,6 @@ const command dedisperse_command = {
     .common = NEEDS_OUTPUT | TAKES_DEVICE | TAKES_JSON,
     .groups = (const option_group[]){{"Dedispersion", options, 0}, PULSAR_OPTION_GROUPS, {0}},
     .settings_bytes = sizeof(settings),
-    .run = run,
+    .run = make_product,
+    .product = &product,
 };

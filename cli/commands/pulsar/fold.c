@@ -1,6 +1,5 @@
 /* ryle fold: from voltages or sigproc files to a pulsar's profile. */
 #include "commands/pulsar/pulsar.h"
-#include "core/integers.h"
 
 #include <ryle/output.h>
 
@@ -12,7 +11,6 @@
 typedef struct {
   pulsar_options shared;
   ryle_fold_config config;
-  ryle_sigproc_input sigproc;
   const char *polyco, *picture;
   bool single_pulses, no_picture;
 } settings;
@@ -43,65 +41,33 @@ static const option options[] = {
     {"png", "FILE", parse_output_path, AT(picture), "the picture",
      .usual = "the output's name, as .png"},
     {"no-png", NULL, NULL, AT(no_picture), "draw no picture", .excludes = "png"},
-    {"aligned", NULL, NULL, AT(sigproc.aligned),
+    {"aligned", NULL, NULL, AT(shared.job.aligned),
      "a filterbank's delays between channels have been removed already"},
     ROLL_OPTION(shared.job.roll_seconds),
     {0},
 };
 
-static ryle_status check_options(const invocation *call) {
-  if (option_given(call, "period") || option_given(call, "polyco")) return RYLE_OK;
-  return FAIL(RYLE_INVALID, "give the pulsar's `period`, or a `polyco`");
-}
-
-static ryle_status refuse_voltage_options(const invocation *call) {
-  static const char *const allowed[] = {"stokes",    "target", "feeds",    "telescope",
-                                        "direction", "skip",   "duration", "block"};
-  const option *const lists[] = {product_options, transform_options, direction_options,
-                                 array_options, input_option_list};
-  for (int list = 0; list < COUNT_OF(lists); list++)
-    for (const option *each = lists[list]; each->name; each++) {
-      bool refused = option_given(call, each->name);
-      for (int i = 0; i < COUNT_OF(allowed); i++) refused &= strcmp(each->name, allowed[i]) != 0;
-      if (refused)
-        return FAIL(RYLE_INVALID, "`%s` is for voltages, but %s holds powers", each->name,
-                    call->arguments[0]);
-    }
-  return RYLE_OK;
-}
-
-static ryle_status open_sigproc(const invocation *call, settings *chosen, pulsar_session *session) {
-  const input_options *input = &chosen->shared.job.input;
-  TRY(refuse_voltage_options(call));
-  chosen->sigproc = (ryle_sigproc_input){.size = sizeof chosen->sigproc,
-                                         .paths = call->arguments,
-                                         .path_count = call->argument_count,
-                                         .first_time = input->skip.samples,
-                                         .times = input->duration.samples,
-                                         .skip = input->skip.seconds,
-                                         .duration = input->duration.seconds,
-                                         .aligned = chosen->sigproc.aligned};
-  chosen->config.sigproc = &chosen->sigproc;
-  session->opened.job = job_of(call, &chosen->shared.job);
-  session->receivers = session->opened.input.shape.receivers = 1;
-  return RYLE_OK;
-}
-
-static ryle_status open_source(const invocation *call, settings *chosen, folding *work) {
+static ryle_status check(open_job *opened) {
+  folding *work = (folding *)opened;
+  const invocation *call = opened->call;
+  settings *chosen = call->settings;
   ryle_dedispersion_config *dedispersion = &chosen->shared.config;
-  dedispersion->size = sizeof *dedispersion;
+  if (!option_given(call, "period") && !chosen->polyco)
+    return FAIL(RYLE_INVALID, "give the pulsar's `period`, or a `polyco`");
   if (!dedispersion->detection) dedispersion->detection = RYLE_STOKES_I;
-  if (option_given(call, "direction")) dedispersion->direction = &chosen->shared.beams.direction;
   if (chosen->polyco) {
     ryle_polyco_info info = {.size = sizeof info};
     TRY(ryle_polyco_read(chosen->polyco, &work->polyco));
     TRY(ryle_polyco_describe(work->polyco, &info));
     if (!option_given(call, "dm")) dedispersion->dm = info.dm;
   }
-  if (!option_given(call, "format") && ryle_is_sigproc(call->arguments[0]))
-    return open_sigproc(call, chosen, &work->session);
-  if (chosen->sigproc.aligned) return FAIL(RYLE_INVALID, "`aligned` is for filterbanks");
-  return pulsar_open(call, &chosen->shared, &work->session);
+  return pulsar_check(opened);
+}
+
+static ryle_status take_powers(pulsar_session *session) {
+  session->receivers = 1;
+  TRY(refuse_for_powers(&session->opened, product_options, "stokes target feeds telescope"));
+  return refuse_for_powers(&session->opened, transform_options, "block");
 }
 
 /* An output that ends in .png is the picture, and then there is no archive. */
@@ -129,8 +95,21 @@ static ryle_status name_files(const invocation *call, const settings *chosen, fo
   return name_paths(call, picture, NULL, 0, session->receivers, &session->pictures);
 }
 
-static ryle_status report(const invocation *call, const settings *chosen, const folding *work,
-                          const ryle_pulsar_result *result) {
+static void warn_of_likely_mistakes(const open_job *opened, const ryle_pulsar_result *result) {
+  const settings *chosen = opened->call->settings;
+  bool detected_once = opened->powers && (result->channels == 1 || opened->powers->aligned);
+  if (!option_given(opened->call, "dm") && result->dm == 0 && !chosen->polyco && !detected_once)
+    ryle_warn("no dispersion was removed; `dm` gives the pulsar's");
+  double turns = (double)result->output_times * result->sample_seconds / result->period;
+  if (turns < 0.5 && !chosen->polyco)
+    ryle_warn("the input spans only %.2g of a turn; `period` is in seconds unless it has a unit",
+              turns);
+}
+
+static ryle_status report(open_job *opened) {
+  const folding *work = (folding *)opened;
+  const ryle_pulsar_result *result = &work->session.result;
+  warn_of_likely_mistakes(opened, result);
   int64_t count = work->session.receivers, best = 0;
   json_t *rows = json_array();
   for (int64_t i = 0; i < count; i++) {
@@ -151,7 +130,7 @@ static ryle_status report(const invocation *call, const settings *chosen, const 
            QUANTITY((double)result->output_times * result->sample_seconds, "s"), result->period,
            result->dm, result->bins, plural(result->bins), result->channels,
            plural(result->channels), result->subintegrations, plural(result->subintegrations));
-  return pulsar_report(call, &chosen->shared, &work->session, result, summary,
+  return pulsar_report(opened, summary,
                        json_pack("{so so so sf sf sI sI}", "pictures",
                                  paths_json(&work->session.pictures), "snr",
                                  json_number(pulse->snr), "pulses", rows, "period", result->period,
@@ -159,11 +138,13 @@ static ryle_status report(const invocation *call, const settings *chosen, const 
                                  "subintegrations", (json_int_t)result->subintegrations));
 }
 
-static ryle_status fold(const invocation *call, settings *chosen, folding *work) {
-  ryle_fold_config *config = &chosen->config;
+static ryle_status prepare(open_job *opened) {
+  folding *work = (folding *)opened;
   pulsar_session *session = &work->session;
-  TRY(check_options(call));
-  TRY(open_source(call, chosen, work));
+  const invocation *call = opened->call;
+  settings *chosen = call->settings;
+  ryle_fold_config *config = &chosen->config;
+  TRY(opened->powers ? take_powers(session) : pulsar_take_voltages(opened));
   TRY(name_files(call, chosen, work));
   work->pulses = calloc((size_t)session->receivers, sizeof *work->pulses);
   if (!work->pulses) return OUT_OF_MEMORY();
@@ -174,29 +155,34 @@ static ryle_status fold(const invocation *call, settings *chosen, folding *work)
   config->pictures = (const char *const *)session->pictures.paths;
   config->pulses = work->pulses;
   if (chosen->single_pulses) config->subintegration_turns = 1;
-  TRY(job_ready(call->device, &session->opened));
-  ryle_pulsar_result result = {.size = sizeof result};
-  TRY(ryle_fold(&session->opened.job, config, &result));
-  bool detected_once = config->sigproc && (result.channels == 1 || chosen->sigproc.aligned);
-  TRY(report(call, chosen, work, &result));
-  if (!option_given(call, "dm") && result.dm == 0 && !chosen->polyco && !detected_once)
-    ryle_warn("no dispersion was removed; `dm` gives the pulsar's");
-  double turns = (double)result.output_times * result.sample_seconds / result.period;
-  if (turns < 0.5 && !chosen->polyco)
-    ryle_warn("the input spans only %.2g of a turn; `period` is in seconds unless it has a unit",
-              turns);
+  config->sigproc = opened->powers;
   return RYLE_OK;
 }
 
-static ryle_status run(const invocation *call, void *chosen) {
-  folding work = {0};
-  ryle_status status = fold(call, chosen, &work);
-  pulsar_close(&work.session);
-  ryle_polyco_free(work.polyco);
-  free(work.pulses);
-  free(work.picture);
-  return status;
+static ryle_status make(open_job *opened) {
+  pulsar_session *session = (pulsar_session *)opened;
+  const settings *chosen = opened->call->settings;
+  session->result.size = sizeof session->result;
+  return ryle_fold(&opened->job, &chosen->config, &session->result);
 }
+
+static void close_folding(open_job *opened) {
+  folding *work = (folding *)opened;
+  pulsar_close(opened);
+  ryle_polyco_free(work->polyco);
+  free(work->pulses);
+  free(work->picture);
+}
+
+static const product_type product = {
+    .state_bytes = sizeof(folding),
+    .takes_powers = true,
+    .check = check,
+    .prepare = prepare,
+    .make = make,
+    .report = report,
+    .close = close_folding,
+};
 
 const command fold_command = {
     .name = "fold",
@@ -218,5 +204,6 @@ const command fold_command = {
     .common = TAKES_OUTPUT | TAKES_DEVICE | TAKES_JSON,
     .groups = (const option_group[]){{"Folding", options, 0}, PULSAR_OPTION_GROUPS, {0}},
     .settings_bytes = sizeof(settings),
-    .run = run,
+    .run = make_product,
+    .product = &product,
 };

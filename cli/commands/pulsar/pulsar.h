@@ -29,18 +29,18 @@ typedef struct {
   beam_set set;      /* zeros without --antennas */
   int64_t receivers; /* or beams */
   path_list outputs, pictures;
+  ryle_pulsar_result result;
 } pulsar_session;
 
-/* Opens voltages, and completes the options' config. Call pulsar_close whatever the outcome. */
-ryle_status pulsar_open(const invocation *call, pulsar_options *options, pulsar_session *session);
-void pulsar_close(pulsar_session *session);
+/* Their parts of a product_type's steps. The second is for voltages, and completes the config. */
+ryle_status pulsar_check(open_job *opened);
+ryle_status pulsar_take_voltages(open_job *opened);
+void pulsar_close(open_job *opened);
 
 json_t *paths_json(const path_list *list);
 
-/* Prints the result. It takes over `more`, an object with the command's own
- * members, and `summary` says what was done. */
-ryle_status pulsar_report(const invocation *call, const pulsar_options *options,
-                          const pulsar_session *session, const ryle_pulsar_result *result,
-                          const char *summary, json_t *more);
+/* Prints the result. It takes over `more`, an object with the command's own members, and `summary`
+ * says what was done. */
+ryle_status pulsar_report(open_job *opened, const char *summary, json_t *more);
 
 #endif

@@ -26,9 +26,11 @@ static json_t *result_json(const pulsar_session *session, const ryle_pulsar_resu
   return all;
 }
 
-ryle_status pulsar_report(const invocation *call, const pulsar_options *options,
-                          const pulsar_session *session, const ryle_pulsar_result *result,
-                          const char *summary, json_t *more) {
+ryle_status pulsar_report(open_job *opened, const char *summary, json_t *more) {
+  const pulsar_session *session = (pulsar_session *)opened;
+  const invocation *call = opened->call;
+  const pulsar_options *options = call->settings;
+  const ryle_pulsar_result *result = &session->result;
   char text[4096] = "";
   FILE *to = fmemopen(text, sizeof text - 1, "w");
   if (to) {
@@ -45,7 +47,6 @@ ryle_status pulsar_report(const invocation *call, const pulsar_options *options,
                                 {0}};
   json_t *all = result_json(session, result);
   json_object_update_new(all, more);
-  TRY(report_outcome(call, &session->opened, &(job_outcome){result->stopped, result->times, stages},
-                     text, all));
+  TRY(report_outcome(opened, &(job_outcome){result->stopped, result->times, stages}, text, all));
   return save_beams(call, &options->beams, &session->set);
 }

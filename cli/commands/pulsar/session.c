@@ -14,10 +14,20 @@ static ryle_status take_beams(const invocation *call, pulsar_options *options,
   return RYLE_OK;
 }
 
-ryle_status pulsar_open(const invocation *call, pulsar_options *options, pulsar_session *session) {
+ryle_status pulsar_check(open_job *opened) {
+  pulsar_options *options = opened->call->settings;
+  options->config.size = sizeof options->config;
+  if (option_given(opened->call, "direction"))
+    options->config.direction = &options->beams.direction;
+  return begin_beams(opened->call, &options->beams, &((pulsar_session *)opened)->set);
+}
+
+ryle_status pulsar_take_voltages(open_job *opened) {
+  pulsar_session *session = (pulsar_session *)opened;
+  const invocation *call = opened->call;
+  pulsar_options *options = call->settings;
   ryle_dedispersion_config *config = &options->config;
-  const ryle_reader_info *input = &session->opened.input;
-  TRY(job_open(call, &options->job, &session->opened));
+  const ryle_reader_info *input = &opened->input;
   bool dispersed = config->dm != 0 || config->dms;
   TRY(input_require(input, RYLE_FACT_RATE | (dispersed ? RYLE_FACT_FREQUENCY : 0), "dedispersion"));
   if (call->output && !ryle_path_has_extension(call->output, ".npy"))
@@ -27,9 +37,9 @@ ryle_status pulsar_open(const invocation *call, pulsar_options *options, pulsar_
   return options->job.antennas ? take_beams(call, options, session) : RYLE_OK;
 }
 
-void pulsar_close(pulsar_session *session) {
+void pulsar_close(open_job *opened) {
+  pulsar_session *session = (pulsar_session *)opened;
   free_paths(&session->outputs);
   free_paths(&session->pictures);
   close_beams(&session->set);
-  job_close(&session->opened);
 }

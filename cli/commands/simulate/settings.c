@@ -115,14 +115,6 @@ static const option recording_options[] = {
 const option_group simulate_groups[] = {
     {"Sky", sky_options, 0}, {"Array", array_options, 0}, {"Recording", recording_options, 0}, {0}};
 
-static ryle_status check_choices(const invocation *call, const simulate_settings *settings) {
-  if (!settings->write_antennas) return RYLE_OK;
-  if (!strcmp(settings->write_antennas, call->output))
-    return FAIL(RYLE_INVALID, "two outputs are called %s", call->output);
-  TRY(check_writable(call, settings->write_antennas));
-  return ryle_output_check(settings->write_antennas, call->force, &call->output, 1);
-}
-
 const point_source *first_pulsar(const simulate_settings *settings) {
   for (int i = 0; i < settings->sources.count; i++)
     if (settings->sources.items[i].period != 0) return &settings->sources.items[i];
@@ -130,7 +122,6 @@ const point_source *first_pulsar(const simulate_settings *settings) {
 }
 
 ryle_status complete_settings(const invocation *call, simulate_settings *settings) {
-  TRY(check_choices(call, settings));
   ryle_writer_config *recording = &settings->recording;
   recording->size = sizeof *recording;
   recording->replace = call->force;
