@@ -20,6 +20,8 @@ ryle_optional(ryle-io CFITSIO cfitsio)
 ryle_optional(ryle-io PNG libpng)
 ryle_optional(ryle-io FFTW fftw3f)
 ryle_optional(ryle-io JANSSON jansson)
+ryle_optional(ryle-io ARCHIVE libarchive)
+ryle_optional(ryle-io SNDFILE sndfile)
 ryle_optional(ryle-io PCAP libpcap)
 include(cmake/modules.cmake)
 

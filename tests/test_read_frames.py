@@ -140,6 +140,83 @@ def test_absurd_vdif_is_refused(read):
     read.refuses(["invalid"], read.file("x", join(ALL, invalid=1)), *RATE)
 
 
+@pytest.mark.parametrize("ahead", [-900, 900, 10**6])
+@pytest.mark.parametrize("first", [0, 9])
+def test_a_stretch_of_frames_with_wrong_times(read, first, ahead):
+    """The frames are long, so that the stretch is far out of the range of reordering."""
+    codes = np.random.default_rng(5).integers(0, 256, (40, 8192), "u1")
+    ahead *= 1 if first else 10  # at the start, less than an hour could be a gap
+    frames = [
+        vdif_frame(one.tobytes(), 10**5 + i // 8 + ahead * (first <= i < first + 12), i % 8)
+        for i, one in enumerate(codes)
+    ]
+    expected = (codes - 127.5) / 35.5
+    expected[first : first + 12] = 0
+    read.check(expected[0 if first else 12 :].ravel(), b"".join(frames), "--rate", 65536)
+
+
+@pytest.mark.parametrize(("damage", "lost"), [(bytes(100), 2), (b"D3\x22\x11" * 540, 30)])
+def test_vdif_whose_start_is_damaged_is_still_told_by_its_content(read, damage, lost):
+    frames = [vdif_frame(CODES.flat[:40].tobytes(), 1000, number) for number in range(60)]
+    expected = np.tile(levels()[:TIMES, 0], (60, 1))
+    expected[:lost] = 0
+    content = damage + b"".join(frames)[len(damage) :]
+    read.check(expected.ravel(), content, *RATE, start="2020-01-01T00:16:40", invalid_frames=lost)
+    read.check(expected[lost:].ravel(), content[5:], *RATE, format="vdif")
+
+
+def stations(names):
+    """Each thread of CODES becomes a station and a thread id."""
+    return b"".join(
+        vdif_frame(CODES[i, j].tobytes(), 1000, i, names[j][1], station=names[j][0]) for i, j in ALL
+    )
+
+
+def test_stations_that_share_a_thread_id_are_different_receivers(read):
+    content = stations([(b"Wb", 0), (b"Ef", 4), (b"Ef", 0)])
+    read.check(levels()[:, ::-1], content, *RATE, receivers=3, telescope=None)
+    grid = np.stack([levels()[:, :0:-1], levels()[:, :1] * [1, 0]], 1)
+    read.check(grid, content, *RATE, "--threads-are", "pols", receivers=2, gaps=1)
+    options = ["--threads-are", "channels", "--select-channels", "0:1"]
+    read.check(grid[..., 0], content, *RATE, *options, receivers=2, gaps=0)
+    read.check(levels(), stations([(b"Wb", 0), (b"Ef", 1), (b"Wb", 2)]), *RATE)
+
+
+def test_one_frame_with_a_damaged_station_is_no_receiver(read):
+    content = b"".join(frame(*one, station=b"Xx" if one == (4, 1) else b"Ef") for one in ALL)
+    read.check(levels([(4, 1)]), content, *RATE, unused_frames=1)
+
+
+@pytest.mark.parametrize(
+    ("options", "kept"),
+    [([], slice(None)), (["--select-channels", "1:3"], slice(1, 3))],
+)
+def test_edv_4_has_a_mask_and_no_rate(read, options, kept):
+    masks = dict.fromkeys([3, 4], 0b01) | {9: 0b10}
+    content = b"".join(
+        frame(i, 0, log2_channels=2, extension=(4 << 24 | 2 << 16, 0xACABFEED, masks.get(i, 3), 0))
+        for i in range(FRAMES)
+    )
+    expected = levels()[:, 0].reshape(FRAMES, -1, 4)
+    expected[3:5, :, 2:] = expected[9, :, :2] = 0
+    missing = (expected[..., kept] == 0).sum()
+    expected = expected.reshape(-1, 4)[:, kept]
+    read.check(expected, content, *options, rate=1000, missing_samples=missing, gaps=2)
+
+
+def test_mark5b_with_a_damaged_start_a_part_filled_and_a_test_pattern(read):
+    codes = np.random.default_rng(4).integers(0, 256, (6, 10000), "u1")
+    codes[2, 3000:4408] = np.tile([0x44, 0x33, 0x22, 0x11], 352)
+    frames = [
+        mark5b_frame(one.tobytes(), 999, 5, i | (i == 4) << 15) for i, one in enumerate(codes)
+    ]
+    expected = 1 - 2.0 * np.unpackbits(codes, axis=1, bitorder="little")
+    expected[[0, 2, 4]] = 0
+    options = ["--axes", "channel=16", "--type", "i1", "--rate", 40000, "--near", "2022-06-01"]
+    path = read.file("x", bytes(512), b"".join(frames)[512:])
+    assert_same(read.samples(path, *options), expected.reshape(-1, 16))
+
+
 def test_mark5b_across_midnight_and_a_thousand_days(read):
     codes = np.random.default_rng(4).integers(0, 256, (4, 10000), "u1")
     payloads = [one.tobytes() for one in codes]

@@ -1,9 +1,13 @@
-"""PSRDADA, GUPPI RAW and SigMF, with their headers as they really come."""
+"""PSRDADA, MWAX, GUPPI RAW and SigMF, with their headers as they really come."""
+
+import struct
+import tarfile
 
 import numpy as np
 import pytest
+from conftest import judge
 from reading import assert_same
-from recordings import dada, guppi_block, interleave, noise, pack, sigmf_archive, sigmf_meta
+from recordings import dada, guppi_block, interleave, mwax, noise, pack, sigmf_archive, sigmf_meta
 
 SAMPLES = noise(5, (512, 2, 4))  # [time][pol][channel]
 PAYLOAD = interleave(SAMPLES)
@@ -25,6 +29,7 @@ def with_gap(first, end, samples=SAMPLES):
         {"NCHAN": "4e0 # channels", "TSAMP": "'1.0'\r", "BW": '"4"', "ODD": "\xff", "RA": "unset"},
         {"UTC_START": None, "MJD_START": "60370.5"},
         {"UTC_START": "2024-03-01-11:59:58", "OBS_OFFSET": "3.2e7"},
+        {"UTC_START": "2024-03-01-11:59:58", "OBS_OFFSET": None, "OFFSET": 32000000},
         {"TSAMP": None},
         {"FILE_SIZE": 1024},
         {"FILE_SIZE": 2**40},
@@ -146,6 +151,7 @@ def test_dada_cut_junk_overlap_and_gap(read):
         ({"NCHAN": 2**40}, ["NCHAN", "4194304", "--axes"], ["--axes", "channel=4"]),
         ({"NDIM": None}, ["NDIM", "--type"], ["--type", "ci8"]),
         ({"STATE": "Coherence"}, ["STATE", "detected"], ["--type", "ci8"]),
+        ({"ENCODING": "GRAY"}, ["ENCODING is GRAY", "--type"], ["--type", "ci8"]),
         ({"NBIT": 7}, ["NBIT", "--type"], ["--type", "ci8"]),
         ({"TSAMP": None, "BW": None}, ["TSAMP", "--rate"], ["--rate", "1MHz"]),
         ({"TSAMP": "fast"}, ["TSAMP", "--rate"], ["--rate", "1MHz"]),
@@ -167,6 +173,33 @@ def test_header_text_stays_text(read):
     assert b"\x1b" not in read.run("inspect", path).stdout
     read.refuses(["NBIT"], read.file("y", dada(PAYLOAD, NBIT="\x1b[2J")))
     assert "\x1b" not in read.warnings
+
+
+TILES = noise(7, (3 * 8192, 2, 2))
+
+
+def test_mwax_skips_the_first_block_and_counts_its_offset_in_seconds(read):
+    files = [mwax(part, 512, OBS_OFFSET=8 + 8 * i) for i, part in enumerate(np.split(TILES, 3))]
+    facts = {"format": "mwax", "start": "2024-03-01T12:00:08", "rate": 1024, "frequency": 128e6}
+    read.check(TILES, b"".join(files), **facts, leftover_bytes=0)
+    read.check(TILES[:8192], files[0] + bytes(5000), leftover_bytes=5000)
+    read.check(TILES[:8190], files[0][:-4], "--axes", "receiver=2,pol=2,time")
+    paths = [read.file(str(i), files[i]) for i in (0, 2)]
+    assert_same(read.samples(*paths), with_gap(8192, 16384, TILES))
+    read.refuses(["order of time"], *paths[::-1])
+    read.refuses(["4 inputs of 512"], paths[0], "--axes", "time,receiver=3")
+
+
+def test_mwax_flags_the_packets_that_its_map_lacks(read):
+    delays = b"".join(struct.pack("<Hh4x", i, shift) for i, shift in enumerate([0, 0, -512, 0]))
+    tables = delays + bytes([0xFF, 0b10111111, 0b01111111, 0xFF])
+    content = mwax(TILES[:8192], 512, tables, IDX_DELAY_TABLE="0+32", IDX_PACKET_MAP="32+4")
+    expected = TILES[:8192].copy()
+    expected[2048:4096, 0, 1] = expected[512:2560, 1, 0] = 0
+    read.check(expected, content, missing_samples=4096)
+    assert "shifted the inputs by up to 512" in read.warnings
+    read.check(expected[:, 1], content, "--select-receivers", "1:", missing_samples=2048)
+    read.refuses(["IDX_PACKET_MAP"], read.file("x", mwax(TILES, 512, IDX_PACKET_MAP="4090+8")))
 
 
 def blocks(starts, times=128, first_index=0, **keys):
@@ -216,6 +249,84 @@ def test_guppi_start_and_gaps(read):
     read.check(with_gap(128, 384), content, start="2024-03-01T12:00:01")
 
 
+def test_guppi_s_start_is_the_moment_of_pktstart(read):
+    content = b"".join(blocks(EVERY, first_index=8250000, PKTSTART=8000000))
+    read.check(SAMPLES, content, start="2024-03-01T12:00:01")
+    armed = blocks([0, 128], first_index=64, PKTSTART=64)
+    armed += blocks([256], first_index=64, PKTSTART=10**6)  # for the next scan
+    scan = blocks([384], first_index=500, PKTSTART=596, STT_OFFS=384e-6)
+    read.check(SAMPLES, b"".join(armed + scan), start=NOON)
+    assert "start" in read.info(read.file("x", *blocks([0], STTVALID=0)))["unknown"]
+    assert "STTVALID" in read.warnings
+
+
+@pytest.mark.parametrize(
+    ("keys", "dtype"),
+    [
+        ({"DATATYPE": "'FLOAT'", "NBITS": 16}, "<f2"),
+        ({"SMPLTYPE": "'CF32'", "NBITS": 32}, "<f4"),
+        ({"DATATYPE": "'INTEGER'", "NBITS": 16, "NBEAM": 2}, "<i2"),
+    ],
+)
+def test_guppi_datatypes(read, keys, dtype):
+    read.check(SAMPLES, guppi_block(interleave(SAMPLES.transpose(2, 0, 1), dtype), **keys))
+
+
+def test_guppi_of_the_ata_s_beams_and_of_the_vla(read):
+    beams = noise(6, (32, 3, 2, 4))
+    payload = interleave(beams.transpose(1, 3, 0, 2), "<f2")
+    keys = {"DATATYPE": "'FLOAT'", "NBITS": 16, "NANTS": 20, "NBEAM": 3, "OBSNCHAN": 12}
+    read.check(beams, guppi_block(payload, **keys), receivers=3)
+    keys = {"PKTFMT": "'VDIF'", "OBSNCHAN": 1, "OBSBW": 0.5, "OVERLAP": 16, "PKTIDX": None}
+    parts = [interleave(SAMPLES[at : at + 272, :, 0].real + 128, "u1") for at in (0, 240)]
+    read.check(SAMPLES[..., 0].real, b"".join(guppi_block(part, **keys) for part in parts))
+    assert not read.warnings
+
+
+@pytest.mark.parametrize(
+    ("keys", "words"),
+    [
+        ({"CHAN_BW": -1}, "CHAN_BW is -1 MHz, but OBSBW makes it 1"),
+        ({"CHAN_BW": 2}, "CHAN_BW is 2 MHz"),
+        ({"TBIN": 2e-6}, "TBIN makes them 0.5 MHz wide"),
+    ],
+)
+def test_guppi_band_keys_that_disagree_are_named(read, keys, words):
+    assert read.info(read.file("x", *blocks([0], **keys)))["channel_width"] == 1e6
+    assert words in read.warnings
+
+
+DAMAGE = {
+    "zeros": lambda block: bytes(1536) + block[1536:],
+    "its first cards": lambda block: bytes(512) + block[512:],
+    "its later cards": lambda block: block[:512] + bytes(512) + block[1024:],
+    "a size": lambda block: block.replace(b"   2048", b"  x2048"),
+    "the bits": lambda block: block.replace(b"  8 ", b"  9 "),
+    "the time": lambda block: block.replace(b"60370", b"70370"),
+}
+
+
+@pytest.mark.parametrize("keys", [{}, {"PKTIDX": 0}, {"PKTSIZE": 256}], ids=str)
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_a_damaged_guppi_header_costs_only_its_block(read, damage, keys):
+    parts = blocks(EVERY, **keys)
+    parts[1] = DAMAGE[damage](parts[1])
+    read.check(with_gap(128, 256), b"".join(parts), start=NOON, leftover_bytes=len(parts[1]))
+
+
+@pytest.mark.parametrize("damage", list(DAMAGE)[:3])
+def test_guppi_whose_first_header_is_damaged(read, damage):
+    parts = blocks(EVERY)
+    content = DAMAGE[damage](parts[0]) + b"".join(parts[1:])
+    read.check(SAMPLES[128:], content, start=NOON + ".000128", leftover_bytes=len(parts[0]))
+
+
+def test_guppi_that_changes_for_good_is_refused(read):
+    path = read.file("x", *blocks([0, 128]), *blocks([256, 384], OBSFREQ=1500))
+    read.refuses(["OBSFREQ is 1500"], path)
+    assert_same(read.samples(path, "--frequency", "1GHz"), SAMPLES)
+
+
 def test_guppi_cut_junk_and_runs(read):
     parts = blocks(EVERY)
     read.check(SAMPLES[:128], parts[0])
@@ -254,6 +365,8 @@ def test_guppi_bit_depths(read, bits):
         ({"NANTS": 3}, ["OBSNCHAN", "NANTS"]),
         ({"BLOCSIZE": 2**60}, ["BLOCSIZE"]),
         ({"OVERLAP": 512}, ["OVERLAP"]),
+        ({"DATATYPE": "'POSIT'"}, ["DATATYPE is POSIT"]),
+        ({"DATATYPE": "'FLOAT'"}, ["NBITS is 8"]),
     ],
 )
 def test_guppi_facts_that_are_missing_or_absurd(read, keys, words):
@@ -318,6 +431,70 @@ def test_sigmf_gaps(read):
     read.refuses(["order of time"], second, first)
 
 
+def test_sigmf_offsets_place_the_parts_of_a_split_recording(read):
+    def part(name, first, end, offset):
+        capture = {"sample_start": offset, "datetime": None if first else NOON + "Z"}
+        meta = sigmf_meta([capture], num_channels=2, offset=offset)
+        return sigmf(read, meta, interleave(STREAM[first:end]), name)[0]
+
+    parts = [part("a", 0, 100, 7000), part("b", 130, 300, 7130), part("c", 290, 512, 7290)]
+    assert_same(read.samples(*parts), with_gap(100, 130, STREAM))
+    read.refuses(["order of time"], parts[0], parts[2], parts[1])
+    assert_same(read.samples(part("d", 0, 100, 0), part("e", 100, 512, 0)), STREAM)
+
+
+@pytest.mark.parametrize(
+    ("dates", "times", "warns"),
+    [
+        (["00", "01", "01"], 512, False),  # at 400 a second, the captures start at 0.6 and 1.2 s
+        (["00.0", "00.6", "01.2"], 512, False),
+        (["00.000", "01.000", "01.000"], 512, True),
+        (["00.00", "00.65", "01.25"], 532, False),
+        (["00", "03", "03"], 1472, False),
+    ],
+)
+def test_sigmf_dates_make_a_gap_only_beyond_their_rounding(read, dates, times, warns):
+    captures = [
+        {"sample_start": 240 * i, "datetime": f"{NOON[:-2]}{date}Z"} for i, date in enumerate(dates)
+    ]
+    meta = sigmf_meta(captures, num_channels=2, sample_rate=400)
+    assert read.info(sigmf(read, meta, interleave(STREAM))[0])["times"] == times
+    assert ("rounding" in read.warnings) == warns
+
+
+def test_sigmf_s_global_index_is_the_sample_start_where_it_is_left_out(read):
+    captures = [{}, {"sample_start": 50}, {"sample_start": 100, "global_index": 130}]
+    data = interleave(np.delete(STREAM, slice(100, 130), 0))
+    path, _ = sigmf(read, sigmf_meta(captures, num_channels=2), data)
+    assert_same(read.samples(path), with_gap(100, 130, STREAM))
+
+
+@pytest.mark.parametrize("ending", ["", ".gz", ".xz", ".zip"])
+def test_whatever_archive_the_sigmf_package_writes(read, ending):
+    samples = noise(8, (30000,)).astype("c8")
+    recording = judge("sigmf").fromarray(samples)
+    path = read.ryle.folder / ("Nançay-" + "x" * 120 + ".sigmf" + ending)
+    recording.tofile(path)
+    assert_same(read.samples(path), samples)
+    assert_same(
+        read.samples(path, path, "--rate", "1MHz", "--skip", "29ms"), np.tile(samples, 2)[29000:]
+    )
+    assert not read.warnings
+    read.refuses(["archive"], read.file("cut.sigmf" + ending, path.read_bytes()[:20000]))
+
+
+def test_a_sigmf_archive_with_a_member_of_over_8_gib(read):
+    meta, size, path = sigmf_meta(), 9 << 30, read.ryle.folder / "x.sigmf"
+    with path.open("wb") as file:
+        for name, length, tail in [("data", size, PAYLOAD[:512]), ("meta", len(meta), meta)]:
+            member = tarfile.TarInfo(f"x/x.sigmf-{name}")
+            member.size = length
+            file.write(member.tobuf(tarfile.PAX_FORMAT))
+            file.seek(length - len(tail), 1)
+            file.write(tail + bytes(-length % 512))
+    assert_same(read.samples(path, "--skip", (size - 512) / 2e6), SAMPLES.ravel()[:256])
+
+
 @pytest.mark.parametrize(
     ("meta", "words"),
     [
@@ -325,6 +502,8 @@ def test_sigmf_gaps(read):
         (sigmf_meta(datatype="cf24_le"), ["cf24_le"]),
         (sigmf_meta(num_channels=10**9), ["core:num_channels", "16384"]),
         (sigmf_meta(sample_rate=-1), ["core:sample_rate", "--rate"]),
+        (sigmf_meta(metadata_only=True), ["core:metadata_only"]),
+        (b'{"collection": {"core:streams": []}}', ["collection", "--side-by-side"]),
         (sigmf_meta(dataset="../x"), ["core:dataset"]),
         (sigmf_meta([{}, {"sample_start": 4, "frequency": 1e9}]), ["core:frequency"]),
         (sigmf_meta()[:-9], ["JSON", "line 1"]),

@@ -138,7 +138,7 @@ def test_npy_run_and_cut(read):
         (bytes(64), ["--type", "i8", "--skip", "1ms"], ["--rate"]),
         (bytes(64), ["--type", "i8", "--skip", "64samples"], ["only 64"]),
         (bytes(64), ["--type", "i8", "--select-receivers", "1"], ["receiver 1"]),
-        (bytes(64), ["--format", "wav"], ["wav", "vdif"]),
+        (bytes(64), ["--format", "flac"], ["flac", "vdif"]),
         (npy(np.zeros((2, 2, 3))), [], ["pol", "--axes"]),
         (npy(np.zeros((0, 2))), [], ["no data"]),
         (npy(np.array(["text"])), [], ["dtype"]),

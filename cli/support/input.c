@@ -49,7 +49,8 @@ static ryle_status parse_sky_frequency(const char *text, void *value) {
 
 const option input_option_list[] = {
     {"format", "NAME", parse_text, AT(config.format),
-     "raw, npy, vdif, mark5b, dada, guppi or sigmf", .usual = "told by the content"},
+     "raw, npy, vdif, mark5b, mark4, dada, mwax, guppi, sigmf or wav",
+     .usual = "told by the content"},
     {"side-by-side", NULL, NULL, AT(side_by_side),
      "the files are different receivers, lined up by their start times"},
     {"runs", "N", parse_count, AT(config.side_by_side),
@@ -76,8 +77,8 @@ const option input_option_list[] = {
      .aliases = "frame_header frame_payload"},
     {"threads-are", "WHAT", parse_threads, AT(config.threads), "VDIF: receivers, pols or channels",
      .usual = "receivers"},
-    {"near", "DATE", parse_time, AT(near), "Mark 5B: a date within 500 days of the recording",
-     .aliases = "near_mjd"},
+    {"near", "DATE", parse_time, AT(near),
+     "Mark 5B and Mark 4: a date within 500 days of the recording", .aliases = "near_mjd"},
     {"skip", "TIME", parse_time_span, AT(skip), "start this far in, as 1.5s or 4096samples",
      .aliases = "first_time"},
     {"duration", "TIME", parse_time_limit, AT(duration), "read no more than this"},

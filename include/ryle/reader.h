@@ -39,8 +39,9 @@ typedef struct {
   /* Cuts the paths into this many runs of equal count, which are read side by side as further
    * receivers, over the span of time that they all cover. Default 1. */
   int64_t side_by_side;
-  /* "raw", "npy", "vdif", "mark5b", "dada", "guppi" or "sigmf". Default: told by the content, and
-   * raw if that tells nothing or the config has a type and an offset or frames. */
+  /* "raw", "npy", "vdif", "mark5b", "mark4", "dada", "mwax", "guppi", "sigmf" or "wav". Default:
+   * told by the content, and raw if that tells nothing or the config has a type and an offset or
+   * frames. */
   const char *format;
 
   /* Raw input needs a type. In other formats these supply or replace what the header says. */
@@ -52,7 +53,7 @@ typedef struct {
   int64_t frame_header;    /* raw: bytes to skip before each frame_payload bytes */
   int64_t frame_payload;
   ryle_axis threads; /* what VDIF threads are: receivers, polarisations or channels */
-  int64_t near_mjd;  /* Mark 5B: a day within 500 of the recording */
+  int64_t near_mjd;  /* a day within 500 of a Mark 5B recording, or 1,800 of a Mark 4 one */
 
   /* Facts that supply or replace the header's. They describe the input before any selection. */
   uint32_t given; /* which of the next five are set: RYLE_FACT_ bits */
@@ -101,6 +102,9 @@ typedef struct {
   /* These are NULL unless the header tells them. */
   const ryle_direction *direction; /* of the source */
   const char *feeds;               /* the two polarisations: "xy", "yx", "lr" or "rl" */
+  const char *frontend;            /* the receiver's name, as `telescope` is given */
+  int64_t calibrator;              /* 1 if the scan is of a switched noise source */
+  double calibrator_frequency;     /* at which that is switched, in Hz; 0 if it is not told */
 } ryle_reader_info;
 
 /* The buffers that reads fill. */

@@ -4,8 +4,10 @@
  *   1: epoch, in half years since 2000 (29-24), frame number in the second (23-0)
  *   2: version (31-29), log2 channels (28-24), frame length in 8 bytes (23-0)
  *   3: complex (31), bits - 1 (30-26), thread (25-16), station (15-0)
- *   4: extended data version, EDV (31-24); in EDV 1, 3 and 4, the unit (23) and the rate (22-0)
- *   5: in those EDVs, a sync word */
+ *   4: extended data version, EDV (31-24); in EDV 1 and 3, the unit (23) and the rate (22-0); in
+ *      EDV 4, the length of a mask (23-16)
+ *   5: in those EDVs, a sync word
+ *   6, 7: in EDV 4, the mask, with a set bit for each group of channels that is present */
 #ifndef RYLE_FORMATS_VDIF_H
 #define RYLE_FORMATS_VDIF_H
 

@@ -4,7 +4,7 @@ project(ryle-fuzz LANGUAGES C)
 
 set(root ${PROJECT_SOURCE_DIR}/../..)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(NEEDED REQUIRED IMPORTED_TARGET jansson erfa)
+pkg_check_modules(NEEDED REQUIRED IMPORTED_TARGET jansson erfa libarchive sndfile)
 add_compile_options(-O1 -g -fsanitize=fuzzer-no-link,address,undefined,float-cast-overflow
                     -fno-sanitize-recover=all)
 
@@ -21,7 +21,7 @@ file(GLOB core_sources CONFIGURE_DEPENDS ${root}/src/core/*.c)
 add_library(readers OBJECT ${sources} ${packet_sources} ${core_sources} no_kernels.c)
 target_include_directories(readers PUBLIC ${root}/include ${root}/src)
 target_compile_definitions(readers PUBLIC _GNU_SOURCE RYLE_VERSION="0" RYLE_HAVE_JANSSON
-                                          RYLE_HAVE_ERFA)
+                                          RYLE_HAVE_ERFA RYLE_HAVE_ARCHIVE RYLE_HAVE_SNDFILE)
 target_link_libraries(readers PUBLIC PkgConfig::NEEDED m)
 
 function(add_fuzzer name source)
@@ -31,7 +31,7 @@ function(add_fuzzer name source)
   target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer,address,undefined)
 endfunction()
 
-foreach(format raw npy vdif mark5b dada guppi sigmf)
+foreach(format raw npy vdif mark5b mark4 dada mwax guppi sigmf wav)
   add_fuzzer(${format} reader.c)
 endforeach()
 add_fuzzer(text text.c)

@@ -1,7 +1,9 @@
 """Writes small, sound recordings and tables for the fuzzers to start from: seeds.py FOLDER."""
 
+import io
 import struct
 import sys
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +14,7 @@ import recordings as r
 
 DATA = np.random.default_rng(1).bytes(10000)
 PIPE, RUN, SIDE_BY_SIDE, RATE = 1, 2, 4, 8  # as in reader.c
+XML = '<Definition RadioCenterFreq="1e8" UTCSeconds="1709294402"/>'.encode("utf-16-le")
 TEXTS = [
     "bytes=16,time=0:8:big,receiver=8:2,channel=10:2:4-15",
     "name,east,north,up,delay_ns\nA,0,1.5,0,3\nB,2e1,-1,0,4 us\n",
@@ -41,6 +44,23 @@ def guppi(step, **keys):
     return [r.guppi_block(DATA[:256], PKTIDX=i, **keys) for i in (0, step)]
 
 
+def mark4(tracks, frame):
+    return r.mark4_frame(np.zeros((20000, tracks // 2, 2)), 2, f"4167073812{5 * frame:03}")
+
+
+def mwax(**keys):
+    tables = {"IDX_DELAY_TABLE": "0+8", "IDX_PACKET_MAP": "8+2"}
+    return r.mwax(r.noise(1, (16, 1, 2)), 4, DATA[:10], size=512, **tables, **keys)
+
+
+def zipped():
+    result = io.BytesIO()
+    with zipfile.ZipFile(result, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("x.sigmf-data", DATA[:64])
+        archive.writestr("x.sigmf-meta", r.sigmf_meta())
+    return result.getvalue()
+
+
 def recordings():
     """For each format, pairs of files that make a run."""
     edv1 = (1 << 24 | 4, 0xACABFEED, 0, 0)
@@ -56,8 +76,25 @@ def recordings():
             vdif([0], range(8)),
             vdif([3, 1], [0, 2, 1, 4, 5], bits=2, log2_channels=2, legacy=1),
             vdif([0, 1], range(4), bits=4, complex=1, extension=edv1),
+            vdif([0], range(8), log2_channels=2, extension=(4 << 24 | 2 << 16, 0xACABFEED, 1, 0)),
+            [
+                a + b
+                for a, b in zip(
+                    *(vdif([0, 1], range(6), station=s) for s in (b"Ef", b"Wb")), strict=True
+                )
+            ],
         ],
         "mark5b": [[r.mark5b_frame(DATA, 999, 86399, 0), r.mark5b_frame(DATA[:64], 0, 0, 0)]],
+        "mark4": [[mark4(8, 0) + mark4(8, 1)[:400], mark4(8, 2)[:200]], [mark4(64, 0)[:1400], b""]],
+        "mwax": [[mwax(), mwax(OBS_OFFSET=8)]],
+        "wav": [
+            [
+                r.wav(DATA[:64], before=r.auxi(10**8, i), after=r.wav_chunk(b"note", b"x"))
+                for i in (0, 3)
+            ],
+            [r.wav(DATA[:60], 4, 24, before=r.wav_chunk(b"auxi", XML), rf64=True), b""],
+            [r.wav(DATA[:64], 1, 32, 3, size=8), r.wav(DATA[:64], 1, 32, 3, size=0)],
+        ],
         "dada": [
             [r.dada(DATA[:64], 256, FILE_SIZE=64), r.dada(DATA[:64], 256, OBS_OFFSET=96)],
             [r.dada(DATA[:512], 256, INSTRUMENT="MKBF", NPOL=1, NCHAN=1, PICOSECONDS=5), b""],
@@ -67,11 +104,15 @@ def recordings():
             guppi(3, OVERLAP=4),
             guppi(32, DIRECTIO=1, NANTS=2, NBITS=4, PIPERBLK=16, SYNCTIME=1700000000, CHAN_BW=2),
             guppi(4, PKTFMT="'SIMPLE'", NPOL=2),
+            guppi(2, DATATYPE="'FLOAT'", NBITS=16, NBEAM=2, PKTSTART=1),
+            [bytes(512) + b"".join(guppi(4, PKTFMT="'VDIF'"))[512:], b""],
         ],
         "sigmf": [
             [r.sigmf_meta(captures, num_channels=2, trailing_bytes=2, offset=0), DATA[:200]],
             [r.sigmf_meta(dated, datatype="rf64_be", dataset="b"), DATA[:200]],
             [r.sigmf_archive(r.sigmf_meta(), DATA[:64])[:3072], b""],
+            [r.sigmf_archive(r.sigmf_meta(), DATA[:64], "w:gz")] * 2,
+            [zipped(), b""],
         ],
     }
 

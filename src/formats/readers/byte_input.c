@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "core/integers.h"
+#include "formats/readers/archive_member.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -25,6 +26,8 @@ enum {
 typedef struct {
   char *path;
   int64_t framed_start, framed_end;
+  bool is_packed;
+  int64_t member; /* of the archive, if it is packed */
 } input_file;
 
 struct byte_input {
@@ -32,7 +35,8 @@ struct byte_input {
   bool is_pipe;
   int descriptor; /* one file is open at a time, so a run may have any number */
   const input_file *open_file;
-  int64_t pipe_position; /* framed */
+  archive_reader *archive; /* over the open file, once that is unpacked */
+  int64_t pipe_position;   /* framed */
   uint8_t *window;
   int64_t window_start, window_bytes, window_capacity;
   int64_t released, last_end;
@@ -72,6 +76,8 @@ static const char *name_of(const input_file *file) {
 static ryle_status switch_to(byte_input *input, const input_file *file) {
   if (file == input->open_file) return RYLE_OK;
   if (input->open_file) close(input->descriptor);
+  archive_close(input->archive);
+  input->archive = NULL;
   input->descriptor = is_stdin(file) ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                                      : open(file->path, O_RDONLY | O_CLOEXEC);
   input->open_file = input->descriptor < 0 ? NULL : file;
@@ -113,8 +119,21 @@ ryle_status input_open(const char *const *paths, int64_t count, byte_framing fra
   return RYLE_OK;
 }
 
+void input_unpack(byte_input *input, int64_t file, int64_t member, int64_t bytes) {
+  input_file *packed = &input->files[file];
+  packed->is_packed = true;
+  packed->member = member;
+  int64_t room = ENDLESS / 2 - input->files[input->file_count - 1].framed_end;
+  int64_t growth = min64(room, bytes - (packed->framed_end - packed->framed_start));
+  for (input_file *later = packed; later < input->files + input->file_count; later++) {
+    if (later > packed) later->framed_start += growth;
+    later->framed_end += growth;
+  }
+}
+
 void input_close(byte_input *input) {
   if (!input) return;
+  archive_close(input->archive);
   if (input->open_file) close(input->descriptor);
   for (int64_t i = 0; i < input->file_count; i++) free(input->files[i].path);
   free(input->window);
@@ -141,6 +160,15 @@ void input_release(byte_input *input, int64_t offset) {
   input->released = max64(input->released, offset);
 }
 
+static ryle_status unpack_some(byte_input *input, const input_file *file, int64_t offset,
+                               int64_t count, uint8_t *target, int64_t *got) {
+  *got = min64(count, file->framed_end - offset);
+  ryle_status status = input->archive ? RYLE_OK : archive_open(file->path, &input->archive);
+  if (status == RYLE_OK)
+    status = archive_copy(input->archive, file->member, offset - file->framed_start, *got, target);
+  return status == RYLE_OK ? RYLE_OK : FAIL(status, "%s: %s", file->path, ryle_error());
+}
+
 /* One system call, which scatters payloads to `target` and the headers between them to a sink.
  * `got` may be 0; at a pipe's end, that end becomes known. */
 static ryle_status read_some(byte_input *input, int64_t offset, int64_t count, uint8_t *target,
@@ -148,6 +176,7 @@ static ryle_status read_some(byte_input *input, int64_t offset, int64_t count, u
   int64_t framed = to_framed(input, offset), header = input->framing.header;
   const input_file *file = file_at(input, framed);
   TRY(switch_to(input, file));
+  if (file->is_packed) return unpack_some(input, file, offset, count, target, got);
   uint8_t sink[SMALL_READ];
   struct iovec vectors[MOST_VECTORS];
   int used = 0;
@@ -244,7 +273,8 @@ ryle_status input_peek(byte_input *input, int64_t offset, int64_t count, byte_sp
 }
 
 ryle_status input_copy(byte_input *input, int64_t offset, int64_t count, void *target) {
-  if (in_window(input, offset, count) || (count < SMALL_READ && follows_closely(input, offset))) {
+  if (in_window(input, offset, count) || (count < SMALL_READ && follows_closely(input, offset) &&
+                                          !file_at(input, offset)->is_packed)) {
     byte_span span;
     TRY(input_peek(input, offset, count, &span));
     memcpy(target, span.bytes, span.count);
@@ -262,8 +292,8 @@ static bool copy_in_parallel(byte_input *input, byte_rows rows) {
   enum { PART_BYTES = 256 << 10, MOST_THREADS = 4 };
   int threads = (int)min64(MOST_THREADS, omp_get_max_threads() / 2);
   const input_file *file = file_at(input, rows.offset);
-  if (threads < 2 || input->is_pipe || input->framing.payload || rows.bytes < SMALL_READ ||
-      rows.count * rows.bytes < threads * PART_BYTES ||
+  if (threads < 2 || input->is_pipe || file->is_packed || input->framing.payload ||
+      rows.bytes < SMALL_READ || rows.count * rows.bytes < threads * PART_BYTES ||
       rows.offset + (rows.count - 1) * rows.stride + rows.bytes > file->framed_end ||
       switch_to(input, file) != RYLE_OK)
     return false;

@@ -21,6 +21,9 @@ typedef struct {
 
 ryle_status input_open(const char *const *paths, int64_t count, byte_framing framing,
                        byte_input **input);
+/* Lets a member of an archive, of so many bytes, stand for that file of the run. Reading it is
+ * quick only forwards, by input_copy. */
+void input_unpack(byte_input *input, int64_t file, int64_t member, int64_t bytes);
 void input_close(byte_input *input);
 
 bool input_is_pipe(const byte_input *input);

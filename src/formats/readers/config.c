@@ -51,7 +51,7 @@ static ryle_status check_paths(const char *const *paths, int64_t count) {
 ryle_status selected_times(const ryle_reader_config *config, double rate, int64_t *first,
                            int64_t *times) {
   if ((config->skip || config->duration) && !rate)
-    return FAIL(RYLE_INVALID, "a selection in seconds needs the rate; --rate supplies it");
+    return FAIL(RYLE_INVALID, "a selection in seconds needs the rate; `rate` supplies it");
   if ((config->skip + config->duration) * rate > 0x1p59)
     return FAIL(RYLE_INVALID, "the selection ends after more than 2^59 samples");
   *first = config->skip ? llround(config->skip * rate) : config->first_time;

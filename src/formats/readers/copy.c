@@ -37,6 +37,9 @@ static void copy_bits(copy *job, int64_t from_bit, int64_t bits) {
 }
 
 static inline float narrowed(const uint8_t *stored, wide_type type, bool big_endian) {
+  if (type == WIDE_I24)
+    return (float)((int8_t)stored[big_endian ? 0 : 2] * 65536 + stored[1] * 256 +
+                   stored[big_endian ? 2 : 0]);
   if (type == WIDE_I32 || type == WIDE_U32) {
     uint32_t code;
     memcpy(&code, stored, sizeof code);

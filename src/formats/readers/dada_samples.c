@@ -50,12 +50,12 @@ static ryle_status read_type(keywords header, ryle_type *type) {
   double channels = 1;
   keyword_real(header, "NCHAN", &channels);
   if (!keyword_is(header, "NBIT", "-32"))
-    TRY(needed_integer(header, "NBIT", 64, 0, "--type", &bits));
+    TRY(needed_integer(header, "NBIT", 64, 0, "`type`", &bits));
   if (has_keyword(header, "NDIM") || !band_fits(header, channels, 1))
-    TRY(needed_integer(header, "NDIM", 2, 0, "--type", &parts));
+    TRY(needed_integer(header, "NDIM", 2, 0, "`type`", &parts));
   *type = bits < 32 ? integer_type(bits, parts == 2) : parts == 2 ? RYLE_CF32 : RYLE_F32;
   if (*type && bits <= 32) return RYLE_OK;
-  return FAIL(RYLE_UNSUPPORTED, "NBIT is %" PRId64 ", not 1, 2, 4, 8, 16 or 32; --type replaces it",
+  return FAIL(RYLE_UNSUPPORTED, "NBIT is %" PRId64 ", not 1, 2, 4, 8, 16 or 32; `type` replaces it",
               bits);
 }
 
@@ -64,10 +64,15 @@ static ryle_status take_coding(source *self, keywords header, const back_end *ma
   if (!coding.type) TRY(read_type(header, &coding.type));
   int bits = ryle_type_bits(coding.type);
   if (!self->config->type && bits < 32) {
+    char encoding[TEXT_BYTES];
     if (keyword_is(header, "ENCODING", "OFFSETBINARY"))
       coding.encoding = RYLE_OFFSET;
     else if (keyword_is(header, "ENCODING", "TWOSCOMPLEMENT"))
       coding.encoding = RYLE_TWOS_COMPLEMENT;
+    else if (keyword_text(header, "ENCODING", encoding))
+      return FAIL(RYLE_UNSUPPORTED,
+                  "ENCODING is %s, not TWOSCOMPLEMENT or OFFSETBINARY; `type` replaces it",
+                  encoding);
     else if (maker)
       coding.encoding = maker->encoding;
     else if (bits < 8 && !self->config->encoding)
@@ -109,8 +114,8 @@ static void assume_order(source *self, keywords header, ryle_layout *layout) {
     snprintf(start, sizeof start, "time,receiver=%" PRId64, axis_length(layout, RYLE_RECEIVER));
   snprintf(axes[0], sizeof axes[0], "%s,pol=2,channel=%" PRId64, start, channels);
   snprintf(axes[1], sizeof axes[1], "%s,channel=%" PRId64 ",pol=2", start, channels);
-  ryle_warn("%s tells no order of its samples, so it is read as %s would, with --axes %s; a file "
-            "made for %s needs --axes %s",
+  ryle_warn("%s tells no order of its samples, so it is read as %s would, with `axes` %s; a file "
+            "made for %s needs `axes` %s",
             input_name(self->input, 0), readers[for_dspsr], axes[for_dspsr], readers[!for_dspsr],
             axes[!for_dspsr]);
 }
@@ -122,7 +127,7 @@ static void take_order(source *self, keywords header, ryle_layout *layout) {
     if (keyword_is(header, "INSTRUMENT", back_ends[i].instrument)) other = back_ends[i].instrument;
   if (other) {
     self->assumed |= RYLE_FACT_AXES;
-    ryle_warn("%s: %s packs its samples in a way that Ryle does not know; --axes gives their order",
+    ryle_warn("%s: %s packs its samples in a way that Ryle does not know; `axes` gives their order",
               name, other);
     return;
   }
@@ -131,7 +136,7 @@ static void take_order(source *self, keywords header, ryle_layout *layout) {
   if (*order &&
       layout->dimensions[1].length * layout->dimensions[2].length * layout->dimensions[3].length >
           1)
-    ryle_warn("%s: ORDER is %s, which is ignored; --axes gives the order of the samples", name,
+    ryle_warn("%s: ORDER is %s, which is ignored; `axes` gives the order of the samples", name,
               order);
   assume_order(self, header, layout);
 }
@@ -144,10 +149,10 @@ static ryle_status take_layout(source *self, keywords header, const back_end *ma
   int64_t receivers = axis_length(axes, RYLE_RECEIVER), channels = axis_length(axes, RYLE_CHANNEL);
   int64_t pols;
   if (!receivers) TRY(keyword_integer(header, "NANT", 1, RYLE_READER_MAX_RECEIVERS, &receivers));
-  TRY(needed_integer(header, "NPOL", 2, axis_length(axes, RYLE_POL), "--axes pol=N", &pols));
+  TRY(needed_integer(header, "NPOL", 2, axis_length(axes, RYLE_POL), "`axes` pol=N", &pols));
   if (!channels && !has_keyword(header, "NCHAN"))
     channels = band_fits(header, 1, self->coding.type & RYLE_COMPLEX ? 2 : 1);
-  TRY(needed_integer(header, "NCHAN", RYLE_READER_MAX_CHANNELS, channels, "--axes channel=N",
+  TRY(needed_integer(header, "NCHAN", RYLE_READER_MAX_CHANNELS, channels, "`axes` channel=N",
                      &channels));
   layout = (ryle_layout){4,
                          {{.axis = RYLE_TIME},

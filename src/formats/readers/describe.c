@@ -14,6 +14,7 @@ ryle_type integer_type(int64_t bits, bool is_complex) {
 }
 
 int stored_bits(const source *self) {
+  if (self->wide == WIDE_I24) return 24;
   return self->wide == WIDE_F64 || self->wide == WIDE_I64 ? 64 : ryle_type_bits(self->coding.type);
 }
 
@@ -77,7 +78,7 @@ static ryle_status check_lengths(const source *self, const ryle_layout *layout) 
     if (length > limits[axis])
       return FAIL(self->config->axes ? RYLE_INVALID : RYLE_BAD_DATA,
                   "the %s axis has a length of %" PRId64 ", and the limit is %" PRId64
-                  "; --axes names the axes",
+                  "; `axes` names the axes",
                   ryle_axis_name((ryle_axis)axis), length, limits[axis]);
   }
   int64_t parts = axis_length(layout, RYLE_PART);
@@ -96,7 +97,7 @@ ryle_status set_layout(source *self, ryle_layout layout) {
   for (int i = 0; i < layout.rank; i++) {
     if (i == time) continue;
     if (!layout.dimensions[i].length)
-      return FAIL(RYLE_INVALID, "--axes must give %s a length, as in %s=2",
+      return FAIL(RYLE_INVALID, "`axes` must give %s a length, as in %s=2",
                   ryle_axis_name(layout.dimensions[i].axis),
                   ryle_axis_name(layout.dimensions[i].axis));
     bits *= (double)layout.dimensions[i].length;
@@ -107,13 +108,14 @@ ryle_status set_layout(source *self, ryle_layout layout) {
 
   /* Axes of length 1 would make rows of what is really one. */
   self->layout.rank = 0;
-  self->rows = self->granule_times = 1;
+  self->rows = self->granule_times = self->inputs = 1;
   self->granule_bits = stored_bits(self);
   for (int i = 0; i < layout.rank; i++) {
     ryle_dimension dimension = layout.dimensions[i];
     if (i == time) dimension.length = 0;
     if (i == time) self->time_dimension = self->layout.rank;
     if (dimension.length != 1) self->layout.dimensions[self->layout.rank++] = dimension;
+    if (dimension.axis <= RYLE_CHANNEL) self->inputs *= dimension.length;
     if (i < time) self->rows *= dimension.length;
     if (i > time) self->granule_bits *= dimension.length;
     if (i > time && dimension.axis == RYLE_TIME) self->granule_times *= dimension.length;
@@ -148,7 +150,7 @@ void set_start(source *self, ryle_status status, ryle_time start) {
     self->start = start;
     self->known |= RYLE_FACT_START;
   } else if (!(self->config->given & RYLE_FACT_START)) {
-    ryle_warn("%s: the start time is unusable (%s); --start supplies one",
+    ryle_warn("%s: the start time is unusable (%s); `start` supplies one",
               input_name(self->input, 0), ryle_error());
   }
 }

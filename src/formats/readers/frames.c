@@ -73,10 +73,21 @@ ryle_status find_frame(source *self, int64_t *position, bool release, found_fram
   return RYLE_OK;
 }
 
+/* What is lost is at least a packet, so it is enough to look here and there. */
+bool holds_fill_pattern(byte_span payload) {
+  enum { STEP_BYTES = 512 };
+  static const char pattern[] = "\x44\x33\x22\x11\x44\x33\x22\x11";
+  for (int64_t at = 0; at + 8 <= payload.count; at += STEP_BYTES)
+    if (!memcmp(payload.bytes + at, pattern, 8)) return true;
+  return false;
+}
+
 /* The frame's place among those of its thread, counted from the recording's start. */
 static bool frame_index(const frame_stream *stream, frame_label label, int64_t *index) {
   if (!label.valid || label.number >= stream->frames_per_second) return false;
-  int64_t second = label.second - stream->wrong_seconds[label.thread_id] - stream->first_second;
+  int thread = find_thread(stream, label);
+  int64_t second = label.second - stream->first_second;
+  if (thread >= 0) second -= stream->threads[thread].wrong_seconds;
   *index = second * stream->frames_per_second + label.number - stream->first_number;
   return (double)llabs(*index) * (double)stream->frame_times < (double)MOST_TIMES;
 }
@@ -105,13 +116,62 @@ static ryle_status confirm_jump(source *self, int64_t index, bool *confirmed) {
   return RYLE_OK;
 }
 
+/* Whether the next two frames of the label's thread, from `position` on, lie in this range. */
+static ryle_status lies_between(source *self, frame_label label, int64_t position, int64_t lowest,
+                                int64_t highest, bool *between) {
+  enum { MOST_FRAMES = 256 };
+  int witnesses = 0;
+  for (int i = 0; i < min64(4 * self->threads, MOST_FRAMES) && witnesses < 2; i++) {
+    byte_span span;
+    frame_label other;
+    bool found;
+    int64_t index;
+    TRY(frame_at(self, position + i * self->frames->frame_bytes, &span, &other, &found));
+    if (!found) break;
+    if (other.thread_id != label.thread_id || other.station != label.station) continue;
+    if (!frame_index(self->frames, other, &index) || index < lowest || index > highest) break;
+    witnesses++;
+  }
+  *between = witnesses == 2;
+  return RYLE_OK;
+}
+
+/* A whole stretch of frames may have times that are too late. That shows where the file goes back
+ * to the time before them. With no such time to go by, they must be too late for a gap. */
+static ryle_status find_damage_end(source *self, frame_label label, int64_t index) {
+  const frame_stream *stream = self->frames;
+  source_cursor *cursor = &self->cursor;
+  int64_t lowest = cursor->has_frame ? cursor->frame_index : 0;
+  int64_t highest = index - (cursor->has_frame ? stream->depth / self->threads
+                                               : MOST_GAP_SECONDS * stream->frames_per_second);
+  int64_t left =
+      (input_file_end(self->input, cursor->position - 1) - cursor->position) / stream->frame_bytes;
+  int64_t last = min64(left, input_is_pipe(self->input) ? stream->depth : left) - 2 * self->threads;
+  for (int64_t ahead = 1; lowest < highest && ahead < 2 * last; ahead *= 2) {
+    int64_t position = cursor->position + min64(ahead, last) * stream->frame_bytes;
+    bool goes_back;
+    TRY(lies_between(self, label, position, lowest, highest, &goes_back));
+    if (!goes_back) continue;
+    cursor->damage_end = position;
+    cursor->damage_index = highest + 1;
+    break;
+  }
+  return RYLE_OK;
+}
+
+static bool is_damaged(const source_cursor *cursor, int64_t index) {
+  return cursor->position <= cursor->damage_end && index >= cursor->damage_index;
+}
+
 static ryle_status check_time(source *self, found_frame *frame, int64_t *index, bool *sound) {
   source_cursor *cursor = &self->cursor;
-  *sound = frame_index(self->frames, frame->label, index);
+  *sound = frame_index(self->frames, frame->label, index) && !is_damaged(cursor, *index);
   if (!*sound || (cursor->has_frame && is_near(self, *index, cursor->frame_index))) return RYLE_OK;
   TRY(confirm_jump(self, *index, sound));
+  if (*sound) TRY(find_damage_end(self, frame->label, *index));
+  *sound &= !is_damaged(cursor, *index);
   if (*sound && cursor->has_frame)
-    TRY(check_gap(self, (*index - cursor->frame_index) * self->frames->frame_times));
+    TRY(check_gap(self, *index * self->frames->frame_times - cursor->end_time));
   return input_peek(self->input, cursor->position - frame->payload.count, frame->payload.count,
                     &frame->payload);
 }
@@ -145,22 +205,26 @@ ryle_status next_frame_piece(source *self, piece *next) {
     counters->invalid_frames += !sound;
     cursor->invalid_run = sound ? 0 : cursor->invalid_run + !frame.label.valid;
     if (!sound) continue;
+    int thread = find_thread(stream, frame.label);
+    int place = thread < 0 || index < 0 ? -1 : stream->threads[thread].place;
+    counters->unused_frames += place < 0;
+    if (place < 0) continue;
     cursor->has_frame = true;
     cursor->frame_index = index;
-    int thread = stream->thread_of_id[frame.label.thread_id];
-    counters->unused_frames += thread < 0 || index < 0;
-    if (thread < 0 || index < 0) continue;
 
     int64_t times = stream->frame_times;
-    if (frame.payload.count + stream->header_bytes < stream->frame_bytes) {
+    bool is_cut = frame.payload.count + stream->header_bytes < stream->frame_bytes;
+    if (stream->unpack) frame.payload = stream->unpack(self, frame.payload);
+    if (is_cut) {
       int64_t granules = frame.payload.count * 8 / self->granule_bits;
       counters->leftover_bytes += frame.payload.count - divide_up(granules * self->granule_bits, 8);
       times = granules * self->granule_times;
     }
-    *next = (piece){.thread = thread,
+    *next = (piece){.thread = place,
                     .time = index * stream->frame_times,
                     .times = times,
-                    .bytes = frame.payload.bytes};
+                    .bytes = frame.payload.bytes,
+                    .holes = frame.label.holes};
   }
   if (next->times) cursor->end_time = max64(cursor->end_time, next->time + next->times);
   return RYLE_OK;

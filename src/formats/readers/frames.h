@@ -9,10 +9,19 @@ enum { MOST_THREADS = 1024 };
 
 typedef struct {
   bool valid; /* if not, the other members may be nonsense */
-  int thread_id;
+  int thread_id, station;
   int64_t second; /* as a ryle_time counts them */
   int64_t number;
+  uint64_t holes; /* as in a piece */
 } frame_label;
+
+/* The frames that have one thread id and one station. */
+typedef struct {
+  int id, station;
+  int next;              /* the next with this id, or -1 */
+  int place;             /* among the source's threads; -1 if it is not one of them */
+  int64_t wrong_seconds; /* what its clock is ahead */
+} frame_thread;
 
 /* Reads a header, and tells whether it is one of this recording's. At least `header_bytes` are
  * there, and more unless the input ends. */
@@ -23,13 +32,25 @@ typedef struct frame_stream {
   frame_decoder *decode;
   int64_t header_bytes, frame_bytes;
   double header_rate; /* samples a second, or 0 if the header does not tell */
+  /* Only if the header takes the place of samples: turns a payload into those of the whole frame,
+   * which stay valid until the next call. */
+  byte_span (*unpack)(source *, byte_span payload);
 
   int64_t frame_times, frames_per_second;
   int64_t depth; /* how many frames may pass one that is late */
   int64_t first_second, first_number;
-  int16_t thread_of_id[MOST_THREADS];  /* -1: not among the threads */
-  int64_t wrong_seconds[MOST_THREADS]; /* by id: what its clock is ahead */
+  int thread_count;
+  frame_thread threads[MOST_THREADS];
+  int first_with_id[MOST_THREADS]; /* or -1 */
 } frame_stream;
+
+/* The label's index in the stream's threads, or -1. */
+static inline int find_thread(const frame_stream *stream, frame_label label) {
+  int thread = stream->first_with_id[label.thread_id];
+  while (thread >= 0 && stream->threads[thread].station != label.station)
+    thread = stream->threads[thread].next;
+  return thread;
+}
 
 /* For the format's `open`, after set_layout, with cursor.position at or before the first frame. It
  * finds the threads, the rate and the start. */
@@ -53,6 +74,23 @@ typedef struct {
 /* Takes the next frame at or after `position`, and counts the junk before it. */
 ryle_status find_frame(source *self, int64_t *position, bool release, found_frame *frame,
                        int64_t *junk);
+
+/* Whether a recorder put its fill pattern in the place of some of these bytes. */
+bool holds_fill_pattern(byte_span payload);
+
+/* For headers that give the date only to within a cycle of `days`: the last day that it may be. It
+ * is half a cycle after the config's rough date or, with a warning, tomorrow. */
+ryle_status latest_possible_day(source *self, const char *format_name, int64_t days, int64_t *day);
+
+/* Of digits of 4 bits each. Negative if one is above 9. */
+static inline int64_t from_decimal_digits(uint32_t digits) {
+  int64_t value = 0;
+  for (int shift = 28; shift >= 0; shift -= 4) {
+    if ((digits >> shift & 15) > 9) return -1;
+    value = 10 * value + (digits >> shift & 15);
+  }
+  return value;
+}
 
 static inline uint32_t header_word(const uint8_t *header, int index) {
   const uint8_t *b = header + 4 * index;

@@ -3,6 +3,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <time.h>
 
 enum {
   REORDER_BYTES = 16 << 20,
@@ -14,10 +15,11 @@ enum {
 
 typedef struct {
   frame_label *labels;
-  int64_t count;
+  int *threads; /* of each label; -1 for some that are invalid */
+  int64_t count, in_first_file;
   int64_t end;             /* the position after them */
   int64_t leading_invalid; /* frames before the first valid one, which are not among the labels */
-  int64_t first[MOST_THREADS]; /* by id: the thread's first sound label, or -1 */
+  int64_t first[MOST_THREADS]; /* each thread's first sound label, or -1 */
 } head;
 
 /* Reading will start at the first valid frame, so that a pipe need not keep what came before. */
@@ -38,39 +40,81 @@ static ryle_status read_head(source *self, head *seen) {
           (ryle_reader_counters){.invalid_frames = seen->leading_invalid, .leftover_bytes = junk};
     }
     if (seen->count || frame.label.valid) seen->labels[seen->count++] = frame.label;
+    if (seen->end <= input_nth_end(self->input, 0)) seen->in_first_file = seen->count;
   }
   if (seen->count) return RYLE_OK;
   return FAIL(RYLE_BAD_DATA, "it holds no data: %s",
               seen->leading_invalid ? "every frame is marked invalid" : "no frame was found");
 }
 
+static int add_thread(frame_stream *stream, frame_label label) {
+  if (stream->thread_count == MOST_THREADS) return -1;
+  int *first = &stream->first_with_id[label.thread_id];
+  stream->threads[stream->thread_count] =
+      (frame_thread){.id = label.thread_id, .station = label.station, .next = *first, .place = -1};
+  return *first = stream->thread_count++;
+}
+
+/* An invalid frame's station may be nonsense, so it starts a thread only if its id has none. */
+static ryle_status list_threads(frame_stream *stream, head *seen) {
+  for (int id = 0; id < MOST_THREADS; id++) stream->first_with_id[id] = -1;
+  for (int valid = 1; valid >= 0; valid--)
+    for (int64_t i = 0; i < seen->count; i++) {
+      frame_label label = seen->labels[i];
+      if (label.valid != valid) continue;
+      int *thread = &seen->threads[i];
+      *thread = find_thread(stream, label);
+      if (*thread < 0 && (valid || stream->first_with_id[label.thread_id] < 0))
+        *thread = add_thread(stream, label);
+      if (*thread < 0 && valid)
+        return FAIL(RYLE_BAD_DATA, "its stations have more than %d threads, which is the limit",
+                    MOST_THREADS);
+    }
+  return RYLE_OK;
+}
+
+/* Marks as invalid the frames that are too far for a gap from most of their thread's. */
+static void drop_absurd_times(head *seen) {
+  int64_t usual[MOST_THREADS], lead[MOST_THREADS] = {0}; /* a majority vote, in one pass */
+  for (int voted = 0; voted < 2; voted++)
+    for (int64_t i = 0; i < seen->in_first_file; i++) {
+      frame_label *label = &seen->labels[i];
+      int thread = seen->threads[i];
+      if (!label->valid) continue;
+      if (!voted && !lead[thread]) usual[thread] = label->second;
+      bool agrees = llabs(label->second - usual[thread]) <= MOST_GAP_SECONDS;
+      lead[thread] += agrees ? 1 : -1;
+      if (voted) label->valid = agrees;
+    }
+}
+
 /* A thread's first frame may have a damaged time, so the next one must confirm it. */
 static void find_first_frames(head *seen) {
   int64_t previous[MOST_THREADS];
   bool confirmed[MOST_THREADS] = {0};
-  for (int id = 0; id < MOST_THREADS; id++) seen->first[id] = previous[id] = -1;
+  for (int one = 0; one < MOST_THREADS; one++) seen->first[one] = previous[one] = -1;
   for (int64_t i = 0; i < seen->count; i++) {
     frame_label label = seen->labels[i];
-    int id = label.thread_id;
-    if (!label.valid || confirmed[id]) continue;
-    confirmed[id] =
-        previous[id] >= 0 && llabs(label.second - seen->labels[previous[id]].second) <= 2;
-    if (confirmed[id] || previous[id] < 0) seen->first[id] = confirmed[id] ? previous[id] : i;
-    previous[id] = i;
+    int one = seen->threads[i];
+    if (!label.valid || confirmed[one]) continue;
+    confirmed[one] =
+        previous[one] >= 0 && llabs(label.second - seen->labels[previous[one]].second) <= 2;
+    if (confirmed[one] || previous[one] < 0) seen->first[one] = confirmed[one] ? previous[one] : i;
+    previous[one] = i;
   }
 }
 
 /* The clock that most threads agree with; of equals, the first in the file. */
 static int reference_thread(const head *seen) {
   int best = -1, best_votes = 0;
-  for (int id = 0; id < MOST_THREADS; id++) {
-    if (seen->first[id] < 0) continue;
+  for (int one = 0; one < MOST_THREADS; one++) {
+    if (seen->first[one] < 0) continue;
     int votes = 0;
     for (int other = 0; other < MOST_THREADS; other++)
       votes += seen->first[other] >= 0 &&
-               seen->labels[seen->first[other]].second == seen->labels[seen->first[id]].second;
-    if (votes > best_votes || (votes == best_votes && seen->first[id] < seen->first[best])) {
-      best = id;
+               seen->labels[seen->first[other]].second == seen->labels[seen->first[one]].second;
+    if (votes > best_votes || (votes == best_votes && seen->first[one] < seen->first[best])) {
+      best = one;
       best_votes = votes;
     }
   }
@@ -86,14 +130,14 @@ static ryle_status count_frames_per_second(source *self, const head *seen, int r
     found_frame frame;
     TRY(find_frame(self, &position, false, &frame, &junk));
     if (!frame.payload.bytes) break;
-    if (!frame.label.valid || frame.label.thread_id != reference) continue;
+    if (!frame.label.valid || find_thread(self->frames, frame.label) != reference) continue;
     if (frame.label.second < second || frame.label.second > second + MOST_GAP_SECONDS) continue;
     highest = max64(highest, frame.label.number);
     new_second |= frame.label.second > second;
   }
   if (!new_second)
     return FAIL(RYLE_INVALID, "the sample rate is not in the headers, and no new second starts "
-                              "from which to count it; --rate supplies it");
+                              "from which to count it; `rate` supplies it");
   self->frames->frames_per_second = highest + 1;
   self->assumed |= RYLE_FACT_RATE;
   return RYLE_OK;
@@ -123,14 +167,14 @@ static ryle_status find_rate(source *self, const head *seen, int reference) {
         "%s of %.10g a second makes %.10g frames of %" PRId64
         " samples, but a second holds a whole number of frames, and one has the number %" PRId64
         "%s",
-        given ? "a --rate" : "the header's rate", rate, frames, stream->frame_times, number,
-        given ? "" : "; --rate replaces it");
+        given ? "a `rate`" : "the header's rate", rate, frames, stream->frame_times, number,
+        given ? "" : "; `rate` replaces it");
   stream->frames_per_second = llround(frames);
   if (!rate) TRY(count_frames_per_second(self, seen, reference));
   self->rate = (double)(stream->frames_per_second * stream->frame_times);
   self->known |= RYLE_FACT_RATE;
   if (self->rate <= MOST_RATE) return RYLE_OK;
-  return FAIL(RYLE_BAD_DATA, "the headers make %.3g samples a second; --rate replaces that",
+  return FAIL(RYLE_BAD_DATA, "the headers make %.3g samples a second; `rate` replaces that",
               self->rate);
 }
 
@@ -152,11 +196,11 @@ static void correct_clocks(source *self, const head *seen, int reference) {
   bool warned = false;
   for (int64_t i = 0; i < seen->count; i++) {
     frame_label label = seen->labels[i];
-    if (label.valid && label.thread_id == reference && i > seen->first[reference]) beside = label;
-    if (!label.valid || seen->first[label.thread_id] != i) continue;
+    if (label.valid && seen->threads[i] == reference && i > seen->first[reference]) beside = label;
+    if (!label.valid || seen->first[seen->threads[i]] != i) continue;
     int64_t ahead = frames_between(stream, beside, label);
     if (llabs(ahead) <= limit || llabs(frames_between(stream, start, label)) <= limit) continue;
-    stream->wrong_seconds[label.thread_id] =
+    stream->threads[seen->threads[i]].wrong_seconds =
         llround((double)ahead / (double)stream->frames_per_second);
     char theirs[RYLE_TIME_TEXT_BYTES] = "?", ours[RYLE_TIME_TEXT_BYTES] = "?";
     ryle_time_format(time_of_frame(self, label.second, label.number), -1, theirs);
@@ -164,48 +208,117 @@ static void correct_clocks(source *self, const head *seen, int reference) {
     if (!warned)
       ryle_warn("%s: thread %d starts at %s but thread %d at %s; threads are aligned by frame "
                 "number, and the second of those times is used",
-                input_name(self->input, 0), label.thread_id, theirs, reference, ours);
+                input_name(self->input, 0), label.thread_id, theirs, start.thread_id, ours);
     warned = true;
   }
 }
 
-/* A thread counts if it has a valid frame, or an invalid one whose time is right. */
-static void find_threads_and_start(source *self, const head *seen, int reference) {
+/* Counts each thread's frames: valid ones, and others whose time is right. Lowers `earliest` to
+ * the first of all, counted from the reference's. */
+static void count_frames(source *self, const head *seen, int reference, int64_t *frames,
+                         int64_t *earliest) {
   frame_stream *stream = self->frames;
   frame_label start = seen->labels[seen->first[reference]];
-  bool present[MOST_THREADS] = {0};
-  int64_t earliest = 0;
   for (int64_t i = 0; i < seen->count; i++) {
     frame_label label = seen->labels[i];
-    label.second -= stream->wrong_seconds[label.thread_id];
+    int thread = seen->threads[i];
+    if (thread < 0) continue;
+    label.second -= stream->threads[thread].wrong_seconds;
     int64_t index = frames_between(stream, start, label);
     bool near = llabs(index) <= seen->count && label.number < stream->frames_per_second;
-    present[label.thread_id] |= label.valid || near;
-    bool starts_thread = seen->first[label.thread_id] == i &&
-                         llabs(index) / stream->frames_per_second <= MOST_GAP_SECONDS;
-    if (label.valid && (near || starts_thread)) earliest = min64(earliest, index);
+    frames[thread] += label.valid || near;
+    bool starts_thread =
+        seen->first[thread] == i && llabs(index) / stream->frames_per_second <= MOST_GAP_SECONDS;
+    if (label.valid && (near || starts_thread)) *earliest = min64(*earliest, index);
   }
-  self->threads = 0;
-  for (int id = 0; id < MOST_THREADS; id++)
-    stream->thread_of_id[id] = (int16_t)(present[id] ? self->threads++ : -1);
-  stream->first_second = start.second;
-  stream->first_number = start.number + earliest - seen->leading_invalid / self->threads;
-  set_start(self, RYLE_OK, time_of_frame(self, stream->first_second, stream->first_number));
+}
+
+/* A station with a single frame, beside one that has several with that id, is a damaged header. */
+static bool is_real_thread(const frame_stream *stream, const int64_t *frames, int thread) {
+  int other = stream->first_with_id[stream->threads[thread].id];
+  for (; frames[thread] == 1 && other >= 0; other = stream->threads[other].next)
+    if (frames[other] > 2) return false;
+  return frames[thread] > 0;
+}
+
+static int compare_keys(const void *a, const void *b) { return *(const int *)a - *(const int *)b; }
+
+/* Replaces each key by its place among the different ones, and returns how many those are. */
+static int rank_keys(int *keys, int count) {
+  int sorted[MOST_THREADS], different = 0;
+  memcpy(sorted, keys, (size_t)count * sizeof *keys);
+  qsort(sorted, (size_t)count, sizeof *sorted, compare_keys);
+  for (int i = 0; i < count; i++)
+    if (!i || sorted[i] != sorted[different - 1]) sorted[different++] = sorted[i];
+  for (int i = 0; i < count; i++) {
+    int place = 0;
+    while (place < different && sorted[place] != keys[i]) place++;
+    keys[i] = place;
+  }
+  return different;
+}
+
+/* Threads come in the order of their ids. Where stations share an id, the stations come first. */
+static ryle_status order_threads(source *self, const int64_t *frames) {
+  frame_stream *stream = self->frames;
+  int real[MOST_THREADS], ids[MOST_THREADS], stations[MOST_THREADS], places[MOST_THREADS];
+  int count = 0;
+  for (int thread = 0; thread < stream->thread_count; thread++) {
+    if (!is_real_thread(stream, frames, thread)) continue;
+    ids[count] = stream->threads[thread].id;
+    stations[count] = stream->threads[thread].station;
+    real[count++] = thread;
+  }
+  int id_count = rank_keys(ids, count), station_count = rank_keys(stations, count);
+  if (station_count > 1) *self->telescope = 0;
+  bool share_ids = id_count < count;
+  for (int i = 0; i < count; i++) places[i] = (share_ids ? stations[i] * id_count : 0) + ids[i];
+  if (share_ids && self->thread_axis != RYLE_RECEIVER) self->stations = station_count;
+  self->threads = self->stations > 1 ? self->stations * id_count : rank_keys(places, count);
+  for (int i = 0; i < count; i++) stream->threads[real[i]].place = places[i];
+  return check_range("the number of stations times that of threads", self->threads, 1,
+                     MOST_THREADS);
 }
 
 static ryle_status study_head(source *self, head *seen) {
+  frame_stream *stream = self->frames;
   TRY(read_head(self, seen));
+  TRY(list_threads(stream, seen));
+  drop_absurd_times(seen);
   find_first_frames(seen);
   int reference = reference_thread(seen);
   TRY(find_rate(self, seen, reference));
   correct_clocks(self, seen, reference);
-  find_threads_and_start(self, seen, reference);
+  int64_t frames[MOST_THREADS] = {0}, earliest = 0;
+  count_frames(self, seen, reference, frames, &earliest);
+  TRY(order_threads(self, frames));
+  frame_label start = seen->labels[seen->first[reference]];
+  stream->first_second = start.second;
+  stream->first_number = start.number + earliest - seen->leading_invalid / self->threads;
+  set_start(self, RYLE_OK, time_of_frame(self, stream->first_second, stream->first_number));
+  return RYLE_OK;
+}
+
+ryle_status latest_possible_day(source *self, const char *format_name, int64_t days, int64_t *day) {
+  enum { UNIX_EPOCH_MJD = 40587 };
+  int64_t near = self->config->near_mjd;
+  double seconds;
+  if (!near && self->config->given & RYLE_FACT_START)
+    TRY(ryle_time_to_mjd(self->config->start, &near, &seconds));
+  *day = near ? near + days / 2 : UNIX_EPOCH_MJD + time(NULL) / 86400 + 1;
+  if (near) return RYLE_OK;
+  self->assumed |= RYLE_FACT_START;
+  ryle_warn("%s: %s records the date only to within %" PRId64 " days, so the latest that fits is "
+            "taken; `near_mjd` gives a rough date",
+            input_name(self->input, 0), format_name, days);
   return RYLE_OK;
 }
 
 ryle_status open_frames(source *self, const frame_stream *format) {
-  int64_t payload_bits = 8 * (format->frame_bytes - format->header_bytes);
-  if (self->rows > 1) return FAIL(RYLE_INVALID, "--axes must start with time in this format");
+  int64_t payload_bits = 8 * (format->frame_bytes - (format->unpack ? 0 : format->header_bytes));
+  /* Whole frames before the first header were lost, and still take their time. */
+  if (self->cursor.position % format->frame_bytes == 0) self->cursor.position = 0;
+  if (self->rows > 1) return FAIL(RYLE_INVALID, "`axes` must start with time in this format");
   if (payload_bits % self->granule_bits)
     return FAIL(self->config->axes ? RYLE_INVALID : RYLE_BAD_DATA,
                 "a frame's %" PRId64 " bits are no whole number of samples of %" PRId64 " bits",
@@ -216,8 +329,10 @@ ryle_status open_frames(source *self, const frame_stream *format) {
   stream->frame_times = self->grain = payload_bits / self->granule_bits * self->granule_times;
   stream->depth = max64(LEAST_DEPTH, min64(MOST_DEPTH, REORDER_BYTES / stream->frame_bytes));
   self->thread_axis = self->config->threads;
-  head seen = {.labels = calloc(stream->depth, sizeof(frame_label))};
-  ryle_status status = seen.labels ? study_head(self, &seen) : OUT_OF_MEMORY();
+  head seen = {.labels = calloc(stream->depth, sizeof(frame_label)),
+               .threads = calloc(stream->depth, sizeof(int))};
+  ryle_status status = seen.labels && seen.threads ? study_head(self, &seen) : OUT_OF_MEMORY();
   free(seen.labels);
+  free(seen.threads);
   return status;
 }

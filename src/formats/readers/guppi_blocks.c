@@ -45,7 +45,7 @@ static ryle_status read_cards(source *self, int64_t offset, keywords *header, bo
 }
 
 ryle_status read_guppi_block(source *self, int64_t offset, guppi_block *block, bool *found) {
-  *block = (guppi_block){.index = -1};
+  *block = (guppi_block){.offset = offset, .index = -1};
   TRY(read_cards(self, offset, &block->header, found));
   if (!*found) return RYLE_OK;
   double direct_io = 0;
@@ -53,7 +53,74 @@ ryle_status read_guppi_block(source *self, int64_t offset, guppi_block *block, b
   block->data_offset = offset + round_up(block->header.text.count, direct_io ? DIRECT_IO_BYTES : 1);
   TRY(keyword_integer(block->header, "BLOCSIZE", 1, MOST_BLOCK_BYTES, &block->bytes));
   if (!block->bytes) return FAIL(RYLE_BAD_DATA, "a header lacks BLOCSIZE, the size of its block");
+  TRY(keyword_integer(block->header, "PKTSTART", -1, MOST_INDEX, &block->start_index));
+  block->start_index = max64(0, block->start_index);
   return keyword_integer(block->header, "PKTIDX", -1, MOST_INDEX, &block->index);
+}
+
+first_key first_key_of(keywords header) {
+  first_key key;
+  memcpy(key.text, header.text.bytes, sizeof key.text);
+  return key;
+}
+
+static ryle_status find_key(source *self, first_key key, int64_t end, bool release, int64_t *offset,
+                            bool *found) {
+  enum { STEP_BYTES = 128 << 10 };
+  for (*found = false; !*found && *offset < min64(end, input_end(self->input));) {
+    if (release) input_release(self->input, *offset);
+    byte_span span;
+    TRY(input_peek(self->input, *offset, min64(STEP_BYTES + KEY_BYTES, end - *offset), &span));
+    const uint8_t *hit = memmem(span.bytes, span.count, key.text, sizeof key.text);
+    *offset += hit ? hit - span.bytes : STEP_BYTES;
+    *found = hit;
+  }
+  return RYLE_OK;
+}
+
+ryle_status find_guppi_header(source *self, first_key key, int64_t end, bool release,
+                              int64_t *offset, bool *found) {
+  for (;; ++*offset) {
+    TRY(find_key(self, key, end, release, offset, found));
+    if (!*found) return RYLE_OK;
+    keywords header;
+    TRY(read_cards(self, *offset, &header, found));
+    if (*found) return RYLE_OK;
+  }
+}
+
+/* Every header has a BLOCSIZE, and the cards before that one lead back to its start, or to the end
+ * of what is damaged. `offset` moves past that card. */
+static ryle_status find_any_header(source *self, int64_t end, int64_t *offset, first_key *key,
+                                   bool *found) {
+  first_key block_size;
+  memcpy(block_size.text, "BLOCSIZE=", sizeof block_size.text);
+  TRY(find_key(self, block_size, end, false, offset, found));
+  if (*found) *key = block_size;
+  for (int64_t at = *offset - CARD_BYTES; *found && at >= 0; at -= CARD_BYTES) {
+    byte_span card;
+    TRY(input_peek(self->input, at, CARD_BYTES, &card));
+    if (!is_card(card.bytes) || !memcmp(card.bytes, "END ", 4)) break;
+    *key = first_key_of((keywords){.text = card});
+  }
+  *offset += CARD_BYTES;
+  return RYLE_OK;
+}
+
+/* The first header that is found may have lost its start, which the second one shows. */
+ryle_status locate_guppi(source *self, search_range range, bool *found) {
+  enum { LONG_SEARCH_BYTES = 1 << 30 }; /* blocks of 128 MiB are usual */
+  int64_t offset = range.from, end = range.from + LONG_SEARCH_BYTES;
+  first_key key;
+  bool has_second;
+  TRY(find_any_header(self, range.is_expected ? end : range.from + range.bytes, &offset, &key,
+                      found));
+  if (!*found) return RYLE_OK;
+  TRY(find_any_header(self, end, &offset, &key, &has_second));
+  offset = range.from;
+  TRY(find_guppi_header(self, key, end, false, &offset, found));
+  if (*found) self->cursor.position = offset;
+  return RYLE_OK;
 }
 
 /* Direct I/O pads a block's data too, but most writers that set DIRECTIO never need to. */

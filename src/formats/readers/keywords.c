@@ -108,10 +108,10 @@ ryle_status keyword_rate(source *self, keywords header, const char *key, double 
   if (interval >= 1 / MOST_RATE && interval <= 1 / LEAST_RATE)
     set_interval(self, interval);
   else if (!given && present)
-    return FAIL(RYLE_BAD_DATA, "%s is %s, which is no time between samples; --rate replaces it",
+    return FAIL(RYLE_BAD_DATA, "%s is %s, which is no time between samples; `rate` replaces it",
                 key, text);
   else if (!given)
-    return FAIL(RYLE_INVALID, "the header lacks %s, the time between samples; --rate supplies it",
+    return FAIL(RYLE_INVALID, "the header lacks %s, the time between samples; `rate` supplies it",
                 key);
   /* Offsets in the header count samples, so they follow a rate that replaces it. */
   if (given) self->rate = self->config->rate;
@@ -148,4 +148,14 @@ void keyword_feeds(source *self, keywords header, const char *basis_key, const c
   bool circular = !strncasecmp(basis, "cir", 3);
   if (circular || !strncasecmp(basis, "lin", 3) || hand != 0)
     self->feeds = feeds[circular][hand < 0];
+}
+
+void keyword_calibrator(source *self, keywords header, const char *mode_key,
+                        const char *frequency_key) {
+  char mode[TEXT_BYTES];
+  double hertz = 0;
+  keyword_text(header, mode_key, mode);
+  keyword_real(header, frequency_key, &hertz);
+  self->calibrator = !strncasecmp(mode, "CAL", 3) || !strncasecmp(mode, "LEV", 3);
+  self->calibrator_frequency = fmax(0, hertz);
 }

@@ -42,4 +42,8 @@ void keyword_direction(source *self, keywords header, const char *ra_key, const 
 /* Sets the feeds from keys that mean what PSRFITS's FD_POLN and FD_HAND do. */
 void keyword_feeds(source *self, keywords header, const char *basis_key, const char *hand_key);
 
+/* Tells a scan of a noise source by its mode, as PSRFITS's OBS_MODE has it, and its frequency. */
+void keyword_calibrator(source *self, keywords header, const char *mode_key,
+                        const char *frequency_key);
+
 #endif

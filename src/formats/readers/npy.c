@@ -35,13 +35,13 @@ static ryle_status name_axes(source *self, const npy_header *header, ryle_layout
   if (!self->config->axes && header->rank > 1) self->assumed |= RYLE_FACT_AXES;
   if (!header->rank) return FAIL(RYLE_BAD_DATA, "it holds one number, and no array");
   if (layout->rank != header->rank || (!self->config->axes && header->rank > 4))
-    return FAIL(RYLE_INVALID, "the array has %d axes; --axes must name each, with time among them",
+    return FAIL(RYLE_INVALID, "the array has %d axes; `axes` must name each, with time among them",
                 header->rank);
   for (int i = 0; i < layout->rank; i++) {
     ryle_dimension *dimension = &layout->dimensions[i];
     if (!header->shape[i]) return FAIL(RYLE_BAD_DATA, "it holds no data: the array is empty");
     if (dimension->length && dimension->length != header->shape[i])
-      return FAIL(RYLE_INVALID, "--axes gives %s a length of %" PRId64 ", but it has %" PRId64,
+      return FAIL(RYLE_INVALID, "`axes` gives %s a length of %" PRId64 ", but it has %" PRId64,
                   ryle_axis_name(dimension->axis), dimension->length, header->shape[i]);
     dimension->length = header->shape[i];
     for (int before = 0; before < i && header->fortran_order; before++)
@@ -60,15 +60,15 @@ static ryle_status take_dtype(source *self, const char *descr, bool has_part) {
   ryle_format coding = {dtypes[row].type, dtypes[row].encoding,
                         *descr == '>' ? RYLE_BIG_ENDIAN : 0};
   if (has_part && coding.type & RYLE_COMPLEX)
-    return FAIL(RYLE_INVALID, "its dtype is complex already, so --axes cannot have a part");
+    return FAIL(RYLE_INVALID, "its dtype is complex already, so `axes` cannot have a part");
   if (has_part) coding.type = (ryle_type)(coding.type | RYLE_COMPLEX);
   ryle_type given = self->config->type;
   if (given && given != coding.type &&
       (dtypes[row].wide || ryle_type_bits(given) != ryle_type_bits(coding.type) ||
        (given ^ coding.type) & RYLE_COMPLEX))
-    return FAIL(RYLE_INVALID, "its dtype is %s, which cannot be read as --type %s%s", descr,
+    return FAIL(RYLE_INVALID, "its dtype is %s, which cannot be read as `type` %s%s", descr,
                 ryle_type_name(given),
-                given & ~coding.type & RYLE_COMPLEX ? " unless --axes has a part" : "");
+                given & ~coding.type & RYLE_COMPLEX ? " unless `axes` has a part" : "");
   self->wide = dtypes[row].wide;
   return set_coding(self, coding, 1);
 }

@@ -17,7 +17,7 @@ static ryle_status parse_dictionary(const char *text, npy_header *header) {
   const char *descr = value_of(text, "descr"), *shape = value_of(text, "shape");
   if (*descr == '[')
     return FAIL(RYLE_UNSUPPORTED, "its dtype has fields; save a plain array, with any real and "
-                                  "imaginary parts on an axis that --axes calls part");
+                                  "imaginary parts on an axis that `axes` calls part");
   if (sscanf(descr, "%15[^'\"]", header->descr) != 1 || *shape++ != '(')
     return FAIL(RYLE_BAD_DATA, "the .npy header lacks its descr or its shape");
   header->fortran_order = *value_of(text, "fortran_order") == 'T';

@@ -44,7 +44,8 @@ static void add_span(placement *self, ryle_axis axis, int64_t length) {
 ryle_status placement_select(placement *self, const source *first, int64_t source_count) {
   const ryle_reader_config *config = first->config;
   add_span(self, RYLE_RECEIVER, source_count);
-  add_span(self, first->thread_axis, first->threads);
+  add_span(self, RYLE_RECEIVER, first->stations);
+  add_span(self, first->thread_axis, first->threads / first->stations);
   for (int i = 0; i < first->layout.rank; i++)
     add_span(self, first->layout.dimensions[i].axis, max64(1, first->layout.dimensions[i].length));
   self->time_span = ROW_SPANS + first->time_dimension;
@@ -70,8 +71,21 @@ ryle_status placement_select(placement *self, const source *first, int64_t sourc
   return RYLE_OK;
 }
 
-int64_t placement_step(const placement *self, const source *first) {
+int64_t placement_lanes(const placement *self) {
+  return self->spans[STATION_SPAN].count * self->spans[THREAD_SPAN].count;
+}
 
+int64_t placement_lane(const placement *self, int64_t thread) {
+  const span_of_axis *stations = &self->spans[STATION_SPAN], *threads = &self->spans[THREAD_SPAN];
+  int64_t station = stations->length > 1 ? thread / threads->length : 0;
+  thread -= station * threads->length + threads->first;
+  station -= stations->first;
+  if (station < 0 || station >= stations->count || thread < 0 || thread >= threads->count)
+    return -1;
+  return station * threads->count + thread;
+}
+
+int64_t placement_step(const placement *self, const source *first) {
   int64_t aligned = first->granule_times * (128 / common_divisor(128, self->granule_bits));
   return aligned / common_divisor(aligned, self->flag_times) * self->flag_times;
 }
@@ -99,34 +113,52 @@ ryle_status placement_plan(placement *self, const source *first, int64_t times,
 
 void placement_free(placement *self) { free(self->scratch); }
 
-void place_flags(const placement *self, stretch missing, ryle_reader_block *block) {
-  ryle_shape shape = self->shape;
-  int64_t cells = self->times / self->flag_times;
-  if (!block->flagged)
-    memset(block->flags, 0, shape.channels * shape.receivers * shape.polarizations * cells);
-  block->flagged = true;
+/* Each span that the lane or the input names narrows one axis down. False if none is left. */
+static bool narrow_axes(const placement *self, int64_t lane, int64_t input, int64_t first[3],
+                        int64_t count[3]) {
+  int named = input == ALL_INPUTS ? ROW_SPANS : self->rank;
+  int64_t index[ROW_SPANS + RYLE_MAX_RANK] = {0};
+  for (int i = named - 1; i >= 0; i--) {
+    const span_of_axis *span = &self->spans[i];
+    if (i < ROW_SPANS) {
+      index[i] = lane % span->count;
+      lane /= span->count;
+    } else if (span->axis <= RYLE_CHANNEL) {
+      index[i] = input % span->length - span->first;
+      input /= span->length;
+      if (index[i] < 0 || index[i] >= span->count) return false;
+    }
+  }
+  for (int i = 0; i < named; i++) {
+    ryle_axis axis = self->spans[i].axis;
+    if (axis > RYLE_CHANNEL) continue;
+    count[axis] /= self->spans[i].count;
+    first[axis] += index[i] * count[axis];
+  }
+  return true;
+}
 
-  /* The lane's source and thread each narrow one axis down. */
+int64_t place_flags(const placement *self, stretch missing, int64_t input,
+                    ryle_reader_block *block) {
+  ryle_shape shape = self->shape;
   int64_t first[] = {0, 0, 0};
   int64_t count[] = {[RYLE_RECEIVER] = shape.receivers,
                      [RYLE_POL] = shape.polarizations,
                      [RYLE_CHANNEL] = shape.channels};
-  int64_t threads = self->spans[THREAD_SPAN].count;
-  const int64_t index[] = {missing.lane / threads, missing.lane % threads};
-  for (int i = SOURCE_SPAN; i <= THREAD_SPAN; i++) {
-    ryle_axis axis = self->spans[i].axis;
-    count[axis] /= self->spans[i].count;
-    first[axis] += index[i] * count[axis];
-  }
+  if (!narrow_axes(self, missing.lane, input, first, count)) return 0;
+  int64_t cells = self->times / self->flag_times;
+  if (!block->flagged)
+    memset(block->flags, 0, shape.channels * shape.receivers * shape.polarizations * cells);
+  block->flagged = true;
 
   int64_t first_cell = missing.first_time / self->flag_times;
   int64_t end_cell = divide_up(missing.first_time + missing.times, self->flag_times);
   for (int64_t channel = 0; channel < count[RYLE_CHANNEL]; channel++)
     for (int64_t receiver = 0; receiver < count[RYLE_RECEIVER]; receiver++)
       for (int64_t pol = 0; pol < count[RYLE_POL]; pol++) {
-        int64_t input = (first[RYLE_CHANNEL] + channel) * shape.receivers;
-        input = (input + first[RYLE_RECEIVER] + receiver) * shape.polarizations;
-        input += first[RYLE_POL] + pol;
-        memset(block->flags + input * cells + first_cell, 1, end_cell - first_cell);
+        int64_t row = (first[RYLE_CHANNEL] + channel) * shape.receivers;
+        row = (row + first[RYLE_RECEIVER] + receiver) * shape.polarizations + first[RYLE_POL] + pol;
+        memset(block->flags + row * cells + first_cell, 1, end_cell - first_cell);
       }
+  return count[RYLE_RECEIVER] * count[RYLE_POL] * count[RYLE_CHANNEL];
 }

@@ -1,7 +1,7 @@
 /* Where the selected samples of each source and thread go in a buffer, and copying them there.
  *
- * A buffer is [source][thread][rows][time][granule], less what is not selected. A "lane" is one
- * selected thread of one selected source. */
+ * A buffer is [source][station][thread][rows][time][granule], less what is not selected. A "lane"
+ * is one selected thread of one selected source. */
 #ifndef RYLE_FORMATS_READERS_PLACEMENT_H
 #define RYLE_FORMATS_READERS_PLACEMENT_H
 
@@ -12,7 +12,7 @@ typedef struct {
   int64_t length, first, count; /* in the recording, and what is selected */
 } span_of_axis;
 
-enum { SOURCE_SPAN, THREAD_SPAN, ROW_SPANS };
+enum { SOURCE_SPAN, STATION_SPAN, THREAD_SPAN, ROW_SPANS };
 enum { SCRATCH_BYTES = 64 << 10 };
 
 typedef struct {
@@ -36,6 +36,10 @@ void placement_free(placement *self);
 /* Buffers hold a multiple of this many times, so that their rows are aligned. */
 int64_t placement_step(const placement *self, const source *first);
 
+/* How many lanes each source has, and which of them a thread is, or -1 if it is not selected. */
+int64_t placement_lanes(const placement *self);
+int64_t placement_lane(const placement *self, int64_t thread);
+
 /* A stretch of one lane in a block's buffer. */
 typedef struct {
   int64_t lane;
@@ -45,6 +49,11 @@ typedef struct {
 /* Copies the samples of a piece, from its time `skipped` on. */
 ryle_status place_samples(const placement *self, const source *from, const piece *samples,
                           int64_t skipped, stretch to, ryle_reader_block *block);
-void place_flags(const placement *self, stretch missing, ryle_reader_block *block);
+
+/* Flags one of the lane's inputs, counted as the source has them, or ALL_INPUTS. Returns how many
+ * of the selected inputs that is. */
+enum { ALL_INPUTS = -1 };
+int64_t place_flags(const placement *self, stretch missing, int64_t input,
+                    ryle_reader_block *block);
 
 #endif

@@ -15,7 +15,7 @@ static ryle_status fill_free_length(source *self, ryle_layout *layout) {
     ryle_dimension *dimension = &layout->dimensions[i];
     if (!dimension->length && free_one)
       return FAIL(RYLE_INVALID,
-                  "--axes leaves both %s and %s to the file's size; give one a length",
+                  "`axes` leaves both %s and %s to the file's size; give one a length",
                   ryle_axis_name(free_one->axis), ryle_axis_name(dimension->axis));
     if (!dimension->length) {
       free_one = dimension;
@@ -24,27 +24,16 @@ static ryle_status fill_free_length(source *self, ryle_layout *layout) {
     time_seen |= dimension->axis == RYLE_TIME;
     bits *= (double)max64(1, dimension->length);
   }
-  if (bits >= (double)ENDLESS) return FAIL(RYLE_INVALID, "--axes describes %.3g bytes", bits / 8);
+  if (bits >= (double)ENDLESS) return FAIL(RYLE_INVALID, "`axes` describes %.3g bytes", bits / 8);
   if (!free_one || is_slowest_time || input_is_pipe(self->input)) return RYLE_OK;
   free_one->length = max64(1, input_file_end(self->input, 0) * 8 / (int64_t)bits);
   return RYLE_OK;
 }
 
 static ryle_status ask_for_type(source *self) {
-  bool is_hdf5, is_sigproc, is_fits;
-  TRY(starts_with(self, 4, "HEADER_START", &is_sigproc));
-  if (is_sigproc)
-    return FAIL(RYLE_INVALID,
-                "it is a sigproc file of detected samples, not voltages; only ryle fold reads it");
-  TRY(starts_with(self, 0, "SIMPLE  =", &is_fits));
-  if (is_fits) return FAIL(RYLE_INVALID, "it is a FITS file, which Ryle writes but does not read");
-  TRY(starts_with(self, 0, "\x89HDF", &is_hdf5));
-  if (is_hdf5 && !self->config->format)
-    return FAIL(RYLE_INVALID, "it is HDF5. ryle image and ryle calibrate read UVH5; for voltages "
-                              "that lie in one piece give their --offset, --type and --axes");
   return FAIL(RYLE_INVALID,
-              "%s; for raw samples give their --type (cu8 from rtl_sdr, cf32 from GNU Radio) and, "
-              "if a file holds several inputs, their --axes",
+              "%s; for raw samples give their `type` (cu8 from rtl_sdr, cf32 from GNU Radio) and, "
+              "if a file holds several inputs, their `axes`",
               self->config->format ? "the type is missing"
                                    : "it is in no format that Ryle recognises");
 }
@@ -63,7 +52,7 @@ static ryle_status open_raw(source *self) {
     if (layout.dimensions[i].axis == RYLE_TIME) state->granules = layout.dimensions[i].length;
   if (self->rows > 1 && !state->granules && input_is_pipe(self->input))
     return FAIL(RYLE_INVALID,
-                "a pipe has no size, so --axes must give time a length or put it first");
+                "a pipe has no size, so `axes` must give time a length or put it first");
   return RYLE_OK;
 }
 

@@ -68,7 +68,7 @@ static void describe_stream(recordings *reader) {
   int64_t elapsed = reader->position + (start_given ? 0 : reader->leads[0]);
   if (elapsed && !first->rate) known &= ~(uint32_t)RYLE_FACT_START;
   int64_t channels = max64(1, axis_length(&first->layout, RYLE_CHANNEL)) *
-                     (first->thread_axis == RYLE_CHANNEL ? first->threads : 1);
+                     (first->thread_axis == RYLE_CHANNEL ? first->threads / first->stations : 1);
   double shift = (double)config->first_channel + (double)(shape.channels - channels) / 2;
   if (shift && !first->channel_spacing) known &= ~(uint32_t)RYLE_FACT_FREQUENCY;
   *info = (ryle_reader_info){
@@ -86,6 +86,9 @@ static void describe_stream(recordings *reader) {
       .sideband = first->sideband,
       .telescope = first->telescope,
       .source = first->target,
+      .frontend = first->frontend,
+      .calibrator = first->calibrator,
+      .calibrator_frequency = first->calibrator_frequency,
       .direction = first->has_direction ? &first->direction : NULL,
       .feeds = shape.polarizations == 2 ? first->feeds : NULL,
   };

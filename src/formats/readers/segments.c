@@ -85,7 +85,8 @@ ryle_status next_segment_piece(source *self, piece *next) {
     *next = (piece){.time = now->time + given * self->granule_times,
                     .times = (granules - given) * self->granule_times,
                     .first_bit = now->offset * 8 + given * self->granule_bits,
-                    .row_bits = now->granules * self->granule_bits};
+                    .row_bits = now->granules * self->granule_bits,
+                    .holes = now->holes};
     cursor->granules_given = granules;
     /* Segments may overlap, but one that starts no later than the one before is out of order. */
     if (!given && cursor->end_time && now->time <= cursor->segment_time) return out_of_order();
@@ -103,4 +104,20 @@ bool at_file_start(const source *self) {
 ryle_status expect_junk(const source *self, const char *format_name) {
   if (!at_file_start(self)) return RYLE_OK;
   return FAIL(RYLE_BAD_DATA, "it does not start with a %s header", format_name);
+}
+
+ryle_status go_past_stated_size(source *self, const char *size, segment *next, bool *found) {
+  enum { MOST_JUNK_BYTES = 1 << 20 };
+  int64_t position = self->cursor.position, end = input_file_end(self->input, position);
+  int64_t little = min64(next->end - next->offset, MOST_JUNK_BYTES), more;
+  TRY(input_available(self->input, position, min64(little, end - position), &more));
+  *found = more == little && little > 0;
+  if (!*found) return RYLE_OK;
+  if (!self->surveying)
+    ryle_warn("%s: the data go on past %s, and are all read", input_name(self->input, position),
+              size);
+  next->offset = position;
+  next->end = end;
+  next->time = self->cursor.end_time;
+  return RYLE_OK;
 }

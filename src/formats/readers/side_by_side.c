@@ -5,7 +5,8 @@
 static const char *name_of(const source *one) { return input_name(one->input, 0); }
 
 static bool same_layout(const source *a, const source *b) {
-  bool same = a->layout.rank == b->layout.rank && a->threads == b->threads;
+  bool same =
+      a->layout.rank == b->layout.rank && a->threads == b->threads && a->stations == b->stations;
   for (int i = 0; same && i < a->layout.rank; i++)
     same = a->layout.dimensions[i].axis == b->layout.dimensions[i].axis &&
            a->layout.dimensions[i].length == b->layout.dimensions[i].length;
@@ -17,10 +18,10 @@ static const char *difference(const source *a, const source *b) {
       a->coding.order != b->coding.order || a->wide != b->wide || a->scale != b->scale)
     return "sample type";
   if (!same_layout(a, b)) return "shape";
-  if (fabs(a->rate - b->rate) > 1e-9 * a->rate) return "rate (--rate sets one for all)";
-  if (a->sideband != b->sideband) return "sideband (--sideband sets one for all)";
+  if (fabs(a->rate - b->rate) > 1e-9 * a->rate) return "rate (`rate` sets one for all)";
+  if (a->sideband != b->sideband) return "sideband (`sideband` sets one for all)";
   if (fabs(a->frequency - b->frequency) > 1e-9 * fabs(a->frequency))
-    return "frequency (--frequency sets one for all)";
+    return "frequency (`frequency` sets one for all)";
   return NULL;
 }
 

@@ -1,4 +1,4 @@
-/* SigMF: samples in NAME.sigmf-data, described by the JSON in NAME.sigmf-meta, or both in a tar
+/* SigMF: samples in NAME.sigmf-data, described by the JSON in NAME.sigmf-meta, or both in an
  * archive. Its channels are receivers here, and each capture is a segment. */
 #include "formats/readers/sigmf_files.h"
 
@@ -24,6 +24,7 @@ static const named_coding datatypes[] = {
     {"u16", .type = RYLE_I16, .encoding = RYLE_HALF_OFFSET},
     {"i32", .type = RYLE_F32, .wide = WIDE_I32},
     {"u32", .type = RYLE_F32, .wide = WIDE_U32},
+    {"f16", .type = RYLE_F16},
     {"f32", .type = RYLE_F32},
     {"f64", .type = RYLE_F32, .wide = WIDE_F64},
 };
@@ -49,7 +50,7 @@ static ryle_status get_count(const json_t *object, const char *key, int64_t *cou
 
 static ryle_status take_datatype(source *self, const char *datatype) {
   if (self->config->type) return set_coding(self, (ryle_format){0}, 1);
-  if (!datatype) return FAIL(RYLE_INVALID, "the metadata lack core:datatype; --type supplies it");
+  if (!datatype) return FAIL(RYLE_INVALID, "the metadata lack core:datatype; `type` supplies it");
   for (int i = 0; i < COUNT_OF(datatypes) && (*datatype == 'r' || *datatype == 'c'); i++) {
     size_t letters = strlen(datatypes[i].code);
     if (strncmp(datatype + 1, datatypes[i].code, letters) != 0) continue;
@@ -61,8 +62,19 @@ static ryle_status take_datatype(source *self, const char *datatype) {
         self,
         (ryle_format){type, datatypes[i].encoding, strcmp(order, "_be") ? 0 : RYLE_BIG_ENDIAN}, 1);
   }
-  return FAIL(RYLE_UNSUPPORTED, "core:datatype is %s, which is unknown; --type replaces it",
+  return FAIL(RYLE_UNSUPPORTED, "core:datatype is %s, which is unknown; `type` replaces it",
               datatype);
+}
+
+/* Writers mark as required even extensions that only describe, so these are not refused. */
+static void warn_of_extensions(const source *self, const json_t *global) {
+  const json_t *extensions = json_object_get(global, "core:extensions");
+  for (size_t i = 0; i < json_array_size(extensions); i++) {
+    const json_t *extension = json_array_get(extensions, i);
+    if (json_is_false(json_object_get(extension, "optional")) && get_text(extension, "name"))
+      ryle_warn("%s requires the SigMF extension %s, which is not applied",
+                input_name(self->input, 0), get_text(extension, "name"));
+  }
 }
 
 static ryle_status take_global(source *self, const json_t *global) {
@@ -77,10 +89,11 @@ static ryle_status take_global(source *self, const json_t *global) {
   if (self->config->given & RYLE_FACT_RATE)
     self->rate = self->config->rate;
   else if (get_number(global, "core:sample_rate", LEAST_RATE, MOST_RATE, &self->rate) != RYLE_OK)
-    return FAIL(RYLE_BAD_DATA, "%s; --rate replaces it", ryle_error());
+    return FAIL(RYLE_BAD_DATA, "%s; `rate` replaces it", ryle_error());
   self->known |= RYLE_FACT_SIDEBAND | (self->rate ? RYLE_FACT_RATE : 0);
   const char *hardware = get_text(global, "core:hw");
   snprintf(self->telescope, sizeof self->telescope, "%s", hardware ? hardware : "");
+  warn_of_extensions(self, global);
   return RYLE_OK;
 }
 
@@ -90,7 +103,7 @@ static ryle_status take_frequency(source *self, const json_t *capture) {
   TRY(get_number(capture, "core:frequency", -1e15, 1e15, &frequency));
   if (self->known & RYLE_FACT_FREQUENCY && !isnan(frequency) && frequency != self->frequency)
     return FAIL(RYLE_UNSUPPORTED,
-                "core:frequency changes from %.15g to %.15g; --frequency sets one for all",
+                "core:frequency changes from %.15g to %.15g; `frequency` sets one for all",
                 self->frequency, frequency);
   set_frequency(self, frequency);
   return RYLE_OK;
@@ -101,31 +114,80 @@ typedef struct {
   int64_t time;       /* at which the samples so far end */
   int64_t index_lead; /* core:global_index less the time */
   bool has_index;
+  int64_t offset, end_offset; /* core:offset of the latest recording, and of the sample after it */
+  double resolution;          /* of the dates, in seconds */
+  double written_resolution;  /* the same, if their trailing zeros are meant */
+  bool warned;
 } timeline;
 
-/* A global index counts lost samples exactly. Failing that, a date tells of a gap if it is late by
- * more than its usual resolution. Dates are often rounded down, so a little early means nothing. */
+/* A writer rounds all its dates alike, so the one with the most digits tells how. */
+static void find_resolution(const sigmf_state *state, timeline *line) {
+  int significant = 0, written = 0;
+  for (const recording *one = state->recordings; one < state->recordings + state->recording_count;
+       one++)
+    for (size_t i = 0; i < json_array_size(one->captures); i++) {
+      const char *date = get_text(json_array_get(one->captures, i), "core:datetime");
+      const char *point = date ? strchr(date, '.') : NULL;
+      int digits = point ? (int)strspn(point + 1, "0123456789") : 0;
+      written = (int)max64(written, digits);
+      while (digits && point[digits] == '0') digits--;
+      significant = (int)max64(significant, digits);
+    }
+  line->resolution = fmax(1.5e-6, pow(10, -significant));
+  line->written_resolution = fmax(1.5e-6, pow(10, -written));
+}
+
+/* A date tells of a gap if it is later than rounding can make it. A little early means nothing. */
+static ryle_status place_by_date(source *self, const char *date, timeline *line) {
+  ryle_time time = {0};
+  ryle_status status = ryle_time_parse(date, &time);
+  if (!(self->known & RYLE_FACT_START)) {
+    if (status == RYLE_OK && line->time && self->rate)
+      time = ryle_time_add_samples(time, -line->time, self->rate);
+    if (!line->time || self->rate) set_start(self, status, time);
+    return RYLE_OK;
+  }
+  if (status != RYLE_OK || !self->rate) return RYLE_OK;
+  double seconds = ryle_time_difference(time, self->start),
+         late = seconds - (double)line->time / self->rate;
+  if (late <= -1 || (line->time && seconds < 0)) return out_of_order();
+  if (late > line->resolution * (1 - 1e-9))
+    return time_of_seconds(seconds, self->rate, &line->time);
+  if (late > line->written_resolution && !line->warned) {
+    ryle_warn("%s: core:datetime %s is %.3g s late, which is taken for rounding and not for a gap",
+              input_name(self->input, self->cursor.position), date, late);
+    line->warned = true;
+  }
+  return RYLE_OK;
+}
+
+/* A global index counts lost samples exactly, so it comes before the date. */
 static ryle_status place_capture(source *self, const json_t *capture, timeline *line) {
   int64_t index = -1;
   if (json_object_get(capture, "core:global_index"))
     TRY(get_count(capture, "core:global_index", &index));
-  if (index >= 0 && line->has_index && index - line->index_lead >= line->time) {
-    line->time = index - line->index_lead;
-    return RYLE_OK;
-  }
   const char *date = get_text(capture, "core:datetime");
-  ryle_time time = {0};
-  ryle_status status = date ? ryle_time_parse(date, &time) : RYLE_OK;
-  if (date && !line->time && !(self->known & RYLE_FACT_START)) set_start(self, status, time);
-  if (date && status == RYLE_OK && self->known & RYLE_FACT_START && self->rate) {
-    double seconds = ryle_time_difference(time, self->start),
-           late = seconds - (double)line->time / self->rate;
-    if (late <= -1 || (line->time && seconds < 0)) return out_of_order();
-    if (late > 1.5e-6) TRY(time_of_seconds(seconds, self->rate, &line->time));
-  }
+  bool counted = index >= 0 && line->has_index && index - line->index_lead >= line->time;
+  if (counted) line->time = index - line->index_lead;
+  if (date && !(counted && self->known & RYLE_FACT_START)) TRY(place_by_date(self, date, line));
   line->has_index = index >= 0;
   line->index_lead = index - line->time;
   return RYLE_OK;
+}
+
+/* The parts of a recording that was split number their samples on from each other, by core:offset.
+ * One that starts lower may be another recording, but then only its date can place it. */
+static ryle_status place_part(const recording *one, int64_t offset, int64_t first_sample,
+                              timeline *line) {
+  const json_t *first = json_array_get(one->captures, 0);
+  if (line->time && offset < line->offset && !get_text(first, "core:datetime"))
+    return out_of_order();
+  if (line->time && offset > line->offset &&
+      !(line->has_index && json_object_get(first, "core:global_index")))
+    line->time += first_sample - line->end_offset;
+  line->offset = offset;
+  line->end_offset = first_sample;
+  return line->time < 0 || line->time > MOST_TIMES ? out_of_order() : RYLE_OK;
 }
 
 /* The recording's samples lie from `offset` to `end` of the input. */
@@ -137,6 +199,7 @@ static ryle_status add_captures(source *self, const recording *one, int64_t offs
   TRY(get_count(one->global, "core:trailing_bytes", &trailing));
   TRY(get_count(one->global, "core:offset", &first_sample));
   end = max64(offset, end - trailing);
+  bool indexed = false;
   for (int64_t i = 0; i < count; i++) {
     const json_t *capture = json_array_get(one->captures, i);
     int64_t header = 0, next_sample = ENDLESS;
@@ -147,6 +210,7 @@ static ryle_status add_captures(source *self, const recording *one, int64_t offs
       TRY(get_count(capture, "core:sample_start", &sample));
       int64_t before = sample >= first_sample ? sample - first_sample : sample;
       offset += min64(before, (end - offset) / sample_bytes) * sample_bytes;
+      TRY(place_part(one, first_sample, first_sample + before, line));
     }
     TRY(get_count(json_array_get(one->captures, i + 1), "core:sample_start", &next_sample));
     if (next_sample < sample)
@@ -161,7 +225,14 @@ static ryle_status add_captures(source *self, const recording *one, int64_t offs
                                                       .time = line->time,
                                                       .label = state->segment_count + 1};
     state->segment_count++;
+    /* A global index that is left out is the capture's core:sample_start. */
+    indexed |= line->has_index;
+    if (!indexed && i + 1 < count) {
+      line->has_index = true;
+      line->index_lead = sample - line->time;
+    }
     line->time += times;
+    line->end_offset += times;
     offset = capture_end;
     sample = next_sample;
   }
@@ -181,6 +252,10 @@ static ryle_status open_datasets(source *self) {
   ryle_status status = input_open(paths, state->recording_count, (byte_framing){0}, &self->input);
   free(paths);
   TRY(status);
+  for (int64_t i = 0; i < state->recording_count; i++) {
+    archive_member data = state->recordings[i].data;
+    if (data.offset < 0) input_unpack(self->input, i, data.index, data.bytes);
+  }
   state->segments = calloc(captures + 1, sizeof *state->segments);
   return state->segments ? RYLE_OK : OUT_OF_MEMORY();
 }
@@ -191,7 +266,7 @@ static ryle_status open_sigmf(source *self) {
   sigmf_state *state = self->state;
   if (input_is_pipe(self->input))
     return FAIL(RYLE_UNSUPPORTED,
-                "SigMF cannot come through a pipe; pipe its samples, with --type");
+                "SigMF cannot come through a pipe; pipe its samples, with `type`");
   state->recordings = calloc(self->path_count, sizeof *state->recordings);
   if (!state->recordings) return OUT_OF_MEMORY();
   state->recording_count = self->path_count;
@@ -207,12 +282,13 @@ static ryle_status open_sigmf(source *self) {
   }
   TRY(open_datasets(self));
   timeline line = {0};
+  find_resolution(state, &line);
   for (int64_t i = 0; i < state->recording_count; i++) {
     const recording *one = &state->recordings[i];
     int64_t start = i ? input_nth_end(self->input, i - 1) : 0, end = input_nth_end(self->input, i);
     self->cursor.position = start; /* a failure names the file at this position */
-    start = min64(end, start + one->data_offset);
-    TRY(add_captures(self, one, start, min64(end, start + one->data_bytes), &line));
+    start = min64(end, start + max64(0, one->data.offset));
+    TRY(add_captures(self, one, start, min64(end, start + min64(ENDLESS, one->data.bytes)), &line));
   }
   self->cursor.position = 0;
   return RYLE_OK;

@@ -12,11 +12,6 @@ static char *sibling(const char *path, char separator, const char *tail) {
                                                                                       : result;
 }
 
-static ryle_status is_archive(source *self, bool *found) {
-  enum { TAR_MAGIC_OFFSET = 257 };
-  return starts_with(self, TAR_MAGIC_OFFSET, "ustar", found);
-}
-
 /* The samples have no signature, so their name must tell. */
 ryle_status recognise_sigmf(source *self, bool *recognised) {
   byte_span span;
@@ -27,11 +22,12 @@ ryle_status recognise_sigmf(source *self, bool *recognised) {
     free(metadata_path);
   }
   if (*recognised) return RYLE_OK;
-  TRY(is_archive(self, recognised));
+  TRY(is_packed(self, recognised));
   TRY(input_peek(self->input, 0, 1 << 16, &span));
+  const char *name = strrchr(self->paths[0], '/');
   if (*recognised)
     *recognised = memmem(span.bytes, span.count, "sigmf", strlen("sigmf")) ||
-                  ryle_path_has_extension(self->paths[0], ".sigmf");
+                  strcasestr(name ? name : self->paths[0], ".sigmf");
   *recognised |= !memchr(span.bytes, 0, span.count) &&
                  memchr(span.bytes, '{', min64(span.count, 16)) &&
                  memmem(span.bytes, span.count, "\"core:", strlen("\"core:"));
@@ -40,61 +36,71 @@ ryle_status recognise_sigmf(source *self, bool *recognised) {
 
 #ifdef RYLE_HAVE_JANSSON
 
-enum { TAR_BLOCK = 512 };
+static ryle_status check_metadata_size(int64_t bytes) {
+  if (bytes <= RYLE_READER_MAX_HEADER_BYTES) return RYLE_OK;
+  return FAIL(RYLE_BAD_DATA, "the metadata take %" PRId64 " bytes, and the limit is %d", bytes,
+              RYLE_READER_MAX_HEADER_BYTES);
+}
 
-static ryle_status parse_metadata(byte_input *input, int64_t offset, int64_t bytes,
-                                  recording *one) {
-  byte_span text;
-  if (bytes > RYLE_READER_MAX_HEADER_BYTES)
-    return FAIL(RYLE_BAD_DATA, "the metadata take %" PRId64 " bytes, and the limit is %d", bytes,
-                RYLE_READER_MAX_HEADER_BYTES);
-  TRY(input_peek(input, offset, bytes, &text));
+static ryle_status parse_metadata(byte_span text, recording *one) {
   text = without_byte_order_mark(text);
   json_error_t error;
   one->root = json_loadb((const char *)text.bytes, text.count, JSON_DECODE_INT_AS_REAL, &error);
   if (!one->root)
     return FAIL(RYLE_BAD_DATA, "the metadata are not JSON: line %d: %s", error.line, error.text);
+  if (json_object_get(one->root, "collection"))
+    return FAIL(RYLE_INVALID, "it is a SigMF collection; name its recordings, with `side_by_side`");
   one->global = json_object_get(one->root, "global");
   one->captures = json_object_get(one->root, "captures");
   return RYLE_OK;
 }
 
-/* Sizes are octal text, or big-endian binary behind a set bit if they are 8 GiB or more. */
-static int64_t tar_size(const uint8_t *header) {
-  enum { SIZE_OFFSET = 124, SIZE_BYTES = 12 };
-  const uint8_t *field = header + SIZE_OFFSET;
-  int64_t size = 0;
-  for (int i = *field & 0x80 ? 5 : 0; i < SIZE_BYTES; i++)
-    if (*field & 0x80)
-      size = size << 8 | field[i];
-    else if (field[i] >= '0' && field[i] <= '7')
-      size = size << 3 | (field[i] - '0');
-  return size;
+static ryle_status read_plain_metadata(byte_input *input, recording *one) {
+  byte_span text;
+  TRY(check_metadata_size(input_end(input)));
+  TRY(input_peek(input, 0, input_end(input), &text));
+  one->data = (archive_member){.bytes = ENDLESS};
+  return parse_metadata(text, one);
 }
 
-static ryle_status read_archive(byte_input *input, recording *one) {
-  enum { NAME_BYTES = 100 };
+static ryle_status unpack_metadata(archive_reader *archive, archive_member member, recording *one) {
+  TRY(check_metadata_size(member.bytes));
+  uint8_t *text = malloc((size_t)member.bytes + 1);
+  if (!text) return OUT_OF_MEMORY();
+  ryle_status status = archive_copy(archive, member.index, 0, member.bytes, text);
+  if (status == RYLE_OK) status = parse_metadata((byte_span){text, member.bytes}, one);
+  free(text);
+  return status;
+}
+
+/* macOS adds a twin of each file, whose name starts with ._ */
+static bool is_named(archive_member member, const char *extension) {
+  const char *slash = strrchr(member.name, '/');
+  return ryle_path_has_extension(member.name, extension) &&
+         strncmp(slash ? slash + 1 : member.name, "._", 2) != 0;
+}
+
+/* If the metadata come first, an archive that is cut short is still read. */
+static ryle_status list_archive(archive_reader *archive, recording *one) {
   int data_files = 0;
-  for (int64_t offset = 0; offset + TAR_BLOCK <= input_end(input);) {
-    byte_span header;
-    TRY(input_peek(input, offset, TAR_BLOCK, &header));
-    char name[NAME_BYTES + 1] = "";
-    memcpy(name, header.bytes, NAME_BYTES);
-    if (!*name) break;
-    offset += TAR_BLOCK;
-    int64_t bytes = min64(tar_size(header.bytes), input_end(input) - offset);
-    bool is_file = header.bytes[156] == '0' || !header.bytes[156];
-    if (is_file && ryle_path_has_extension(name, ".sigmf-meta") && !one->root)
-      TRY(parse_metadata(input, offset, bytes, one));
-    if (is_file && ryle_path_has_extension(name, ".sigmf-data") && !data_files++) {
-      one->data_offset = offset;
-      one->data_bytes = bytes;
-    }
-    offset += round_up(bytes, TAR_BLOCK);
+  for (;;) {
+    archive_member member;
+    ryle_status status = archive_next(archive, &member);
+    if (status != RYLE_OK && (!one->root || !data_files || one->data.offset < 0)) return status;
+    if (status != RYLE_OK || !member.name) break;
+    if (is_named(member, ".sigmf-data") && !data_files++) one->data = member;
+    if (is_named(member, ".sigmf-meta") && !one->root) TRY(unpack_metadata(archive, member, one));
   }
   if (one->root && data_files == 1) return RYLE_OK;
-  return FAIL(RYLE_BAD_DATA,
-              "an archive must hold one .sigmf-meta and one .sigmf-data; unpack it with tar");
+  return FAIL(RYLE_BAD_DATA, "an archive must hold one .sigmf-meta and one .sigmf-data; unpack it");
+}
+
+static ryle_status read_archive(const char *path, recording *one) {
+  archive_reader *archive;
+  ryle_status status = archive_open(path, &archive);
+  if (status == RYLE_OK) status = list_archive(archive, one);
+  archive_close(archive);
+  return status;
 }
 
 ryle_status read_recording(source *self, const char *path, recording *one) {
@@ -106,11 +112,12 @@ ryle_status read_recording(source *self, const char *path, recording *one) {
       input_open((const char *const *)&metadata_path, 1, (byte_framing){0}, &self->input);
   free(metadata_path);
   TRY(status);
-  TRY(is_archive(self, &archive));
-  one->data_bytes = ENDLESS;
-  TRY(archive ? read_archive(self->input, one)
-              : parse_metadata(self->input, 0, input_end(self->input), one));
+  if (!strcmp(path, "-")) return FAIL(RYLE_UNSUPPORTED, "SigMF needs the name of its file");
+  if (!names_data) TRY(is_packed(self, &archive));
+  TRY(archive ? read_archive(path, one) : read_plain_metadata(self->input, one));
   const char *dataset = get_text(one->global, "core:dataset");
+  if (!dataset && json_is_true(json_object_get(one->global, "core:metadata_only")))
+    return FAIL(RYLE_BAD_DATA, "core:metadata_only is set, so it comes without samples");
   if (dataset && strchr(dataset, '/'))
     return FAIL(RYLE_BAD_DATA,
                 "core:dataset must name a file beside the metadata, without a folder");

@@ -1,7 +1,8 @@
-/* Finding the metadata and the samples of a SigMF recording: two files, or one tar archive. */
+/* Finding the metadata and the samples of a SigMF recording: two files, or one archive. */
 #ifndef RYLE_FORMATS_READERS_SIGMF_FILES_H
 #define RYLE_FORMATS_READERS_SIGMF_FILES_H
 
+#include "formats/readers/archive_member.h"
 #include "formats/readers/source.h"
 
 ryle_status recognise_sigmf(source *self, bool *recognised);
@@ -14,7 +15,7 @@ typedef struct {
   json_t *root;
   const json_t *global, *captures;
   char *data_path;
-  int64_t data_offset, data_bytes; /* in that file */
+  archive_member data; /* in that file; from offset 0 to its end, unless it is an archive */
 } recording;
 
 /* Leaves the source's input on the metadata. The caller frees `root` and `data_path`. */

@@ -14,7 +14,7 @@ typedef struct {
 
 ryle_status sorter_start(sorter *self, source *from, const placement *plan, int64_t index,
                          int64_t first_time) {
-  int64_t lanes = plan->spans[THREAD_SPAN].count;
+  int64_t lanes = placement_lanes(plan);
   *self = (sorter){.source = from, .placement = plan, .first_time = first_time};
   self->first_lane = index * lanes;
   self->lane_count = lanes;
@@ -74,15 +74,30 @@ static void flag_until(sorter *self, filling *job, int64_t lane, int64_t end) {
   lane_progress now = self->lanes[lane];
   end = min64(end, job->end);
   if (now.time >= end) return;
-  const placement *plan = self->placement;
   stretch missing = {self->first_lane + lane, now.time - job->origin, end - now.time};
-  place_flags(plan, missing, job->block);
   ryle_reader_counters *counters = &self->source->cursor.counters;
-  int64_t inputs = plan->shape.receivers * plan->shape.polarizations * plan->shape.channels;
   counters->gaps += !now.in_gap;
   counters->missing_samples +=
-      missing.times * (inputs / self->lane_count / plan->spans[SOURCE_SPAN].count);
+      missing.times * place_flags(self->placement, missing, ALL_INPUTS, job->block);
   advance(self, job, lane, end, true);
+}
+
+/* Flags what the inputs lack of a piece's times from `from` to `to`, and tells if any was lost. */
+static bool flag_holes(sorter *self, filling *job, const piece *holed, int64_t from, int64_t to) {
+  source *recording = self->source;
+  int64_t lost = 0;
+  for (int64_t input = 0; input < recording->inputs; input++)
+    for (int64_t time = from, until; time < to; time = until) {
+      presence state = recording->format->presence_at(recording, holed, input, time, &until);
+      if (state == PRESENT) continue;
+      stretch hole = {self->first_lane + holed->thread, time - job->origin,
+                      min64(until, to) - time};
+      int64_t inputs = place_flags(self->placement, hole, input, job->block);
+      if (state == LOST) lost += inputs * hole.times;
+    }
+  recording->cursor.counters.missing_samples += lost;
+  recording->cursor.counters.gaps += lost && !self->lanes[holed->thread].in_gap;
+  return lost;
 }
 
 static bool is_due(const sorter *self, const filling *job, const piece *next) {
@@ -100,7 +115,7 @@ static ryle_status use(sorter *self, filling *job, piece *next) {
   }
   stretch target = {self->first_lane + next->thread, from - job->origin, to - from};
   TRY(place_samples(self->placement, self->source, next, from - next->time, target, job->block));
-  advance(self, job, next->thread, to, false);
+  advance(self, job, next->thread, to, next->holes && flag_holes(self, job, next, from, to));
   return RYLE_OK;
 }
 
@@ -124,8 +139,8 @@ static ryle_status use_next(sorter *self, filling *job) {
   piece next;
   TRY(source_next(self->source, &next));
   self->ended = !next.times;
-  next.thread -= self->placement->spans[THREAD_SPAN].first;
-  if (self->ended || next.thread < 0 || next.thread >= self->lane_count) return RYLE_OK;
+  next.thread = placement_lane(self->placement, next.thread);
+  if (self->ended || next.thread < 0) return RYLE_OK;
   if (is_due(self, job, &next)) TRY(use(self, job, &next));
   return is_used_up(self, &next) ? RYLE_OK : hold(self, next);
 }
@@ -159,14 +174,12 @@ ryle_status sorter_fill(sorter *self, int64_t origin, int64_t *end, ryle_reader_
 
 ryle_status sorter_drain(sorter *self) {
   ryle_reader_counters *counters = &self->source->cursor.counters;
-  const span_of_axis *threads = &self->placement->spans[THREAD_SPAN];
   counters->unused_frames += self->held_count;
   while (!self->ended) {
     piece next;
     TRY(source_next(self->source, &next));
     self->ended = !next.times;
-    counters->unused_frames += next.bytes && next.thread >= threads->first &&
-                               next.thread < threads->first + threads->count;
+    counters->unused_frames += next.bytes && placement_lane(self->placement, next.thread) >= 0;
   }
   return RYLE_OK;
 }

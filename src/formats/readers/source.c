@@ -6,13 +6,13 @@
 #include <stdlib.h>
 #include <strings.h>
 
-extern const source_format npy_source, guppi_source, dada_source, sigmf_source, mark5b_source,
-    vdif_source, raw_source;
+extern const source_format npy_source, wav_source, guppi_source, mwax_source, dada_source,
+    sigmf_source, mark5b_source, mark4_source, vdif_source, raw_source;
 
 /* The formats with the surest signatures come first. */
 static const source_format *const formats[] = {
-    &npy_source,    &guppi_source, &dada_source, &sigmf_source,
-    &mark5b_source, &vdif_source,  &raw_source,
+    &npy_source,   &wav_source,    &guppi_source, &mwax_source, &dada_source,
+    &sigmf_source, &mark5b_source, &mark4_source, &vdif_source, &raw_source,
 };
 
 const char *ryle_reader_format(int index) {
@@ -44,20 +44,60 @@ static ryle_status format_by_name(const char *name, const source_format **format
   return RYLE_INVALID;
 }
 
-/* A name counts only if the content tells nothing: its format can then say what is wrong. */
-static ryle_status format_by_content(source *self, const source_format **format) {
-  for (int i = 0; i < COUNT_OF(formats); i++) {
-    bool recognised = false;
-    if (formats[i]->recognise) TRY(formats[i]->recognise(self, &recognised));
-    if (!recognised) continue;
-    *format = formats[i];
+/* A bad sector, or a recorder's fill pattern, repeats one word. */
+static ryle_status skip_blank_start(source *self, int64_t *position) {
+  enum { SECTOR_BYTES = 512, WORD_BYTES = 4 };
+  int64_t limit = input_is_pipe(self->input) ? 16 << 20 : 1 << 30;
+  for (*position = 0; *position < limit; *position += SECTOR_BYTES) {
+    byte_span span;
+    TRY(input_peek(self->input, *position, SECTOR_BYTES, &span));
+    if (span.count < SECTOR_BYTES ||
+        memcmp(span.bytes, span.bytes + WORD_BYTES, SECTOR_BYTES - WORD_BYTES) != 0)
+      break;
+  }
+  return RYLE_OK;
+}
+
+/* What may well be raw samples gets only a glance, and a pipe of them is not kept waiting. */
+static ryle_status choose_search_range(source *self, search_range *range) {
+  if (self->raw_type && !self->config->format) {
+    *range = (search_range){.bytes = input_is_pipe(self->input) ? 0 : 256 << 10};
     return RYLE_OK;
   }
-  *format = &raw_source;
-  for (int i = 0; i < COUNT_OF(formats) && !self->config->type; i++)
+  *range = (search_range){.bytes = 1 << 20};
+  TRY(skip_blank_start(self, &range->from));
+  range->is_expected = range->from || self->config->format;
+  return RYLE_OK;
+}
+
+/* A name counts only if the content tells nothing: its format can then say what is wrong. */
+static ryle_status format_by_content(source *self, const source_format **format) {
+  bool found = false;
+  for (int i = 0; i < COUNT_OF(formats) && !found; i++) {
+    *format = formats[i];
+    if (formats[i]->recognise) TRY(formats[i]->recognise(self, &found));
+  }
+  if (found) return RYLE_OK;
+  TRY(refuse_unread_format(self));
+  search_range range;
+  TRY(choose_search_range(self, &range));
+  for (int i = 0; i < COUNT_OF(formats) && !found; i++) {
+    *format = formats[i];
+    if (formats[i]->locate) TRY(formats[i]->locate(self, range, &found));
+  }
+  for (int i = 0; i < COUNT_OF(formats) && !found && !self->config->type; i++)
     for (const char *const *extension = formats[i]->extensions; *extension; extension++)
       if (ryle_path_has_extension(self->paths[0], *extension)) *format = formats[i];
   return RYLE_OK;
+}
+
+static ryle_status find_first_header(source *self, const source_format *format) {
+  bool found = !format->locate;
+  if (!found && format->recognise) TRY(format->recognise(self, &found));
+  if (found) return RYLE_OK;
+  search_range range;
+  TRY(choose_search_range(self, &range));
+  return format->locate(self, range, &found);
 }
 
 static ryle_status open_input(source *self) {
@@ -69,7 +109,8 @@ static ryle_status open_input(source *self) {
   if (framing.offset || framing.payload) {
     if (!format && self->raw_type) format = &raw_source;
     if (format != &raw_source)
-      return FAIL(RYLE_INVALID, "--offset and --frame are for raw input, which --type describes");
+      return FAIL(RYLE_INVALID,
+                  "`offset` and `frame_payload` are for raw input, which `type` describes");
   }
   TRY(input_open(self->paths, self->path_count, framing, &self->input));
   int64_t bytes;
@@ -77,7 +118,7 @@ static ryle_status open_input(source *self) {
   if (!bytes)
     return FAIL(RYLE_BAD_DATA, "%s %s", input_name(self->input, 0),
                 framing.offset || framing.payload ? "ends before its samples start" : "is empty");
-  if (!format) TRY(format_by_content(self, &format));
+  TRY(format ? find_first_header(self, format) : format_by_content(self, &format));
   self->state = calloc(1, format->state_bytes + 1);
   if (!self->state) return OUT_OF_MEMORY();
   self->format = format;
@@ -100,7 +141,7 @@ ryle_status check_gap(const source *self, int64_t times) {
 
 ryle_status out_of_order(void) {
   return FAIL(RYLE_BAD_DATA, "it does not come after what was read before it; give files in the "
-                             "order of time, or --side-by-side if they are different receivers");
+                             "order of time, or `side_by_side` if they are different receivers");
 }
 
 ryle_status source_next(source *self, piece *next) {
@@ -169,7 +210,8 @@ void take_given_facts(source *self) {
 
 ryle_status source_open(source *self, const ryle_reader_config *config, const char *const *paths,
                         int64_t path_count) {
-  *self = (source){.config = config, .paths = paths, .path_count = path_count, .threads = 1};
+  *self = (source){
+      .config = config, .paths = paths, .path_count = path_count, .threads = 1, .stations = 1};
   TRY(open_input(self));
   TRY(name_the_file(self, self->format->open(self)));
   take_given_facts(self);
@@ -194,9 +236,10 @@ void warn_of_losses(const source *self) {
               "no weight",
               name, others, lost->missing_samples, lost->gaps, lost->gaps > 1 ? "s" : "");
   if (lost->unused_frames)
-    ryle_warn("%s%s: frames left out as duplicates, far out of order, or of a thread that was "
-              "absent at the start: %" PRId64,
-              name, others, lost->unused_frames);
+    ryle_warn(
+        "%s%s: frames left out as duplicates, far out of order, or of a thread or station that was "
+        "absent at the start: %" PRId64,
+        name, others, lost->unused_frames);
   if (lost->leftover_bytes)
     ryle_warn("%s%s: %" PRId64 " bytes are left over: they are junk, or samples that are cut short",
               name, others, lost->leftover_bytes);

@@ -26,7 +26,7 @@ enum { TEXT_BYTES = 256, MOST_GAP_SECONDS = 3600 };
 typedef struct source source;
 
 /* Types that no block takes. They are handed on as f32. */
-typedef enum { NOT_WIDE, WIDE_F64, WIDE_I32, WIDE_U32, WIDE_I64 } wide_type;
+typedef enum { NOT_WIDE, WIDE_F64, WIDE_I24, WIDE_I32, WIDE_U32, WIDE_I64 } wide_type;
 
 /* A row of a format's table of sample types. */
 typedef struct {
@@ -40,7 +40,9 @@ typedef struct {
   int64_t offset, end; /* bytes; the input may stop short of the end */
   int64_t time;
   int64_t granules; /* in each row; 0: as many as there are bytes for, with a single row */
-  int64_t label;    /* this and the epoch are for the format to remember the segment by */
+  uint64_t holes;   /* as in a piece */
+  /* For the format to remember the segment by. */
+  int64_t label, label_at_epoch;
   ryle_time epoch;
 } segment;
 
@@ -50,7 +52,17 @@ typedef struct {
   int64_t time, times;  /* no times: the recording has ended */
   const uint8_t *bytes; /* a frame's payload, valid until the next piece; else NULL, and: */
   int64_t first_bit, row_bits;
+  uint64_t holes; /* unless this is 0, some inputs lack samples, and the format tells which */
 } piece;
+
+/* Headers overwrite samples by design, so those are flagged but count as no loss. */
+typedef enum { PRESENT, LOST, OVERWRITTEN } presence;
+
+/* Where to look for the first header of an input that does not start with one. */
+typedef struct {
+  int64_t from, bytes;
+  bool is_expected; /* the format is named, or the start is blank, so a long search is worth it */
+} search_range;
 
 /* All that changes while a source is read, so that a survey can put it back. */
 typedef struct {
@@ -64,6 +76,8 @@ typedef struct {
   bool has_frame;
   int64_t frame_index; /* of the latest sound frame, counted from the recording's start */
   int64_t invalid_run; /* invalid frames since that one */
+  /* Before the position `damage_end`, frames from about `damage_index` on have a wrong time. */
+  int64_t damage_end, damage_index;
 } source_cursor;
 
 typedef struct {
@@ -71,11 +85,17 @@ typedef struct {
   const char *extensions[4];
   size_t state_bytes;
   ryle_status (*recognise)(source *, bool *recognised);
+  /* Optional. Finds a header past damage or a part of a frame, and moves cursor.position to it. */
+  ryle_status (*locate)(source *, search_range, bool *found);
   /* Calls set_coding and set_layout, and tells the facts that it knows. */
   ryle_status (*open)(source *);
   /* Replaces the previous segment by the one whose header is at cursor.position, or finds none, and
    * the rest of that file is junk. Formats of frames leave this NULL. */
   ryle_status (*next_segment)(source *, segment *, bool *found);
+  /* For pieces with holes: how an input stands at `time`, and until when. Inputs are counted in
+   * the order of the layout. */
+  presence (*presence_at)(const source *, const piece *, int64_t input, int64_t time,
+                          int64_t *until);
   void (*close)(source *);
 } source_format;
 
@@ -95,7 +115,8 @@ struct source {
   ryle_layout layout; /* of one thread, with the part; the slowest time has no length */
   int time_dimension;
   int64_t rows, granule_times, granule_bits;
-  int64_t threads;
+  int64_t inputs;            /* in one thread */
+  int64_t threads, stations; /* each station is a receiver, with an equal share of the threads */
   ryle_axis thread_axis;
   int64_t grain; /* gaps start and end at multiples of this many times; 0 if there are none */
 
@@ -104,7 +125,9 @@ struct source {
   ryle_sideband sideband;
   ryle_time start;
   int64_t length;
-  char telescope[TEXT_BYTES], target[TEXT_BYTES];
+  char telescope[TEXT_BYTES], target[TEXT_BYTES], frontend[TEXT_BYTES];
+  bool calibrator;
+  double calibrator_frequency;
   bool has_direction;
   ryle_direction direction;
   const char *feeds; /* or NULL */
@@ -157,6 +180,15 @@ ryle_status time_of_seconds(double seconds, double rate, int64_t *time);
 /* For a place where no header was found: junk may follow data, but not start a file. */
 ryle_status expect_junk(const source *self, const char *format_name);
 bool at_file_start(const source *self);
+
+/* For the place where a header's `size` ends the samples. A little that follows is junk, but much
+ * more means that the size is stale, and becomes the next segment. */
+ryle_status go_past_stated_size(source *self, const char *size, segment *next, bool *found);
+
+/* Fails if the input has the signature of a format that is known but not read as a recording. */
+ryle_status refuse_unread_format(source *self);
+/* Whether it has that of an archive, or of compression. */
+ryle_status is_packed(source *self, bool *packed);
 
 ryle_status starts_with(source *self, int64_t offset, const char *magic, bool *found);
 byte_span without_byte_order_mark(byte_span text);

@@ -100,7 +100,7 @@ static ryle_status read_receiver(filling *self, int64_t *receiver) {
   if (column == NAME && self->names)
     *receiver = find_name(self, text);
   else if (column == NAME && table_index(rows, NAME, receiver) != RYLE_OK)
-    return ROW_FAULT(rows, "the name \"%s\" needs a table of antennas (--antennas)", text);
+    return ROW_FAULT(rows, "the name \"%s\" needs a table of antennas (`antennas`)", text);
   else
     TRY(table_index(rows, column, receiver));
   if (*receiver >= self->shape.receivers && !self->stranger_line) {
