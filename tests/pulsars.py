@@ -75,3 +75,29 @@ def pulsar_tools(folder, script):
     )
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout.splitlines()[-1])
+
+
+def pulsar_environment():
+    """What puts PSRCHIVE's programs and tempo2 to work."""
+    prefix = (ROOT / Path(os.environ.get("VENV", ".venv")) / "psrchive").resolve()
+    if not (prefix / "bin" / "tempo2").exists():
+        missing("PSRCHIVE and tempo2 are not installed; `scripts/setup ci` installs them")
+    return {
+        "PATH": f"{prefix / 'bin'}{os.pathsep}{os.environ['PATH']}",
+        "PSRCHIVE": str(prefix),
+        "TEMPO2": str(prefix / "share" / "tempo2"),
+    }
+
+
+def tool(folder, *words):
+    """Runs one of those programs, and gives the finished process."""
+    done = subprocess.run(
+        [str(word) for word in words],
+        cwd=folder,
+        env=os.environ | pulsar_environment() | {"TMPDIR": str(folder), "HOME": str(folder)},
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done

@@ -219,8 +219,8 @@ def test_bad_input_is_refused(ryle, tmp_path, changes, options, status, message)
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda text: "PSRJ J0437-4715\nF0 173.687946 1\n", "is a timing model; make a polyco"),
-        (lambda text: "ChebyModelSet 1 segments\n", "is a tempo2 predictor"),
+        (lambda text: "PSRJ J0437-4715\nF0 173.687946 1\n", "is a timing model; give it as"),
+        (lambda text: "ChebyModelSet 1 segments\nChebyModel BEGIN\n", "expected PSRNAME"),
         (lambda text: text.replace("1400.000", "430", 1), "line 5: 1400 MHz follows 430"),
         (lambda text: text.replace("J0000+00", "J1", 1), "keep one pulsar"),
     ],

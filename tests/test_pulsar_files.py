@@ -71,7 +71,8 @@ def test_search_mode_holds_the_samples(ryle, tmp_path, work, bits):
     with judge("astropy.io.fits").open(tmp_path / "out.sf") as file:
         file.verify("exception")
         primary, header, rows = file[0].header, file["SUBINT"].header, file["SUBINT"].data
-        scales, offsets = (rows[name].reshape(-1, 1, 4, 8) for name in ["DAT_SCL", "DAT_OFFS"])
+        names = ["ORIG_SCL", "ORIG_OFF"] if bits == 8 else ["DAT_SCL", "DAT_OFFS"]
+        scales, offsets = (rows[name].reshape(-1, 1, 4, 8) for name in names)
         got = (rows["DATA"] * scales + offsets).reshape(-1, 4, 8)[: header["NSTOT"]]
         np.testing.assert_allclose(got, expected, atol=0.51 * scales.max() * (bits == 8))
         first = primary["STT_SMJD"] - START_MJD[1] + primary["STT_OFFS"]

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from conftest import judge
+from pulsars import save
 
 ROWS, ROW_TIMES, CHANNELS, STEP = 5, 24, 3, 1e-3
 TIMES = ROWS * ROW_TIMES
@@ -113,3 +114,39 @@ def test_a_real_file_gives_what_your_reads(ryle, tmp_path, shared_data):
 def test_a_header_that_cannot_be_right_is_refused(ryle, tmp_path, changes, message):
     write(tmp_path / "a.sf", random_codes(8), 8, **changes)
     assert message in ryle("fold", "a.sf", "--period", "10ms", status=1).stderr
+
+
+def dedispersed(ryle, x, *options):
+    """Writes voltages as 8-bit PSRFITS, and gives their powers as [time][channel]."""
+    source = [*save(ryle.folder, x.astype("c8"), 1e6, 1400e6), "--dm", 0, "--channels", 4]
+    source += ["--integrate-spectra", 16, *options]
+    ryle("dedisperse", *source, "-o", "out.sf")
+    ryle("dedisperse", *source, "-o", "powers.npy")
+    return np.load(ryle.folder / "powers.npy")[:, 0, 0, 0]
+
+
+def noise(times):
+    return np.random.default_rng(5).normal(size=2 * times).view(complex)
+
+
+@pytest.mark.parametrize("level", [1e-4, 1e3])
+def test_your_reads_eight_bits_at_any_level_with_a_bright_pulse(ryle, tmp_path, level):
+    x = level * noise(1 << 18)
+    x[150000:150200] *= 2
+    powers = dedispersed(ryle, x)
+    got = judge("your").Your(str(tmp_path / "out.sf")).get_data(0, len(powers))
+    for k in range(4):
+        assert np.corrcoef(got[:, k], powers[:, k])[0, 1] > 0.995
+    assert got.sum(1).argmax() == powers.sum(1).argmax()
+
+
+def test_a_burst_flattens_neither_its_row_nor_the_rest(ryle, tmp_path):
+    x = noise(1 << 18)
+    x[5000:5500] *= 300
+    powers = dedispersed(ryle, x)
+    rows = judge("astropy.io.fits").getdata(tmp_path / "out.sf", "SUBINT")
+    scales, offsets = (rows[name][:, None] for name in ["DAT_SCL", "DAT_OFFS"])
+    got = (rows["DATA"][:, :, 0] * scales + offsets).reshape(-1, 4)
+    for part in slice(300, 1024), slice(1024, len(powers)):
+        assert np.corrcoef(got[part, 0], powers[part, 0])[0, 1] > 0.95
+    assert got.max() < 255.5 and np.all(rows["DAT_WTS"] == 1)

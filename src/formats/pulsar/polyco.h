@@ -1,35 +1,61 @@
-/* A polyco's polynomials, for the folding job and for PSRFITS. */
+/* The polynomials of a polyco or of a tempo2 predictor, for the folding job and for PSRFITS. */
 #ifndef RYLE_FORMATS_PULSAR_POLYCO_H
 #define RYLE_FORMATS_PULSAR_POLYCO_H
 
 #include <ryle/folder.h>
 #include <ryle/polyco.h>
 
-/* The phase is turns + fraction + 60 spin m + the sum of coefficients[k] m^k, at m minutes from the
- * middle. */
+#include <stdatomic.h>
+
+/* tempo2's phase is `dispersion` / MHz^2, plus a double series of Chebyshev polynomials over the
+ * entry's span and from `low` to `high`. Its terms hold more digits than a double has. */
 typedef struct {
+  double low, high; /* in Hz */
+  long double dispersion;
+  int frequency_terms;
+  char *text;          /* as in the file, for archives */
+  long double terms[]; /* [time][frequency], with the halves of the first row and column taken */
+} chebyshev_series;
+
+/* tempo's phase is turns + fraction + 60 spin m + the sum of coefficients[k] m^k, at m minutes from
+ * the middle. */
+typedef struct polyco_entry {
   ryle_time middle;
-  double mjd; /* the same, less exactly */
-  int64_t turns;
-  double fraction, spin;
   double minutes; /* that it spans */
+  int64_t turns;
   int terms;
+  double mjd; /* the middle, less exactly */
+  double fraction, spin;
   double coefficients[RYLE_MAX_PHASE_TERMS];
+  chebyshev_series *series; /* tempo2's, in place of the last four */
+  /* In order of time. One thread may add entries at the end while others read. */
+  _Atomic(const struct polyco_entry *) next;
 } polyco_entry;
 
 struct ryle_polyco {
   char pulsar[64], site[64];
   double dm, frequency;
-  polyco_entry *entries; /* in order of time */
+  polyco_entry *entries;
   int64_t count;
+  ryle_polyco *sequel; /* whose entries follow these */
 };
+
+/* Adds the entries of `sequel`, which must be later, and takes it over. */
+void polyco_append(ryle_polyco *polyco, ryle_polyco *sequel);
 
 /* Also gives the seconds from `time` for which that entry stays the one to use. */
 ryle_status polyco_find(const ryle_polyco *polyco, ryle_time time, const polyco_entry **entry,
                         double *seconds);
 
 /* Writes the phase less the entry's whole turns, as a polynomial in seconds from its middle, and
- * returns the number of terms. */
-int polyco_in_seconds(const polyco_entry *entry, double coefficients[RYLE_MAX_PHASE_TERMS]);
+ * returns the number of terms. For tempo's entries the frequency does not count. */
+int polyco_at_frequency(const polyco_entry *entry, double hertz,
+                        double coefficients[RYLE_MAX_PHASE_TERMS]);
+
+static inline int polyco_in_seconds(const polyco_entry *entry,
+                                    double coefficients[RYLE_MAX_PHASE_TERMS]) {
+  const chebyshev_series *series = entry->series;
+  return polyco_at_frequency(entry, series ? (series->low + series->high) / 2 : 0, coefficients);
+}
 
 #endif

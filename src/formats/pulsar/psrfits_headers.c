@@ -6,12 +6,13 @@
 #include "core/integers.h"
 #include "formats/creator.h"
 #include "formats/pulsar/psrfits_file.h"
+#include "sky/decimal.h"
 #include "sky/sexagesimal.h"
 
 #include <math.h>
 #include <time.h>
 
-enum { MOST_COLUMNS = 32, TEXT_BYTES = 69 };
+enum { MOST_COLUMNS = 32, TEXT_BYTES = 69, LINE_WIDTH = 1024 };
 
 /* A column, and in a small table its value: a text, or `count` numbers, or else `number`. */
 typedef struct {
@@ -85,9 +86,23 @@ static const char *products_name(const psrfits_config *config) {
   return config->detection == RYLE_COHERENCY ? "AABBCRCI" : "IQUV";
 }
 
+/* PSRCHIVE complains of a row whose direction differs from the header's by more than 2e-15, so this
+ * rounds as it does. */
+static double degrees_of(const char *text, double units_a_turn) {
+  double turns = 0, scale = (*text == '-' ? -1 : 1) / units_a_turn, field;
+  text += *text == '-' || *text == '+';
+  for (; read_decimal(&text, &field); text += *text == ':') {
+    turns += scale * field;
+    scale /= 60;
+  }
+  return 360 * turns;
+}
+
 static void put_target(psrfits *file) {
   direction_text direction = direction_as_text(file->config.direction);
   const char *ra = direction.ra, *dec = direction.dec;
+  file->degrees[0] = degrees_of(ra, 24);
+  file->degrees[1] = degrees_of(dec, 360);
   put_text(file, "SRC_NAME", file->config.source);
   put_text(file, "COORD_MD", "J2000");
   put_number(file, "EQUINOX", 2000);
@@ -99,9 +114,8 @@ static void put_target(psrfits *file) {
 
 /* Readers want these keys, though the voltages tell nothing of them. */
 static void put_placeholders(psrfits *file) {
-  static const char *const texts[][2] = {{"OBSERVER", NULL}, {"PROJID", NULL},
-                                         {"FRONTEND", NULL}, {"BECONFIG", NULL},
-                                         {"FD_MODE", "FA"},  {"CAL_MODE", "OFF"}};
+  static const char *const texts[][2] = {
+      {"OBSERVER", NULL}, {"PROJID", NULL}, {"BECONFIG", NULL}, {"FD_MODE", "FA"}};
   static const char *const zeros[] = {"FD_XYPH", "BE_DELAY", "TCYCLE", "BMAJ",
                                       "BMIN",    "BPA",      "FA_REQ", "STT_LST"};
   for (int i = 0; i < COUNT_OF(texts); i++) put_text(file, texts[i][0], texts[i][1]);
@@ -120,6 +134,18 @@ static void put_polarisation(psrfits *file) {
   put_text(file, "BACKEND", "Ryle");
   put_integer(file, "BE_PHASE", 1); /* the cross product is conj(A) B */
   put_integer(file, "BE_DCC", 1);   /* the lower sideband has been conjugated */
+}
+
+/* PSRCHIVE finds the phase and the duty cycle of a calibrator itself. */
+static void put_mode(psrfits *file) {
+  const psrfits_config *config = &file->config;
+  bool calibrator = config->calibrator_hertz > 0;
+  put_text(file, "FRONTEND", config->frontend);
+  put_text(file, "OBS_MODE", calibrator ? "CAL" : config->bins ? "PSR" : "SEARCH");
+  put_text(file, "CAL_MODE", calibrator ? "SYNC" : "OFF");
+  put_number(file, "CAL_FREQ", config->calibrator_hertz);
+  put_number(file, "CAL_DCYC", calibrator ? 0.5 : 0);
+  put_number(file, "CAL_PHS", 0);
 }
 
 static ryle_status put_primary(psrfits *file, const char *now) {
@@ -141,7 +167,7 @@ static ryle_status put_primary(psrfits *file, const char *now) {
   put_number(file, "ANT_Z", position[2]);
   put_placeholders(file);
   put_polarisation(file);
-  put_text(file, "OBS_MODE", config->bins ? "PSR" : "SEARCH");
+  put_mode(file);
   put_text(file, "DATE-OBS", start);
   put_number(file, "OBSFREQ", centre_megahertz(file));
   put_number(file, "OBSBW", channel_megahertz(file) * (double)config->channels);
@@ -210,9 +236,14 @@ static void begin_subintegrations(psrfits *file) {
        .code = (char)(config->bins        ? 'I'
                       : config->bits == 8 ? 'B'
                                           : 'E')},
-      {"PERIOD", 1, 'D', .unit = "s"},
+      config->bins ? (column){"PERIOD", 1, 'D', .unit = "s"}
+                   : (column){"ORIG_OFF", series, .code = 'E'},
+      {"ORIG_SCL", series, .code = 'E'},
   };
-  create_table(file, "SUBINT", columns, config->bins ? PERIOD : DATA);
+  create_table(file, "SUBINT", columns,
+               config->bins        ? PERIOD
+               : config->bits == 8 ? ORIG_SCL
+                                   : DATA);
   long folded[] = {config->bins, config->channels, config->products};
   long searched[] = {config->channels, config->products, file->row_times};
   fits_write_tdim(file->fits, DATA, COUNT_OF(folded), config->bins ? folded : searched,
@@ -246,58 +277,120 @@ static void format_now(char text[static RYLE_TIME_TEXT_BYTES]) {
            gmtime_r(&(time_t){time(NULL)}, &parts));
 }
 
+/* Adds a text's lines to a table of one column, from the row after `row` on. */
+static void put_lines(psrfits *file, const char *text, int64_t *row) {
+  for (size_t length; *text; text += length + (text[length] == '\n')) {
+    char line[LINE_WIDTH] = "", *cell = line;
+    length = strcspn(text, "\n");
+    for (size_t i = 0; i < length && i < sizeof line - 1; i++)
+      line[i] = (char)(text[i] >= ' ' && text[i] <= '~' ? text[i] : ' ');
+    fits_write_col_str(file->fits, 1, ++*row, 1, 1, &cell, &file->status);
+  }
+}
+
+/* PSRCHIVE needs room for a terminator after the longest line. */
+static int64_t width_for(const char *text) {
+  size_t longest = 0;
+  for (size_t length; *text; text += length + (text[length] == '\n')) {
+    length = strcspn(text, "\n");
+    longest = length > longest ? length : longest;
+  }
+  return max64((int64_t)longest + 1, 128);
+}
+
+static void put_ephemeris(psrfits *file, const char *text) {
+  create_table(file, "PSRPARAM", &(column){"PARAM", width_for(text), .code = 'A'}, 1);
+  put_lines(file, text, &(int64_t){0});
+}
+
 ryle_status psrfits_begin(psrfits *file) {
   char now[RYLE_TIME_TEXT_BYTES];
   format_now(now);
   TRY(put_primary(file, now));
   put_history(file, now);
+  if (file->config.ephemeris) put_ephemeris(file, file->config.ephemeris);
   begin_subintegrations(file);
   return RYLE_OK;
 }
 
-static bool covers_file(const psrfits *file, const polyco_entry *entry) {
-  double middle = ryle_time_difference(entry->middle, file->config.start);
-  return middle > -60 * (entry->minutes + 1) && middle < file->seconds + 60 * (entry->minutes + 1);
-}
-
-static void put_polyco(psrfits *file, const ryle_polyco *polyco) {
-  const polyco_entry *end = polyco->entries + polyco->count;
-  int64_t count = 0, row = 0, terms = 15;
-  for (const polyco_entry *entry = polyco->entries; entry < end; entry++) {
-    count += covers_file(file, entry);
-    terms = max64(terms, entry->terms);
-  }
-  char now[RYLE_TIME_TEXT_BYTES];
-  format_now(now);
-  for (const polyco_entry *entry = polyco->entries; entry < end; entry++) {
-    if (!covers_file(file, entry)) continue;
-    const column cells[] = {
-        TEXT("DATE_PRO", 24, now),
-        TEXT("POLYVER", 16, "unknown"),
-        NUMBER("NSPAN", 'J', NULL, entry->minutes),
-        NUMBER("NCOEF", 'I', NULL, entry->terms),
-        NUMBER("NPBLK", 'J', NULL, count),
-        TEXT("NSITE", 8, polyco->site),
-        NUMBER("REF_FREQ", 'D', "MHz", polyco->frequency / 1e6),
-        NUMBER("PRED_PHS", 'D', NULL, 0),
-        NUMBER("REF_MJD", 'D', NULL, entry->mjd),
-        NUMBER("REF_PHS", 'D', NULL, entry->fraction),
-        NUMBER("REF_F0", 'D', "Hz", entry->spin),
-        NUMBER("LGFITERR", 'D', NULL, 0),
-        {"COEFF", terms, 'D', .numbers = entry->coefficients},
-    };
-    put_row(file, "POLYCO", ++row, cells, COUNT_OF(cells));
-  }
-}
-
-void psrfits_end(psrfits *file) {
-  int column_number = 0;
+void psrfits_put_lengths(psrfits *file) {
+  int column_number = 0, rows_table = 0;
   if (!file->config.bins) put_integer(file, "NSTOT", file->times);
-  if (file->config.polyco) put_polyco(file, file->config.polyco);
+  fits_get_hdu_num(file->fits, &rows_table);
   fits_movnam_hdu(file->fits, BINARY_TBL, (char *)"HISTORY", 0, &file->status);
   fits_get_colnum(file->fits, CASESEN, (char *)"NSUB", &column_number, &file->status);
   fits_write_col_lng(file->fits, column_number, 1, 1, 1, &(long){file->rows}, &file->status);
   fits_movabs_hdu(file->fits, 1, NULL, &file->status);
   put_number(file, "SCANLEN", file->seconds);
+  fits_movabs_hdu(file->fits, rows_table, NULL, &file->status);
+}
+
+/* The first entry from `entry` on that the file's rows may need, or NULL. */
+static const polyco_entry *next_needed(const psrfits *file, const polyco_entry *entry) {
+  for (; entry; entry = entry->next) {
+    double middle = ryle_time_difference(entry->middle, file->config.start);
+    double reach = 60 * (entry->minutes + 1);
+    if (middle > file->first_seconds - reach && middle < file->seconds + reach) return entry;
+  }
+  return NULL;
+}
+
+static void put_predictor(psrfits *file, const polyco_entry *first, int64_t count, int64_t width) {
+  char heading[64];
+  int64_t row = 0;
+  snprintf(heading, sizeof heading, "ChebyModelSet %" PRId64 " segments", count);
+  create_table(file, "T2PREDICT", &(column){"PREDICT", width, .code = 'A'}, 1);
+  put_lines(file, heading, &row);
+  for (const polyco_entry *entry = first; count--; entry = next_needed(file, entry->next))
+    put_lines(file, entry->series->text, &row);
+}
+
+/* PSRCHIVE rounds REF_MJD to 1e-10 day, so the polynomial is moved to such a middle. */
+static void put_polynomial(psrfits *file, const polyco_entry *entry, int64_t turns, int64_t row,
+                           int64_t count, int64_t terms) {
+  const ryle_polyco *polyco = file->config.polyco;
+  char now[RYLE_TIME_TEXT_BYTES];
+  format_now(now);
+  int64_t day = 0;
+  double seconds = 0;
+  ryle_time_to_mjd(entry->middle, &day, &seconds);
+  double fraction = round(seconds / 86400 * 1e10) / 1e10;
+  double moved = (86400 * fraction - seconds) * (entry->spin + entry->coefficients[1] / 60);
+  const column cells[] = {
+      TEXT("DATE_PRO", 24, now),
+      TEXT("POLYVER", 16, "unknown"),
+      NUMBER("NSPAN", 'J', NULL, entry->minutes),
+      NUMBER("NCOEF", 'I', NULL, entry->terms),
+      NUMBER("NPBLK", 'J', NULL, count),
+      TEXT("NSITE", 8, polyco->site),
+      NUMBER("REF_FREQ", 'D', "MHz", polyco->frequency / 1e6),
+      NUMBER("PRED_PHS", 'D', NULL, 0),
+      NUMBER("REF_MJD", 'D', NULL, (double)day + fraction),
+      NUMBER("REF_PHS", 'D', NULL, (double)turns + entry->fraction + moved),
+      NUMBER("REF_F0", 'D', "Hz", entry->spin),
+      NUMBER("LGFITERR", 'D', NULL, 0),
+      {"COEFF", terms, 'D', .numbers = entry->coefficients},
+  };
+  put_row(file, "POLYCO", row, cells, COUNT_OF(cells));
+}
+
+ryle_status psrfits_put_polynomials(psrfits *file) {
+  const polyco_entry *first = next_needed(file, file->config.polyco->entries);
+  int64_t count = 0, lines = 1, width = 512, terms = 15, row = 0;
+  for (const polyco_entry *entry = first; entry; entry = next_needed(file, entry->next)) {
+    const char *text = entry->series ? entry->series->text : "\n";
+    width = entry->series ? max64(count ? width : 0, width_for(text)) : width;
+    for (; *text; text++) lines += *text == '\n';
+    terms = max64(terms, entry->terms);
+    count++;
+  }
+  if (!first) return RYLE_OK;
+  TRY(output_reserve(file->output, file->first_row_byte + file->rows * file->row_bytes +
+                                       lines * width + INT64_C(4) * FITS_RECORD_BYTES));
+  if (first->series) put_predictor(file, first, count, width);
+  for (const polyco_entry *entry = first; entry && !entry->series;
+       entry = next_needed(file, entry->next))
+    put_polynomial(file, entry, entry->turns - first->turns, ++row, count, terms);
+  return psrfits_outcome(file);
 }
 #endif
