@@ -15,6 +15,7 @@ from ._flags import Flags
 from ._outputs import Output, Pair
 from ._places import Array, Place, Result, Shape, open_device, place_of
 from ._samples import Samples
+from ._units import plain_options
 
 Arguments = ParamSpec("Arguments")
 Returned = TypeVar("Returned")
@@ -44,6 +45,7 @@ class Block:
     def _create(self, kind: Callable[..., Any], config: dict[str, Any], *more: object) -> Any:
         """Makes the library's block, and gives the members of its info."""
         given = self._input
+        config.update(plain_options(config))
         if isinstance(given, Samples):
             config.update(given.config | config)
             if self._needs_flags and config["flag_times"] is None:

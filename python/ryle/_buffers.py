@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ._places import Array, Form, Place, Result, Shape, refuse_mask, span
+from ._units import in_unit
 
 ALIGNMENT = 16
 
@@ -122,6 +123,8 @@ class Input:
 
 
 def shape_of(values: Result) -> Shape:
+    if isinstance(values, list | tuple) and values and hasattr(values[0], "unit"):
+        return (len(values), *shape_of(values[0]))  # NumPy takes no list of quantities
     return tuple(values.shape if hasattr(values, "shape") else np.shape(values))
 
 
@@ -139,6 +142,7 @@ def check_broadcast(name: str, values: object, shape: Shape) -> None:
 def on_device(place: Place, name: str, values: object, shape: Shape, dtype: str) -> Result:
     """A contiguous copy of a table, such as weights."""
     refuse_mask(name, values)
+    values = in_unit(name, values)
     check_broadcast(name, values, shape)
     given = dtype_of(values)
     if given == "object" or ("complex" in given and "complex" not in dtype):

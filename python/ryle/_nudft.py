@@ -15,6 +15,19 @@ from ._buffers import COMPLEX64, Input, on_device, shape_of
 from ._names import Direction, number
 from ._outputs import Output
 from ._places import Array, Result
+from ._units import in_unit, unit_of
+
+
+def in_matching_units(points: Any, frequencies: Any, grid: Any) -> tuple[Any, Any, Any]:
+    """Plain numbers whose products are turns."""
+    name, theirs = ("frequencies", frequencies) if frequencies is not None else ("grid", grid)
+    unit, other = unit_of(points), unit_of(theirs)
+    if unit is None and other is None:
+        return points, frequencies, grid
+    if unit is None or other is None:
+        raise TypeError(f"give both points and {name} a unit, or neither")
+    axes = [(count, *in_unit(name, list(rest), unit**-1)) for count, *rest in grid]
+    return in_unit("points", points, unit), in_unit(name, frequencies, unit**-1), axes
 
 
 class Nudft(Block):
@@ -41,6 +54,7 @@ class Nudft(Block):
     ) -> None:
         super().__init__(values)
         self._input = given = Input(self._place, values, None, only=COMPLEX64)
+        points, frequencies, grid = in_matching_units(points, frequencies, grid)
         if len(grid) and shape_of(grid)[1:] != (3,):
             raise ValueError(f"grid is {grid}; give a (count, first, step) for each dimension")
         axes = [(operator.index(count), float(first), float(step)) for count, first, step in grid]

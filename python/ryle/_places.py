@@ -1,13 +1,15 @@
 """Where an array lives: its library and its device. All that differs between libraries is here."""
 
+import contextlib
 import functools
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
 from . import _native
+from ._units import refuse_unit
 
 
 class Array(Protocol):
@@ -65,6 +67,7 @@ class Place:
         if type(array) is self.kind:
             return self.export(array)
         refuse_mask(name, array)
+        refuse_unit(name, array)
         if not isinstance(array, self.kind):
             raise TypeError(
                 f"{name} is a {type(array).__module__}.{type(array).__name__}, but the block was "
@@ -98,7 +101,15 @@ class Place:
 
     def peak(self, array: Result) -> float:
         """The largest magnitude. It waits for the stream."""
-        return float(abs(array).max())
+        return float(abs(self.detached(array)).max())
+
+    def detached(self, array: Result) -> Result:
+        return array
+
+    @contextlib.contextmanager
+    def working(self) -> Iterator[None]:
+        """For arithmetic within a `run`, whose temporary arrays a CUDA graph may capture."""
+        yield
 
 
 class CupyPlace(Place):
@@ -107,6 +118,7 @@ class CupyPlace(Place):
         self.kind = self.library.ndarray
         self.index: int = array.device.id
         self.device = f"cuda:{self.index}"
+        self.pool = self.library.cuda.MemoryPool()
 
     def export(self, array: Result) -> tuple[int, Form]:
         return _native.inspect(array.__dlpack__(stream=-1))  # -1: add no waits to any stream
@@ -135,6 +147,13 @@ class CupyPlace(Place):
     def peak(self, array: Result) -> float:
         with array.device:
             return super().peak(array)
+
+    @contextlib.contextmanager
+    def working(self) -> Iterator[None]:
+        """The common pool would lend a graph's memory to others."""
+        cuda = self.library.cuda
+        with cuda.Device(self.index), cuda.using_allocator(self.pool.malloc):
+            yield
 
 
 class TorchPlace(Place):
@@ -174,8 +193,8 @@ class TorchPlace(Place):
             values = np.array(values)  # PyTorch would round a list to single precision
         target.copy_(self.library.as_tensor(values).detach())
 
-    def peak(self, array: Result) -> float:
-        return super().peak(array.detach())
+    def detached(self, array: Result) -> Result:
+        return array.detach()
 
 
 def place_of(array: object) -> Place:

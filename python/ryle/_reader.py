@@ -16,6 +16,7 @@ from . import _native
 from ._block import arguments_of
 from ._names import IMAG_FIRST, PART, Order, Sideband, Threads, number, order_bits
 from ._places import Result
+from ._units import plain_options
 
 Path: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 FACTS = ("rate", "frequency", "channel_spacing", "sideband", "start", "times")  # RYLE_FACT_ bits
@@ -88,7 +89,7 @@ class Reader:
         names = encode_paths(paths)
         if isinstance(side_by_side, bool):
             config["side_by_side"] = len(names) if side_by_side else 1
-        self._native: _native.Reader | None = _native.Reader(names, config)
+        self._native: _native.Reader | None = _native.Reader(names, plain_options(config))
         self._facts = facts = self._native.facts
         facts["times"] = facts["shape.times"]
         known = {f: None if facts["unknown"] >> i & 1 else facts[f] for i, f in enumerate(FACTS)}

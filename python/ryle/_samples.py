@@ -72,6 +72,7 @@ class Samples(Input):
         if order_bits(order) & BIG_ENDIAN and ">" in dtype_of(array):
             raise ValueError("order is big-endian, but the dtype says so already; leave it out")
         layout = self.lay_out(named, type)
+        self.axes = named
         self.is_complex = type.startswith("c")
         # Of flags: an axis that repeats stands in its last place.
         self.flag_axes = [a for i, a in enumerate(named) if a not in (PART, *named[i + 1 :])]
