@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from arrays import LIBRARIES, assert_close, codes, get, joined, noise, visibilities
 from arrays import put_fixture as put_fixture
-from conftest import python_package
+from conftest import judge, python_package
 
 ryle = python_package()
 
@@ -127,15 +127,90 @@ def test_saturation_is_counted():
     assert spectra.read_counters()["spectra"] == 0
 
 
-@pytest.mark.parametrize("size", [1e-9, 1e6])
-def test_beams_outside_the_range_of_fp16_get_a_warning(put, size):
-    x, weights = noise(4, 64), noise(2, 4)
-    with pytest.warns(RuntimeWarning, match="samples.*cbf16"):
-        ryle.beamform(put(x * size), weights)
-    with pytest.warns(RuntimeWarning, match="weights.*cbf16"):
-        ryle.beamform(put(x), weights * size)
-    got = ryle.beamform(put(x * size), weights, precision="cbf16")
-    assert_close(got, size * (weights @ x)[None, :, None], 2e-2)
+@pytest.mark.parametrize("size", [1e-30, 1e-9, 1e6, 1e30])
+def test_beams_of_any_floats_are_right_in_each_channel(put, size):
+    x, weights = noise(4, 2, 3, 64), noise(5, 4, seed=2)
+    gains, band = np.array([1, 1e-6, 1e5, 0.1]), np.array([1e-1, 1, 1e2])
+    x = (x * size * gains[:, None, None, None] * band[:, None]).astype("c8")
+    weights = weights / gains
+    expected = np.einsum("br,rpct->cbpt", weights, x.astype(complex))
+    block = ryle.Beamformer(put(np.ones_like(x)), weights, output_axes="pol,time,channel,receiver")
+    got = get(block.run(put(x))).transpose(2, 3, 0, 1)
+    shorter = get(block.run(put(x[..., :9]))).transpose(2, 3, 0, 1)
+    for channel in range(3):
+        assert_close(got[channel], expected[channel], 2e-3)
+        assert_close(shorter[channel], expected[channel, ..., :9], 2e-3)
+    powers = ryle.beamform(put(x), weights, detection="i", integration=64, scale=1 / size)
+    wanted = (abs(expected / size) ** 2).sum((2, 3))
+    np.testing.assert_allclose(get(powers)[..., 0, 0], wanted, rtol=2e-3)
+    rounded = ryle.beamform(put(x[:, :, 1:2]), weights, output_type="ci8", scale=4 / size)
+    assert abs(joined(get(rounded)) - 4 / size * expected[1:2]).max() < 0.8
+
+
+@pytest.mark.parametrize("size", [1e-12, 1e9])
+def test_weights_of_any_size_serve_for_integers(put, size):
+    x, weights = codes(4, 1, 1, 64), noise(2, 4) * np.array([[size], [1]])
+    got = get(ryle.beamform(put(x), weights))[0, :, 0]
+    for beam, row in zip(got, weights, strict=True):
+        assert_close(beam, row @ joined(x)[:, 0, 0], 2e-3)
+    rounded = ryle.beamform(put(x), weights[:1], output_type="ci8", scale=0.1 / size)
+    assert abs(joined(get(rounded))[0, 0, 0] - 0.1 / size * got[0]).max() < 0.8
+
+
+def test_units_are_converted_or_refused():
+    u = judge("astropy.units")
+    t = np.arange(1000) * 1e-5
+    tone = np.exp(2j * np.pi * 3e3 * t)
+    assert abs(ryle.nudft(tone, t * u.s, [3] * u.kHz)) == pytest.approx(1000)
+    assert abs(ryle.nudft(tone, 1e3 * t * u.ms, [3 * u.kHz])) == pytest.approx(1000)
+    assert abs(ryle.nudft(tone, t * u.s, grid=[(9, 0 * u.Hz, 1 * u.kHz)])).argmax() == 3
+    bank = ryle.Filter(tone, 4, rate=100 * u.kHz, frequency=1 * u.GHz)
+    assert bank.frequencies.tolist() == [1e9 - 5e4, 1e9 - 2.5e4, 1e9, 1e9 + 2.5e4]
+    powers = np.stack([t, t]).astype("f4")
+    plain = ryle.fold(powers, 1e-3, sample_seconds=1e-5, bins=8, delays=[0, 2e-4])
+    given = ryle.fold(powers, 1 * u.ms, sample_seconds=1e-5 * u.s, bins=8, delays=[0, 0.2] * u.ms)
+    np.testing.assert_array_equal(given.sums, plain.sums)
+    for call in (
+        lambda: ryle.nudft(tone, t * u.s, [3] * u.m),
+        lambda: ryle.nudft(tone, t * u.ms, [3]),
+        lambda: ryle.correlate(tone * u.V),
+        lambda: ryle.beamform(tone, [[1]] * u.deg),
+        lambda: ryle.Filter(tone, 4, rate=1 * u.m),
+    ):
+        with pytest.raises(TypeError, match=r"is in|unit"):
+            call()
+
+
+@pytest.mark.parametrize("fraction", [0.5, -0.23, 0])
+def test_interpolation_delays_a_tone_anywhere_in_the_band(put, fraction):
+    tones, n = np.linspace(-0.44, 0.44, 9)[:, None], np.arange(400)
+    x = np.exp(2j * np.pi * tones * n).astype("c8")
+    bank = ryle.Filter(put(x), 0, rate=1e6, frequency=1.23e6, max_delay=4, interpolate=True)
+    bank.set_delays(np.full((9, 1, 1), (3 + fraction) / 1e6))
+    got = get(bank.run(put(x)))[:, 0, 0]
+    times = n[: got.shape[1]] + bank.centre
+    expected = np.exp(2j * np.pi * (tones * times - (tones + 1.23) * (3 + fraction)))
+    assert abs(got - expected)[:, 4:].max() < (0.02 if fraction else 1e-6)
+
+
+@pytest.mark.parametrize("sideband", ["upper", "lower"])
+@pytest.mark.parametrize("real", [False, True])
+def test_fringes_of_several_channels_are_stopped_before_the_fir(put, real, sideband):
+    n, rate, sky, drift = 1 << 14, 1e4, 86e9, 3e-9  # 258 Hz, in channels of 78 or 156
+    signal, sign = noise(n).astype(complex), 1 if sideband == "upper" else -1
+    if real:
+        signal = np.fft.ifft(np.fft.fft(signal) * (abs(np.fft.fftfreq(n) - 0.25) < 0.2))
+    edge = sky - sign * rate / 4 * real
+    x = np.stack([signal, signal * np.exp(sign * 2j * np.pi * edge * drift * np.arange(n) / rate)])
+    x = put((x.real if real else x).astype("f4" if real else "c8"))
+    coherence = {}
+    for rotation in ("as-needed", "after"):
+        options = {"sideband": sideband, "max_delay": 1, "rotation": rotation}
+        bank = ryle.Filter(x, 64, rate=rate, frequency=sky, **options)
+        bank.set_delays([[[0, 0]], [[0, drift]]])
+        a, b = get(bank.run(x))[:, 0, 12:52]
+        coherence[rotation] = (a * b.conj()).sum(1) / (abs(a) ** 2).sum(1)
+    assert abs(coherence["as-needed"] - 1).max() < 1e-3 and abs(coherence["after"]).max() < 0.3
 
 
 def test_beams_in_another_order(put):

@@ -159,6 +159,9 @@ static ryle_status set_corrections(benchmark *b) {
     b->coefficients[i] = random_between(&random, -1, 1) *
                          (i % terms ? pow(1e-9, (double)(i % terms))
                                     : ((double)config->max_delay + 0.4) / config->rate);
+  /* The check has one set of weights for all inputs. The speed does not depend on them. */
+  for (int64_t i = 0; config->interpolate && i < problem->inputs * terms; i += terms)
+    b->coefficients[i] = rint(b->coefficients[i] * config->rate) / config->rate;
   for (int64_t i = 0; i < config->kept; i++) b->bandpass[i] = random_between(&random, 0.5f, 1);
   for (int64_t i = 0; b->gains && i < factors; i++) b->gains[i] = random_between(&random, -1, 1);
   ryle_filter_delays delays = {

@@ -12,13 +12,14 @@ static const char *const yes_or_no[] = {"no", "yes", NULL};
 
 typedef struct {
   int64_t spectra, padding;
-  int unshifted, mirrored, dither, power, access, qualify;
+  int unshifted, mirrored, dither, power, access, qualify, interpolate;
 } extras;
 
 static ryle_status read_config(const char *text, filtering *problem, extras *more) {
   static const char *const sidebands[] = {"upper", "lower", NULL};
   static const char *const windows[] = {"kaiser", "hann", "hamming", "blackman", NULL};
   static const char *const gains[] = {"none", "bandpass", "all", NULL};
+  static const char *const rotations[] = {"as-needed", "before", "after", NULL};
   ryle_filter_config *config = &problem->config;
   const setting settings[] = {
       {"type", SETTING_TYPE, &config->type, NULL},
@@ -43,6 +44,8 @@ static ryle_status read_config(const char *text, filtering *problem, extras *mor
       {"kept", SETTING_COUNT, &config->kept, NULL},
       {"terms", SETTING_COUNT, &problem->delay_terms, NULL},
       {"max-delay", SETTING_COUNT, &config->max_delay, NULL},
+      {"rotation", SETTING_CHOICE, &config->rotation, rotations},
+      {"interpolate", SETTING_CHOICE, &more->interpolate, yes_or_no},
       {"gains", SETTING_CHOICE, &problem->gains, gains},
       {"out", SETTING_TYPE, &config->output_type, NULL},
       {"out-layout", SETTING_LAYOUT, &problem->output_layout, NULL},
@@ -86,7 +89,9 @@ ryle_status read_filtering(const char *settings, filtering *problem) {
   problem->access = more.access;
   problem->qualify = more.qualify;
   if (!config->times) config->times = more.spectra * problem->step;
-  if (!config->taps) config->taps = config->channels ? 16 : 1;
+  config->interpolate = more.interpolate;
+  if (!config->channels) config->taps = more.interpolate ? RYLE_INTERPOLATION_TAPS : 1;
+  if (!config->taps) config->taps = 16;
   if (!config->kept) config->kept = max64(config->channels, 1) - config->first_kept;
   config->unshifted = more.unshifted;
   config->mirrored = more.mirrored;

@@ -59,6 +59,13 @@ static const char *const thorough[] = {
     "flag-times=9:out-layout=channel,pol,part,time",
     "type=e2m1:channels=45:taps=3:sideband=lower:gains=all:window=hamming:out=ce5m2",
     "type=cf16:order=big-endian+imag-first:channels=1:taps=5:times=300:terms=1:max-delay=2",
+    /* Fringes stopped before the FIR. */
+    TRACKED "rotation=before:channels=256:receivers=2:coarse=2:flag-times=300",
+    TRACKED "rotation=before:type=i2:channels=128:sideband=lower:receivers=3",
+    "rotation=before:type=i8:channels=32:terms=4:max-delay=99:gains=all:mirrored=yes:first=3:kept="
+    "20:out=cf32",
+    "rotation=before:type=f32:channels=45:taps=3:sideband=lower:terms=3:layout=time-major",
+    "rotation=before:type=i2:channels=64:taps=4:terms=1:max-delay=5",
     /* The caller's own access function. */
     TRACKED "access=yes:channels=256:receivers=2:coarse=2:flag-times=50",
     "access=yes:type=i8:channels=64:taps=4",
@@ -68,6 +75,9 @@ static const char *const thorough[] = {
     "type=i2:encoding=mark5b:times=9000:pols=1:out=cf32:flag-times=320",
     "type=ci4:times=300:coarse=40:layout=time,pol,channel:sideband=lower:out=cf32:"
     "out-layout=time,receiver,pol,channel:terms=2:max-delay=7:flag-times=1",
+    "interpolate=yes:times=5000:receivers=3:coarse=3:layout=time-major:terms=3:max-delay=40:gains="
+    "all:flag-times=700",
+    "interpolate=yes:type=cf32:times=9000:pols=1:sideband=lower:terms=1:out=cf32",
     /* Tones. */
     TONES "type=cf32:channels=64:spectra=2048",
     TONES "type=cf32:channels=1024:sideband=lower",
@@ -89,6 +99,8 @@ static const char *const brief[] = {
     "yes",
     "type=cf16:channels=15:taps=3:coarse=2:layout=time-major:mirrored=yes:out=ce4m3:flag-times=4",
     "type=ci4:times=300:coarse=3:out=cf32:out-layout=time-major:terms=2:max-delay=7",
+    "rotation=before:type=i2:channels=32:taps=4:spectra=20:sideband=lower:terms=3:max-delay=9",
+    "interpolate=yes:times=300:coarse=2:terms=2:max-delay=7:flag-times=50",
     TONES "type=cf32:channels=64",
 };
 

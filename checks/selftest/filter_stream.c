@@ -115,7 +115,7 @@ ryle_status make_stream(filtering *problem, uint64_t *random, test_stream *strea
   stream->pieces[1] = (stream_piece){1, times * 3 / 4 / step * step, times};
   stream->pieces[2] = (stream_piece){0, random_below(random, times), times - times / 3};
   int64_t samples = 3 * times - times / 3;
-  stream->spectra = max64(samples / step - (config->channels ? config->taps : 1) + 1, 0);
+  stream->spectra = max64(samples / step - config->taps + 1, 0);
   config->output_times = round_up(problem->first_output + stream->spectra + 1, 32);
 
   int64_t count = stream->sample_bytes * 8 / ryle_type_bits(config->type);

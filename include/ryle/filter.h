@@ -13,6 +13,16 @@ typedef struct ryle_filter ryle_filter;
 
 typedef enum { RYLE_KAISER = 0, RYLE_HANN = 1, RYLE_HAMMING = 2, RYLE_BLACKMAN = 3 } ryle_window;
 
+/* Where the phase of a delay that changes is applied. Fringes that turn within a window lose signal
+ * unless they are stopped before the FIR, which is slower. */
+typedef enum {
+  RYLE_ROTATE_AS_NEEDED = 0, /* before, if the Earth's turning could make max_delay need it */
+  RYLE_ROTATE_BEFORE = 1,
+  RYLE_ROTATE_AFTER = 2,
+} ryle_rotation;
+
+enum { RYLE_INTERPOLATION_TAPS = 31 };
+
 typedef struct {
   size_t size;
 
@@ -62,6 +72,12 @@ typedef struct {
   bool measure_power;               /* keep the `power` counter */
 
   const char *variant; /* default: the fastest that accepts the problem */
+
+  /* For delays too. */
+  ryle_rotation rotation;
+  /* With 0 channels, complex samples are moved by the fraction of a sample as well, through a sinc
+   * of RYLE_INTERPOLATION_TAPS taps. Its length counts as the window's. */
+  bool interpolate;
 } ryle_filter_config;
 
 /* The pointers are device memory. Samples and output are aligned to 16 bytes. */
@@ -83,7 +99,7 @@ typedef struct {
 /* The filter delays input i by tau(t) = the sum of coefficients[i][k] t^k seconds, at the sky
  * frequency, where t is in seconds since sample `epoch`: an antenna nearer the source needs more.
  * The nearest whole number of samples at `from` is applied as an offset, and the rest as a phase
- * at the middle of each spectrum. */
+ * in each channel, or with `interpolate` as the fraction at `from` and a phase. */
 typedef struct {
   size_t size;
   int64_t from; /* applies to the spectra s with s L >= from, and so must not be in the past */

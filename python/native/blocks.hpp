@@ -140,7 +140,7 @@ struct Filter : Block<ryle_filter, ryle_filter_destroy> {
     NONZERO(kaiser_beta), NONZERO(cutoff), TAKE(weights), TAKE(unshifted), TAKE(mirrored);
     TAKE(first_kept), NONZERO(kept), TAKE(rate), TAKE(frequency), NONZERO(channel_spacing);
     TAKE(max_delay), TAKE(output_type), TAKE(output_layout), NONZERO(scale), TAKE(dither);
-    TAKE(seed), TAKE(first_receiver), TAKE(measure_power);
+    TAKE(seed), TAKE(first_receiver), TAKE(measure_power), TAKE(rotation), TAKE(interpolate);
     return config;
   }
   Filter(Device &device, const nb::dict &given) {

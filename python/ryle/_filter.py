@@ -14,7 +14,7 @@ from . import _native
 from ._block import Channelizing, Counting, arguments_of
 from ._buffers import on_host, shape_of
 from ._flags import flag_output
-from ._names import TIME, Order, Sideband, Window, number
+from ._names import TIME, Order, Rotation, Sideband, Window, number
 from ._outputs import Output, Pair
 from ._places import Array, Result
 from ._samples import Samples, parse_output_axes
@@ -70,6 +70,8 @@ class Filter(Channelizing, Counting):
         channel_spacing: float | None = None,
         sideband: Sideband = "upper",
         max_delay: int = 0,
+        rotation: Rotation = "as-needed",
+        interpolate: bool = False,
         output_type: str = "cf32",
         output_axes: str = "receiver,pol,channel,time",
         scale: float = 1.0,
@@ -108,6 +110,8 @@ class Filter(Channelizing, Counting):
             "frequency": frequency,
             "channel_spacing": channel_spacing,
             "max_delay": max_delay,
+            "rotation": number("rotation", rotation, Rotation),
+            "interpolate": bool(interpolate),
             "output_type": output_type,
             "output_layout": output_axes,
             "scale": scale,
@@ -122,7 +126,7 @@ class Filter(Channelizing, Counting):
         self.centre: float = facts["centre"]
         self._inputs = inputs = (given.receivers, given.polarizations)
         self._input_channels = given.channels
-        self._window_length: int = self._config["taps"] * self.step if channels else 1
+        self._window_length: int = round(2 * self.centre) + 1
         self._counter_arrays = (("clipped", inputs, "int64"),)
         if measure_power:
             self._counter_arrays += (("power", inputs, "float64"),)

@@ -7,6 +7,7 @@ from typing import Literal, TypeAlias, get_args
 Axis: TypeAlias = Literal["receiver", "pol", "channel", "time", "part"]
 Sideband: TypeAlias = Literal["upper", "lower"]
 Detection: TypeAlias = Literal["voltages", "i", "iquv", "coherency"]
+Rotation: TypeAlias = Literal["as-needed", "before", "after"]
 Window: TypeAlias = Literal["kaiser", "hann", "hamming", "blackman"]
 Products: TypeAlias = Literal["triangle", "matrix", "parallel"]
 Conjugation: TypeAlias = Literal["hi", "lo"]

@@ -20,17 +20,24 @@ static ryle_status reserve(ryle_filter *filter, table_schedule *schedule, int64_
   return schedule_reserve(schedule, filter->plan.device, divide_up(from, step), bytes, table);
 }
 
+/* The table has each input's model, and then any weights that interpolate. */
 static ryle_status write_model(const ryle_filter *filter, const ryle_filter_delays *delays,
-                               int64_t input, double *model) {
+                               int64_t input, double *table) {
+  const filter_problem *problem = &filter->plan.problem;
+  double *model = table + input * (delays->terms + 1);
+  float *weights = (float *)(table + problem->inputs * (delays->terms + 1));
   const double *coefficients = delays->coefficients + input * delays->terms;
   double rate = filter->constant.rate, t = (double)(delays->from - delays->epoch) / rate, delay = 0;
   for (int64_t k = delays->terms - 1; k >= 0; k--) delay = delay * t + coefficients[k];
   memcpy(model + 1, coefficients, (size_t)delays->terms * sizeof *model);
   model[0] = rint(delay * rate);
-  if (fabs(model[0]) <= (double)filter->plan.problem.max_delay) return RYLE_OK;
-  return FAIL(RYLE_INVALID,
-              "the delay of input %" PRId64 " is %.0f samples, but max_delay is %" PRId64, input,
-              model[0], filter->plan.problem.max_delay);
+  if (!(fabs(model[0]) <= (double)problem->max_delay))
+    return FAIL(RYLE_INVALID,
+                "the delay of input %" PRId64 " is %.0f samples, but max_delay is %" PRId64, input,
+                model[0], problem->max_delay);
+  if (interpolates(&problem->bank))
+    interpolation_weights(delay * rate - model[0], weights + input * RYLE_INTERPOLATION_TAPS);
+  return RYLE_OK;
 }
 
 ryle_status ryle_filter_set_delays(ryle_filter *filter, ryle_stream stream,
@@ -50,10 +57,12 @@ ryle_status ryle_filter_set_delays(ryle_filter *filter, ryle_stream stream,
   }
   int64_t models = ours.terms ? problem->inputs : 0;
   int64_t bytes = models * (ours.terms + 1) * (int64_t)sizeof(double);
+  if (interpolates(&problem->bank))
+    bytes += models * (int64_t)sizeof(float[RYLE_INTERPOLATION_TAPS]);
   scheduled_table *table;
   TRY(reserve(filter, &filter->delays, ours.from, bytes, &table));
   for (int64_t input = 0; input < models; input++)
-    TRY(write_model(filter, &ours, input, (double *)table->host + input * (ours.terms + 1)));
+    TRY(write_model(filter, &ours, input, table->host));
   table->delays.terms = ours.terms;
   table->delays.epoch = ours.epoch;
   return schedule_add(&filter->delays, filter->plan.device, stream, bytes);

@@ -12,12 +12,14 @@ ryle_status filter_allocate(filter_plan *plan, int64_t count, size_t size, void 
 static void place_on_sky(const ryle_filter_config *config, const filter_problem *problem,
                          filter_span *span) {
   const filter_bank *bank = &problem->bank;
-  double width = (bank->real ? 0.5 : 1) * (bank->lower_sideband ? -config->rate : config->rate);
+  double width =
+      (bank->real_samples ? 0.5 : 1) * (bank->lower_sideband ? -config->rate : config->rate);
   span->rate = config->rate;
+  span->interval = config->rate > 0 ? 1 / config->rate : 0;
   span->channel_spacing = config->channel_spacing != 0 ? config->channel_spacing : width;
   span->dc_frequency =
       config->frequency - 0.5 * (double)(problem->input_channels - 1) * span->channel_spacing;
-  if (bank->real && !bank->passes_through) span->dc_frequency -= width / 2;
+  if (bank->real_samples && !bank->passes_through) span->dc_frequency -= width / 2;
 }
 
 /* `staging` has room for the weights, and for a row of gains. */

@@ -25,7 +25,9 @@ typedef struct {
 
   const double *delays; /* or NULL; [input][1 + terms]: the whole samples, then the polynomial */
   long long terms, epoch;
-  double rate;
+  long long rotates; /* the phase of bin 0 is applied to each sample, and not to the spectrum */
+  const float *interpolation; /* or NULL; [input][tap], in place of the weights */
+  double rate, interval;
   double dc_frequency, channel_spacing; /* on the sky, of bin 0: the first plus channel * second */
 
   const float *gains;    /* complex, with bandpass and scale: [series * gain_stride + kept index] */
@@ -52,6 +54,20 @@ CODEC_FUNCTION long long delayed_start(const filter_span *span, int input) {
   return span->start - (span->delays ? (long long)span->delays[input * (span->terms + 1)] : 0);
 }
 
+CODEC_FUNCTION const float *input_weights(const filter_span *span, int input, int taps) {
+  return span->interpolation ? span->interpolation + (long long)input * taps : span->weights;
+}
+
+/* The phase of bin 0, in turns from -1 to 1, at a sample of the delayed stream. */
+CODEC_FUNCTION float fringe_turns(const filter_span *span, int input, int channel,
+                                  long long sample) {
+  const double *model = span->delays + input * (span->terms + 1);
+  double t = (double)(sample - span->epoch) * span->interval, delay = 0;
+  for (int k = (int)span->terms; k > 0; k--) delay = delay * t + model[k];
+  double turns = -delay * (span->dc_frequency + channel * span->channel_spacing);
+  return (float)(turns - (double)(long long)turns);
+}
+
 /* The phase of signed bin k is offset + slope * k, in turns. */
 typedef struct {
   float offset, slope;
@@ -64,7 +80,8 @@ CODEC_FUNCTION phase_ramp delay_ramp(const filter_span *span, int input, int cha
   double t = ((double)(spectrum * step - span->epoch) + 0.5 * (taps * step - 1)) / span->rate;
   double delay = 0;
   for (long long k = span->terms; k > 0; k--) delay = delay * t + model[k];
-  double turns = -delay * (span->dc_frequency + channel * span->channel_spacing);
+  double turns =
+      span->rotates ? 0 : -delay * (span->dc_frequency + channel * span->channel_spacing);
   phase_ramp ramp = {(float)(turns - (double)(long long)turns),
                      (float)((model[0] - delay * span->rate) / step)};
   return ramp;

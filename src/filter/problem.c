@@ -4,11 +4,24 @@
 #include "core/block.h"
 #include "core/integers.h"
 
+#include <math.h>
+
 enum { MOST_CHANNELS = 65536, DEFAULT_TAPS = 16 };
 
 /* Kernels count series and channels in 32 bits, and the history's size must fit 64. */
 static const int64_t MOST_SERIES = 1 << 28, MOST_OUTPUT_CHANNELS = 1 << 24, MOST_DELAY = 1 << 28;
 static const int64_t MOST_TIMES = INT64_C(1) << 40;
+
+/* In channels, of one input. Twice that on a baseline costs the default bank 0.2% of the signal. */
+static const double HARMLESS_FRINGE_RATE = 0.01, EARTH_ROTATION = 7.3e-5; /* radians a second */
+
+static bool needs_rotation(const ryle_filter_config *config, const filter_bank *bank) {
+  if (config->rotation || config->rate == 0) return config->rotation == RYLE_ROTATE_BEFORE;
+  double width = fmax(fabs(config->channel_spacing), config->rate);
+  double highest = fabs(config->frequency) + width * (double)config->input_channels / 2;
+  double hertz = highest * (double)config->max_delay / config->rate * EARTH_ROTATION;
+  return hertz * bank->step / config->rate > HARMLESS_FRINGE_RATE;
+}
 
 static void order_channels(const ryle_filter_config *config, filter_bank *bank) {
   int first = (int)config->first_kept;
@@ -30,11 +43,15 @@ ryle_status filter_bank_from(const ryle_filter_config *config, filter_bank *bank
   TRY(check_range("taps", config->taps, 0, FILTER_MOST_TAPS));
   if (!config->channels && config->weights)
     return FAIL(RYLE_INVALID, "weights are given, but channels is 0, which does not filter");
+  TRY(check_range("rotation", config->rotation, RYLE_ROTATE_AS_NEEDED, RYLE_ROTATE_AFTER));
+  if (config->interpolate && (config->channels || !(config->type & RYLE_COMPLEX)))
+    return FAIL(RYLE_INVALID, "`interpolate` is for complex samples and 0 channels");
   *bank = (filter_bank){.passes_through = !config->channels,
+                        .real_samples = !(config->type & RYLE_COMPLEX),
                         .real = !(config->type & RYLE_COMPLEX),
                         .lower_sideband = config->sideband == RYLE_LOWER_SIDEBAND,
                         .channels = 1,
-                        .taps = 1,
+                        .taps = config->interpolate ? RYLE_INTERPOLATION_TAPS : 1,
                         .step = 1};
   if (config->channels) {
     bank->channels = (int)config->channels;
@@ -45,6 +62,11 @@ ryle_status filter_bank_from(const ryle_filter_config *config, filter_bank *bank
   TRY(check_range("kept", config->kept, 0, bank->channels - config->first_kept));
   bank->kept = (int)(config->kept ? config->kept : bank->channels - config->first_kept);
   order_channels(config, bank);
+  bank->rotates = config->channels && needs_rotation(config, bank);
+  if (bank->rotates) {
+    bank->real = false;
+    bank->channels = bank->step;
+  }
   return RYLE_OK;
 }
 

@@ -11,10 +11,12 @@
 enum { FILTER_MOST_TAPS = 32 };
 
 /* The part of a config that says nothing of buffers. Passing samples on unfiltered is a bank of
- * one channel and one tap. */
+ * one channel and one tap, or more taps if it interpolates. */
 typedef struct {
   bool passes_through;
-  bool real, lower_sideband;
+  bool real_samples, lower_sideband;
+  bool rotates; /* the samples, before the FIR */
+  bool real;    /* what the FIR takes; rotated samples are complex, and have twice the channels */
   int channels, taps, kept;
   int step;                /* L */
   int first_bin, bin_step; /* these three as kept_bin takes them */
@@ -70,6 +72,13 @@ ryle_status filter_allocate(filter_plan *plan, int64_t count, size_t size, void 
 /* Writes the taps * step weights. */
 ryle_status filter_weights(const ryle_filter_config *config, const filter_bank *bank,
                            float *weights);
+
+/* Writes the weights that delay by a fraction of a sample, besides the window's middle. */
+void interpolation_weights(double fraction, float weights[RYLE_INTERPOLATION_TAPS]);
+
+static inline bool interpolates(const filter_bank *bank) {
+  return bank->passes_through && bank->taps > 1;
+}
 
 static inline int64_t window_length(const filter_bank *bank) {
   return (int64_t)bank->taps * bank->step;

@@ -3,7 +3,9 @@
  *   X[s][k] = the sum over n < taps L of w[n] x[s L + n - D] exp(-2 pi i k n / L)
  *   output  = gain X[s][k] exp(-2 pi i (f0 tau + (k / L) (tau rate - D)))
  *
- * where k is a signed bin, and f0 is the sky frequency of bin 0. */
+ * where k is a signed bin, and f0 is the sky frequency of bin 0. A bank that rotates applies
+ * exp(-2 pi i f0 tau) to each sample instead, with tau at that sample's time. One that interpolates
+ * has L = 1, and the weights of a sinc that is moved by tau rate - D. */
 #include "core/error.h"
 #include "core/fourier.h"
 #include "core/integers.h"
@@ -44,11 +46,31 @@ static bool recorded(const filter_problem *problem, const filter_span *span, int
       series_offset(buffer, series % problem->input_channels, series / problem->input_channels) +
       axis_offset(buffer, RYLE_TIME, time);
   x[0] = load_value(&buffer->format, span->samples, offset + buffer->real_offset);
-  if (!problem->bank.real)
+  if (!problem->bank.real_samples)
     x[1] = load_value(&buffer->format, span->samples, offset + buffer->imag_offset);
   if (isnan(x[0])) x[0] = NAN; /* and so not FILTER_LOST */
   return !span->flags || !span->flags[flag_row(problem, series) * problem->flag_blocks +
                                       time / problem->flag_times];
+}
+
+/* `sample` counts from the stream's start. */
+static double delay_at(const filter_problem *problem, const filter_span *span, int64_t series,
+                       double sample) {
+  const double *model = span->delays + series / problem->input_channels * (span->terms + 1);
+  double tau = 0;
+  for (int64_t k = 0; k < span->terms; k++)
+    tau += model[1 + k] * pow((sample - (double)span->epoch) / span->rate, (double)k);
+  return tau;
+}
+
+static double whole_delay(const filter_problem *problem, const filter_span *span, int64_t series) {
+  return span->delays[series / problem->input_channels * (span->terms + 1)];
+}
+
+static double complex fringe(const filter_problem *problem, const filter_span *span, int64_t series,
+                             double tau) {
+  double channel = (double)(series % problem->input_channels);
+  return turn(-(span->dc_frequency + channel * span->channel_spacing) * tau);
 }
 
 static double complex sample(const filter_problem *problem, const filter_span *span, int64_t series,
@@ -57,23 +79,20 @@ static double complex sample(const filter_problem *problem, const filter_span *s
   if (!recorded(problem, span, series, relative, parts)) return 0;
   double complex x = pair(parts);
   if (span->dc) x -= pair(span->dc + 2 * series);
-  if (problem->bank.real) return creal(x);
-  return problem->bank.lower_sideband ? conj(x) : x;
+  x = problem->bank.real_samples ? creal(x) : problem->bank.lower_sideband ? conj(x) : x;
+  if (!span->rotates) return x;
+  double delayed = (double)(*span->position + relative) + whole_delay(problem, span, series);
+  return x * fringe(problem, span, series, delay_at(problem, span, series, delayed));
 }
 
 static double complex delay_phasor(const filter_problem *problem, const filter_span *span,
                                    int64_t series, int64_t spectrum, int bin) {
   if (!span->delays) return 1;
   const filter_bank *bank = &problem->bank;
-  const double *model = span->delays + series / problem->input_channels * (span->terms + 1);
-  double middle =
-      (double)(spectrum * bank->step - span->epoch) + (bank->taps * bank->step - 1) / 2.;
-  double tau = 0;
-  for (int64_t k = 0; k < span->terms; k++)
-    tau += model[1 + k] * pow(middle / span->rate, (double)k);
-  double f0 =
-      span->dc_frequency + (double)(series % problem->input_channels) * span->channel_spacing;
-  return turn(-f0 * tau - (double)bin / bank->step * (tau * span->rate - model[0]));
+  double middle = (double)(spectrum * bank->step) + (bank->taps * bank->step - 1) / 2.;
+  double tau = delay_at(problem, span, series, middle);
+  double rest = tau * span->rate - whole_delay(problem, span, series);
+  return (span->rotates ? 1 : fringe(problem, span, series, tau)) * turn(-rest * bin / bank->step);
 }
 
 static void store(const filter_problem *problem, const filter_span *span, int64_t input,
@@ -98,6 +117,7 @@ static void filter_series(const filter_plan *plan, const filter_span *span, int6
   const filter_bank *bank = &problem->bank;
   int64_t step = bank->step, length = window_length(bank), input = series / problem->input_channels;
   int64_t start = delayed_start(span, (int)input);
+  const float *weights = input_weights(span, (int)input, bank->taps);
   double complex *roots = plan->state, *folded = roots + step, *bins = folded + step;
   double complex *window = bins + step;
   for (int64_t s = 0; s < span->spectra; s++) {
@@ -107,7 +127,7 @@ static void filter_series(const filter_plan *plan, const filter_span *span, int6
 
     for (int64_t n = 0; n < step; n++) {
       folded[n] = 0;
-      for (int64_t i = n; i < length; i += step) folded[n] += span->weights[i] * window[i];
+      for (int64_t i = n; i < length; i += step) folded[n] += weights[i] * window[i];
     }
     plain_transform(folded, step, 1, roots, bins);
 

@@ -28,6 +28,11 @@ static int64_t use_corrections(ryle_filter *filter, int64_t spectrum, filter_spa
     span->delays = delays->delays.terms ? delays->device : NULL;
     span->terms = delays->delays.terms;
     span->epoch = delays->delays.epoch;
+    const filter_problem *problem = &filter->plan.problem;
+    span->rotates = problem->bank.rotates && span->terms > 1;
+    span->interpolation = span->delays && interpolates(&problem->bank)
+                              ? (const float *)(span->delays + problem->inputs * (span->terms + 1))
+                              : NULL;
   }
   if (gains) {
     span->gains = gains->device;

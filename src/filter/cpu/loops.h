@@ -24,6 +24,11 @@ typedef struct {
   /* These multiply each value by its gain, and the second also by the ramp's phase at its index. */
   void (*weigh)(float *values, int64_t count, const float *gains);
   void (*weigh_and_turn)(float *values, int64_t count, const float *gains, phase_ramp ramp);
+  /* Multiplies each value by the phase of bin 0, from sample `first` of the delayed stream on. */
+  void (*rotate)(const filter_span *span, int input, int channel, int64_t first, int64_t count,
+                 float *values);
+  /* These two read and write up to FIR_COLUMNS floats too many. The first is a FIR along time. */
+  void (*interpolate)(const float *weights, const float *samples, int64_t count, float *values);
   void (*scale)(float *values, int64_t count, const float gain[2]);
   double (*power)(const float *values, int64_t count);
   void (*dither)(float *values, int64_t count, unsigned key, int first_channel);

@@ -8,6 +8,8 @@
 #include "core/integers.h"
 #include "filter/quantise_abi.h"
 
+#include <ryle/filter.h>
+
 #include <math.h>
 #include <string.h>
 
@@ -94,16 +96,55 @@ LOOP void multiply(float *value, float real, float imag) {
 }
 
 /* Taylor's series of half the angle, which is at most a quarter turn, err by under 1e-7. */
+FUSED_LOOP __attribute__((always_inline)) void make_phasor(float turns, float *phasor) {
+  float x = (float)M_PI * (turns - nearest_whole(turns)), q = -x * x, q2 = q * q;
+  float s_tail = 1.f / 120 + q * (1.f / 5040) + q2 * (1.f / 362880 + q * (1.f / 39916800.f));
+  float c_tail = 1.f / 40320 + q * (1.f / 3628800) + q2 * (1.f / 479001600.f);
+  float s = x * (1 + q * (1.f / 6) + q2 * s_tail);
+  float c = 1 + q * (1.f / 2) + q2 * (1.f / 24 + q * (1.f / 720) + q2 * c_tail);
+  phasor[0] = c * c - s * s;
+  phasor[1] = 2 * s * c;
+}
+
 FUSED_LOOP void make_phasors(float offset, float slope, int count, float *phasors) {
-  for (int i = 0; i < count; i++) {
-    float turns = offset + slope * (float)i, x = (float)M_PI * (turns - nearest_whole(turns));
-    float q = -x * x, q2 = q * q;
-    float s_tail = 1.f / 120 + q * (1.f / 5040) + q2 * (1.f / 362880 + q * (1.f / 39916800.f));
-    float c_tail = 1.f / 40320 + q * (1.f / 3628800) + q2 * (1.f / 479001600.f);
-    float s = x * (1 + q * (1.f / 6) + q2 * s_tail);
-    float c = 1 + q * (1.f / 2) + q2 * (1.f / 24 + q * (1.f / 720) + q2 * c_tail);
-    phasors[2 * i] = c * c - s * s;
-    phasors[2 * i + 1] = 2 * s * c;
+  for (int i = 0; i < count; i++) make_phasor(offset + slope * (float)i, phasors + 2 * i);
+}
+
+/* It works on whole blocks, so that no value falls in a loop's remainder. */
+FUSED_LOOP void rotate(const filter_span *span, int input, int channel, int64_t first,
+                       int64_t count, float *values) {
+  enum { BLOCK = 64 };
+  const double *model = span->delays + input * (span->terms + 1);
+  double frequency = -(span->dc_frequency + channel * span->channel_spacing);
+  for (int64_t done = 0; done < count; done += BLOCK, values += 2 * BLOCK) {
+    double start = (double)(first + done - span->epoch), times[BLOCK], turns[BLOCK];
+    float phasors[2 * BLOCK], rest[2 * BLOCK];
+    for (int i = 0; i < BLOCK; i++) {
+      times[i] = (start + i) * span->interval;
+      turns[i] = frequency * model[span->terms];
+    }
+    for (int64_t k = span->terms - 1; k > 0; k--)
+      for (int i = 0; i < BLOCK; i++) turns[i] = turns[i] * times[i] + frequency * model[k];
+    for (int i = 0; i < BLOCK; i++)
+      make_phasor((float)(turns[i] - (turns[i] + 0x1.8p52 - 0x1.8p52)), phasors + 2 * i);
+
+    size_t bytes = (size_t)min64(count - done, BLOCK) * sizeof(float[2]);
+    float *x = bytes < sizeof rest ? memcpy(memset(rest, 0, sizeof rest), values, bytes) : values;
+    for (int i = 0; i < 2 * BLOCK; i += LANES)
+      store_lanes(x + i, multiply_pairs(load_lanes(x + i), load_lanes(phasors + i)));
+    if (x == rest) memcpy(values, rest, bytes);
+  }
+}
+
+FUSED_LOOP void interpolate(const float *weights, const float *samples, int64_t count,
+                            float *values) {
+  for (int64_t i = 0; i < 2 * count; i += LANES) {
+    lanes sums[2] = {0};
+#pragma GCC unroll 32
+    for (int tap = 0; tap < RYLE_INTERPOLATION_TAPS; tap++)
+      sums[tap % 2] =
+          multiply_add(weights[tap] - (lanes){0}, load_lanes(samples + i + 2 * tap), sums[tap % 2]);
+    store_lanes(values + i, sums[0] + sums[1]);
   }
 }
 
@@ -138,10 +179,11 @@ FUSED_LOOP void weigh_and_turn(float *values, int64_t count, const float *gains,
   }
 }
 
-LOOP void scale(float *values, int64_t count, const float gain[2]) {
-  float real = gain[0], imag = gain[1];
-  if (real == 1 && imag == 0) return; /* which also keeps an infinity from spoiling its partner */
-  for (int64_t i = 0; i < count; i++) multiply(values + 2 * i, real, imag);
+FUSED_LOOP void scale(float *values, int64_t count, const float gain[2]) {
+  if (gain[0] == 1 && gain[1] == 0)
+    return; /* which also keeps an infinity from spoiling its partner */
+  for (int64_t i = 0; i < 2 * count; i += LANES)
+    store_lanes(values + i, multiply_pairs(load_lanes(values + i), repeat_pair(gain)));
 }
 
 LOOP double power(const float *values, int64_t count) {
@@ -198,4 +240,4 @@ LOOP int64_t quantise(const sample_format *format, float *restrict values, int64
 }
 
 #define ALL_LOOPS                                                                                  \
-  { decode, fir, weigh, weigh_and_turn, scale, power, dither, quantise }
+  { decode, fir, weigh, weigh_and_turn, rotate, interpolate, scale, power, dither, quantise }

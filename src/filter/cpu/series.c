@@ -64,16 +64,17 @@ static void correct(const series_reader *reader, float *values, int64_t count) {
   const filter_bank *bank = &reader->problem->bank;
   const float *dc = reader->span->dc ? reader->span->dc + 2 * reader->series : NULL;
   float real = dc ? dc[0] : 0, imag = dc ? dc[1] : 0, sign = bank->lower_sideband ? -1 : 1;
-  if (bank->real && dc)
+  if (bank->real_samples && dc)
     for (int64_t i = 0; i < count; i++) values[i] -= real;
-  if (!bank->real && (dc || bank->lower_sideband))
+  if (!bank->real_samples && (dc || bank->lower_sideband))
     for (int64_t i = 0; i < count; i++) {
       values[2 * i] -= real;
       values[2 * i + 1] = sign * (values[2 * i + 1] - imag);
     }
 }
 
-void read_series(const series_reader *reader, int64_t first, int64_t count, float *values) {
+static void read_corrected(const series_reader *reader, int64_t first, int64_t count,
+                           float *values) {
   int64_t parts = reader->problem->samples.format.parts;
   for (int64_t end = first + count; first < end;) {
     stretch next = next_stretch(reader, first, end - first);
@@ -89,6 +90,21 @@ void read_series(const series_reader *reader, int64_t first, int64_t count, floa
     first += next.count;
     values += next.count * parts;
   }
+}
+
+void read_series(const series_reader *reader, int64_t first, int64_t count, float *values) {
+  const filter_bank *bank = &reader->problem->bank;
+  const filter_span *span = reader->span;
+  bool widened = bank->real_samples && !bank->real;
+  read_corrected(reader, first, count, widened ? values + count : values);
+  for (int64_t i = 0; widened && i < count; i++) {
+    values[2 * i] = values[count + i];
+    values[2 * i + 1] = 0;
+  }
+  if (!span->rotates) return;
+  int input = (int)reader->input;
+  int64_t delayed = *span->position + first + span->start - delayed_start(span, input);
+  reader->unpack->loops->rotate(span, input, (int)reader->channel, delayed, count, values);
 }
 
 void write_series_flags(const series_reader *reader) {

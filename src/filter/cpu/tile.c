@@ -12,7 +12,7 @@ enum { GATHER_TIMES = 256 };
 static void read_samples(const cpu_filter *filter, const tile *work, int64_t first_series,
                          int64_t end_series, float *samples) {
   const filter_bank *bank = &filter->problem->bank;
-  int64_t parts = filter->problem->samples.format.parts, pitch = filter->fir.sample_pitch;
+  int64_t parts = bank->real ? 1 : 2, pitch = filter->fir.sample_pitch;
   int64_t step = bank->step, total = (work->spectra + bank->taps - 1) * step;
   for (int64_t n = 0, count; n < total; n += count) {
     count = pitch == step * parts ? total - n : step - n % step;
@@ -44,8 +44,9 @@ static void keep_bins(const filter_bank *bank, const float *bins, float *values)
     for (int64_t i = 0; i < bank->kept; i++) values[2 * i + 1] = -values[2 * i + 1];
 }
 
-static void make_values(const cpu_filter *filter, const workspace *memory, const float *samples,
-                        int64_t first, int64_t count) {
+static void make_values(const cpu_filter *filter, const series_reader *reader,
+                        const workspace *memory, const float *samples, int64_t first,
+                        int64_t count) {
   const filter_bank *bank = &filter->problem->bank;
   float *values = memory->values;
   if (!bank->passes_through)
@@ -54,6 +55,9 @@ static void make_values(const cpu_filter *filter, const workspace *memory, const
                     memory->folded + (first + i) * filter->fir.columns, memory->bins);
       keep_bins(bank, memory->bins, values + 2 * i * bank->kept);
     }
+  else if (interpolates(bank))
+    filter->loops->interpolate(input_weights(reader->span, (int)reader->input, bank->taps),
+                               samples + 2 * first, count, values);
   else if (bank->real)
     for (int64_t i = 0; i < count; i++) {
       values[2 * i] = samples[first + i];
@@ -69,7 +73,10 @@ static void weigh_values(const cpu_filter *filter, const series_reader *reader, 
   const filter_bank *bank = &filter->problem->bank;
   const filter_span *span = reader->span;
   const float *gains = span->gains + 2 * reader->series * span->gain_stride;
-  if (bank->kept == 1 && !span->delays) {
+  if (bank->passes_through && span->delays)
+    filter->loops->rotate(span, (int)reader->input, (int)reader->channel, first + bank->taps / 2,
+                          count, values);
+  if (bank->passes_through || (bank->kept == 1 && !span->delays)) {
     filter->loops->scale(values, count, gains);
     return;
   }
@@ -122,7 +129,7 @@ static void compute_series(const cpu_filter *filter, const tile *work, const wor
     uint8_t *codes = filter->writes_directly ? output_row(filter, work, series_start, first)
                                              : tile_codes(filter, memory, series, first);
     if (filter->writes_directly) prefetch_row(filter, codes);
-    make_values(filter, memory, samples, first, count);
+    make_values(filter, reader, memory, samples, first, count);
     weigh_values(filter, reader, in_stream + first, count, memory->values);
     if (problem->measure_power) power += loops->power(memory->values, count * kept);
     for (int64_t i = 0; problem->dither && i < count; i++)

@@ -22,7 +22,7 @@ static void choose_shapes(cpu_filter *filter) {
   const filter_problem *problem = filter->problem;
   const filter_bank *bank = &problem->bank;
   const sample_buffer *samples = &problem->samples;
-  int64_t width = (int64_t)bank->step * samples->format.parts;
+  int64_t width = (int64_t)bank->step * (bank->real ? 1 : 2);
   filter->fir.taps = bank->taps;
   filter->fir.columns = round_up(width, FIR_COLUMNS);
   filter->fir.sample_pitch = width < CROWDED_ROW_FLOATS ? width : filter->fir.columns + LINE_FLOATS;
@@ -69,7 +69,7 @@ static ryle_status make_tables(filter_plan *plan) {
   cpu_filter *filter = plan->state;
   const filter_bank *bank = &plan->problem.bank;
   const sample_buffer *output = &plan->problem.output;
-  int64_t parts = plan->problem.samples.format.parts;
+  int64_t parts = bank->real ? 1 : 2;
   TRY(filter_allocate(plan, bank->taps * filter->fir.columns, sizeof(float), &filter->fir.weights));
   TRY(filter_allocate(plan, output->shape.channels, sizeof(int64_t), &filter->channel_offsets));
   float *weights = (float *)filter->fir.weights;

@@ -12,10 +12,10 @@ constexpr bool EVEN_STEPS =
 constexpr bool SIGNED_BYTE_PAIRS =
     INPUT_PAIRED && INPUT_BITS == 8 && INPUT_CODING == CODING_TWOS_COMPLEMENT;
 
-/* The samples at `time` and every STEP after it. */
+/* The samples at `time`, which is relative sample `start`, and every STEP after it. */
 template <class Fir, int N>
 __device__ __forceinline__ void load_column(const series_reader &reader, long long time,
-                                            typename Fir::Value (&values)[N]) {
+                                            long long start, typename Fir::Value (&values)[N]) {
   /* Four 10-bit values fill whole bytes, as do eight of any other size. */
   constexpr int GROUP = INPUT_BITS % 8 ? 8 : 1;
   long long index = reader.offset + time * INPUT_TIME_STRIDE;
@@ -23,13 +23,14 @@ __device__ __forceinline__ void load_column(const series_reader &reader, long lo
 #pragma unroll
   for (int n = 0; n < N; n++) {
     const char *from = first + n * (STEP_BITS / 8);
-    if constexpr (EVEN_STEPS && SIGNED_BYTE_PAIRS && sizeof values[0] == 4)
+    if constexpr (!ROTATES && EVEN_STEPS && SIGNED_BYTE_PAIRS && sizeof values[0] == 4)
       values[n] = bytes_as_halves<INPUT_REAL % 2, INPUT_IMAG % 2, LOWER_SIDEBAND>(
           __ldg((const unsigned short *)from));
     else
-      values[n] = Fir::from_sample(
+      values[n] = Fir::from_sample(reader.rotated(
           reader.corrected(EVEN_STEPS ? load_sample<FORMAT_OF(INPUT)>(from, unsigned(index) % GROUP)
-                                      : reader.load(time + n * STEP)));
+                                      : reader.load(time + n * STEP)),
+          start + n * STEP));
   }
 }
 
@@ -43,7 +44,7 @@ __device__ __forceinline__ void filter_column(const series_reader &reader, const
   long long time = buffer_time(reader.span, start), last = (SAMPLES - 1) * STEP;
   if (!flagged && start >= 0 && start + last < reader.span.times && time + last < TIMES) {
     typename Fir::Value x[SAMPLES];
-    load_column<Fir>(reader, time, x);
+    load_column<Fir>(reader, time, start, x);
 #pragma unroll
     for (int s = 0; s < Fir::SPECTRA; s++) rows.put(first_row, s, column, fir.sum(x, s));
     return;

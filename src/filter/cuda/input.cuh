@@ -2,6 +2,7 @@
 #pragma once
 
 #include "filter/filter_abi.h"
+#include "kernels/fft.cuh"
 #include "kernels/load_sample.cuh"
 #include "user_source.cuh"
 
@@ -9,6 +10,13 @@
 __device__ inline long long buffer_time(const filter_span &span, long long relative) {
   long long time = span.first_time + relative;
   return time < TIMES ? time : time - TIMES;
+}
+
+/* exp(2 pi i turns), within 5e-7. */
+__device__ inline float2 phasor(float turns) {
+  float2 result;
+  __sincosf(6.283185307f * (turns - rintf(turns)), &result.y, &result.x);
+  return result;
 }
 
 /* Real samples have y = 0. */
@@ -51,7 +59,7 @@ struct series_reader {
   __device__ float2 load(long long time) const {
 #if HAS_ACCESS_SOURCE
     float2 x = load_sample(span.samples, input / POLS, input % POLS, channel, time);
-    return make_float2(x.x, REAL_INPUT ? 0 : x.y);
+    return make_float2(x.x, REAL_SAMPLES ? 0 : x.y);
 #else
     return load_sample<FORMAT_OF(INPUT)>(span.samples, offset + INPUT_TIME(time));
 #endif
@@ -61,7 +69,7 @@ struct series_reader {
   __device__ bool recorded(long long relative, float2 &x) const {
     if (relative < 0) {
       const float *slot = history_slot(relative);
-      x = REAL_INPUT ? make_float2(*slot, 0) : *(const float2 *)slot;
+      x = REAL_SAMPLES ? make_float2(*slot, 0) : *(const float2 *)slot;
       return __float_as_uint(x.x) != FILTER_LOST;
     }
     if (relative >= span.times) return false;
@@ -71,12 +79,22 @@ struct series_reader {
   }
 
   __device__ float2 corrected(float2 x) const {
-    return make_float2(x.x - dc.x, REAL_INPUT ? 0 : LOWER_SIDEBAND ? dc.y - x.y : x.y - dc.y);
+    return make_float2(x.x - dc.x, REAL_SAMPLES ? 0 : LOWER_SIDEBAND ? dc.y - x.y : x.y - dc.y);
+  }
+
+  /* Stops the fringes. Its rounding is fixed, so that it is the same wherever it is inlined. */
+  __device__ float2 rotated(float2 x, long long relative) const {
+    if (!ROTATES || !span.rotates) return x;
+    long long delayed = position + span.start - delayed_start(&span, input) + relative;
+    float2 turn = phasor(fringe_turns(&span, input, channel, delayed));
+    if (REAL_SAMPLES) return make_float2(__fmul_rn(x.x, turn.x), __fmul_rn(x.x, turn.y));
+    return make_float2(fmaf(x.x, turn.x, -__fmul_rn(x.y, turn.y)),
+                       fmaf(x.x, turn.y, __fmul_rn(x.y, turn.x)));
   }
 
   /* What the FIR takes. It serves any index that a spectrum reaches, and any later one. */
   __device__ float2 sample(long long relative) const {
     float2 x;
-    return recorded(relative, x) ? corrected(x) : make_float2(0, 0);
+    return recorded(relative, x) ? rotated(corrected(x), relative) : make_float2(0, 0);
   }
 };

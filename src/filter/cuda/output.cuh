@@ -1,9 +1,8 @@
 /* From a bin of the FFT to a stored output: phase, gain, dither, rounding and counters. */
 #pragma once
 
-#include "filter/filter_abi.h"
+#include "filter/cuda/input.cuh"
 #include "filter/quantise_abi.h"
-#include "kernels/fft.cuh"
 
 /* The signed bin of kept channel `index`. */
 __device__ inline int output_bin(int index) {
@@ -20,13 +19,6 @@ __device__ inline int signed_bin(int k) {
 /* The kept index of the FFT's output k, which is kept if that is from 0 to before KEPT. */
 __device__ inline int kept_index(int k) {
   return ((UNSHIFTED && !REAL_INPUT ? k : signed_bin(k)) - FIRST_BIN) * BIN_STEP;
-}
-
-/* exp(2 pi i turns), within 5e-7. */
-__device__ inline float2 phasor(float turns) {
-  float2 result;
-  __sincosf(6.283185307f * (turns - rintf(turns)), &result.y, &result.x);
-  return result;
 }
 
 /* What the channels of one series' spectrum share. It costs a dozen operations in double. */

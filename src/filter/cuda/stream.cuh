@@ -51,7 +51,7 @@ extern "C" __global__ void filter_save_history(const filter_span span) {
     x.x = __uint_as_float(FILTER_LOST);
   else if (__float_as_uint(x.x) == FILTER_LOST)
     x.x = __uint_as_float(FILTER_LOST >> 1); /* another NaN */
-  if (REAL_INPUT)
+  if (REAL_SAMPLES)
     *reader.history_slot(relative) = x.x;
   else
     *(float2 *)reader.history_slot(relative) = x;
