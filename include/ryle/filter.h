@@ -77,7 +77,7 @@ typedef struct {
   ryle_rotation rotation;
   /* With 0 channels, complex samples are moved by the fraction of a sample as well, through a sinc
    * of RYLE_INTERPOLATION_TAPS taps. Its length counts as the window's. */
-  bool interpolate;
+  int32_t interpolate; /* a flag */
 } ryle_filter_config;
 
 /* The pointers are device memory. Samples and output are aligned to 16 bytes. */

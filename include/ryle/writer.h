@@ -35,7 +35,7 @@ typedef struct {
    * is chosen to suit the type, and anew whenever the signal's level no longer fits it. DADA and
    * GUPPI RAW record scales. */
   double scale, offset;
-  bool fit_levels;
+  int64_t fit_levels; /* a flag */
   /* If values go missing in runs of this many times, frames and blocks are made to divide it where
    * they can, so that a gap costs no sound values. */
   int64_t frame_times;

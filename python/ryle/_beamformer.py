@@ -37,6 +37,7 @@ class Beamformer(Counting):
     """
 
     _native: _native.Beamformer
+    _input: Samples
 
     def __init__(
         self,
