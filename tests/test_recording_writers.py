@@ -5,6 +5,7 @@ import shlex
 import numpy as np
 import pytest
 from conftest import judge
+from recordings import dada
 
 START = "2016-12-31T23:59:60.999"  # in a leap second, and just before a new epoch of VDIF
 SIGNAL = ["--source", "0.3,-0.2,2,0.5,0.4,0.3", "--seed", 5, "--samples", 4000, "--rate", "2MHz"]
@@ -94,6 +95,20 @@ def test_baseband_reads_guppi(ryle, receivers, pols, channels):
     samples, header = read_with_baseband(ryle.folder / "x.0000.raw", "guppi")
     assert_nearest(samples, exact.transpose(0, 2, 1, 3).reshape(4000, pols, -1), BYTES)
     assert (header["OBSFREQ"], header["OBSBW"], header["NANTS"]) == (150, 2 * channels, receivers)
+
+
+@pytest.mark.parametrize(("receivers", "backend"), [(1, "RUPPI"), (2, "RYLE")])
+def test_guppi_has_what_dspsr_needs_and_lets_it_unpack_only_what_it_can(read, receivers, backend):
+    keys = {"SOURCE": "Barnard's\xe9", "TELESCOPE": "PKS", "RA": "06:30:00", "DEC": "-00:30:00"}
+    keys |= {"BASIS": "Circular", "RCVR_HAND": -1, "NANT": receivers, "ORDER": "TAPF"}
+    read.run("convert", read.file("x", dada(bytes(6400), **keys)), "-o", "x.guppi")
+    content = (read.ryle.folder / "x.guppi").read_bytes()
+    header = judge("astropy.io.fits").Header.fromstring(content.partition(b"END".ljust(80))[0])
+    named = [header[key] for key in ("BACKEND", "TELESCOP", "SRC_NAME", "FD_POLN", "FRONTEND")]
+    assert named == [backend, "PKS", "Barnard's?", "CIRC", "unknown"]
+    assert content.count(b"BLOCSIZE") == (2 if backend == "RUPPI" else 1)
+    info = read.info("x.guppi")
+    assert (info["ra"], info["dec"], info["feeds"]) == pytest.approx((97.5, -0.5, "rl"))
 
 
 @pytest.mark.parametrize(("name", "scale"), [("x.vdif", 35.5), ("x.dada", 1), ("x.guppi", 1)])

@@ -5,7 +5,7 @@ from ctypes import byref, c_bool, c_char_p, c_double, c_int64, c_void_p
 
 import numpy as np
 import pytest
-from conftest import BUILD
+from conftest import BUILD, judge
 from filterbanks import read_filterbank
 from libryle import struct
 
@@ -50,8 +50,9 @@ def test_channels_in_any_order_fall_and_the_header_has_the_source(tmp_path):
     source = {"source": ("\u00e9" * 50).encode(), "direction": direction, "dm": np.array([56.77])}
     header, data = write(tmp_path / "x.fil", values, frequencies, **source)
     np.testing.assert_array_equal(data, values[..., np.argsort(-frequencies)])
-    stated = {"fch1": 400.375, "foff": -0.125, "refdm": 56.77, "src_raj": 60000, "src_dej": -3000}
+    stated = {"fch1": 400.375, "foff": -0.125, "src_raj": 60000, "src_dej": -3000}
     assert {key: header[key] for key in stated} == pytest.approx(stated)
+    assert header["rawdatafile"].endswith(", DM 56.77")
     assert header["source_name"] == "\u00e9" * 39
 
 
@@ -102,3 +103,18 @@ def test_missing_values_become_the_running_mean(tmp_path, bits):
     _, data = write(tmp_path / "x.fil", values, 1e9 - 1e5 * np.arange(64), bits=bits)
     before = data[2000:3100]
     assert np.all(np.abs(data[3100:5200] - before.mean(0)) < 0.45 * before.std(0))
+
+
+@pytest.mark.parametrize(("bits", "parameters"), [(32, 1), (8, 1), (32, 4)])
+@pytest.mark.parametrize("named", [False, True])
+def test_your_reads_a_dedispersed_filterbank(tmp_path, bits, parameters, named):
+    values = np.random.default_rng(3).gamma(50, 1, (500, parameters, 16)).astype(np.float32)
+    members = {"bits": bits, "dm": np.array([56.77])}
+    if named:
+        members |= {"source": b"B0531+21", "direction": np.radians([83.5, 22]), "beams": 3}
+    _, data = write(tmp_path / "x.fil", values, 1.4e9 - 1e6 * np.arange(16), **members)
+    file = judge("your").Your(str(tmp_path / "x.fil"))
+    header = file.your_header
+    assert (header.nspectra, header.fch1, header.foff, header.tsamp) == (500, 1400, -1, 1e-3)
+    assert header.ra_deg == (pytest.approx(83.5) if named else None)
+    np.testing.assert_array_equal(file.get_data(0, 500), data[:, 0])

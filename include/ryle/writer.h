@@ -26,8 +26,8 @@ typedef struct {
   double channel_spacing; /* in Hz; default: the channels' width, negative if lower */
   ryle_sideband sideband;
   ryle_time start;
-  /* Optional, for DADA. Names are cut to 31 bytes. The telescope is left out of a file whose order
-   * dspsr would misread, so that dspsr refuses it. */
+  /* Optional, for DADA and GUPPI RAW. DADA cuts names to 31 bytes. The telescope is left out of a
+   * DADA file whose order dspsr would misread, so that dspsr refuses it. */
   const char *source, *telescope;
   const ryle_direction *direction;
   const char *feeds; /* of two polarisations: "xy", "yx", "lr" or "rl" */

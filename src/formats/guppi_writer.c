@@ -3,12 +3,66 @@
 #include "core/integers.h"
 #include "formats/block_writer.h"
 #include "formats/creator.h"
+#include "formats/feeds.h"
+#include "sky/sexagesimal.h"
 
 #include <stdio.h>
 
 /* Some readers take headers of only 320 cards. */
-enum { CARD_BYTES = 80, TEXT_CARDS = 4, MOST_SCALE_CARDS = 256 };
+enum { CARD_BYTES = 80, TEXT_CARDS = 11, MOST_SCALE_CARDS = 256 };
 enum { LEAST_BLOCK_VALUES = 1 << 14 }; /* of a block that is made to match the input's frames */
+
+typedef struct {
+  block_writer block; /* first, as block_writer.h asks */
+  char text_cards[TEXT_CARDS * CARD_BYTES + 1];
+} guppi_writer_state;
+
+/* dspsr knows no antennas, takes one channel for real samples and NPOL 2 for two polarisations,
+ * and has other codes for 4 bits. */
+static bool suits_dspsr(const ryle_writer_config *config) {
+  return config->receivers == 1 && config->polarizations == 2 && config->channels > 1 &&
+         config->type == RYLE_CI8;
+}
+
+/* A card holds printable ASCII, and a quote as two. */
+static void make_text_card(char *card, const char *key, const char *text) {
+  enum { VALUE_BYTES = 68 };
+  char value[VALUE_BYTES + 1];
+  int length = 0;
+  for (; *text && length + (*text == '\'') < VALUE_BYTES; text++) {
+    if (*text == '\'') value[length++] = '\'';
+    value[length++] = (char)(*text >= ' ' && *text <= '~' ? *text : '?');
+  }
+  snprintf(card, CARD_BYTES + 1, "%-8.8s= '%-8.*s'%*s", key, length, value,
+           VALUE_BYTES - (int)max64(8, length), "");
+}
+
+/* dspsr needs each of these, but FD_HAND. It unpacks the samples only of a BACKEND that ends in
+ * UPPI, so it refuses the files that it would misread. */
+static void make_text_cards(const ryle_writer_config *config, char *cards) {
+  direction_text direction =
+      direction_as_text(config->direction ? *config->direction : (ryle_direction){0, 0});
+  const char *feeds = config->feeds ? config->feeds : "";
+  const char *const texts[TEXT_CARDS][2] = {
+      {"BACKEND", suits_dspsr(config) ? "RUPPI" : "RYLE"},
+      {"CREATOR", CREATOR},
+      {"OBS_MODE", "RAW"},
+      {"PKTFMT", "1SFA"},
+      {"TELESCOP", text_or(config->telescope, "unknown")},
+      {"FRONTEND", "unknown"},
+      {"SRC_NAME", text_or(config->source, "unknown")},
+      {"RA_STR", direction.ra},
+      {"DEC_STR", direction.dec},
+      {"FD_POLN", !*feeds              ? "unknown"
+                  : strchr(feeds, 'x') ? "LIN"
+                                       : "CIRC"},
+      {"FD_HAND", !*feeds                ? "0"
+                  : strchr("xl", *feeds) ? "1"
+                                         : "-1"},
+  };
+  for (int i = 0; i < TEXT_CARDS; i++)
+    make_text_card(cards + i * CARD_BYTES, texts[i][0], texts[i][1]);
+}
 
 static int64_t scale_cards(const ryle_writer_config *config) {
   if (!config->fit_levels) return config->scale != 1;
@@ -25,11 +79,6 @@ static bool is_all_missing(const writer_context *writer) {
   int64_t missing = 0;
   for (int64_t r = 0; r < writer->config.receivers; r++) missing += block_missing_values(writer, r);
   return missing == block->times * writer->values_per_time;
-}
-
-static ryle_status put_text(writer_context *writer, const char *key, const char *text) {
-  return ryle_output_print(writer->output, "%-8s= '%-8s'%*s", key, text,
-                           68 - (int)max64(8, (int64_t)strlen(text)), "");
 }
 
 static ryle_status put_number(writer_context *writer, const char *key, double number) {
@@ -65,10 +114,8 @@ static ryle_status emit_block(writer_context *writer) {
       {"PKTIDX", (double)block->index},
   };
   block->header_bytes = CARD_BYTES * (TEXT_CARDS + COUNT_OF(cards) + scale_cards(config) + 1);
-  TRY(put_text(writer, "BACKEND", "RYLE"));
-  TRY(put_text(writer, "CREATOR", CREATOR));
-  TRY(put_text(writer, "OBS_MODE", "RAW"));
-  TRY(put_text(writer, "PKTFMT", "1SFA"));
+  TRY(ryle_output_write(writer->output, ((const guppi_writer_state *)writer->state)->text_cards,
+                        TEXT_CARDS * CARD_BYTES));
   for (int i = 0; i < COUNT_OF(cards); i++) TRY(put_number(writer, cards[i].key, cards[i].number));
   for (int receiver = 0; receiver < scale_cards(config); receiver++) {
     char key[16] = "SCALE";
@@ -86,6 +133,8 @@ static ryle_status create_guppi(writer_context *writer) {
     return FAIL(RYLE_INVALID, "type is %s; GUPPI RAW is written as ci4, ci8 or ci16",
                 ryle_type_name(type));
   TRY(check_timed(writer));
+  if (writer->config.feeds) TRY(check_feeds(writer->config.feeds, 2));
+  make_text_cards(&writer->config, ((guppi_writer_state *)writer->state)->text_cards);
   TRY(use_coding(writer,
                  (ryle_format){type, RYLE_TWOS_COMPLEMENT, type == RYLE_CI4 ? RYLE_MSB_FIRST : 0}));
   if (writer->config.polarizations == 1)
@@ -94,6 +143,10 @@ static ryle_status create_guppi(writer_context *writer) {
   int64_t least = min64(most / 16, divide_up(LEAST_BLOCK_VALUES, writer->values_per_time));
   block->times =
       choose_block_times(writer, writer->config.frame_times ? least : most / 16, most, 1, 0);
+  /* dspsr opens no file of one block. */
+  int64_t total = writer->config.times;
+  for (int64_t parts = 2; parts <= 16 && block->times == total; parts++)
+    if (suits_dspsr(&writer->config) && total % parts == 0) block->times = total / parts;
   writer->scale_times = block->times;
   block->emit = emit_block;
   return block_writer_start(writer, "receiver,channel,time,pol");
@@ -120,7 +173,7 @@ static ryle_status flush_guppi(writer_context *writer, bool last) {
 const writer_format guppi_writer = {
     .name = "guppi",
     .extensions = {".guppi", ".0000.raw"},
-    .state_bytes = sizeof(block_writer),
+    .state_bytes = sizeof(guppi_writer_state),
     .marks_missing = true,
     .create = create_guppi,
     .write = block_writer_write,

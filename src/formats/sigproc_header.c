@@ -1,5 +1,5 @@
 /* A keyword has no type and no length, so a reader stops at the first that it does not know. Only
- * those that sigproc, PRESTO, dspsr and sigpyproc all take are written. */
+ * those that sigproc, PRESTO, dspsr, sigpyproc and `your` all take are written. */
 #include "formats/sigproc_header.h"
 
 #include "core/arguments.h"
@@ -7,7 +7,9 @@
 #include "formats/creator.h"
 #include "sky/sexagesimal.h"
 
+#include <locale.h>
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
@@ -69,7 +71,19 @@ static ryle_status put_target(ryle_output *output, const ryle_sigproc_config *co
     TRY(put_integer(output, "nbeams", config->beams));
     TRY(put_integer(output, "ibeam", config->beam));
   }
-  return config->dm ? put_real(output, "refdm", *config->dm) : RYLE_OK;
+  return RYLE_OK;
+}
+
+/* The only free text. The DM is printed with a point, whatever the program's locale is. */
+static ryle_status put_notes(ryle_output *output, const ryle_sigproc_config *config) {
+  char dm[32] = "", notes[MOST_TEXT_BYTES + 1];
+  locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0), previous = uselocale(plain);
+  if (config->dm) snprintf(dm, sizeof dm, SIGPROC_DM "%.15g", *config->dm);
+  uselocale(previous);
+  if (plain) freelocale(plain);
+  snprintf(notes, sizeof notes, CREATOR "%s%s", dm, config->aligned ? SIGPROC_ALIGNED : "");
+  TRY(put_text(output, "rawdatafile"));
+  return put_text(output, notes);
 }
 
 ryle_status write_sigproc_header(ryle_output *output, const ryle_sigproc_config *config,
@@ -77,8 +91,7 @@ ryle_status write_sigproc_header(ryle_output *output, const ryle_sigproc_config 
   double jd[2];
   TRY(ryle_time_to_jd(config->start, jd));
   TRY(put_text(output, "HEADER_START"));
-  TRY(put_text(output, "rawdatafile")); /* the only free text */
-  TRY(put_text(output, config->aligned ? CREATOR SIGPROC_ALIGNED : CREATOR));
+  TRY(put_notes(output, config));
   TRY(put_integer(output, "telescope_id", telescope_number(config->telescope)));
   TRY(put_integer(output, "machine_id", 0));
   TRY(put_integer(output, "data_type", FILTERBANK_DATA));

@@ -5,7 +5,9 @@
 #include <ryle/output.h>
 #include <ryle/sigproc.h>
 
-/* sigproc has no keyword for it, so this ends the text in rawdatafile. */
+/* These follow the creator in the text of rawdatafile. sigproc has no keyword for the second, and
+ * `your` misreads a file that has the one for the first, refdm. */
+#define SIGPROC_DM ", DM "
 #define SIGPROC_ALIGNED ", channels aligned"
 
 /* The config has its defaults filled in. `highest` and `spacing`, which is positive, are in Hz. */

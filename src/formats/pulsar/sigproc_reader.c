@@ -4,6 +4,7 @@
 #include "formats/pulsar/power_file.h"
 #include "formats/pulsar/sigproc_keywords.h"
 #include "formats/sigproc_header.h"
+#include "sky/decimal.h"
 #include "sky/sexagesimal.h"
 
 #include <errno.h>
@@ -26,7 +27,11 @@ static ryle_status describe(const sigproc_keywords *keywords, power_header *head
   header->channels = keywords->nchans;
   header->channel_width = isnormal(keywords->foff) ? 1e6 * fabs(keywords->foff) : 1e6;
   header->sample_seconds = keywords->tsamp;
-  header->dm = keywords->refdm > 0 ? keywords->refdm : 0;
+  const char *noted = strstr(keywords->rawdatafile, SIGPROC_DM);
+  double dm = keywords->refdm;
+  if (noted) noted += strlen(SIGPROC_DM);
+  if (noted && isnan(dm)) read_decimal(&noted, &dm);
+  header->dm = dm > 0 ? dm : 0;
   header->aligned = strstr(keywords->rawdatafile, SIGPROC_ALIGNED);
   header->barycentric = keywords->barycentric;
   header->direction = unpack_direction((packed_direction){keywords->src_raj, keywords->src_dej});
