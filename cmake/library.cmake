@@ -2,7 +2,7 @@
 file(GLOB_RECURSE ryle_sources CONFIGURE_DEPENDS
      src/core/*.c src/device/*.c src/correlator/*.c src/filter/*.c src/flagger/*.c
      src/beamformer/*.c src/steering/*.c src/nudft/*.c src/gather/*.c
-     src/echo_model/*.c src/dedisperser/*.c src/folder/*.c)
+     src/echo_model/*.c src/dedisperser/*.c src/folder/*.c src/cleaner/*.c src/searcher/*.c)
 list(FILTER ryle_sources EXCLUDE REGEX /src/device/openmp/)
 file(GLOB_RECURSE ryle_kernels CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src
      src/*.cu src/*.cuh src/*.cl src/*_abi.h src/core/codec.h)
@@ -33,7 +33,7 @@ endif()
 ryle_optional(ryle FFTW fftw3f)
 # Loops that select between floats are vectorised only if no trap has to be kept.
 set_property(SOURCE src/filter/cpu/avx2.c src/beamformer/cpu/avx512.c src/beamformer/cpu/avx2.c
-             src/beamformer/cpu/portable.c
+             src/beamformer/cpu/portable.c src/cleaner/cpu.c
              PROPERTY COMPILE_OPTIONS -fno-trapping-math -ffp-contract=fast)
 set_property(SOURCE src/filter/cpu/portable.c src/filter/cpu/avx512.c
              PROPERTY COMPILE_OPTIONS -fno-trapping-math -ffp-contract=off)

@@ -53,6 +53,7 @@ extern const bench_block beamformer_bench;
 extern const bench_block correlator_bench, filter_bench;
 extern const bench_block dedisperser_bench;
 extern const bench_block nudft_bench;
+extern const bench_block searcher_bench;
 extern const bench_block stream_bench;
 
 double wall_seconds(void);

@@ -3,6 +3,7 @@
 #define RYLE_RYLE_H
 
 #include <ryle/beamformer.h>
+#include <ryle/cleaner.h>
 #include <ryle/correlator.h>
 #include <ryle/dedisperser.h>
 #include <ryle/device.h>
@@ -13,6 +14,7 @@
 #include <ryle/gather.h>
 #include <ryle/nudft.h>
 #include <ryle/samples.h>
+#include <ryle/searcher.h>
 #include <ryle/status.h>
 #include <ryle/steering.h>
 
