@@ -11,8 +11,8 @@
 #include <stdlib.h>
 
 static const bench_block *const blocks[] = {
-    &correlator_bench, &filter_bench,      &beamformer_bench,
-    &nudft_bench,      &dedisperser_bench, &searcher_bench, &stream_bench,
+    &correlator_bench,  &filter_bench,   &beamformer_bench, &nudft_bench,
+    &dedisperser_bench, &searcher_bench, &stream_bench,
 };
 
 typedef struct {

@@ -8,8 +8,8 @@
 
 static const bench_case cases[] = {
     {"search-4096", "channels=4096:times=262144:dms=1024:dm-step=0.1", RYLE_CUDA},
-    {"search-beams",
-     "beams=64:channels=1024:times=8192:microseconds=256:last-dm=2000:threshold=7", RYLE_CUDA},
+    {"search-beams", "beams=64:channels=1024:times=8192:microseconds=256:last-dm=2000:threshold=7",
+     RYLE_CUDA},
     {"cpu-search-4096", "channels=4096:times=16384:dms=1024:dm-step=0.1", RYLE_CPU},
 };
 
@@ -41,7 +41,8 @@ static ryle_status check_value(const benchmark *b, int64_t beam, int64_t trial, 
   bench_job *job = b->job;
   int32_t got, sum = 0;
   TRY(ryle_download(job->device, job->stream, &got,
-                    (int32_t *)b->series + (beam * b->info.trial_count + trial) * config->times + time,
+                    (int32_t *)b->series + (beam * b->info.trial_count + trial) * config->times +
+                        time,
                     sizeof got));
   TRY(ryle_stream_finish(job->device, job->stream));
   for (int64_t channel = 0; channel < config->channels; channel++) {
@@ -61,7 +62,8 @@ static ryle_status check(benchmark *b) {
   int64_t trials = 0;
   while (trials < b->info.trial_count && b->info.trials[trials].decimation == 1) trials++;
   if (!trials) return RYLE_OK;
-  for (int64_t done = 0; (double)done <= b->info.trials[trials - 1].sweep + 2; done += config->times)
+  for (int64_t done = 0; (double)done <= b->info.trials[trials - 1].sweep + 2;
+       done += config->times)
     TRY(run_once(b));
   uint64_t random = 1;
   for (int i = 0; i < CHECKED_TRIALS; i++) {

@@ -10,7 +10,8 @@
 /* Decimation, and rings that wrap; wide boxcars; DMs so far apart that they share no rows; channels
  * out of order, with a gap; full sub-bands; and fewer channels than sub-bands. */
 static const char *const problems[] = {
-    "channels=50:beams=2:times=1024:calls=7:last-times=333:microseconds=2000:last-dm=3000:threshold=4",
+    "channels=50:beams=2:times=1024:calls=7:last-times=333:microseconds=2000:last-dm=3000:"
+    "threshold=4",
     "channels=16:times=16384:calls=2:microseconds=1000:last-dm=60:threshold=3.5",
     "channels=130:times=640:calls=6:dms=70:dm-step=3.7:first-dm=1:threshold=4:widest=100",
     "channels=61:beams=3:times=256:calls=14:shuffle=7:gap=-300:bottom=1700:top=1300:dms=150:"
@@ -89,7 +90,8 @@ static int by_place(const void *a, const void *b) {
   return (one->end > other->end) - (one->end < other->end);
 }
 
-static ryle_status run_call(const search_test *test, contender *own, int64_t times, bool with_series) {
+static ryle_status run_call(const search_test *test, contender *own, int64_t times,
+                            bool with_series) {
   const selftest_target *target = own->target;
   TRY(buffer_set(target, &own->buffers[SAMPLES], test->samples));
   TRY(buffer_set(target, &own->buffers[SERIES], NULL));

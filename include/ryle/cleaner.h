@@ -19,11 +19,11 @@ enum { RYLE_CLEAN_NOISE = 8 };
 
 typedef struct {
   size_t size;
-  ryle_type type;   /* RYLE_F32, the default, or RYLE_U8 */
-  int64_t beams;    /* each is cleaned alone; default 1 */
-  int64_t products; /* that add up to the power: 1, the default, or 2 */
-  int64_t channels; /* in order of frequency, either way */
-  int64_t times;    /* in a window: a multiple of 16. A few thousand measure the noise well. */
+  ryle_type type;      /* RYLE_F32, the default, or RYLE_U8 */
+  int64_t beams;       /* each is cleaned alone; default 1 */
+  int64_t products;    /* that add up to the power: 1, the default, or 2 */
+  int64_t channels;    /* in order of frequency, either way */
+  int64_t times;       /* in a window: a multiple of 16. A few thousand measure the noise well. */
   const bool *masked;  /* optional, in host memory, [channel]: those that are always left out */
   bool keep_channels;  /* leave out no others */
   bool keep_broadband; /* neither leave out times, nor subtract the sum of the channels */
@@ -77,7 +77,8 @@ RYLE_API int64_t ryle_cleaner_room(const ryle_cleaner *cleaner);
 RYLE_API ryle_status ryle_cleaner_run(ryle_cleaner *cleaner, ryle_stream stream,
                                       const ryle_cleaner_args *args);
 
-/* Cleans the `times` of a window that is not full, if there are any, and writes zeros after them. */
+/* Cleans the `times` of a window that is not full, if there are any, and writes zeros after them.
+ */
 RYLE_API ryle_status ryle_cleaner_flush(ryle_cleaner *cleaner, ryle_stream stream, int8_t *output,
                                         int64_t *times);
 

@@ -1,7 +1,7 @@
 /* The searcher: dedisperses powers at many DMs, and finds the boxcars that stand out of the noise.
  *
- * A searcher serves one stream of bytes, as a cleaner writes them. The noise of a channel has a mean
- * of 0 and a standard deviation of RYLE_CLEAN_NOISE, and what is missing is 0. The sums are
+ * A searcher serves one stream of bytes, as a cleaner writes them. The noise of a channel has a
+ * mean of 0 and a standard deviation of RYLE_CLEAN_NOISE, and what is missing is 0. The sums are
  * integers, and the same on every device. A channel's delay is within one sample of the true one.
  * Planned trials allow up to 1.75 where a channel smears a pulse over 2.5 samples or more. */
 #ifndef RYLE_SEARCHER_H

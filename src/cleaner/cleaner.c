@@ -29,7 +29,8 @@ static ryle_status check_config(const ryle_cleaner_config *config) {
   TRY(check_range("beams * channels", config->beams * config->channels, 0, INT32_MAX));
   TRY(check_range("times", config->times, PIECE, MOST_TIMES));
   if (config->times % PIECE == 0) return RYLE_OK;
-  return FAIL(RYLE_INVALID, "times is %" PRId64 "; it must be a multiple of %d", config->times, PIECE);
+  return FAIL(RYLE_INVALID, "times is %" PRId64 "; it must be a multiple of %d", config->times,
+              PIECE);
 }
 
 static ryle_status allocate(ryle_cleaner *cleaner, const bool *masked) {
@@ -87,9 +88,10 @@ void ryle_cleaner_destroy(ryle_cleaner *cleaner) {
   if (!cleaner) return;
   if (cleaner->variant && cleaner->variant->destroy) cleaner->variant->destroy(cleaner->state);
   const cleaner_window *w = &cleaner->window;
-  void *arrays[] = {(void *)w->masked, w->values,      w->gains,    w->pieces, w->noise,
-                    w->levels,         w->past_levels, w->counters, w->common, w->common_weights,
-                    w->kept,           w->in_both_halves, w->any_left_out};
+  void *arrays[] = {(void *)w->masked, w->values,         w->gains,       w->pieces,
+                    w->noise,          w->levels,         w->past_levels, w->counters,
+                    w->common,         w->common_weights, w->kept,        w->in_both_halves,
+                    w->any_left_out};
   for (int i = 0; i < COUNT_OF(arrays); i++) ryle_free(cleaner->device, arrays[i]);
   free(cleaner);
 }

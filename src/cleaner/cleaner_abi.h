@@ -29,7 +29,7 @@ typedef struct {
   const float *weights;
   const unsigned char *flags;
   power_strides strides, weight_strides, flag_strides;
-  int bytes, products; /* whether the powers are bytes; and how many add up */
+  int bytes, products;   /* whether the powers are bytes; and how many add up */
   int first_time, times; /* in the window */
   float scale;
 } cleaner_input;
@@ -56,7 +56,7 @@ typedef struct {
 typedef struct {
   int beams, channels, times, valid_times;
   int keep_channels, keep_broadband, second_pass;
-  unsigned position; /* of the window, modulo 2^32 */
+  unsigned position;           /* of the window, modulo 2^32 */
   const unsigned char *masked; /* [channel] */
   float *values;               /* [row][time] */
   unsigned char *gains;        /* the same */
@@ -68,7 +68,7 @@ typedef struct {
    * is subtracted from them; the weight of that mean; and 0 where the time is left out, else 1. */
   float *common, *common_weights, *kept;
   unsigned char *in_both_halves; /* the same: whether that mean is spread over the band */
-  int *any_left_out; /* [beam] */
+  int *any_left_out;             /* [beam] */
   signed char *output;
 } cleaner_window;
 
@@ -156,8 +156,8 @@ CODEC_FUNCTION float loud_variance(const piece_noise *pieces, int count) {
   return measured > 0 ? 12 * expf(logs / measured) : 0;
 }
 
-/* Moves the mean to that of the calm pieces within `reach` of it, and gives their mean distance from
- * where it was. */
+/* Moves the mean to that of the calm pieces within `reach` of it, and gives their mean distance
+ * from where it was. */
 CODEC_FUNCTION float refine_noise(const piece_noise *pieces, int count, float loud, float reach,
                                   row_noise *noise) {
   float sum = 0, distance = 0, variance = 0, weight = 0, taken = 0;
@@ -259,7 +259,8 @@ CODEC_FUNCTION void add_half(const cleaner_window *window, int beam, int half, i
                              float *sums, float *weights) {
   for (int t = 0; t < times; t++) sums[t] = weights[t] = 0;
   LOADS_AHEAD
-  for (int channel = half * window->channels / 2; channel < (half + 1) * window->channels / 2; channel++) {
+  for (int channel = half * window->channels / 2; channel < (half + 1) * window->channels / 2;
+       channel++) {
     long long row = (long long)beam * window->channels + channel;
     const float *values = window->values + row * window->times + first;
     const unsigned char *gains = window->gains + row * window->times + first;
@@ -325,7 +326,9 @@ CODEC_FUNCTION void screen_times(const cleaner_window *window, int beam) {
   float count, left_out = 0;
   float limit = BROADBAND_SIGMAS * BROADBAND_SIGMAS * common_power(window, beam, 1, &count);
   for (long long t = start + this_lane(); t < start + window->times; t += GROUP_LANES) {
-    if (window->common[t] * window->common[t] * window->common_weights[t] <= limit || !window->in_both_halves[t]) continue;
+    if (window->common[t] * window->common[t] * window->common_weights[t] <= limit ||
+        !window->in_both_halves[t])
+      continue;
     window->kept[t] = 0;
     left_out = 1;
   }
@@ -347,7 +350,8 @@ CODEC_FUNCTION float dither(unsigned row, unsigned time) {
 
 CODEC_FUNCTION void write_row(const cleaner_window *window, int row) {
   int times = window->times;
-  long long start = (long long)row * times, beam_start = (long long)(row / window->channels) * times;
+  long long start = (long long)row * times,
+            beam_start = (long long)(row / window->channels) * times;
   const float *values = window->values + start;
   const float *common = window->common + beam_start, *kept = window->kept + beam_start;
   const unsigned char *gains = window->gains + start;
@@ -360,7 +364,8 @@ CODEC_FUNCTION void write_row(const cleaner_window *window, int row) {
   for (int t = this_lane(); t < times; t += GROUP_LANES) {
     float value = (float)gains[t] * kept[t] * per_gain * (normalised(values[t], level) - common[t]);
     value = lesser(greater(value, -127), 127);
-    output[t] = (signed char)((int)(value + 128 + dither((unsigned)row, position + (unsigned)t)) - 128);
+    output[t] =
+        (signed char)((int)(value + 128 + dither((unsigned)row, position + (unsigned)t)) - 128);
     value = lesser(greater(value, -6 * OUTPUT_NOISE), 6 * OUTPUT_NOISE);
     present += (float)(gains[t] != 0);
     count += (float)(gains[t] != 0) * kept[t];

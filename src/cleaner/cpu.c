@@ -18,7 +18,8 @@ CLONED static void gather_plain(const gather_args *args, int beam, int channel, 
                                 int times) {
   const cleaner_window *window = &args->window;
   cleaner_input input = args->input;
-  int64_t to = ((int64_t)beam * window->channels + channel) * window->times + input.first_time + first;
+  int64_t to =
+      ((int64_t)beam * window->channels + channel) * window->times + input.first_time + first;
   int64_t from = offset_of(&input.strides, beam, channel, first), step = input.strides.time;
   float *restrict values = window->values + to;
   unsigned char *restrict gains = window->gains + to;
@@ -79,7 +80,8 @@ static ryle_status clean(void *state, ryle_stream stream, cleaner_window window)
       if (!window.keep_broadband) {
 #pragma omp for collapse(2)
         for (int beam = 0; beam < window.beams; beam++)
-          for (int first = 0; first < window.times; first += COMMON_TIMES) add(&window, beam, first);
+          for (int first = 0; first < window.times; first += COMMON_TIMES)
+            add(&window, beam, first);
 #pragma omp for
         for (int beam = 0; beam < window.beams; beam++) screen_times(&window, beam);
       }

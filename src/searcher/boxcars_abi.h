@@ -23,7 +23,9 @@ enum {
 };
 
 /* 1, 2, 3, 4, 6, 8, 12, ... */
-CODEC_FUNCTION int boxcar_width(int index) { return index ? (3 - index % 2) << (index - 1) / 2 : 1; }
+CODEC_FUNCTION int boxcar_width(int index) {
+  return index ? (3 - index % 2) << (index - 1) / 2 : 1;
+}
 
 CODEC_FUNCTION int kept_time(int index) {
   return -1 - (index < WIDEST_NARROW ? index : STRIDE * (index - WIDEST_NARROW));
@@ -132,7 +134,8 @@ CODEC_FUNCTION float measure_noise(const search_call *call, const search_ring *r
   }
   float remembered = lesser(noise.count, greater((float)NOISE_MEMORY / (float)step, 32));
   noise.count = remembered + (float)count;
-  noise.power = (noise.power * remembered + lesser(power, 16 * before) * (float)count) / noise.count;
+  noise.power =
+      (noise.power * remembered + lesser(power, 16 * before) * (float)count) / noise.count;
   if (this_lane() == 0) *kept = noise;
   return greater(certain_power(noise.power, noise.count),
                  trusted ? certain_power(power, (float)count) : 0);

@@ -107,6 +107,7 @@ extern const variant_table searcher_variants;
  * returns false if there is nothing to search. */
 void append_channel(const search_call *call, const search_ring rings[MOST_RINGS], int64_t row);
 bool prepare_series(const search_call *call, const search_ring *ring, int beam, int trial,
-                    int live_channels, unsigned *values, search_series *series, boxcar_scales *scales);
+                    int live_channels, unsigned *values, search_series *series,
+                    boxcar_scales *scales);
 
 #endif

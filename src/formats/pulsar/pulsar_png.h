@@ -2,19 +2,14 @@
 #ifndef RYLE_FORMATS_PULSAR_PULSAR_PNG_H
 #define RYLE_FORMATS_PULSAR_PULSAR_PNG_H
 
-#include <ryle/time.h>
+#include "formats/image/panel.h"
 
-/* Rows of `bins` values, in which noise has a mean of 0. */
-typedef struct {
-  const double *values;
-  int64_t rows;
-  double first, last; /* the outer edges of the first row and of the last, in MHz or seconds */
-} phase_map;
+#include <ryle/time.h>
 
 typedef struct {
   int64_t bins;
   const double *profile;
-  phase_map by_frequency, by_time;
+  row_map by_frequency, by_time; /* in MHz and in seconds */
   double dm, period, snr;
   ryle_time start; /* it may be unknown */
 } pulsar_picture;

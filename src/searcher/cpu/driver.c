@@ -37,7 +37,8 @@ static void make_rows(const cpu_state *state, const cpu_batch *own, const search
   int64_t lowest = subband_start(problem, subband);
   int count = (int)(subband_start(problem, subband + 1) - lowest), starts[MOST_SUBBAND_CHANNELS];
   for (int i = 0; i < count; i++)
-    channels[i] = ring_row(ring, beam * problem->channels + problem->by_frequency[lowest + i].index);
+    channels[i] =
+        ring_row(ring, beam * problem->channels + problem->by_frequency[lowest + i].index);
   for (int32_t r = own->batch.first_rows[subband]; r < own->batch.first_rows[subband + 1]; r++) {
     const subband_row *row = &own->batch.rows[r];
     for (int i = 0; i < count; i++)
@@ -71,8 +72,9 @@ static void dedisperse_tile(const cpu_state *state, const cpu_batch *own, const 
 static void search_batch(const cpu_state *state, const search_call *call, const cpu_batch *own,
                          const search_ring *ring, int beam) {
   int16_t *rows = state->rows + thread_number() * state->row_values;
-  unsigned *values =
-      state->series + thread_number() * state->batch_trials * (PAST_TIMES + call->times) + PAST_TIMES;
+  unsigned *values = state->series +
+                     thread_number() * state->batch_trials * (PAST_TIMES + call->times) +
+                     PAST_TIMES;
   for (int first = 0; first < ring->valid_times; first += TILE_TIMES)
     dedisperse_tile(state, own, ring, beam, first, rows, values);
   int live_channels = count_live_channels(call, ring, beam);
@@ -143,7 +145,8 @@ ryle_status cpu_searcher_create(ryle_device *device, const search_problem *probl
   state->threads = min64(device->compute_units, state->batch_count * problem->beams);
   TRY(allocate_zeros(device, state->threads * state->row_values, sizeof *state->rows, &state->rows,
                      held_bytes));
-  return allocate_zeros(device, state->threads * state->batch_trials * (PAST_TIMES + problem->times),
+  return allocate_zeros(device,
+                        state->threads * state->batch_trials * (PAST_TIMES + problem->times),
                         sizeof *state->series, &state->series, held_bytes);
 }
 

@@ -58,7 +58,8 @@ __device__ inline void search_segments(const boxcar_args &args, const search_ser
   }
 }
 
-extern "C" __global__ __launch_bounds__(SEARCH_THREADS, 4) void search_boxcars(const boxcar_args args) {
+extern "C" __global__ __launch_bounds__(SEARCH_THREADS,
+                                        4) void search_boxcars(const boxcar_args args) {
   __shared__ float powers[WIDTHS];
   __shared__ boxcar_scales scales;
   const search_call &call = args.call;

@@ -47,7 +47,8 @@ static ryle_status load_kernels(cuda_state *state, const search_problem *problem
   define_integer(&constants, "WARP_TRIALS", tiling->warp_trials);
   define_integer(&constants, "STAGES", tiling->stages);
   define_integer(&constants, "STAGE_GRANULES", tiling->stage_granules);
-  TRY(cuda_module_load(state->device, "searcher/cuda/kernels.cu", &constants, NULL, &state->module));
+  TRY(cuda_module_load(state->device, "searcher/cuda/kernels.cu", &constants, NULL,
+                       &state->module));
   TRY(cuda_kernel_find(state->module, "search_append", SEARCH_THREADS, 0, &state->append));
   TRY(cuda_kernel_find(state->module, "search_rows", SEARCH_THREADS, 0, &state->rows));
   TRY(cuda_kernel_find(state->module, "search_boxcars", SEARCH_THREADS, 0, &state->boxcars));

@@ -21,7 +21,8 @@ struct Copier {
   __device__ void look_up(int step) {
 #pragma unroll
     for (int i = 0; i < PIECES; i++)
-      sources[i] = step < STEPS ? __ldg(granules + step * STAGE_GRANULES + i * SUM_THREADS / 8) : -1;
+      sources[i] =
+          step < STEPS ? __ldg(granules + step * STAGE_GRANULES + i * SUM_THREADS / 8) : -1;
   }
 
   __device__ void start(int step) {
@@ -59,7 +60,8 @@ struct SumPair {
   __device__ unsigned low() const { return whole - (high << 16); }
 };
 
-extern "C" __global__ __launch_bounds__(SUM_THREADS, SUM_BLOCKS) void search_sum(const sum_args args) {
+extern "C" __global__ __launch_bounds__(SUM_THREADS,
+                                        SUM_BLOCKS) void search_sum(const sum_args args) {
   extern __shared__ __align__(16) uint2 stages[];
   using Places = Vector<uint2, WARP_TRIALS>;
   trial_tile tile = args.tiles[blockIdx.x];

@@ -49,7 +49,8 @@ static void place_rows(builder *b) {
 /* Widens the ranges of the offsets to take a row in, unless a block could not load that much. */
 static bool admit_row(const subband_row *row, int32_t *least, int32_t *most) {
   for (int i = 0; i < ROW_CHANNELS; i++)
-    if (round_up(max64(most[i], row->offsets[i]), 4) - min64(least[i], row->offsets[i]) > ROW_SPREAD)
+    if (round_up(max64(most[i], row->offsets[i]), 4) - min64(least[i], row->offsets[i]) >
+        ROW_SPREAD)
       return false;
   for (int i = 0; i < ROW_CHANNELS; i++) {
     least[i] = (int32_t)min64(least[i], row->offsets[i]);
