@@ -120,7 +120,6 @@ def test_without_autocorrelations_the_noise_is_unknown(ryle, name, value):
     [
         ("Data/flags", True),
         ("Data/visdata", np.nan),
-        ("Data/nsamples", -1),
         ("Header/integration_time", 0),
     ],
 )

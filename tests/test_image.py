@@ -86,11 +86,6 @@ def test_with_an_opencl_device_the_cpu_makes_the_image(ryle, opencl):
     assert ryle.json("image", "x.uvh5", *opencl) == ryle.json("image", "x.uvh5", "--device", "cpu")
 
 
-def test_negative_nsamples_are_named(ryle, shared_data):
-    done = ryle("image", shared_data / "reference" / "ata_3c286.uvh5", status=1)
-    assert "nsamples" in done.stderr and "negative" in done.stderr
-
-
 def test_the_png_has_east_to_the_left_and_north_up(ryle):
     brightness = []
     for east, north in [(0.5, 0.5), (-0.5, -0.5)]:

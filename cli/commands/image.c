@@ -49,11 +49,14 @@ static const option image_options[] = {
  * elevation. NaN if the phase centre is not known. */
 static void locate(const ryle_image *image, const ryle_peak *peak, double angles[2]) {
   double n = sqrt(fmax(0, 1 - peak->l * peak->l - peak->m * peak->m)), dec = image->centre.dec;
-  double ahead = image->phased ? n * cos(dec) - peak->m * sin(dec) : peak->m;
-  double above = image->phased ? n * sin(dec) + peak->m * cos(dec) : n;
+  double turn = image->phased ? image->rotation : 0;
+  double east = peak->l * cos(turn) + peak->m * sin(turn);
+  double north = peak->m * cos(turn) - peak->l * sin(turn);
+  double ahead = image->phased ? n * cos(dec) - north * sin(dec) : north;
+  double above = image->phased ? n * sin(dec) + north * cos(dec) : n;
   angles[0] =
-      fmod(((image->phased ? image->centre.ra : 0) + atan2(peak->l, ahead)) * DEGREES + 360, 360);
-  angles[1] = atan2(above, hypot(peak->l, ahead)) * DEGREES;
+      fmod(((image->phased ? image->centre.ra : 0) + atan2(east, ahead)) * DEGREES + 360, 360);
+  angles[1] = atan2(above, hypot(east, ahead)) * DEGREES;
   if (image->phased && !image->frame) angles[0] = angles[1] = NAN;
 }
 

@@ -100,6 +100,40 @@ hdf5_extent hdf5_measure(hdf5_input *file, const char *name) {
   return extent;
 }
 
+int64_t hdf5_last_length(hdf5_input *file, const char *name) {
+  hid_t array = H5Dopen2(file->id, name, H5P_DEFAULT), space = H5Dget_space(array);
+  hsize_t lengths[H5S_MAX_RANK];
+  int rank = H5Sget_simple_extent_dims(space, lengths, NULL);
+  H5Sclose(space);
+  H5Dclose(array);
+  return rank > 0 ? (int64_t)lengths[rank - 1] : 0;
+}
+
+bool hdf5_member(hdf5_input *file, const char *group, int64_t index, char *name, size_t bytes) {
+  size_t length = (size_t)snprintf(name, bytes, "%s/", group);
+  return H5Lget_name_by_idx(file->id, group, H5_INDEX_NAME, H5_ITER_INC, (hsize_t)index,
+                            name + length, bytes - length, H5P_DEFAULT) > 0;
+}
+
+/* HERA's files, for one, are compressed with bitshuffle, which HDF5 has only as a plugin. */
+static ryle_status explain_failure(const hdf5_input *file, const char *name, hid_t array) {
+  hid_t properties = H5Dget_create_plist(array);
+  char title[32] = "";
+  H5Z_filter_t lacking = -1;
+  for (int i = 0; i < H5Pget_nfilters(properties) && lacking < 0; i++) {
+    lacking = H5Pget_filter2(properties, (unsigned)i, NULL, NULL, NULL, sizeof title, title, NULL);
+    if (H5Zfilter_avail(lacking) > 0) lacking = -1;
+  }
+  H5Pclose(properties);
+  if (lacking < 0)
+    return FAIL(RYLE_BAD_DATA, "%s: %s is damaged, or has a type that is not known", file->path,
+                name);
+  return FAIL(RYLE_UNSUPPORTED,
+              "%s: %s is compressed with HDF5's filter %d (%.*s); set HDF5_PLUGIN_PATH to the "
+              "folder of its plugin, which the Python package hdf5plugin has",
+              file->path, name, lacking, (int)strcspn(title, ";"), title);
+}
+
 static hid_t memory_type(hdf5_conversion conversion, hid_t stored) {
   if (conversion == AS_FLAG) return H5Tcopy(H5T_NATIVE_INT8);
   if (conversion != AS_COMPLEX_FLOAT)
@@ -131,16 +165,17 @@ ryle_status hdf5_read(hdf5_input *file, const char *name, hdf5_conversion conver
                       hdf5_extent part, void *values) {
   hid_t array = H5Dopen2(file->id, name, H5P_DEFAULT), space = H5Dget_space(array);
   hdf5_extent whole = extent_of(space);
-  const char *fault = NULL;
+  ryle_status status = RYLE_OK;
   if (!whole.rows)
-    fault = "is missing";
+    status = FAIL(RYLE_BAD_DATA, "%s: %s is missing", file->path, name);
   else if (whole.rows < first + part.rows || whole.row_values != part.row_values)
-    fault = "has a shape that does not fit the other arrays";
+    status = FAIL(RYLE_BAD_DATA, "%s: %s has a shape that does not fit the other arrays",
+                  file->path, name);
   else if (!read_rows(array, space, conversion, first, part.rows, values))
-    fault = "is damaged, or has a type or a compression that is not known";
+    status = explain_failure(file, name, array);
   H5Sclose(space);
   H5Dclose(array);
-  return fault ? FAIL(RYLE_BAD_DATA, "%s: %s %s", file->path, name, fault) : RYLE_OK;
+  return status;
 }
 
 void hdf5_texts(hdf5_input *file, const char *name, int64_t count, char *texts, size_t bytes) {
@@ -172,7 +207,12 @@ ryle_status hdf5_input_open(const char *path, hdf5_input **file) {
 
 void hdf5_input_close(hdf5_input *file) {}
 hdf5_extent hdf5_measure(hdf5_input *file, const char *name) { return (hdf5_extent){0}; }
+int64_t hdf5_last_length(hdf5_input *file, const char *name) { return 0; }
 void hdf5_texts(hdf5_input *file, const char *name, int64_t count, char *texts, size_t bytes) {}
+
+bool hdf5_member(hdf5_input *file, const char *group, int64_t index, char *name, size_t bytes) {
+  return false;
+}
 
 ryle_status hdf5_read(hdf5_input *file, const char *name, hdf5_conversion conversion, int64_t first,
                       hdf5_extent part, void *values) {

@@ -19,6 +19,7 @@ void hdf5_input_close(hdf5_input *file);
 
 /* A scalar has one row, and a missing array none. */
 hdf5_extent hdf5_measure(hdf5_input *file, const char *name);
+int64_t hdf5_last_length(hdf5_input *file, const char *name); /* 0 for a scalar */
 
 /* Reads `part.rows` rows from row `first`. It fails unless they have `part.row_values` each. */
 ryle_status hdf5_read(hdf5_input *file, const char *name, hdf5_conversion conversion, int64_t first,
@@ -30,5 +31,8 @@ void hdf5_text(hdf5_input *file, const char *name, char *text, size_t bytes);
 
 /* Reads `count` strings into `bytes` each. They are "" unless the array has that many. */
 void hdf5_texts(hdf5_input *file, const char *name, int64_t count, char *texts, size_t bytes);
+
+/* Gives the whole name of a group's member, or false past the last. */
+bool hdf5_member(hdf5_input *file, const char *group, int64_t index, char *name, size_t bytes);
 
 #endif

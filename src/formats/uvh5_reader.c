@@ -6,61 +6,17 @@
 #include <inttypes.h>
 #include <math.h>
 #include <ryle/correlator.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 enum {
   MOST_CHANNELS = 1 << 24,
   BATCH_VALUES = 1 << 21,
   MOST_BATCH_ROWS = 1 << 16,
-  NAME_BYTES = 96,
   ANTENNA_NAME_BYTES = 257
 };
 
-static const char CENTRE_IDS[] = "Header/phase_center_id_array";
-
-static const char *fits_frame(const char *name) {
-  static const char *const frames[] = {"ICRS", "FK5", "FK4"};
-  for (int i = 0; i < COUNT_OF(frames); i++)
-    if (!strcasecmp(name, frames[i])) return frames[i];
-  return NULL;
-}
-
-static const char *catalogue_entry(const uvh5_reader *reader, const char *key, char *name) {
-  snprintf(name, NAME_BYTES, "Header/phase_center_catalog/%.0f/cat_%s", reader->centre_id, key);
-  return name;
-}
-
-static ryle_status read_centre(uvh5_reader *reader) {
-  hdf5_input *file = reader->file;
-  uvh5_centre *centre = &reader->centre;
-  char name[NAME_BYTES], type[32], frame[32];
-  if (hdf5_measure(file, CENTRE_IDS).rows)
-    TRY(hdf5_read(file, CENTRE_IDS, AS_DOUBLE, 0, (hdf5_extent){1, 1}, &reader->centre_id));
-  hdf5_text(file, catalogue_entry(reader, "type", name), type, sizeof type);
-  if (*type) {
-    hdf5_text(file, catalogue_entry(reader, "frame", name), frame, sizeof frame);
-    centre->direction.ra = hdf5_number(file, catalogue_entry(reader, "lon", name));
-    centre->direction.dec = hdf5_number(file, catalogue_entry(reader, "lat", name));
-    centre->equinox = hdf5_number(file, catalogue_entry(reader, "epoch", name));
-  } else { /* before version 1.1 */
-    hdf5_text(file, "Header/phase_type", type, sizeof type);
-    hdf5_text(file, "Header/phase_center_frame", frame, sizeof frame);
-    centre->direction.ra = hdf5_number(file, "Header/phase_center_ra");
-    centre->direction.dec = hdf5_number(file, "Header/phase_center_dec");
-    centre->equinox = hdf5_number(file, "Header/phase_center_epoch");
-  }
-  if (!*type)
-    return FAIL(RYLE_BAD_DATA, "%s does not say how it is phased; let pyuvdata write it anew",
-                reader->path);
-  centre->phased = strcmp(type, "unprojected") != 0 && strcmp(type, "drift") != 0;
-  bool fixed = !strcmp(type, "sidereal") || !strcmp(type, "phased");
-  if (fixed && isfinite(centre->direction.ra + centre->direction.dec))
-    centre->frame = fits_frame(*frame ? frame : "icrs");
-  return RYLE_OK;
-}
+static const char CENTRE_IDS[] = "Header/phase_center_id_array", WEIGHTS[] = "Data/nsamples";
 
 static void read_telescope(uvh5_reader *reader) {
   double ut1_utc = hdf5_number(reader->file, "Header/dut1");
@@ -72,6 +28,11 @@ static void read_telescope(uvh5_reader *reader) {
                       .ut1_utc = fabs(ut1_utc) < 1 ? ut1_utc : 0};
   hdf5_text(reader->file, "Header/telescope_name", reader->telescope, sizeof reader->telescope);
   hdf5_text(reader->file, "Header/extra_keywords/FEEDS", reader->feeds, sizeof reader->feeds);
+  char frame[8];
+  hdf5_text(reader->file, "Header/telescope_frame", frame, sizeof frame);
+  if (!strcmp(frame, "mcmf")) reader->observer.site.latitude = NAN; /* that is on the Moon */
+  double efficiency = hdf5_number(reader->file, "Header/extra_keywords/VANVLECK_EFFICIENCY");
+  reader->efficiency = efficiency > 0 && efficiency <= 1 ? efficiency : 1;
 }
 
 static ryle_status allocate(uvh5_reader *reader) {
@@ -79,13 +40,13 @@ static ryle_status allocate(uvh5_reader *reader) {
   reader->batch_rows =
       min64(min64(divide_up(BATCH_VALUES, row_values), MOST_BATCH_ROWS), reader->rows);
   size_t rows = (size_t)reader->batch_rows, values = rows * (size_t)row_values;
-  reader->frequencies = calloc(2 * (size_t)reader->channels, sizeof(double));
+  reader->stored = calloc(rows * (size_t)reader->stored_values, 2 * sizeof(float));
   reader->uvw = calloc(8 * rows, sizeof(double));
   reader->visibilities = calloc(3 * values, sizeof(float));
   reader->flags = calloc(values, 1);
-  if (!reader->frequencies || !reader->uvw || !reader->visibilities || !reader->flags)
+  if (!reader->stored || !reader->uvw || !reader->visibilities || !reader->flags)
     return OUT_OF_MEMORY();
-  reader->widths = reader->frequencies + reader->channels;
+  memset(reader->flags, 1, values); /* for the products that no window holds */
   reader->times = reader->uvw + 3 * rows;
   reader->antennas[0] = reader->times + rows;
   reader->antennas[1] = reader->antennas[0] + rows;
@@ -97,6 +58,9 @@ static ryle_status allocate(uvh5_reader *reader) {
 
 /* Old versions have a leading axis of one spectral window, and one width for all channels. */
 static ryle_status read_band(uvh5_reader *reader, hdf5_extent band) {
+  reader->frequencies = calloc(2 * (size_t)reader->channels, sizeof(double));
+  if (!reader->frequencies) return OUT_OF_MEMORY();
+  reader->widths = reader->frequencies + reader->channels;
   TRY(hdf5_read(reader->file, "Header/freq_array", AS_DOUBLE, 0, band, reader->frequencies));
   int64_t widths =
       hdf5_measure(reader->file, "Header/channel_width").rows > 1 ? reader->channels : 1;
@@ -108,6 +72,23 @@ static ryle_status read_band(uvh5_reader *reader, hdf5_extent band) {
       return FAIL(RYLE_BAD_DATA, "%s: channel %" PRId64 " has no valid frequency or width",
                   reader->path, i);
   }
+  return RYLE_OK;
+}
+
+/* Some correlators leave nsamples at 0, or at whatever was in memory. */
+static ryle_status check_weights(uvh5_reader *reader) {
+  reader->lacks_weights = true;
+  if (!hdf5_measure(reader->file, WEIGHTS).rows) return RYLE_OK;
+  const float *weights = reader->stored;
+  for (int64_t first = 0; first < reader->rows && reader->lacks_weights;
+       first += reader->batch_rows) {
+    hdf5_extent part = {min64(reader->batch_rows, reader->rows - first), reader->stored_values};
+    TRY(hdf5_read(reader->file, WEIGHTS, AS_FLOAT, first, part, reader->stored));
+    for (int64_t i = 0; i < part.rows * part.row_values; i++)
+      reader->lacks_weights &= !(weights[i] > 0);
+  }
+  for (int64_t i = 0; i < reader->batch_rows * reader->channels * reader->products; i++)
+    reader->weights[i] = reader->lacks_weights;
   return RYLE_OK;
 }
 
@@ -123,17 +104,24 @@ ryle_status uvh5_reader_open(const char *path, uvh5_reader *reader) {
   if (reader->channels > MOST_CHANNELS || reader->products > UVH5_MOST_PRODUCTS)
     return FAIL(RYLE_BAD_DATA, "%s has more than the limit of %d channels or %d products", path,
                 MOST_CHANNELS, UVH5_MOST_PRODUCTS);
-  TRY(allocate(reader));
+  reader->stored_values = reader->channels * reader->products;
   TRY(read_band(reader, band));
   TRY(hdf5_read(reader->file, "Header/polarization_array", AS_DOUBLE, 0,
                 (hdf5_extent){reader->products, 1}, reader->product_codes));
+  TRY(uvh5_merge_windows(reader));
+  TRY(allocate(reader));
+  TRY(check_weights(reader));
   read_telescope(reader);
-  return read_centre(reader);
+  if (hdf5_measure(reader->file, CENTRE_IDS).rows)
+    TRY(hdf5_read(reader->file, CENTRE_IDS, AS_DOUBLE, 0, (hdf5_extent){1, 1}, &reader->centre_id));
+  return uvh5_read_centre(reader);
 }
 
 void uvh5_reader_close(uvh5_reader *reader) {
   hdf5_input_close(reader->file);
   free(reader->frequencies);
+  free(reader->places);
+  free(reader->stored);
   free(reader->uvw);
   free(reader->visibilities);
   free(reader->flags);
@@ -157,16 +145,49 @@ ryle_status uvh5_read_rows(uvh5_reader *reader, int64_t first, int64_t rows) {
   return hdf5_read(file, CENTRE_IDS, AS_DOUBLE, first, column, reader->centre_ids);
 }
 
+/* Early versions have one time for all rows. */
 ryle_status uvh5_read_seconds(uvh5_reader *reader, int64_t first, int64_t rows) {
-  return hdf5_read(reader->file, "Header/integration_time", AS_DOUBLE, first,
-                   (hdf5_extent){rows, 1}, reader->seconds);
+  static const char name[] = "Header/integration_time";
+  if (hdf5_measure(reader->file, name).rows != 1)
+    return hdf5_read(reader->file, name, AS_DOUBLE, first, (hdf5_extent){rows, 1}, reader->seconds);
+  TRY(hdf5_read(reader->file, name, AS_DOUBLE, 0, (hdf5_extent){1, 1}, reader->seconds));
+  for (int64_t row = 1; row < rows; row++) reader->seconds[row] = reader->seconds[0];
+  return RYLE_OK;
+}
+
+/* HERA's correlator has kept rows as [product][channel]. Only the shape tells that, so with as many
+ * products as channels it cannot be told. */
+static ryle_status read_in_order(uvh5_reader *reader, const char *name, hdf5_conversion conversion,
+                                 int64_t first, int64_t rows, void *values) {
+  hdf5_extent part = {rows, reader->stored_values};
+  int64_t channels = reader->channels, products = reader->products;
+  int64_t last = hdf5_last_length(reader->file, name);
+  bool transposed = products > 1 && last != products && last == channels;
+  if (!reader->places && !transposed)
+    return hdf5_read(reader->file, name, conversion, first, part, values);
+  TRY(hdf5_read(reader->file, name, conversion, first, part, reader->stored));
+  size_t bytes = conversion == AS_FLAG ? 1 : (conversion == AS_FLOAT ? 1 : 2) * sizeof(float);
+  const uint8_t *from = reader->stored;
+  for (int64_t row = 0; row < rows; row++)
+    for (int64_t i = 0; i < part.row_values; i++, from += bytes) {
+      int64_t place = reader->places ? reader->places[i] : i % channels * products + i / channels;
+      memcpy((uint8_t *)values + (size_t)(row * channels * products + place) * bytes, from, bytes);
+    }
+  return RYLE_OK;
 }
 
 ryle_status uvh5_read_data(uvh5_reader *reader, int64_t first, int64_t rows) {
-  hdf5_extent part = {rows, reader->channels * reader->products};
-  TRY(hdf5_read(reader->file, "Data/visdata", AS_COMPLEX_FLOAT, first, part, reader->visibilities));
-  TRY(hdf5_read(reader->file, "Data/nsamples", AS_FLOAT, first, part, reader->weights));
-  return hdf5_read(reader->file, "Data/flags", AS_FLAG, first, part, reader->flags);
+  TRY(read_in_order(reader, "Data/visdata", AS_COMPLEX_FLOAT, first, rows, reader->visibilities));
+  TRY(read_in_order(reader, "Data/flags", AS_FLAG, first, rows, reader->flags));
+  if (!reader->lacks_weights)
+    return read_in_order(reader, WEIGHTS, AS_FLOAT, first, rows, reader->weights);
+  if (!reader->warned &&
+      memchr(reader->flags, 0, (size_t)(rows * reader->channels * reader->products))) {
+    ryle_warn("%s: nsamples is nowhere above 0, so all visibilities get the same weight",
+              reader->path);
+    reader->warned = true;
+  }
+  return RYLE_OK;
 }
 
 ryle_status uvh5_read_antennas(uvh5_reader *reader, uvh5_antennas *antennas) {

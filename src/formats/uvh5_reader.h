@@ -1,4 +1,5 @@
-/* Reads UVH5 of versions 0.1 to 1.2, a batch of rows at a time. A row is a baseline at one time. */
+/* Reads UVH5 of versions 0.1 to 1.2, a batch of rows at a time. A row is a baseline at one time.
+ * However a file orders its axes and its products, a batch has them in the plain form. */
 #ifndef RYLE_FORMATS_UVH5_READER_H
 #define RYLE_FORMATS_UVH5_READER_H
 
@@ -13,9 +14,10 @@ enum { UVH5_I = 1, UVH5_RR = -1, UVH5_LL = -2, UVH5_XX = -5, UVH5_YY = -6 };
 
 typedef struct {
   bool phased;
-  const char *frame; /* as FITS names it; NULL if the centre is not fixed on the sky */
+  const char *frame; /* as FITS names it; NULL if the centre's place on the sky is not known */
   double equinox;
-  ryle_direction direction;
+  ryle_direction direction; /* if it moves, halfway through the file */
+  double rotation;          /* the position angle of the v axis in the frame */
 } uvh5_centre;
 
 typedef struct {
@@ -29,6 +31,12 @@ typedef struct {
   char feeds[4];      /* in the order of the recording, if Ryle noted that; else empty */
   uvh5_centre centre; /* the first row's */
   double centre_id;
+  double efficiency; /* of the quantiser, where Ryle corrected for it; else 1 */
+
+  int64_t stored_values; /* in a row */
+  int64_t *places;       /* of each in a row of the batch, if spectral windows hold the products */
+  bool lacks_weights, warned;
+  void *stored; /* a batch of one array, before it is put in order */
 
   int64_t batch_rows;
   double *uvw;     /* [row][3], in metres */
@@ -36,7 +44,7 @@ typedef struct {
   double *seconds; /* of integration */
   double *antennas[2], *centre_ids;
   float *visibilities; /* [row][channel][product], complex; the next two are shaped alike */
-  float *weights;
+  float *weights;      /* nsamples, or 1 throughout if the writer did not fill that in */
   uint8_t *flags;
 } uvh5_reader;
 
@@ -51,6 +59,10 @@ ryle_status uvh5_select_channels(const uvh5_reader *reader, int64_t first, int64
 ryle_status uvh5_read_rows(uvh5_reader *reader, int64_t first, int64_t rows);
 ryle_status uvh5_read_seconds(uvh5_reader *reader, int64_t first, int64_t rows);
 ryle_status uvh5_read_data(uvh5_reader *reader, int64_t first, int64_t rows);
+
+/* Parts of uvh5_reader_open. The second merges windows that differ only in their product. */
+ryle_status uvh5_read_centre(uvh5_reader *reader);
+ryle_status uvh5_merge_windows(uvh5_reader *reader);
 
 typedef struct {
   const char *path;

@@ -130,6 +130,7 @@ static void place_on_sky(imaging *job) {
     image->frame = reader->centre.frame;
     image->equinox = reader->centre.equinox;
     image->centre = reader->centre.direction;
+    image->rotation = reader->centre.rotation;
   } else if (ryle_direction_at(&reader->observer, (double[]){0, 0, 1}, image->time,
                                &image->centre) == RYLE_OK &&
              ryle_observe(&reader->observer, &image->centre, image->time, &zenith) == RYLE_OK) {
@@ -189,9 +190,6 @@ static ryle_status sum_rows(imaging *job) {
       break;
   }
   TRY(baselines_flush(&job->baselines));
-  if (job->negative_weights && job->weight == 0)
-    return FAIL(RYLE_BAD_DATA, "%s: Data/nsamples, which weights the visibilities, is negative",
-                job->path);
   if (job->negative_weights)
     ryle_warn("%s: %" PRId64 " visibilities have a negative nsamples, and are left out", job->path,
               job->negative_weights);
