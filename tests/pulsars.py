@@ -69,6 +69,7 @@ def pulsar_tools(folder, script):
     done = subprocess.run(
         [python, "-I", "-c", program],
         cwd=folder,
+        env=os.environ | pulsar_environment() | {"TMPDIR": str(folder)},
         capture_output=True,
         text=True,
         check=False,

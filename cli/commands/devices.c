@@ -17,6 +17,7 @@ static const struct {
     {"nudft", ryle_nudft_variant},           {"dedisperser", ryle_dedisperser_variant},
     {"folder", ryle_folder_variant},         {"gather", ryle_gather_variant},
     {"cleaner", ryle_cleaner_variant},       {"searcher", ryle_searcher_variant},
+    {"leveller", ryle_leveller_variant},
 };
 
 static json_t *device_json(const ryle_device *device, const ryle_device_info *info) {

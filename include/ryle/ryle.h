@@ -12,6 +12,7 @@
 #include <ryle/flagger.h>
 #include <ryle/folder.h>
 #include <ryle/gather.h>
+#include <ryle/leveller.h>
 #include <ryle/nudft.h>
 #include <ryle/samples.h>
 #include <ryle/searcher.h>
