@@ -1,5 +1,5 @@
 # DPDK and MPI are large, so each is linked to a module that libryle-io opens when it is needed.
-# That also keeps DPDK's compiler flags to one file.
+# That also keeps DPDK's compiler flags to its own files.
 include(GNUInstallDirs)
 
 function(ryle_module name source)
@@ -18,7 +18,7 @@ function(ryle_module name source)
 endfunction()
 
 ryle_module(MPI src/team/mpi.c ompi-c mpich mpi-c)
-ryle_module(DPDK src/net/modules/dpdk.c libdpdk>=21.11)
+ryle_module(DPDK "src/net/modules/dpdk.c;src/net/modules/dpdk_slots.c" libdpdk>=21.11)
 target_compile_definitions(ryle-dpdk PRIVATE ALLOW_EXPERIMENTAL_API) # gpudev is
 
 # These time capture beside a bare receive loop. They are not installed.

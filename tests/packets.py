@@ -40,11 +40,18 @@ def stream(values, first=10**6):
     ]
 
 
-def vdif(second, frame, thread, payload, invalid=False):
+def spead(items, payload, address_of=0x4300):
+    pointers = [1 << 63 | key << 48 | value for key, value in (items | {4: len(payload)}).items()]
+    pointers.append(address_of << 48)
+    return struct.pack(f">4BI{len(pointers)}Q", 0x53, 4, 2, 6, len(pointers), *pointers) + payload
+
+
+def vdif(second, frame, thread, payload, invalid=False, station=0, extension=(0, 0, 0, 0)):
     """Complex 8-bit samples of two channels, in EDV 0."""
     sizes = 1 << 24 | (32 + len(payload)) // 8
     words = [invalid << 31 | second, 48 << 24 | frame, sizes, 1 << 31 | 7 << 26 | thread << 16]
-    return struct.pack("<8I", *words, 0, 0, 0, 0) + payload
+    words[3] |= station
+    return struct.pack("<8I", *words, *extension) + payload
 
 
 def ip(payload, port=4000, address=LOOPBACK):

@@ -196,6 +196,44 @@ def test_tables_are_reloaded_and_a_crash_loses_only_the_open_file(ryle, command)
     np.testing.assert_allclose(load(ryle, "x.000012.npy"), second, rtol=1e-6)
 
 
+def test_a_receiver_that_starts_late_between_others_is_waited_for(ryle):
+    values, port = p.codes(40, 3), p.free_port()
+    packets = p.stream(values)
+    with Receiver(ryle, "convert", f"udp://:{port}", *CUSTOM, "-o", "out.npy") as receiver:
+        p.transmit([each for i, each in enumerate(packets[:60]) if i % 3 != 1], port)
+        time.sleep(0.5)
+        p.transmit(packets[60:], port)
+        assert troubles(receiver.finish(after=100)) == {"missing": 20}
+    values[:20, 1] = 0
+    np.testing.assert_array_equal(load(ryle, "out.npy"), p.as_samples(values))
+
+
+@pytest.mark.parametrize(("first", "second"), [(2, 2), (2, 1), (1, 2)])
+def test_a_second_job_on_a_port_is_refused(ryle, first, second):
+    job = ["inspect", f"udp://:{p.free_port()}", *CUSTOM, "--queues"]
+    with Receiver(ryle, *job, first):
+        assert "in use" in ryle(*job, second, "--timeout", 1, status=1).stderr
+
+
+def test_dpdk_holds_as_many_bytes_of_small_packets_as_of_large_ones(ryle):
+    """The port gives all at once, and the job stalls on a pipe until the ring has it all."""
+    if not (BUILD / "lib" / "libryle-dpdk.so").exists():
+        missing("Ryle was built without DPDK")
+    values = p.codes(16000, 2)  # 8 MB, in nine times as many packets as the card has buffers
+    (ryle.folder / "rx.pcap").write_bytes(p.capture(p.stream(values)))
+    os.mkfifo(ryle.folder / "out.raw")
+    pipe = os.open(ryle.folder / "out.raw", os.O_RDONLY | os.O_NONBLOCK)
+    job = ["convert", "dpdk://", f"--dpdk={DPDK} --vdev net_pcap0,rx_pcap=rx.pcap", *CUSTOM]
+    job += ["--buffer", "32MiB", "--block", 4096, "--duration", f"{16000 * TIMES}samples"]
+    env = os.environ | {"XDG_RUNTIME_DIR": str(ryle.folder)}
+    with Receiver(ryle, *job, "-o", "out.raw", "--force", env=env) as receiver:
+        time.sleep(0.5)
+        os.set_blocking(pipe, True)
+        with open(pipe, "rb") as file:
+            assert file.read() == values.transpose(0, 2, 1, 3, 4).tobytes()
+        assert not troubles(receiver.finish())
+
+
 def test_silence_ends_with_a_message(ryle):
     address = f"udp://:{p.free_port()}"
     done = ryle("inspect", address, "--timeout", "50ms", "--buffer", "1MiB", status=1)

@@ -8,6 +8,10 @@ ryle_status parse_header(const char *text, void *value) {
   return ryle_header_parse(text, value);
 }
 
+static ryle_status parse_epoch(const char *text, void *value) {
+  return ryle_epoch_parse(text, value);
+}
+
 #define AT(member) MEMBER(packet_options, member)
 
 const option packet_option_list[] = {
@@ -18,9 +22,11 @@ const option packet_option_list[] = {
      "any other format, as bytes=16,time=0:8:big,receiver=8:2,channel=10:2"},
     {"receiver-ids", "LIST", parse_text, AT(receiver_ids), "in their order, as 0-63 or 7,3,10:20",
      .usual = "those in the first packets"},
+    {"channel-ids", "LIST", parse_text, AT(channel_ids),
+     "the same for channels or boards, as 0-1023", .usual = "those in the first packets"},
     {"time-step", "N", parse_count, AT(config.time_step),
      "SPEAD or --header: what the time gains in a packet", .usual = "told by the first ones"},
-    {"epoch", "UTC", parse_time, AT(config.epoch), "SPEAD or --header: when the time was 0"},
+    {"epoch", "UTC", parse_epoch, AT(config.epoch), "SPEAD or --header: when the time was 0"},
     {"reorder", "TIME", parse_duration, AT(config.reorder_seconds),
      "how far a packet may trail the latest", .usual = "50ms"},
     {"timeout", "TIME", parse_duration, AT(config.timeout_seconds), "end after this much silence"},
@@ -38,16 +44,16 @@ const option packet_option_list[] = {
     {0},
 };
 
-static ryle_status read_ids(const char *text, ryle_packet_config *config) {
-  static int64_t ids[RYLE_READER_MAX_RECEIVERS];
+enum { MOST_IDS = 1 << 16 };
+
+static ryle_status read_ids(const char *text, int64_t ids[static MOST_IDS], int64_t *count) {
   static index_range ranges[RYLE_READER_MAX_RECEIVERS];
-  int count;
-  TRY(parse_list(text, parse_range, sizeof *ranges, 1, COUNT_OF(ranges), ranges, &count));
-  config->receiver_ids = ids;
-  for (const index_range *range = ranges; range < ranges + count; range++) {
-    if (!range->count || range->count > COUNT_OF(ids) - config->receiver_count)
-      return FAIL(RYLE_INVALID, "each range needs an end, and all may have %d ids", COUNT_OF(ids));
-    for (int64_t i = 0; i < range->count; i++) ids[config->receiver_count++] = range->first + i;
+  int range_count;
+  TRY(parse_list(text, parse_range, sizeof *ranges, 1, COUNT_OF(ranges), ranges, &range_count));
+  for (const index_range *range = ranges; range < ranges + range_count; range++) {
+    if (!range->count || range->count > MOST_IDS - *count)
+      return FAIL(RYLE_INVALID, "each range needs an end, and all may have %d ids", MOST_IDS);
+    for (int64_t i = 0; i < range->count; i++) ids[(*count)++] = range->first + i;
   }
   return RYLE_OK;
 }
@@ -57,15 +63,21 @@ ryle_status packet_config(const invocation *call, const packet_options *options,
   *config = options->config;
   config->size = sizeof *config;
   if (options->header.size) config->header = &options->header;
-  if (options->receiver_ids && read_ids(options->receiver_ids, config))
+  static int64_t receivers[MOST_IDS], channels[MOST_IDS];
+  if (options->receiver_ids && read_ids(options->receiver_ids, receivers, &config->receiver_count))
     return FAIL(RYLE_INVALID, "`receiver-ids`: %s", ryle_error());
+  if (options->channel_ids && read_ids(options->channel_ids, channels, &config->channel_count))
+    return FAIL(RYLE_INVALID, "`channel-ids`: %s", ryle_error());
+  if (options->receiver_ids) config->receiver_ids = receivers;
+  if (options->channel_ids) config->channel_ids = channels;
   return monitor_packets(call, options->metrics, team, config);
 }
 
 ryle_status check_packet_options(const invocation *call, const ryle_reader *reader) {
   /* The others also describe what `ryle send` makes. */
-  static const char *const names[] = {"receiver-ids", "reorder", "timeout",    "buffer",
-                                      "queues",       "dpdk",    "gpu-memory", "metrics"};
+  static const char *const names[] = {"receiver-ids", "channel-ids", "reorder",
+                                      "timeout",      "buffer",      "queues",
+                                      "dpdk",         "gpu-memory",  "metrics"};
   ryle_reader_info info = {.size = sizeof info};
   TRY(ryle_reader_describe(reader, &info));
   for (int i = 0; i < COUNT_OF(names) && !info.packets; i++)

@@ -10,7 +10,7 @@
 typedef struct {
   ryle_packet_config config; /* the members that options set directly */
   ryle_header header;
-  const char *receiver_ids, *metrics;
+  const char *receiver_ids, *channel_ids, *metrics;
 } packet_options;
 
 extern const option packet_option_list[];

@@ -34,7 +34,7 @@ RYLE_API ryle_status ryle_output_write_at(ryle_output *output, int64_t offset, c
 
 /* Frees the output, which may be NULL. If `status`, the outcome of the writing, is RYLE_OK, the
  * file gets its name. Otherwise `status` is returned with its message intact, and the file is
- * removed, or kept as NAME.part with a warning. */
+ * removed, or kept as NAME.part with a warning. RYLE_MISLABELLED adds ".mislabelled" to that. */
 RYLE_API ryle_status ryle_output_close(ryle_output *output, ryle_status status);
 
 /* For the signal handler of a program that stops early. From now on no output replaces a file: one

@@ -27,6 +27,10 @@ typedef struct {
  * and optionally "big" or "little" (the default) and a range of bits. */
 RYLE_API ryle_status ryle_header_parse(const char *text, ryle_header *header);
 
+/* As ryle_time_parse, for the `epoch` of packets, but it also takes dates before 1972. Counters
+ * from those skip leap seconds, as Unix time does. */
+RYLE_API ryle_status ryle_epoch_parse(const char *text, ryle_time *epoch);
+
 /* Totals since the reader was opened. In the end, received = used + late + duplicate + malformed +
  * wild + ignored + dropped. */
 typedef struct {
@@ -92,7 +96,8 @@ typedef struct {
   size_t size;
   const char *format; /* "vdif", "spead", "lofar" or "custom"; default: told by the packets */
   const ryle_header *header; /* makes the format "custom" */
-  /* The ids of the receivers, in their order. Default: those in the first packets, rising. */
+  /* The ids of the receivers, in their order. Default: those in the first packets, rising. If
+   * later packets show that an id was missed and labels have moved, reads give RYLE_MISLABELLED. */
   const int64_t *receiver_ids;
   int64_t receiver_count;
   /* SPEAD and custom: what the time field gains from one packet of a receiver to its next (default:
@@ -113,6 +118,11 @@ typedef struct {
   const ryle_packet_source *source; /* instead of the paths */
   ryle_packet_monitor *monitor;
   void *context;
+
+  /* The same as receiver_ids, for the packets' channel ids. Where those are the numbers of
+   * channels, list every channel of the band, or the first of each packet or heap. */
+  const int64_t *channel_ids;
+  int64_t channel_count;
 } ryle_packet_config;
 
 #endif

@@ -30,6 +30,7 @@ typedef enum {
   RYLE_DEVICE_FAILED = 4, /* the driver or the run-time compiler reported a failure */
   RYLE_IO_FAILED = 5,     /* a file could not be opened, read or written */
   RYLE_BAD_DATA = 6,      /* a file's content breaks its format */
+  RYLE_MISLABELLED = 7,   /* later input shows that what was already read had wrong labels */
 } ryle_status;
 
 /* The library's version, as "major.minor.patch". */

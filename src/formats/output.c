@@ -283,14 +283,25 @@ static ryle_status give_name(const ryle_output *output) {
   return FAIL(status, "%s. The output is kept in %s", ryle_error(), output->temporary);
 }
 
-static void give_up(const ryle_output *output) {
+void set_aside_mislabelled(const char *path) {
+  char name[PATH_MAX + 32];
+  snprintf(name, sizeof name, "%s.mislabelled", path);
+  for (int number = 2; access(name, F_OK) == 0; number++)
+    snprintf(name, sizeof name, "%s.%d.mislabelled", path, number);
+  if (rename(path, name) == 0) ryle_warn("what was done has wrong labels, and is kept in %s", name);
+}
+
+static void give_up(const ryle_output *output, ryle_status status) {
   if (output->named) unlink(output->target);
   if (!output->kept) {
     unlink(output->temporary);
     return;
   }
   cut_to_kept(output);
-  ryle_warn("what was done is kept in %s", output->temporary);
+  if (status == RYLE_MISLABELLED)
+    set_aside_mislabelled(output->temporary);
+  else
+    ryle_warn("what was done is kept in %s", output->temporary);
 }
 
 ryle_status ryle_output_close(ryle_output *output, ryle_status status) {
@@ -301,7 +312,7 @@ ryle_status ryle_output_close(ryle_output *output, ryle_status status) {
   if (output->stream && fclose(output->stream) && !output->error) output->error = errno;
   errno = output->error;
   if (output->error && status == RYLE_OK) status = cannot_write(output->path);
-  if (output_is_file(output) && status) give_up(output);
+  if (output_is_file(output) && status) give_up(output, status);
   if (output_is_file(output) && status == RYLE_OK) {
     if (output->reserved && output->kept) cut_to_kept(output);
     status = give_name(output);

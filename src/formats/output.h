@@ -22,6 +22,9 @@ ryle_status output_flush(ryle_output *output, int64_t header_bytes, int64_t unit
  * grow to `bytes`. Closing cuts the file to what was last kept, so keep all of it at the end. */
 ryle_status output_reserve(ryle_output *output, int64_t bytes);
 
+/* Renames a file to PATH.mislabelled, if it is there, after its job has given RYLE_MISLABELLED. */
+void set_aside_mislabelled(const char *path);
+
 /* For closing: the first of two outcomes that is a failure. */
 static inline ryle_status first_failure(ryle_status earlier, ryle_status later) {
   return earlier ? earlier : later;

@@ -42,6 +42,19 @@ typedef struct {
   pinned_regions pinned;
 } capture;
 
+static ryle_status check_ids(const char *axis, const int64_t *ids, int64_t count, int64_t most) {
+  if (ids && (count < 1 || count > most))
+    return FAIL(RYLE_INVALID, "there must be from 1 to %" PRId64 " %s ids", most, axis);
+  uint8_t listed[MOST_IDS] = {0};
+  for (int64_t i = 0; ids && i < count; i++) {
+    if (ids[i] < 0 || ids[i] >= MOST_IDS)
+      return FAIL(RYLE_INVALID, "a %s id is %" PRId64 "; it must be below %d", axis, ids[i],
+                  MOST_IDS);
+    if (listed[ids[i]]++) return FAIL(RYLE_INVALID, "%s %" PRId64 " is listed twice", axis, ids[i]);
+  }
+  return RYLE_OK;
+}
+
 static ryle_status check_config(ryle_packet_config *packets, const ryle_reader_config *config) {
   if (config->format || config->frame_payload)
     return FAIL(
@@ -54,15 +67,9 @@ static ryle_status check_config(ryle_packet_config *packets, const ryle_reader_c
   TRY(check_range("the number of threads", packets->threads, 1, 64));
   if (!(packets->reorder_seconds >= 0 && packets->timeout_seconds >= 0))
     return FAIL(RYLE_INVALID, "the reorder window and the timeout must not be negative");
-  if (!packets->receiver_ids) return RYLE_OK;
-  TRY(check_range("receiver_count", packets->receiver_count, 1, RYLE_READER_MAX_RECEIVERS));
-  uint8_t listed[MOST_IDS] = {0};
-  for (int64_t i = 0; i < packets->receiver_count; i++) {
-    int64_t id = packets->receiver_ids[i];
-    TRY(check_range("a receiver's id", id, 0, MOST_IDS - 1));
-    if (listed[id]++) return FAIL(RYLE_INVALID, "receiver %" PRId64 " is listed twice", id);
-  }
-  return RYLE_OK;
+  TRY(check_ids("receiver", packets->receiver_ids, packets->receiver_count,
+                RYLE_READER_MAX_RECEIVERS));
+  return check_ids("channel", packets->channel_ids, packets->channel_count, MOST_IDS);
 }
 
 static ryle_status start_ring(capture *self, const ryle_reader_config *config,
@@ -92,7 +99,7 @@ static ryle_status capture_open(void *state, const ryle_reader_config *config,
   if (packets->source) TRY(take_struct("source", packets->source, supply, sizeof *supply));
   TRY(check_reader_config(config));
   TRY(check_config(packets, config));
-  dialect dialects[8];
+  dialect dialects[4]; /* those that can be recognised, and one without a format */
   for (int i = 0; i < COUNT_OF(dialects); i++) TRY(dialect_start(&dialects[i], packets, config, i));
   if (!packets->source) TRY(check_reader_paths(config));
   if (!packets->source) TRY(open_source(config, packets, dialects, supply));

@@ -1,12 +1,12 @@
 /* Learning a stream's format, shape and start from its first packets. Majorities decide, so that a
  * stray packet among them does no harm. */
-#include "net/stream.h"
+#include "net/places.h"
 
 #include <stdlib.h>
 
 /* What one rank saw. */
 typedef struct {
-  uint8_t seen[PACKET_AXES][MOST_IDS];
+  seen_ids seen;
   uint64_t first_time, signature;
   int64_t time_step;
 } census;
@@ -20,10 +20,9 @@ typedef struct {
   census *all; /* this rank's, and then each rank's */
 } evidence;
 
-bool is_sound_in_any(const dialect *dialects, const ryle_packet *packet) {
-  packet_label label;
+bool is_sound_in_any(const dialect *dialects, const ryle_packet *packet, packet_label *label) {
   for (; dialects->format; dialects++)
-    if (read_label(dialects, packet, &label) == PACKET_SOUND) return true;
+    if (read_label(dialects, packet, label) == PACKET_SOUND) return true;
   return false;
 }
 
@@ -62,11 +61,14 @@ static const ryle_packet *find_typical(packet_stream *stream, const evidence *fi
   return typical;
 }
 
-static ryle_status describe_payload(packet_stream *stream, const ryle_packet *typical) {
+static ryle_status describe_payload(packet_stream *stream, const ryle_packet_config *packets,
+                                    const evidence *heard) {
+  const ryle_packet *typical = find_typical(stream, heard);
   dialect *headers = &stream->dialect;
   source *facts = &stream->facts;
-  TRY(headers->format->describe(headers, (const uint8_t *)typical->header + headers->prefix_bytes,
-                                facts));
+  first_packets first = {packets, heard->packets, heard->count,
+                         (const uint8_t *)typical->header + headers->prefix_bytes, stream->typical};
+  TRY(headers->format->describe(headers, &first, facts));
   take_given_facts(facts);
   int64_t bytes = stream->typical.payload_bytes, step_bits = facts->rows * facts->granule_bits;
   if (8 * bytes % step_bits || bytes % facts->rows)
@@ -160,54 +162,28 @@ static ryle_status merge_ranks(const packet_stream *stream, ryle_team *team, cen
   return RYLE_OK;
 }
 
-/* Channels must be evenly spaced, so the absent ones between others get a place. */
-static void place_channels(packet_stream *stream, const uint8_t *seen) {
-  int64_t first = 0, last = MOST_IDS - 1, step = stream->in_packet[RYLE_CHANNEL];
-  while (!seen[first]) first++;
-  while (!seen[last]) last--;
-  for (int64_t id = first; id <= last; id++)
-    if (seen[id] && (id - first) % step) step = 1; /* the ids count packets, not channels */
-  for (int64_t id = first; id <= last; id += step)
-    stream->places[RYLE_CHANNEL][id] = (int32_t)stream->groups[RYLE_CHANNEL]++;
-}
-
-static ryle_status place_ids(packet_stream *stream, const ryle_packet_config *packets,
-                             const census *found) {
-  memset(stream->places, 0xff, sizeof stream->places);
-  place_channels(stream, found->seen[RYLE_CHANNEL]);
-  for (int axis = packets->receiver_ids ? RYLE_POL : RYLE_RECEIVER; axis < RYLE_CHANNEL; axis++)
-    for (int id = 0; id < MOST_IDS; id++)
-      if (found->seen[axis][id]) stream->places[axis][id] = (int32_t)stream->groups[axis]++;
-  bool any_seen = !packets->receiver_ids;
-  for (int64_t i = 0; packets->receiver_ids && i < packets->receiver_count; i++) {
-    int64_t id = packets->receiver_ids[i];
-    stream->places[RYLE_RECEIVER][id] = (int32_t)stream->groups[RYLE_RECEIVER]++;
-    any_seen |= found->seen[RYLE_RECEIVER][id];
-  }
-  if (!any_seen)
-    ryle_warn("none of the first packets has one of the receiver ids; a typical one has %d",
-              stream->typical.ids[RYLE_RECEIVER]);
-  return RYLE_OK;
-}
-
 static ryle_status discover(packet_stream *stream, const dialect *dialects,
                             const ryle_packet_config *packets, evidence *first) {
   TRY(choose_dialect(stream, dialects, first));
-  TRY(describe_payload(stream, find_typical(stream, first)));
-  for (int64_t i = 0; i < first->count; i++)
+  TRY(describe_payload(stream, packets, first));
+  for (int64_t i = 0; i < first->count; i++) {
+    packet_label *label = &first->labels[first->sound];
     first->sound +=
-        stream_label(stream, first->packets[i], &first->labels[first->sound]) == PACKET_SOUND;
+        stream_label(stream, first->packets[i], label) == PACKET_SOUND && !label->contradicts;
+  }
   if (!first->sound)
     return FAIL(RYLE_BAD_DATA, "the first packets do not fit the rate or the axes");
   census *ours = first->all;
   int64_t lanes = take_census(first, ours);
   if (!stream->dialect.time_step) TRY(find_time_step(stream, *first, lanes));
   ours->first_time = find_start(stream, *first, lanes);
-  ours->signature = stream->typical.signature * 65537 + (uint64_t)stream->typical.payload_bytes;
+  ours->signature =
+      (stream->typical.signature * 65537 + (uint64_t)stream->typical.payload_bytes) * 65537 +
+      (uint64_t)stream->packet_times;
   ours->time_step = stream->dialect.time_step;
   if (stream->facts.config->team) TRY(merge_ranks(stream, stream->facts.config->team, ours));
   stream->first_time = ours->first_time;
-  return place_ids(stream, packets, ours);
+  return place_ids(stream, packets, ours->seen);
 }
 
 ryle_status stream_discover(packet_stream *stream, const dialect *dialects,

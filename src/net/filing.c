@@ -103,13 +103,17 @@ static ryle_status place(packet_ring *ring, ring_queue *queue, const ryle_packet
     }
   }
   reject(ring, queue, packet, counter);
-  return RYLE_OK;
+  return lane < 0 ? notice_newcomer(stream, label, tick, &queue->suspect, &ring->left_out)
+                  : RYLE_OK;
 }
 
 static ryle_status file_packet(packet_ring *ring, ring_queue *queue, const ryle_packet *packet) {
   packet_label label;
   packet_verdict verdict = stream_label(ring->stream, packet, &label);
   if (verdict != PACKET_SOUND) {
+    const dialect *headers = &ring->stream->dialect;
+    if (verdict == PACKET_WITHOUT_SAMPLES && headers->format->review)
+      TRY(headers->format->review(headers, packet));
     reject(ring, queue, packet,
            verdict == PACKET_MALFORMED ? &queue->counters.malformed : &queue->counters.ignored);
     return RYLE_OK;

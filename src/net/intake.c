@@ -8,8 +8,9 @@
 
 static const double MONITOR_SECONDS = 0.1;
 
-/* Every sender should have been heard by then. */
-static const double LISTENING_SECONDS = 0.25;
+/* Every sender should have been heard by then. A gap in the receivers' ids suggests that one is
+ * late, and gets longer. */
+static const double LISTENING_SECONDS = 0.25, GAP_SECONDS = 3;
 
 enum { MOST_QUEUES = 1024, PACKET_OVERHEAD_BYTES = 128 };
 
@@ -29,7 +30,17 @@ typedef struct {
   ryle_packet_counters counters;
   int64_t sound, open_queues;
   double first_heard, last_heard;
+  uint8_t receivers[MOST_IDS]; /* how often each id was heard, up to twice */
+  int64_t receiver_count, least_receiver, last_receiver;
 } hearing;
+
+/* Once may be a damaged header. */
+static void note_receiver(hearing *heard, int32_t id) {
+  if (heard->receivers[id] == 2 || ++heard->receivers[id] < 2) return;
+  heard->least_receiver = heard->receiver_count ? min64(heard->least_receiver, id) : id;
+  heard->last_receiver = max64(heard->last_receiver, id);
+  heard->receiver_count++;
+}
 
 static ryle_status listen_to_queue(intake *self, int64_t queue, const dialect *dialects,
                                    hearing *heard) {
@@ -50,9 +61,17 @@ static ryle_status listen_to_queue(intake *self, int64_t queue, const dialect *d
     list->packets[list->count++] = burst[i];
     heard->counters.received++;
     heard->counters.bytes += burst[i].bytes;
-    heard->sound += is_sound_in_any(dialects, &burst[i]);
+    packet_label label;
+    if (!is_sound_in_any(dialects, &burst[i], &label)) continue;
+    heard->sound++;
+    note_receiver(heard, label.ids[RYLE_RECEIVER]);
   }
   return RYLE_OK;
+}
+
+static bool has_gap(const intake *self, const hearing *heard) {
+  return !self->config.receiver_ids && heard->receiver_count &&
+         heard->last_receiver - heard->least_receiver >= heard->receiver_count;
 }
 
 static bool has_heard_enough(const intake *self, const hearing *heard) {
@@ -61,7 +80,8 @@ static bool has_heard_enough(const intake *self, const hearing *heard) {
   if (self->source.can_wait) return false;
   double now = clock_seconds(), timeout = self->config.timeout_seconds;
   if (timeout && now - heard->last_heard > timeout) return true;
-  return heard->sound > 1 && now - heard->first_heard > LISTENING_SECONDS;
+  return heard->sound > 1 &&
+         now - heard->first_heard > (has_gap(self, heard) ? GAP_SECONDS : LISTENING_SECONDS);
 }
 
 ryle_status intake_listen(intake *self, const dialect *dialects) {
@@ -79,6 +99,10 @@ ryle_status intake_listen(intake *self, const dialect *dialects) {
       if (!self->workers[queue].ended) TRY(listen_to_queue(self, queue, dialects, &heard));
     if (heard.counters.received == before) sleep_seconds(1e-4);
   }
+  if (has_gap(self, &heard) && !self->source.can_wait)
+    ryle_warn("only %" PRId64 " of the receiver ids from %" PRId64 " to %" PRId64 " were heard; "
+              "the job will fail if another of them starts, unless `receiver_ids` lists them",
+              heard.receiver_count, heard.least_receiver, heard.last_receiver);
   if (heard.counters.received || self->source.can_wait) return RYLE_OK;
   return FAIL(RYLE_IO_FAILED, "no packets came in %g s", self->config.timeout_seconds);
 }

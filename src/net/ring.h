@@ -6,7 +6,7 @@
 #ifndef RYLE_NET_RING_H
 #define RYLE_NET_RING_H
 
-#include "net/stream.h"
+#include "net/places.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -42,6 +42,7 @@ typedef struct {
   stray *strays, *spare_strays;
   int64_t stray_count, moves_seen;
   double strays_since;
+  newcomer suspect;
 } ring_queue;
 
 typedef struct {
@@ -69,6 +70,7 @@ typedef struct {
   atomic_bool stopping;
   pthread_mutex_t sleep_lock;
   pthread_cond_t passed_on, head_moved;
+  id_set left_out; /* receivers that came too late */
 } packet_ring;
 
 /* The ring is zeroed. Tick 0 is `skipped` after the stream's first, and ticks from `end` on are not

@@ -43,9 +43,10 @@ static ryle_status number_lanes(packet_stream *stream, const portion spans[stati
     if (stream->lanes * count > MOST_LANES)
       return FAIL(RYLE_BAD_DATA, "one moment of the stream takes more than 2^20 packets");
     for (int32_t *place = stream->places[axis]; place < stream->places[axis] + MOST_IDS; place++)
-      *place = *place < first || *place >= first + count
-                   ? -1
-                   : (int32_t)((*place - first) * stream->lanes);
+      if (*place >= 0)
+        *place = *place < first || *place >= first + count
+                     ? LEFT_OUT
+                     : (int32_t)((*place - first) * stream->lanes);
     stream->lanes *= count;
   }
   return RYLE_OK;
@@ -78,7 +79,7 @@ static ryle_status find_start(const packet_stream *stream, int64_t first, ryle_t
     if (time > INT64_MAX || (double)time / units > 1e11)
       return FAIL(RYLE_BAD_DATA, "the first packet lies %.3g s after the epoch",
                   (double)time / units);
-    *start = ryle_time_add_samples(headers->epoch, (int64_t)time, units);
+    TRY(time_since_epoch(headers, (int64_t)time, units, start));
   }
   if (first && ryle_time_is_known(*start))
     *start = facts->rate ? ryle_time_add_samples(*start, first, facts->rate) : (ryle_time){0};

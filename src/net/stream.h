@@ -10,6 +10,9 @@ typedef struct {
   int64_t count;
 } packet_list;
 
+/* In place of a place: the user did not list or select the id, or no first packet had it. */
+enum { LEFT_OUT = -2, UNKNOWN_ID = -1 };
+
 /* A "lane" is a series of packets with the same ids, and a "tick" is the time of one packet. */
 typedef struct {
   dialect dialect;
@@ -19,10 +22,11 @@ typedef struct {
   uint64_t first_time;
 
   /* For each axis and id: the place among the packets along that axis, and after the selection what
-   * that adds to a lane's number. Negative if there is none. */
+   * that adds to a lane's number. */
   int32_t places[PACKET_AXES][MOST_IDS];
   int64_t groups[PACKET_AXES];    /* packets along each axis */
   int64_t in_packet[PACKET_AXES]; /* the length of each axis in a packet */
+  bool ids_count_channels;        /* rather than packets */
 
   /* The selection. */
   int64_t lanes;
@@ -32,7 +36,7 @@ typedef struct {
 
 /* Whether a packet is sound in some format that the configs allow. `dialects` ends with one that
  * has no format. */
-bool is_sound_in_any(const dialect *dialects, const ryle_packet *packet);
+bool is_sound_in_any(const dialect *dialects, const ryle_packet *packet, packet_label *label);
 
 /* Finds the format, the shape and the start, in a list for each queue. */
 ryle_status stream_discover(packet_stream *stream, const dialect *dialects,
@@ -62,7 +66,7 @@ static inline int64_t stream_lane(const packet_stream *stream, const packet_labe
   int32_t receiver = stream->places[RYLE_RECEIVER][label->ids[RYLE_RECEIVER]];
   int32_t pol = stream->places[RYLE_POL][label->ids[RYLE_POL]];
   int32_t channel = stream->places[RYLE_CHANNEL][label->ids[RYLE_CHANNEL]];
-  return (receiver | pol | channel) < 0 ? -1 : receiver + pol + channel;
+  return (receiver | pol | channel) < 0 || label->contradicts ? -1 : receiver + pol + channel;
 }
 
 #endif

@@ -71,10 +71,15 @@ static void try_format(packet_set *set, int format, bool whole_reader) {
                                 .header = custom ? &header : NULL,
                                 .source = &supply,
                                 .epoch.seconds = 1700000000};
+  if (set->count % 3 == 1) {
+    static const int64_t channels[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9};
+    packets.channel_ids = channels;
+    packets.channel_count = COUNT_OF(channels);
+  }
   ryle_layout heap = {1, {{.axis = RYLE_TIME, .length = 4}}};
   ryle_reader_config config = {.size = sizeof config,
                                .type = custom ? RYLE_CI8 : 0,
-                               .axes = format == 1 ? &heap : NULL,
+                               .axes = format == 1 && set->count % 2 ? &heap : NULL,
                                .given = RYLE_FACT_RATE,
                                .rate = 4096,
                                .packets = &packets};

@@ -123,13 +123,15 @@ def packet_streams():
     lanes = [(tick, receiver) for tick in ticks for receiver in range(2)]
 
     def spead(tick, engine):
-        items = {1: tick, 2: 32, 3: 16, 4: 16, 0x1600: 64 * tick, 0x4101: engine, 0x4103: 8}
-        pointers = [1 << 63 | number << 48 | value for number, value in items.items()]
-        return struct.pack(">4BI7Q", 0x53, 4, 2, 6, 7, *pointers) + DATA[:16]
+        items = {1: tick, 2: 32, 3: 16, 0x1600: 64 * tick, 0x4101: engine, 0x4103: 8}
+        return p.spead(items, DATA[:16])
+
+    shape = b"".join(length.to_bytes(7, "big") for length in (2, 4, 2, 2))
+    descriptor = p.spead({}, p.spead({0x14: 0x4300}, shape, address_of=0x12))
 
     return [
         [p.vdif(9, tick, thread, DATA[:8]) for tick, thread in lanes],
-        [spead(*lane) for lane in lanes],
+        [descriptor, *(spead(*lane) for lane in lanes), descriptor],
         [
             struct.pack("<BHBHBBII", 3, 0x180 + board, 0, 64, 2, 1, 1 << 30, tick) + DATA[:8]
             for tick, board in lanes

@@ -70,7 +70,7 @@ static packet_verdict parse(const dialect *self, const uint8_t *header, int64_t 
   return PACKET_SOUND;
 }
 
-static ryle_status describe(dialect *self, const uint8_t *header, source *facts) {
+static ryle_status describe(dialect *self, const first_packets *first, source *facts) {
   if (!facts->config->type)
     return FAIL(RYLE_INVALID, "custom packets need the `type` of their samples, such as ci8, and "
                               "the `axes` of a payload");

@@ -1,7 +1,6 @@
 /* The table of packet formats. */
 #include "net/formats/format.h"
 
-#include <math.h>
 #include <strings.h>
 
 /* The surest signatures come first. The last cannot be recognised. */
@@ -40,11 +39,4 @@ int64_t largest_divisor(int64_t total, int64_t most) {
   int64_t divisor = max64(min64(total ? total : most, most), 1);
   while (total % divisor) divisor--;
   return divisor;
-}
-
-int64_t samples_since_epoch(const dialect *self, const ryle_reader_info *input) {
-  if (!ryle_time_is_known(self->epoch) || !ryle_time_is_known(input->start)) return 0;
-  long double seconds = (long double)(input->start.seconds - self->epoch.seconds) +
-                        (input->start.fraction - self->epoch.fraction);
-  return llroundl(seconds * input->rate);
 }

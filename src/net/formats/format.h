@@ -14,7 +14,33 @@ typedef struct {
   uint64_t signature;       /* whatever must be the same in all packets of a stream */
   int32_t ids[PACKET_AXES]; /* of receiver, pol and channel: from 0 to below MOST_IDS */
   int32_t header_bytes, payload_bytes;
+  bool contradicts; /* what the first packets seemed to tell, in the way that its format names */
 } packet_label;
+
+/* The packets by which a stream is described. */
+typedef struct {
+  const ryle_packet_config *config;
+  const ryle_packet *const *packets;
+  int64_t count;
+  const uint8_t *header; /* of a typical one, as is the label */
+  packet_label label;
+} first_packets;
+
+typedef struct {
+  int64_t channels, times, pols;
+  bool is_guess;
+  int64_t first_channel; /* of one of the heaps, if it is */
+} heap_shape;
+
+enum { VDIF_THREADS = 1024, MOST_STATIONS = MOST_IDS / VDIF_THREADS };
+
+/* What makes a VDIF frame's receiver. */
+typedef struct {
+  enum { BY_THREAD, BY_STATION, BY_BOTH } naming;
+  int count;
+  int32_t ids[MOST_STATIONS];      /* rising */
+  int32_t of_thread[VDIF_THREADS]; /* one more than the id, or 0 if that is not known */
+} vdif_stations;
 
 typedef struct packet_format packet_format;
 
@@ -29,8 +55,10 @@ typedef struct {
   int64_t payload_bytes;  /* custom: what the axes add up to, or 0 */
   int64_t per_second;     /* VDIF: frames; LOFAR: cycles of the clock */
   int64_t channel_bytes;  /* SPEAD: of one channel in a heap */
-  int64_t epochs[EPOCHS]; /* VDIF, as is the next */
+  heap_shape heap;        /* SPEAD */
+  int64_t epochs[EPOCHS]; /* VDIF, as are the rest */
   ryle_axis thread_axis;
+  vdif_stations stations;
 } dialect;
 
 /* The packets that a sender makes of a recording. */
@@ -47,13 +75,18 @@ typedef struct {
 
 struct packet_format {
   const char *name;
+  enum { COUNT_EITHER, COUNT_CHANNELS, COUNT_PACKETS } channel_ids;
+  int spare_channel_id;      /* one that senders may skip without leaving a gap in the band, or 0 */
+  const char *contradiction; /* the message for labels that contradict */
   ryle_status (*start)(dialect *self, const ryle_reader_config *config); /* optional */
   /* Reads the `count` bytes of a header, of a packet of `bytes`, or 0 if that is not known. It sets
    * the label's sizes whenever it can tell them. */
   packet_verdict (*parse)(const dialect *self, const uint8_t *header, int64_t count, int64_t bytes,
                           packet_label *label);
-  /* Takes a typical header. As a source_format's `open`, but for one payload. */
-  ryle_status (*describe)(dialect *self, const uint8_t *header, source *facts);
+  /* As a source_format's `open`, but for one payload. */
+  ryle_status (*describe)(dialect *self, const first_packets *first, source *facts);
+  /* Takes each later packet that has no samples. Optional. */
+  ryle_status (*review)(const dialect *self, const ryle_packet *packet);
   /* Called if the rate is known, with the times in a packet. Optional. */
   ryle_status (*take_rate)(dialect *self, double rate, int64_t times);
   /* Optional: by default, times count from the epoch. */
@@ -76,6 +109,7 @@ ryle_status dialect_start(dialect *self, const ryle_packet_config *packets,
 static inline packet_verdict read_label(const dialect *self, const ryle_packet *packet,
                                         packet_label *label) {
   int64_t prefix = self->prefix_bytes;
+  label->contradicts = false;
   if (packet->header_bytes <= prefix) return PACKET_MALFORMED;
   packet_verdict verdict =
       self->format->parse(self, (const uint8_t *)packet->header + prefix,
@@ -106,6 +140,10 @@ static inline void store_number(uint8_t *bytes, int count, bool big_endian, uint
 
 /* For `design`: the largest divisor of `total` up to `most`, or 1. */
 int64_t largest_divisor(int64_t total, int64_t most);
+
+/* The moment at which the packets' time reads `counts`. The epoch must be known. */
+ryle_status time_since_epoch(const dialect *self, int64_t counts, double per_second,
+                             ryle_time *time);
 
 /* For `design`: the samples from the epoch to the input's start; 0 if either is unknown. */
 int64_t samples_since_epoch(const dialect *self, const ryle_reader_info *input);

@@ -40,7 +40,8 @@ static packet_verdict parse(const dialect *self, const uint8_t *header, int64_t 
   return PACKET_SOUND;
 }
 
-static ryle_status describe(dialect *self, const uint8_t *header, source *facts) {
+static ryle_status describe(dialect *self, const first_packets *first, source *facts) {
+  const uint8_t *header = first->header;
   self->per_second = clock_cycles(header);
   self->time_step = header[7];
   facts->rate = (double)self->per_second / SAMPLE_CYCLES;
@@ -101,7 +102,10 @@ static void write_header(const dialect *self, const packet_design *design,
   store_number(header + 12, 4, false, label->time - first_sample(second, self->per_second));
 }
 
+/* A station may send its four lanes from boards 0, 1, 2 and 4. */
 const packet_format lofar_packets = {.name = "lofar",
+                                     .channel_ids = COUNT_PACKETS,
+                                     .spare_channel_id = 3,
                                      .parse = parse,
                                      .describe = describe,
                                      .moment = moment,

@@ -1,13 +1,9 @@
 /* SPEAD 64-48, as MeerKAT's F-engines send it. A heap is one antenna's [channel][time][pol], and
  * each of its packets has whole channels and repeats the heap's items. */
-#include "net/formats/format.h"
-
-enum { ITEM_BYTES = 8, VALUE_BITS = 48, HEAP_TIMES = 256 };
-static const uint8_t MAGIC[] = {0x53, 4, 2, 6};
+#include "net/formats/spead.h"
 
 typedef enum { HEAP, HEAP_BYTES, OFFSET, PAYLOAD_BYTES, TIME, ENGINE, CHANNEL, RAW, ITEMS } item;
-static const unsigned IMMEDIATE = 0x8000;
-static const unsigned ITEM_IDS[ITEMS] = {1, 2, 3, 4, 0x1600, 0x4101, 0x4103, 0x4300};
+static const unsigned ITEM_IDS[ITEMS] = {1, 2, 3, 4, 0x1600, 0x4101, 0x4103, SAMPLES_ID};
 
 static ryle_status start(dialect *self, const ryle_reader_config *config) {
   self->time_bits = VALUE_BITS;
@@ -16,7 +12,8 @@ static ryle_status start(dialect *self, const ryle_reader_config *config) {
 
 static packet_verdict parse(const dialect *self, const uint8_t *header, int64_t count,
                             int64_t bytes, packet_label *label) {
-  if (count < ITEM_BYTES || memcmp(header, MAGIC, sizeof MAGIC) != 0) return PACKET_MALFORMED;
+  if (count < ITEM_BYTES || memcmp(header, SPEAD_MAGIC, sizeof SPEAD_MAGIC) != 0)
+    return PACKET_MALFORMED;
   int64_t end = ITEM_BYTES * (1 + (int64_t)load_number(header + 6, 2, true)), values[ITEMS];
   if (end > count) return PACKET_MALFORMED;
   for (int i = 0; i < ITEMS; i++) values[i] = -1;
@@ -38,6 +35,9 @@ static packet_verdict parse(const dialect *self, const uint8_t *header, int64_t 
     return PACKET_MALFORMED;
   if (self->channel_bytes) channel += values[OFFSET] / self->channel_bytes;
   if (values[ENGINE] >= MOST_IDS || channel >= MOST_IDS) return PACKET_MALFORMED;
+  const heap_shape *heap = &self->heap;
+  label->contradicts =
+      heap->is_guess && heap->channels && (values[CHANNEL] - heap->first_channel) % heap->channels;
   label->time = (uint64_t)values[TIME];
   label->signature = (uint64_t)values[HEAP_BYTES];
   label->ids[RYLE_RECEIVER] = (int32_t)values[ENGINE];
@@ -47,26 +47,16 @@ static packet_verdict parse(const dialect *self, const uint8_t *header, int64_t 
 }
 
 /* The axes are those of one channel. */
-static ryle_status describe(dialect *self, const uint8_t *header, source *facts) {
-  packet_label label = {0};
-  parse(self, header, MOST_PACKET_BYTES, 0, &label);
+static ryle_status describe(dialect *self, const first_packets *first, source *facts) {
   TRY(set_coding(facts, (ryle_format){.type = RYLE_CI8}, 1));
-  const ryle_layout *axes = facts->config->axes;
-  int64_t times = axis_length(axes, RYLE_TIME), pols = axis_length(axes, RYLE_POL);
-  TRY(check_range("the times of a heap", times = times ? times : HEAP_TIMES, 1, MOST_PACKET_BYTES));
-  TRY(check_range("the polarisations of a heap", pols = pols ? pols : 2, 1, 2));
-  int64_t bits = times * pols * stored_bits(facts) * (facts->coding.type & RYLE_COMPLEX ? 2 : 1);
-  self->channel_bytes = bits / 8;
-  if (bits % 8 || label.payload_bytes % self->channel_bytes)
-    return FAIL(RYLE_BAD_DATA,
-                "SPEAD payloads of %d bytes are not whole channels of %" PRId64
-                " times; `axes` time=N gives the spectra of a heap",
-                label.payload_bytes, times);
-  return set_layout(
-      facts, (ryle_layout){3,
-                           {{.axis = RYLE_CHANNEL, .length = label.payload_bytes / (bits / 8)},
-                            {.axis = RYLE_TIME},
-                            {.axis = RYLE_POL, .length = pols}}});
+  int64_t bits = stored_bits(facts) * (facts->coding.type & RYLE_COMPLEX ? 2 : 1);
+  TRY(find_heap_shape(self, first, facts->config->axes, bits));
+  if (self->heap.is_guess) facts->assumed |= RYLE_FACT_AXES;
+  int64_t channels = first->label.payload_bytes / self->channel_bytes;
+  return set_layout(facts, (ryle_layout){3,
+                                         {{.axis = RYLE_CHANNEL, .length = channels},
+                                          {.axis = RYLE_TIME},
+                                          {.axis = RYLE_POL, .length = self->heap.pols}}});
 }
 
 /* A heap has all channels. The time counts the samples of a digitiser with as many channels. */
@@ -76,14 +66,14 @@ static ryle_status design_heaps(dialect *self, packet_design *design) {
     return FAIL(RYLE_INVALID, "SPEAD heaps hold complex samples of two polarisations");
   TRY(check_range("in SPEAD, channels", shape.channels, 1, MOST_IDS));
   design->coding = (ryle_format){.type = RYLE_CI8};
-  self->channel_bytes = 4 * HEAP_TIMES;
-  if (!self->time_step) self->time_step = 2 * shape.channels * HEAP_TIMES;
+  self->channel_bytes = 4 * USUAL_HEAP_TIMES;
+  if (!self->time_step) self->time_step = 2 * shape.channels * USUAL_HEAP_TIMES;
   design->axes = "receiver,channel,time,pol";
-  design->times = HEAP_TIMES;
+  design->times = USUAL_HEAP_TIMES;
   design->channels = largest_divisor(shape.channels, design->wanted_bytes / self->channel_bytes);
   design->header_bytes = ITEM_BYTES * (1 + ITEMS);
-  design->first_time =
-      (uint64_t)((__int128)samples_since_epoch(self, design->input) * self->time_step / HEAP_TIMES);
+  design->first_time = (uint64_t)((__int128)samples_since_epoch(self, design->input) *
+                                  self->time_step / USUAL_HEAP_TIMES);
   return RYLE_OK;
 }
 
@@ -98,8 +88,8 @@ static void write_header(const dialect *self, const packet_design *design,
                                   [PAYLOAD_BYTES] = (uint64_t)label->payload_bytes,
                                   [TIME] = label->time,
                                   [ENGINE] = engine};
-  memcpy(header, MAGIC, sizeof MAGIC);
-  store_number(header + sizeof MAGIC, 4, true, ITEMS);
+  memcpy(header, SPEAD_MAGIC, sizeof SPEAD_MAGIC);
+  store_number(header + sizeof SPEAD_MAGIC, 4, true, ITEMS);
   for (int i = 0; i < ITEMS; i++) {
     header += ITEM_BYTES;
     store_number(header, 2, true, ITEM_IDS[i] | (i == RAW ? 0 : IMMEDIATE));
@@ -107,9 +97,15 @@ static void write_header(const dialect *self, const packet_design *design,
   }
 }
 
-const packet_format spead_packets = {.name = "spead",
-                                     .start = start,
-                                     .parse = parse,
-                                     .describe = describe,
-                                     .design = design_heaps,
-                                     .write = write_header};
+const packet_format spead_packets = {
+    .name = "spead",
+    .channel_ids = COUNT_CHANNELS,
+    .contradiction =
+        "heaps have come that start between those of the first packets, so these have "
+        "fewer channels than it seemed; give `axes` as time=N, for the spectra in a heap",
+    .start = start,
+    .parse = parse,
+    .describe = describe,
+    .review = review_descriptors,
+    .design = design_heaps,
+    .write = write_header};

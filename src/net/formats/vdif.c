@@ -8,12 +8,37 @@ enum { MOST_FRAMES_A_SECOND = 1 << 24 };
 
 static ryle_status start(dialect *self, const ryle_reader_config *config) {
   self->time_step = 1;
+  self->thread_axis = config->threads;
   for (int epoch = 0; epoch < EPOCHS; epoch++) {
     ryle_time time;
     TRY(vdif_epoch(epoch, &time));
     self->epochs[epoch] = time.seconds;
   }
   return RYLE_OK;
+}
+
+/* In EDV 4, a mask tells which groups of channels a multiplexer found. */
+static bool lacks_channels(const uint8_t *header) {
+  uint32_t extension = header_word(header, 4), length = extension >> 16 & 0xff;
+  if (extension >> 24 != 4 || header_word(header, 5) != EDV_SYNC || length - 1 >= 64) return false;
+  return ~load_number(header + 24, 8, false) << (64 - length);
+}
+
+static void name_sender(const dialect *self, int32_t station, int32_t thread, packet_label *label) {
+  const vdif_stations *known = &self->stations;
+  label->ids[RYLE_RECEIVER] = label->ids[RYLE_POL] = label->ids[RYLE_CHANNEL] = 0;
+  label->ids[self->thread_axis] = thread;
+  if (known->naming == BY_THREAD) {
+    label->contradicts = known->of_thread[thread] && known->of_thread[thread] != station + 1;
+  } else if (known->naming == BY_STATION) {
+    label->ids[RYLE_RECEIVER] = station;
+    label->contradicts = self->thread_axis == RYLE_RECEIVER && !known->of_thread[thread];
+  } else {
+    int index = 0;
+    while (index < known->count - 1 && known->ids[index] != station) index++;
+    label->ids[RYLE_RECEIVER] += index * VDIF_THREADS;
+    label->contradicts = known->ids[index] != station;
+  }
 }
 
 static packet_verdict parse(const dialect *self, const uint8_t *header, int64_t count,
@@ -25,19 +50,62 @@ static packet_verdict parse(const dialect *self, const uint8_t *header, int64_t 
   label->payload_bytes = (int32_t)(sizes & 0xffffff) * 8 - label->header_bytes;
   int64_t number = frame & 0xffffff;
   if (seconds >> 31 || sizes >> 29 > 1 || count < label->header_bytes ||
-      (self->per_second && number >= self->per_second))
+      (self->per_second && number >= self->per_second) ||
+      (label->header_bytes == HEADER_BYTES && lacks_channels(header)))
     return PACKET_MALFORMED;
   label->time =
       (self->epochs[frame >> 24 & 63] + (seconds & 0x3fffffff)) * self->per_second + number;
   label->signature = (uint64_t)sizes << 32 | thread >> 26;
-  label->ids[RYLE_RECEIVER] = label->ids[RYLE_POL] = label->ids[RYLE_CHANNEL] = 0;
-  label->ids[self->thread_axis] = (int32_t)(thread >> 16 & 0x3ff);
+  name_sender(self, (int32_t)(thread & 0xffff), (int32_t)(thread >> 16) % VDIF_THREADS, label);
   return PACKET_SOUND;
 }
 
-static ryle_status describe(dialect *self, const uint8_t *header, source *facts) {
-  self->thread_axis = facts->config->threads;
-  TRY(describe_vdif(facts, header, &facts->rate));
+/* The station of a packet that is like the typical one, or -1. */
+static int32_t station_of(const dialect *self, const first_packets *first, int64_t index,
+                          int32_t *thread) {
+  packet_label label;
+  if (read_label(self, first->packets[index], &label) != PACKET_SOUND ||
+      label.signature != first->label.signature)
+    return -1;
+  uint32_t word =
+      header_word((const uint8_t *)first->packets[index]->header + self->prefix_bytes, 3);
+  *thread = (int32_t)(word >> 16) % VDIF_THREADS;
+  return (int32_t)(word & 0xffff);
+}
+
+/* Stations that share a thread id are different receivers. */
+static ryle_status find_stations(dialect *self, const first_packets *first) {
+  vdif_stations found = {0};
+  uint8_t seen[MOST_IDS] = {0};
+  int enough = first->count < 16 ? 1 : 2; /* once may be a damaged header */
+  int32_t thread = 0, threads = 0;
+  bool shared = false;
+  for (int pass = 0; pass < 2; pass++)
+    for (int64_t i = 0; i < first->count; i++) {
+      int32_t station = station_of(self, first, i, &thread);
+      if (station >= 0 && !pass) seen[station] += seen[station] < enough;
+      if (station < 0 || !pass || seen[station] < enough) continue;
+      threads += !found.of_thread[thread];
+      shared |= found.of_thread[thread] && found.of_thread[thread] != station + 1;
+      found.of_thread[thread] = station + 1;
+    }
+  const ryle_packet_config *config = first->config;
+  for (int64_t i = 0; config->receiver_ids && i < config->receiver_count; i++)
+    shared |= config->receiver_ids[i] >= VDIF_THREADS && seen[config->receiver_ids[i]];
+  if (shared)
+    found.naming = threads > 1 && self->thread_axis == RYLE_RECEIVER ? BY_BOTH : BY_STATION;
+  for (int32_t station = 0; found.naming == BY_BOTH && station < MOST_IDS; station++) {
+    if (seen[station] < enough) continue;
+    TRY(check_range("the stations that have several threads", found.count + 1, 1, MOST_STATIONS));
+    found.ids[found.count++] = station;
+  }
+  self->stations = found;
+  return RYLE_OK;
+}
+
+static ryle_status describe(dialect *self, const first_packets *first, source *facts) {
+  TRY(find_stations(self, first));
+  TRY(describe_vdif(facts, first->header, &facts->rate));
   if (facts->rate) facts->known |= RYLE_FACT_RATE;
   if (facts->rate || facts->config->given & RYLE_FACT_RATE) return RYLE_OK;
   return FAIL(RYLE_INVALID, "these VDIF headers do not tell the sample rate; `rate` supplies it");
@@ -119,5 +187,15 @@ static void write_header(const dialect *self, const packet_design *design,
     store_number(header + 4 * i, 4, false, words[i] | design->words[i]);
 }
 
-const packet_format vdif_packets = {"vdif",    start,  parse,         describe,
-                                    take_rate, moment, design_frames, write_header};
+const packet_format vdif_packets = {
+    .name = "vdif",
+    .contradiction = "a VDIF station or thread was not in the first packets, so the receivers got "
+                     "wrong numbers; list the stations' numbers in `receiver_ids`, or start once "
+                     "all senders run",
+    .start = start,
+    .parse = parse,
+    .describe = describe,
+    .take_rate = take_rate,
+    .moment = moment,
+    .design = design_frames,
+    .write = write_header};

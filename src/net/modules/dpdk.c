@@ -7,6 +7,7 @@
 #include "core/arguments.h"
 #include "core/clock.h"
 #include "core/integers.h"
+#include "net/modules/dpdk_slots.h"
 #include "net/sources/ethernet.h"
 
 #include <rte_eal.h>
@@ -45,6 +46,12 @@ typedef struct {
   struct rte_pktmbuf_extmem gpu;
   memory_range regions[MOST_REGIONS];
   int64_t region_count;
+  slot_store slots;
+  /* A queue's packets stay in the card's buffers until it has this many of those out. */
+  int64_t most_frames_out;
+  struct {
+    int64_t count, apart[15]; /* so that each has a cache line */
+  } frames_out[];
 } dpdk_source;
 
 static ryle_status check(int result, const char *doing) {
@@ -112,9 +119,18 @@ static bool take_frame(const dpdk_source *self, const dpdk_port *port, uint16_t 
   return false;
 }
 
+static void compact(dpdk_source *self, int64_t index, ryle_packet *packets, int64_t count) {
+  int64_t *out = &self->frames_out[index].count;
+  for (int64_t i = 0; !self->header_bytes && !self->payloads && i < count; i++)
+    pack_first_packet(&self->slots, self->frames, &packets[i]);
+  if (self->slots.free && *out + count > self->most_frames_out)
+    move_to_slots(&self->slots, packets, count);
+  for (int64_t i = 0; i < count; i++) *out += is_in_frame(packets[i].handle);
+}
+
 static ryle_status receive(void *context, int64_t index, ryle_packet *packets, int64_t most,
                            int64_t *count) {
-  const dpdk_source *self = context;
+  dpdk_source *self = context;
   const dpdk_port *port = &self->ports[index / self->queues_per_port];
   uint16_t queue = (uint16_t)(index % self->queues_per_port);
   if (rte_lcore_id() == LCORE_ID_ANY) rte_thread_register(); /* for a cache of buffers */
@@ -129,18 +145,28 @@ static ryle_status receive(void *context, int64_t index, ryle_packet *packets, i
     if (!until) until = clock_seconds() + 1e-3;
     if (clock_seconds() > until) break;
   }
+  compact(self, index, packets, *count);
   return RYLE_OK;
 }
 
 static void release(void *context, int64_t queue, void *const *handles, int64_t count) {
-  rte_pktmbuf_free_bulk((struct rte_mbuf **)handles, (unsigned)count);
+  dpdk_source *self = context;
+  self->frames_out[queue].count -= release_packets(&self->slots, handles, count);
 }
 
 static int64_t settle(void *context, int64_t header_bytes, int64_t payload_bytes) {
   dpdk_source *self = context;
   self->header_bytes = header_bytes;
-  return self->buffers - self->in_cards -
-         (self->port_count * self->queues_per_port + 1) * 2 * CACHED;
+  int64_t queues = self->port_count * self->queues_per_port;
+  int64_t buffers =
+      self->buffers - self->in_cards - (queues + 1) * 2 * CACHED - self->slots.packed_buffers;
+  /* An eighth stay as they are, so that a job that keeps up seldom needs a copy. */
+  int64_t cut = self->payloads ? 0
+                               : cut_slots(&self->slots, self->frames, buffers - buffers / 8,
+                                           header_bytes + payload_bytes);
+  if (!cut) return buffers;
+  self->most_frames_out = (buffers - cut) / queues;
+  return self->slots.free_count + self->most_frames_out;
 }
 
 /* A pool's chunks come in rising order, and neighbours may share a page. */
@@ -190,6 +216,7 @@ static void close_ports(void *context) {
     rte_gpu_mem_free(0, self->gpu.buf_ptr);
   }
 #endif
+  free((void *)self->slots.free);
   free(self);
 }
 
@@ -274,6 +301,11 @@ static ryle_status configure_port(const dpdk_source *self, dpdk_port *port,
   }
   TRY(check(rte_eth_dev_configure(port->id, queues, queues, &config), "configuring a port"));
   port->configured = true;
+  /* Some drivers, such as mlx5, pass the MTU on to the card only when it is set by itself. */
+  int result = rte_eth_dev_set_mtu(port->id, (uint16_t)config.rxmode.mtu);
+  if (result && result != -ENOTSUP)
+    ryle_warn("%s does not take an MTU of %u, and may drop long frames: %s", port->filter.text,
+              config.rxmode.mtu, rte_strerror(-result));
   return RYLE_OK;
 }
 
@@ -313,7 +345,8 @@ ryle_status ryle_dpdk_open(const net_address *addresses, int64_t count,
                            const ryle_packet_config *config, ryle_packet_source *source) {
   TRY(check_range("the bytes of a frame that stay on the host", config->split_bytes, 0, 1024));
   TRY(start_environment(config->dpdk_arguments));
-  dpdk_source *self = calloc(1, sizeof *self);
+  dpdk_source *self =
+      calloc(1, sizeof *self + (size_t)(count * config->threads) * sizeof *self->frames_out);
   if (!self) return OUT_OF_MEMORY();
   self->queues_per_port = config->threads;
   self->split_bytes = config->split_bytes;

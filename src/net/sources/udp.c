@@ -184,6 +184,15 @@ static ryle_status add_socket(udp_source *self, const ryle_packet_config *packet
               strerror(errno));
 }
 
+/* Sockets that share a port would share it with another job's too, and each job would get some of
+ * the senders. One that shares nothing shows that the port is free. */
+static ryle_status check_port_is_free(udp_source *self, const char *name,
+                                      struct sockaddr_in endpoint) {
+  TRY(add_socket(self, &(ryle_packet_config){.threads = 1}, name, endpoint));
+  close(self->queues[--self->count].socket);
+  return RYLE_OK;
+}
+
 ryle_status open_sockets(const ryle_reader_config *config, const ryle_packet_config *packets,
                          ryle_packet_source *supply) {
   udp_source *self = calloc(1, sizeof *self);
@@ -201,8 +210,11 @@ ryle_status open_sockets(const ryle_reader_config *config, const ryle_packet_con
     TRY(parse_address(config->paths[i], "udp", &all));
     /* Sockets that share a group would each get every packet. */
     int copies = IN_MULTICAST(all.address) ? 1 : (int)packets->threads;
-    for (int k = 0; k < endpoint_count(&all) * copies; k++)
+    for (int k = 0; k < endpoint_count(&all) * copies; k++) {
+      if (copies > 1 && k % copies == 0)
+        TRY(check_port_is_free(self, all.text, endpoint_at(&all, k / copies)));
       TRY(add_socket(self, packets, all.text, endpoint_at(&all, k / copies)));
+    }
   }
   supply->queues = self->count;
   return RYLE_OK;
