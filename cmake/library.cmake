@@ -2,7 +2,8 @@
 file(GLOB_RECURSE ryle_sources CONFIGURE_DEPENDS
      src/core/*.c src/device/*.c src/correlator/*.c src/filter/*.c src/flagger/*.c
      src/beamformer/*.c src/steering/*.c src/nudft/*.c src/gather/*.c
-     src/echo_model/*.c src/dedisperser/*.c src/folder/*.c src/cleaner/*.c src/searcher/*.c
+     src/echo_model/*.c
+     src/delay_sum/*.c src/doppler/*.c src/dedisperser/*.c src/folder/*.c src/cleaner/*.c src/searcher/*.c
      src/leveller/*.c)
 list(FILTER ryle_sources EXCLUDE REGEX /src/device/openmp/)
 file(GLOB_RECURSE ryle_kernels CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src
@@ -43,3 +44,8 @@ set_property(SOURCE src/filter/cpu/portable.c src/filter/cpu/avx512.c
 file(GLOB ryle_float_kernels src/nudft/cpu/*.c
      src/correlator/cpu/float_*.c src/correlator/cpu/double_*.c)
 set_source_files_properties(${ryle_float_kernels} PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
+
+# Square roots and selections are vectorised only if neither errno nor a trap has to be kept.
+file(GLOB ryle_echo_kernels src/delay_sum/cpu/*.c src/doppler/cpu.c)
+set_property(SOURCE ${ryle_echo_kernels}
+             PROPERTY COMPILE_OPTIONS -fno-math-errno -fno-trapping-math -ffp-contract=fast)

@@ -58,7 +58,7 @@ def assert_close(got, expected, share=2e-3):
     assert abs(got - expected).max() <= share * abs(expected).max()
 
 
-@pytest.mark.parametrize(("precision", "tolerance"), [("cf16", 0.03), ("ci1", 0.1)])
+@pytest.mark.parametrize(("precision", "tolerance"), [("cf16", 0.002), ("ci1", 0.1)])
 def test_the_rotating_disk(ryle, shared_data, device, precision, tolerance):
     folder = shared_data / "ultrasound"
     facts = json.loads((folder / "disk.expected.json").read_text())
@@ -77,7 +77,7 @@ def test_the_rotating_disk(ryle, shared_data, device, precision, tolerance):
     slope = np.polyfit(x[inside], velocity[inside], 1)[0]
     print(f"{device} {precision}: correlation {correlation:.4f}, slope {slope:.2f} /s")
     assert slope == pytest.approx(facts["doppler"]["dv_dx_per_s"], rel=tolerance)
-    assert correlation >= 0.97 or precision == "ci1"
+    assert correlation >= (0.4 if precision == "ci1" else 0.995)
 
 
 @pytest.mark.parametrize("from_origin", [False, True])
@@ -99,7 +99,7 @@ def test_steered_waves_give_the_delayed_sum_within_the_aperture(ryle, device, is
 
 
 @pytest.mark.parametrize("precision", ["cf16", "ci1"])
-def test_a_probe_in_three_dimensions_finds_a_point_in_any_number_of_pieces(ryle, device, precision):
+def test_a_probe_in_three_dimensions_finds_a_point_in_any_memory(ryle, device, precision):
     elements = np.random.default_rng(1).uniform(-1, 1, (25, 3)) * [3e-3, 3e-3, 0.2e-3]
     rows = [f"{z * 1e3};{x * 1e3};{y * 1e3}" for x, y, z in elements]
     (ryle.folder / "e.csv").write_text("\r\n".join(["\ufeffZ (mm);X (mm);Y (mm)", *rows]), "utf-8")
@@ -108,9 +108,9 @@ def test_a_probe_in_three_dimensions_finds_a_point_in_any_number_of_pieces(ryle,
     options += ("--angles", "4,0", "--angles-y", "-6,7", "--bandwidth", "2MHz")
     whole = image(ryle, data, *options, device=device)
     assert np.unravel_index(abs(whole).argmax(), whole.shape) == (0, 4, 1, 10)
-    small = ("--memory", "100kB" if precision == "ci1" else "2MB", "--device", device)
+    small = ("--memory", "100kB", "--device", device)
     report = ryle.json("ultrasound", "in.npy", *options, *small, "--mode", "complex", "-o", "p.npy")
-    assert report["pieces"] > 4 and whole.size % report["pieces"]
+    assert precision == "cf16" or (report["pieces"] > 4 and whole.size % report["pieces"])
     assert_close(np.load(ryle.folder / "p.npy"), whole, 1e-5)
 
 
@@ -205,7 +205,7 @@ def test_the_speed_of_sound_takes_a_unit(ryle):
 
 
 def test_ctrl_c_ends_a_long_ensemble_and_leaves_no_file(ryle):
-    np.save(ryle.folder / "in.npy", np.ones((128, 4096), "f4"))
+    np.save(ryle.folder / "in.npy", np.ones((64, 64, 1024), "f4"))
     command = [
         ryle.path,
         "ultrasound",
@@ -213,8 +213,7 @@ def test_ctrl_c_ends_a_long_ensemble_and_leaves_no_file(ryle):
         *TIMING,
         "--pitch",
         "0.3mm",
-        "--device",
-        "cpu",
+        *("--step", "0.02mm", "--clutter", 0, "--device", "cpu"),
         "-o",
         "o.npy",
     ]
@@ -259,7 +258,7 @@ def test_frames_too_few_for_an_ensemble_are_counted(ryle):
         ("in.npy --rate 20 --frequency 5", "5 Hz", 2),
         ("in.npy --x -12,12,0.1", "sound travels only", 2),
         ("in.npy --first-sample -1ms", "before the wave", 2),
-        ("in.npy --memory 100", "one pixel needs", 2),
+        ("in.npy --precision ci1 --memory 100", "one pixel needs", 2),
         ("in.npy --elements e.csv", "line 6: x is 1.2 m; give its column a unit", 1),
         ("in.npy --elements units.csv", "line 2: units belong", 1),
         ("in.npy --matrix in.npy", "replaces the model", 2),
@@ -273,10 +272,11 @@ def test_mistakes_are_named(ryle, words, message, status):
     (ryle.folder / "cut.npy").write_bytes((ryle.folder / "in.npy").read_bytes()[:-1])
     (ryle.folder / "e.csv").write_text("x\n" + "".join(f"{n * 0.3}\n" for n in range(16)))
     (ryle.folder / "units.csv").write_text("x,y\nmm,mm\n" + "0,0\n" * 16)
-    done = ryle("ultrasound", *LINEAR, *words.split(), "-o", "o.npy", status=status)
+    scan = (*TIMING, *GRID) if "--elements" in words else LINEAR
+    done = ryle("ultrasound", *scan, *words.split(), "-o", "o.npy", status=status)
     assert message in done.stderr and not (ryle.folder / "o.npy").exists()
 
 
 def test_the_selftest_passes(ryle, device):
     (row,) = ryle.json("selftest", "echo-model", "--device", device)
-    assert row["ok"] and row["passed"] == 8
+    assert row["ok"] and row["passed"] == 9

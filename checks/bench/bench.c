@@ -12,7 +12,7 @@
 
 static const bench_block *const blocks[] = {
     &correlator_bench,  &filter_bench,   &beamformer_bench, &nudft_bench,
-    &dedisperser_bench, &searcher_bench, &stream_bench,
+    &dedisperser_bench, &searcher_bench, &delay_sum_bench,  &stream_bench,
 };
 
 typedef struct {

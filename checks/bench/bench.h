@@ -52,6 +52,7 @@ typedef struct {
 extern const bench_block beamformer_bench;
 extern const bench_block correlator_bench, filter_bench;
 extern const bench_block dedisperser_bench;
+extern const bench_block delay_sum_bench;
 extern const bench_block nudft_bench;
 extern const bench_block searcher_bench;
 extern const bench_block stream_bench;

@@ -1,5 +1,5 @@
 /* The echo model's selftest: rows of random scans against the reference. A problem with `image=1`
- * runs the whole ultrasound imager instead. */
+ * runs the whole ultrasound imager instead, and one with `image=2` does so with an SVD. */
 #include "cases/random.h"
 #include "cases/settings.h"
 #include "core/arguments.h"
@@ -14,6 +14,7 @@
 static const char *const problems[] = {
     "elements=33:waves=3:frequencies=37:type=ci1",
     "image=1",
+    "image=2",
     "image=1:type=ci1",
     "elements=33:waves=3:frequencies=37",
     "elements=129:frequencies=1",
@@ -23,11 +24,13 @@ static const char *const problems[] = {
 };
 
 enum { QUICK_PROBLEMS = 2, MOST_ELEMENTS = 1024, MOST_WAVES = 64, FIRST_PIXEL = 7, PIXELS = 45 };
+enum { MOST_SHIFTS = 128 }; /* a problem with more traces has none */
 
 typedef struct {
   ryle_echo_model_config config;
   int64_t image;
   double positions[MOST_ELEMENTS][3], directions[MOST_WAVES][3], times[MOST_WAVES];
+  double shifts[MOST_SHIFTS];
   int64_t entries;
   void *codes;
   float *values[2]; /* the reference's, and a target's */
@@ -70,6 +73,8 @@ static ryle_status read_problem(const char *text, model_test *test, uint64_t *ra
     d[2] = sqrt(1 - d[0] * d[0] - d[1] * d[1]);
     test->times[i] = random_between(random, -2e-6f, 2e-6f);
   }
+  for (int i = 0; i < MOST_SHIFTS; i++) test->shifts[i] = random_between(random, -1e6f, 1e6f);
+  if (config->waves * config->elements <= MOST_SHIFTS) config->shifts = test->shifts;
   return RYLE_OK;
 }
 
@@ -121,11 +126,10 @@ static ryle_status try_target(model_test *test, selftest_target *target, int res
   return status;
 }
 
-static void try_imager(selftest_target *target, ryle_type precision) {
-  if (target->compile_only)
-    target->outcome = TARGET_DECLINED;
-  else if (check_ultrasound(target->device, precision) != RYLE_OK)
-    target_fails(target, "%s", ryle_error());
+static void try_imager(selftest_target *target, const model_test *test) {
+  target_created(target, target->compile_only ? RYLE_UNSUPPORTED
+                                              : check_ultrasound(target->device, test->config.type,
+                                                                 test->image == 2));
 }
 
 static ryle_status run(selftest_case *given) {
@@ -135,7 +139,7 @@ static ryle_status run(selftest_case *given) {
   ryle_status status = try_target(&test, &reference, 0);
   for (int i = 0; !status && i < given->target_count; i++)
     if (test.image)
-      try_imager(&given->targets[i], test.config.type);
+      try_imager(&given->targets[i], &test);
     else
       try_target(&test, &given->targets[i], 1);
   free(test.codes);

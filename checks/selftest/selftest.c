@@ -9,10 +9,10 @@
 #include <string.h>
 
 static const selftest_block *const blocks[] = {
-    &correlator_selftest, &filter_selftest, &flagger_selftest,     &beamformer_selftest,
-    &steering_selftest,   &nudft_selftest,  &dedisperser_selftest, &folder_selftest,
-    &echo_model_selftest, &gather_selftest, &cleaner_selftest,     &searcher_selftest,
-    &leveller_selftest,
+    &correlator_selftest, &filter_selftest,   &flagger_selftest,     &beamformer_selftest,
+    &steering_selftest,   &nudft_selftest,    &dedisperser_selftest, &folder_selftest,
+    &delay_sum_selftest,  &doppler_selftest,  &echo_model_selftest,  &gather_selftest,
+    &cleaner_selftest,    &searcher_selftest, &leveller_selftest,
 };
 
 typedef struct {

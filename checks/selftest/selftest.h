@@ -48,6 +48,7 @@ typedef struct {
 extern const selftest_block beamformer_selftest, steering_selftest;
 extern const selftest_block correlator_selftest, filter_selftest, flagger_selftest;
 extern const selftest_block dedisperser_selftest, folder_selftest, leveller_selftest;
+extern const selftest_block delay_sum_selftest, doppler_selftest;
 extern const selftest_block cleaner_selftest, searcher_selftest;
 extern const selftest_block nudft_selftest, echo_model_selftest, gather_selftest;
 

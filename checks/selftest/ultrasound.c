@@ -1,5 +1,5 @@
-/* A weak scatterer approaches the probe beside a strong one that stands still. With the clutter
- * filter, and the matrix in pieces, it must show at its place with its speed and its power. */
+/* A weak scatterer approaches the probe beside a strong one that stands still. With a clutter
+ * filter, and any matrix in pieces, it must show at its place with its speed and its power. */
 #include "selftest/ultrasound.h"
 
 #include "core/arguments.h"
@@ -73,7 +73,7 @@ static ryle_status judge(const scene *self, ryle_type precision) {
               peak, self->velocity[peak], gain, ROW * SIDE + COLUMN, VELOCITY);
 }
 
-ryle_status check_ultrasound(ryle_device *device, ryle_type precision) {
+ryle_status check_ultrasound(ryle_device *device, ryle_type precision, bool by_svd) {
   ryle_ultrasound_config config = {.size = sizeof config,
                                    .frames = FRAMES,
                                    .waves = WAVES,
@@ -90,8 +90,9 @@ ryle_status check_ultrasound(ryle_device *device, ryle_type precision) {
                                    .y = {1, 0, 0},
                                    .z = {SIDE, TOP, STEP},
                                    .precision = precision,
-                                   .clutter = RYLE_POLYNOMIAL_CLUTTER,
-                                   .memory_bytes = precision == RYLE_CI1 ? 50000 : 900000};
+                                   .clutter = by_svd ? RYLE_SVD_CLUTTER : RYLE_POLYNOMIAL_CLUTTER,
+                                   .clutter_order = by_svd,
+                                   .memory_bytes = 50000};
   ryle_ultrasound *imager;
   TRY(ryle_ultrasound_create(device, &config, &imager));
   scene *self = calloc(1, sizeof *self);

@@ -5,6 +5,6 @@
 #include <ryle/device.h>
 #include <ryle/samples.h>
 
-ryle_status check_ultrasound(ryle_device *device, ryle_type precision);
+ryle_status check_ultrasound(ryle_device *device, ryle_type precision, bool by_svd);
 
 #endif

@@ -12,6 +12,7 @@ static const struct {
   bool (*variant)(const ryle_device *device, int index, ryle_variant_info *info);
 } blocks[] = {
     {"beamformer", ryle_beamformer_variant}, {"correlator", ryle_correlator_variant},
+    {"delay-sum", ryle_delay_sum_variant},   {"doppler", ryle_doppler_variant},
     {"echo-model", ryle_echo_model_variant}, {"filter", ryle_filter_variant},
     {"flagger", ryle_flagger_variant},       {"steering", ryle_steering_variant},
     {"nudft", ryle_nudft_variant},           {"dedisperser", ryle_dedisperser_variant},

@@ -7,7 +7,7 @@
  *
  * where the element hears the pixel, and 0 elsewhere. x runs along the probe, y across it and z
  * into the medium; pixels are numbered as [z][y][x]. All units are SI. ryle/ultrasound.h makes
- * whole images with it. */
+ * whole images with its signs. */
 #ifndef RYLE_ECHO_MODEL_H
 #define RYLE_ECHO_MODEL_H
 
@@ -32,6 +32,9 @@ typedef struct {
    * pseudo-random there, which adds noise to an image but no false echo. */
   ryle_type type;
   const char *variant; /* default: the fastest that accepts the problem */
+  /* Optional, [wave][element]: added to the frequencies. Signs cannot be weighted, but bands that
+   * differ add up to one with soft edges, which leaves a target no tails. */
+  const double *shifts;
 } ryle_echo_model_config;
 
 typedef struct {

@@ -6,7 +6,9 @@
 #include <ryle/cleaner.h>
 #include <ryle/correlator.h>
 #include <ryle/dedisperser.h>
+#include <ryle/delay_sum.h>
 #include <ryle/device.h>
+#include <ryle/doppler.h>
 #include <ryle/echo_model.h>
 #include <ryle/filter.h>
 #include <ryle/flagger.h>

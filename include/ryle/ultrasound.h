@@ -1,22 +1,31 @@
-/* Ultrasound images of plane-wave recordings, as one matrix product on the beamformer. It is for
- * research, and not for diagnosis. Part of libryle-io.
+/* Ultrasound images: delay-and-sum or a matrix product, a clutter filter, and Doppler maps. It is
+ * for research, and not for diagnosis. Part of libryle-io.
  *
  * x runs along the probe, y across it and z into the medium. All units are SI, and angles are in
- * radians. Samples, images and maps are host memory, and each call has finished when it returns. */
+ * radians. Samples, images and maps are host memory unless a call says otherwise. */
 #ifndef RYLE_ULTRASOUND_H
 #define RYLE_ULTRASOUND_H
 
+#include <ryle/delay_sum.h>
+#include <ryle/doppler.h>
 #include <ryle/nudft.h>
 
 typedef struct ryle_ultrasound ryle_ultrasound;
 
-/* A clutter filter removes what changes slowly over the frames of a call, before any rounding. */
+/* A clutter filter removes tissue over the frames of a call: from delay-and-sum's images, on the
+ * device, or from a matrix's samples, before any rounding. */
 typedef enum {
   RYLE_KEEP_CLUTTER = 0,
   RYLE_POLYNOMIAL_CLUTTER = 1, /* the least-squares polynomial; that of order 0 is the mean */
+  RYLE_SVD_CLUTTER = 2,        /* the `clutter_order` strongest singular components; needs LAPACK */
 } ryle_clutter_filter;
 
-enum { RYLE_MAX_CLUTTER_ORDER = 15 };
+enum { RYLE_MAX_CLUTTER_ORDER = 15 }; /* of a polynomial */
+
+typedef struct {
+  double from, to;
+  double step; /* default: a quarter of the wavelength over the probe's width */
+} ryle_angle_span;
 
 /* Fills `rows` with some rows of the caller's own matrix: [pixel][value of a frame], as RYLE_CF32.
  */
@@ -34,8 +43,8 @@ typedef struct {
   double rate;
   double first_sample_time; /* after time zero */
   double frequency;         /* the centre of the band */
-  /* The band that is used. Default: 75% of the frequency, or what the rate allows if that is less.
-   */
+  /* Between the points at which the band's filter halves the amplitude. The default is that of
+   * ryle/delay_sum.h or, with RYLE_CI1, 75% of the frequency. */
   double bandwidth;
   /* IQ is the analytic signal times exp(-2 pi i demodulation t), with t counted from time zero.
    * Default: the frequency. */
@@ -60,12 +69,40 @@ typedef struct {
   ryle_matrix_reader *read_matrix;
   void *context;
 
-  ryle_type precision; /* RYLE_CF16, the default, or RYLE_CI1: only the signs of both operands */
+  /* RYLE_CF16, the default, or RYLE_CI1: only the signs of a matrix and of its operand. Without
+   * `read_matrix`, the first is delay-and-sum, and the second a model of plane waves. */
+  ryle_type precision;
   ryle_clutter_filter clutter;
   int64_t clutter_order;
   /* The device's memory for the matrix and its products. A matrix that needs more is made, or read,
-   * in pieces at each call; one that fits is kept. Default: up to half of a GPU's memory. */
+   * in pieces at each call; one that fits is kept. Default: up to half of a GPU's memory. For
+   * delay-and-sum it bounds the frames that a GPU takes at once, but not below 16. */
   int64_t memory_bytes;
+
+  double taper; /* this and the next are as in ryle/delay_sum.h */
+  ryle_interpolation interpolation;
+
+  /* With a pitch: a matrix probe has rows that follow each other in y, `row_pitch` apart (default:
+   * the pitch). A convex one is bent backwards round a radius, with its middle at the origin. With
+   * positions, a radius only tells where the elements face and where a sector's rays meet. */
+  int32_t rows;
+  double row_pitch, radius;
+  const double *normals; /* [element][x, y, z], of length 1; default +z, or as the radius gives */
+
+  /* Waves that are not plane. A source before the probe is a focus, and any other diverges. */
+  double focus;          /* the sources' distance from the origin, along each wave's direction */
+  const double *sources; /* or [wave][x, y, z]; a wave whose x is NaN has none */
+  /* The focus's depth over the width of the elements that fire; 0: all of them. */
+  double transmit_f_number;
+  /* Optional, [wave]: when each passes its source or, if it is plane, the origin. */
+  const double *wave_times;
+  /* Instead of all that and the angles, [wave][element]: when each fires; NaN if it does not. */
+  const double *delays;
+
+  /* If either is not all 0, the pixels lie on rays from the origin or from the centre of a convex
+   * probe. Then x and y are these angles, and z is the depth along a ray from the probe's face. A
+   * ray's direction is (sin x cos y, sin y, cos x cos y). */
+  ryle_angle_span sector, sector_y;
 } ryle_ultrasound_config;
 
 typedef struct {
@@ -76,20 +113,28 @@ typedef struct {
    * and elements. With RYLE_CI1 it is the correlation of the signs, whose magnitude is at most 1.
    */
   float *images;
-  /* Optional; told of the pixels that are done. If it returns false, the call returns RYLE_OK at
-   * once, and the images lack the other pixels. */
+  /* Optional; told how many of the pixels' worth are done. If it returns false, the call returns
+   * RYLE_OK at once, and the images are not whole. */
   ryle_progress *progress;
   void *context;
+  /* Delay-and-sum can work in device memory, in the order of a stream of the caller's. It copies
+   * nothing that is aligned to 16 bytes. */
+  int32_t samples_on_device, images_on_device; /* true or false */
+  ryle_stream stream;
 } ryle_ultrasound_args;
 
 typedef struct {
   size_t size;
-  const char *variant; /* of the beamformer */
+  const char *variant; /* of delay-and-sum, or of the beamformer */
   ryle_grid_axis x, y, z;
-  ryle_grid_axis frequencies; /* of the model; none with the caller's matrix */
+  ryle_grid_axis frequencies; /* of the 1-bit model; otherwise none */
   double frequency, sound_speed;
-  int64_t pixels, columns; /* of the matrix */
-  int64_t pieces;
+  int64_t pixels;
+  int64_t columns, pieces; /* of the matrix; 0 for delay-and-sum */
+  int64_t is_sector;       /* true or false */
+  double radius, apex;     /* of a sector: its rays start at z = apex, this far behind the face */
+  ryle_grid_axis box[3];   /* x, y and z of ryle_ultrasound_to_box */
+  int64_t scratch_bytes;   /* device memory that delay-and-sum holds */
 } ryle_ultrasound_info;
 
 RYLE_API ryle_status ryle_ultrasound_create(ryle_device *device,
@@ -99,14 +144,9 @@ RYLE_API void ryle_ultrasound_destroy(ryle_ultrasound *imager);
 RYLE_API ryle_status ryle_ultrasound_describe(const ryle_ultrasound *imager,
                                               ryle_ultrasound_info *info);
 
-/* A sample or an entry of the matrix that is not finite gives RYLE_BAD_DATA. */
+/* It has finished when it returns. A sample or an entry of the matrix that is not finite gives
+ * RYLE_BAD_DATA. */
 RYLE_API ryle_status ryle_ultrasound_run(ryle_ultrasound *imager, const ryle_ultrasound_args *args);
-
-typedef enum {
-  RYLE_BMODE = 0,            /* each frame's magnitude */
-  RYLE_DOPPLER_VELOCITY = 1, /* towards the probe, from the phase between frames */
-  RYLE_DOPPLER_POWER = 2,    /* the mean squared magnitude */
-} ryle_ultrasound_mode;
 
 typedef struct {
   size_t size;
@@ -118,10 +158,19 @@ typedef struct {
    * estimated (default 1). Speeds past sound_speed frame_rate / (4 frequency) alias. */
   double frame_rate;
   int64_t smoothing;
+  /* If true, the images and the map are device memory, and the call only enqueues. */
+  int64_t on_device;
+  ryle_stream stream;
 } ryle_ultrasound_map_args;
 
 RYLE_API ryle_status ryle_ultrasound_map(const ryle_ultrasound *imager,
                                          const ryle_ultrasound_map_args *args);
+
+/* Interpolates one map of a sector in the box round it, [z][y][x], with 0 outside. Velocities,
+ * which may alias, are those of the nearest pixel. Other grids are their own box. */
+RYLE_API ryle_status ryle_ultrasound_to_box(const ryle_ultrasound *imager,
+                                            ryle_ultrasound_mode mode, const float *map,
+                                            float *box);
 
 typedef struct {
   size_t size;
@@ -136,8 +185,26 @@ RYLE_API ryle_status ryle_ultrasound_write_png(const ryle_ultrasound *imager, co
                                                bool replace,
                                                const ryle_ultrasound_picture *picture);
 
+/* A NIfTI-1 file of maps or images in the imager's box, to which volumes are appended. Its
+ * coordinates are the probe's, in millimetres. */
+typedef struct ryle_nifti ryle_nifti;
+
+enum { RYLE_NIFTI_MAX_LENGTH = 32767 }; /* of each axis, and of the volumes */
+
+/* The type is RYLE_F32 or RYLE_CF32. Volumes are `seconds` apart, or 0 if that is not known. */
+RYLE_API ryle_status ryle_nifti_create(const ryle_ultrasound *imager, const char *path,
+                                       bool replace, ryle_type type, double seconds,
+                                       ryle_nifti **nifti);
+RYLE_API ryle_status ryle_nifti_append(ryle_nifti *nifti, const void *data, int64_t volumes);
+RYLE_API ryle_status ryle_nifti_close(ryle_nifti *nifti,
+                                      ryle_status status); /* as ryle_npy_close */
+
 /* Reads a table with the columns x, and optionally y and z, as ryle/tables.h does. It must have a
  * row for each element, in their order. `positions` is [element][3]. */
 RYLE_API ryle_status ryle_elements_read(const char *path, int64_t elements, double *positions);
+
+/* The same for the sources of up to `most` waves, which it counts. */
+RYLE_API ryle_status ryle_sources_read(const char *path, int64_t most, double *sources,
+                                       int64_t *waves);
 
 #endif

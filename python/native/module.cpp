@@ -2,6 +2,7 @@
 #include "arrays.hpp"
 #include "blocks.hpp"
 #include "reader.hpp"
+#include "ultrasound.hpp"
 
 NB_MODULE(_native, module) {
   nb::set_leak_warnings(false); // devices stay open until the process ends
@@ -15,4 +16,5 @@ NB_MODULE(_native, module) {
   bind_arrays(module);
   bind_blocks(module);
   bind_reader(module);
+  bind_ultrasound(module);
 }

@@ -17,6 +17,7 @@ from ._flagger import Flagger, flag
 from ._folder import Folder, Profiles, fold
 from ._nudft import Nudft, nudft
 from ._reader import Reader, read
+from ._ultrasound import Ultrasound, ultrasound
 
 __version__: str = _native.version()
 __all__ = [
@@ -29,6 +30,7 @@ __all__ = [
     "Nudft",
     "Profiles",
     "Reader",
+    "Ultrasound",
     "beamform",
     "channelize",
     "correlate",
@@ -37,6 +39,7 @@ __all__ = [
     "fold",
     "nudft",
     "read",
+    "ultrasound",
 ]
 
 

@@ -14,7 +14,7 @@ struct ryle_echo_model {
   const echo_variant *variant;
   echo_plan plan;
   int64_t pixels, columns, scratch_bytes;
-  double *tables; /* on the device: the positions, and then the waves */
+  double *tables; /* on the device: the positions, the waves and the shifts */
 };
 
 static ryle_status check_axis(const char *name, ryle_grid_axis axis) {
@@ -74,16 +74,24 @@ static ryle_status check_geometry(const ryle_echo_model_config *config) {
                   i);
     last = fmax(last, fabs(time));
   }
+  double shift = 0;
+  for (int64_t i = 0; config->shifts && i < config->waves * config->elements; i++) {
+    TRY(check_finite("a shift", config->shifts[i]));
+    shift = fmax(shift, fabs(config->shifts[i]));
+  }
   double path = 2 * (extent(config->x) + extent(config->y) + extent(config->z) + farthest);
-  if ((last + path / config->sound_speed) * extent(config->frequencies) <= MOST_TURNS)
+  if ((last + path / config->sound_speed) * (extent(config->frequencies) + shift) <= MOST_TURNS)
     return RYLE_OK;
   return FAIL(RYLE_INVALID, "echoes would travel over %g wavelengths; check the units", MOST_TURNS);
 }
 
 static ryle_status upload_tables(ryle_echo_model *model, const ryle_echo_model_config *config) {
-  int64_t count = 3 * config->elements + 4 * config->waves;
-  double *tables = malloc((size_t)count * sizeof *tables);
+  int64_t traces = config->waves * config->elements;
+  int64_t count = 3 * config->elements + 4 * config->waves + traces;
+  double *tables = calloc((size_t)count, sizeof *tables);
   if (!tables) return OUT_OF_MEMORY();
+  if (config->shifts)
+    memcpy(tables + count - traces, config->shifts, (size_t)traces * sizeof *tables);
   memcpy(tables, config->positions, (size_t)config->elements * sizeof(double[3]));
   for (int64_t i = 0; i < config->waves; i++) {
     double *wave = tables + 3 * config->elements + 4 * i;
@@ -96,6 +104,7 @@ static ryle_status upload_tables(ryle_echo_model *model, const ryle_echo_model_c
   if (status) return status;
   model->plan.problem.positions = model->tables;
   model->plan.problem.waves = model->tables + 3 * config->elements;
+  model->plan.problem.shifts = model->tables + count - traces;
   return RYLE_OK;
 }
 

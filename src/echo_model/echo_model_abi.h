@@ -15,6 +15,7 @@ enum { CHUNK_ENTRIES = 4096, WORD_SIGNS = 16, MODEL_THREADS = CHUNK_ENTRIES / WO
 typedef struct {
   const double *positions; /* [element][3] */
   const double *waves;     /* [wave]: the direction, and the time at the origin */
+  const double *shifts;    /* [wave][element] */
   void *matrix;
   double first[3], step[3]; /* of the pixels, in x, y and z */
   double slowness, first_frequency, frequency_step, earliest, latest, f_number;
@@ -44,7 +45,7 @@ CODEC_FUNCTION trace_phases phases_of(const echo_call *call, int pixel, int trac
   }
   double across = squares[0] + squares[1];
   double time = wave[3] + (outward + sqrt(across + squares[2])) * call->slowness;
-  trace_phases phases = {fixed_turns(call->first_frequency * time),
+  trace_phases phases = {fixed_turns((call->first_frequency + call->shifts[trace]) * time),
                          fixed_turns(call->frequency_step * time),
                          time >= call->earliest && time <= call->latest &&
                              4 * call->f_number * call->f_number * across <= squares[2]};

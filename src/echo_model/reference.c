@@ -28,8 +28,9 @@ static ryle_status run(echo_plan *plan, ryle_stream stream, const echo_call *cal
   for (int64_t i = 0; i < call->entries; i++) {
     double time;
     bool heard = find_echo(call, call->first_trace + i / call->frequencies, &time);
-    double frequency =
-        call->first_frequency + call->frequency_step * (double)(i % call->frequencies);
+    double frequency = call->first_frequency +
+                       call->frequency_step * (double)(i % call->frequencies) +
+                       call->shifts[i / call->frequencies % (call->wave_count * call->elements)];
     double parts[2] = {cos(2 * M_PI * frequency * time), sin(2 * M_PI * frequency * time)};
     unsigned zero = call->makes_signs ? noise_signs(call->first_trace * call->frequencies + i) : 0;
     for (int part = 0; part < 2; part++)

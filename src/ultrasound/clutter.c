@@ -1,41 +1,109 @@
 #include "ultrasound/clutter.h"
 
-#include <math.h>
-#include <ryle/ultrasound.h>
+#include "core/arguments.h"
+#include "ultrasound/eigenvectors.h"
 
-static double dot(const double *a, const double *b, int64_t count) {
-  double sum = 0;
-  for (int64_t i = 0; i < count; i++) sum += a[i] * b[i];
-  return sum;
-}
+#include <stdlib.h>
 
 /* Each is time times the one before, made orthogonal to all. Plain powers would lose digits. */
-void make_clutter_basis(int64_t order, int64_t frames, double *basis) {
-  for (double *next = basis; next <= basis + order * frames; next += frames) {
+static void make_polynomials(int64_t count, int64_t frames, double (*basis)[2]) {
+  memset(basis, 0, (size_t)(count * frames) * sizeof *basis);
+  for (int64_t k = 0; k < count; k++) {
+    double(*next)[2] = basis + k * frames;
     for (int64_t i = 0; i < frames; i++)
-      next[i] = next == basis ? 1 : next[i - frames] * (double)(2 * i + 1 - frames);
-    for (const double *earlier = basis; earlier < next; earlier += frames) {
-      double share = dot(earlier, next, frames);
-      for (int64_t i = 0; i < frames; i++) next[i] -= share * earlier[i];
+      next[i][0] = k ? next[i - frames][0] * (double)(2 * i + 1 - frames) : 1;
+    for (int64_t earlier = 0; earlier <= k; earlier++) {
+      double(*other)[2] = basis + earlier * frames, share = 0;
+      for (int64_t i = 0; i < frames; i++) share += other[i][0] * next[i][0];
+      for (int64_t i = 0; i < frames; i++)
+        next[i][0] = earlier < k ? next[i][0] - share * other[i][0] : next[i][0] / sqrt(share);
     }
-    double length = sqrt(dot(next, next, frames));
-    for (int64_t i = 0; i < frames; i++) next[i] /= length;
   }
 }
 
-/* In doubles, since tissue can be 60 dB above the blood that is left. */
-void remove_clutter(const double *basis, int64_t order, int64_t frames, float *values,
-                    int64_t width, int64_t stride) {
-  double shares[RYLE_MAX_CLUTTER_ORDER + 1][CLUTTER_MOST_WIDTH] = {{0}};
-  for (int64_t frame = 0; frame < frames; frame++)
-    for (int64_t k = 0; k <= order; k++)
-      for (int64_t i = 0; i < width; i++)
-        shares[k][i] += basis[k * frames + frame] * values[frame * stride + i];
-  for (int64_t frame = 0; frame < frames; frame++) {
-    double clutter[CLUTTER_MOST_WIDTH] = {0};
-    for (int64_t k = 0; k <= order; k++)
-      for (int64_t i = 0; i < width; i++) clutter[i] += basis[k * frames + frame] * shares[k][i];
-    float *row = values + frame * stride;
-    for (int64_t i = 0; i < width; i++) row[i] = (float)(row[i] - clutter[i]);
-  }
+/* The frames are the correlator's receivers, and the values its times. Its sums are doubles, since
+ * the Gram matrix squares the range between tissue and blood. */
+static ryle_status create_correlator(clutter_filter *self, int64_t frames) {
+  ryle_correlator_destroy(self->correlator);
+  self->correlator = NULL;
+  self->correlated_frames = 0;
+  ryle_layout layout;
+  TRY(ryle_layout_parse("receiver-major", &layout));
+  ryle_correlator_config config = {.size = sizeof config,
+                                   .type = RYLE_CF32,
+                                   .sum_type = RYLE_CF64,
+                                   .receivers = frames,
+                                   .times = self->values,
+                                   .layout = &layout,
+                                   .products = RYLE_MATRIX,
+                                   .conjugation = RYLE_CONJUGATE_LO}; /* for Fortran's order */
+  TRY(ryle_correlator_create(self->device, &config, &self->correlator));
+  self->correlated_frames = frames;
+  return RYLE_OK;
+}
+
+static ryle_status find_singular_vectors(clutter_filter *self, ryle_stream stream,
+                                         const void *ensemble, int64_t frames) {
+  if (frames != self->correlated_frames) TRY(create_correlator(self, frames));
+  ryle_correlator_args args = {
+      .size = sizeof args, .samples = ensemble, .visibilities = self->gram};
+  TRY(ryle_correlator_run(self->correlator, stream, &args));
+  TRY(ryle_download(self->device, stream, self->host_gram, self->gram,
+                    frames * frames * (int64_t)sizeof(double[2])));
+  TRY(ryle_stream_finish(self->device, stream));
+  for (int64_t i = 0; i < frames; i++)
+    if (!isfinite(self->host_gram[2 * i * (frames + 1)]))
+      return FAIL(RYLE_BAD_DATA,
+                  "the power of a frame is too large for the SVD; scale the samples");
+  return strongest_eigenvectors((int)frames, self->host_gram, (int)self->config->clutter_order,
+                                self->vectors);
+}
+
+ryle_status clutter_allocate(clutter_filter *self) {
+  const ryle_ultrasound_config *config = self->config;
+  if (!config->clutter) return RYLE_OK;
+  int64_t entries = clutter_components(config) * config->frames;
+  ryle_doppler_config series = {.size = sizeof series, .shape = {self->values}};
+  TRY(ryle_doppler_create(self->device, &series, &self->remover));
+  TRY(ryle_alloc(self->device, entries * (int64_t)sizeof(float[2]), &self->basis));
+  self->vectors = malloc((size_t)entries * sizeof(double[2]));
+  self->rounded = malloc((size_t)entries * sizeof(float[2]));
+  if (!self->vectors || !self->rounded) return OUT_OF_MEMORY();
+  if (config->clutter != RYLE_SVD_CLUTTER) return RYLE_OK;
+  TRY(check_range("the number of frames in an SVD", config->frames, 1, RYLE_MAX_RECEIVERS));
+  TRY(open_lapack());
+  TRY(create_correlator(self, config->frames));
+  int64_t gram_bytes = config->frames * config->frames * (int64_t)sizeof(double[2]);
+  TRY(ryle_alloc(self->device, gram_bytes, &self->gram));
+  self->host_gram = malloc((size_t)gram_bytes);
+  return self->host_gram ? RYLE_OK : OUT_OF_MEMORY();
+}
+
+void clutter_free(clutter_filter *self) {
+  ryle_doppler_destroy(self->remover);
+  ryle_correlator_destroy(self->correlator);
+  ryle_free(self->device, self->gram);
+  ryle_free(self->device, self->basis);
+  free(self->host_gram);
+  free(self->vectors);
+  free(self->rounded);
+}
+
+ryle_status clutter_remove(clutter_filter *self, ryle_stream stream, void *ensemble,
+                           int64_t frames) {
+  int64_t components = clutter_components(self->config);
+  if (!components) return RYLE_OK;
+  if (self->config->clutter == RYLE_SVD_CLUTTER)
+    TRY(find_singular_vectors(self, stream, ensemble, frames));
+  else
+    make_polynomials(components, frames, (double(*)[2])self->vectors);
+  for (int64_t i = 0; i < 2 * components * frames; i++) self->rounded[i] = (float)self->vectors[i];
+  TRY(ryle_upload(self->device, stream, self->basis, self->rounded,
+                  components * frames * (int64_t)sizeof(float[2])));
+  ryle_doppler_args args = {.size = sizeof args,
+                            .images = ensemble,
+                            .frames = frames,
+                            .basis = self->basis,
+                            .components = components};
+  return ryle_doppler_run(self->remover, stream, &args);
 }

@@ -21,7 +21,7 @@ def promises():
 
 def width(type, facts):
     base, *lengths = re.split(r"[][]+", type.removesuffix("]"))
-    wide = base.endswith(("*", "64_t")) or base in ("double", "size_t")
+    wide = base.endswith(("*", "64_t")) or base in ("double", "size_t", "ryle_stream")
     plain = 8 if wide else 1 if base in ("bool", "_Bool", "char", "uint8_t") else 4
     return int(facts.get(f"struct {base}", plain)) * math.prod(map(int, lengths))
 

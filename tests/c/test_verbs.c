@@ -9,6 +9,11 @@ static const double ZENITH[3] = {0, 0, 1}, FREQUENCY = 1e8;
   .x = {.count = 7}, .y = {.count = 1}, .z = {.count = 1}, .frequencies = {.count = 3},            \
   .latest = 1
 
+static const ryle_wave WAVE = {.direction = {0, 0, 1}};
+#define DELAY_SUM                                                                                  \
+  .waves = 1, .elements = 1, .samples = 64, .rate = 4e3, .frequency = 1e3, .transmits = &WAVE,     \
+  .positions = ZENITH, .sound_speed = 1540, .points = ZENITH
+
 /* Defines the test of a block, given the members of a sound config. */
 #define TEST_OF(block, ...)                                                                        \
   static void verbs_of_the_##block(void **state) {                                                 \
@@ -59,6 +64,8 @@ TEST_OF(folder, .times = 16, .sample_seconds = 1e-3, .bins = 4, .period = 1)
 TEST_OF(gather, .streams = 1, .packets = 1, .run_bytes = 8)
 TEST_OF(nudft, .dimensions = 1, .points = 1, .frequencies = 1)
 TEST_OF(echo_model, ECHO_MODEL)
+TEST_OF(delay_sum, DELAY_SUM)
+TEST_OF(doppler, .shape = {2})
 TEST_OF(dedisperser, SAMPLES, .rate = 1e6, .frequency = 1e9, .variant = "reference")
 
 static void an_echo_model_fills_just_its_matrix_bytes(void **state) {
@@ -92,6 +99,8 @@ int main(void) {
       cmocka_unit_test(verbs_of_the_gather),
       cmocka_unit_test(verbs_of_the_nudft),
       cmocka_unit_test(verbs_of_the_echo_model),
+      cmocka_unit_test(verbs_of_the_delay_sum),
+      cmocka_unit_test(verbs_of_the_doppler),
       cmocka_unit_test(an_echo_model_fills_just_its_matrix_bytes),
   };
   return cmocka_run_group_tests(tests, open_cpu, close_device);

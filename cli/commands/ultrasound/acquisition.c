@@ -1,16 +1,13 @@
 #include "commands/ultrasound/acquisition.h"
 
+#include "commands/ultrasound/probe.h"
 #include "core/arguments.h"
 #include "core/integers.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-static ryle_status require(const invocation *call, const char *name, const char *meaning) {
-  if (option_given(call, name)) return RYLE_OK;
-  return FAIL(RYLE_INVALID, "a .npy file does not tell %s; give --%s", meaning, name);
-}
-
+/* MATLAB's users keep the same order in memory, so theirs is the reverse. */
 static ryle_status usual_axes(const ryle_array_info *array, axis_list *axes) {
   static const axis_list usual[] = {
       {2, {ELEMENT_AXIS, SAMPLE_AXIS}},
@@ -18,15 +15,20 @@ static ryle_status usual_axes(const ryle_array_info *array, axis_list *axes) {
       {4, {FRAME_AXIS, WAVE_AXIS, ELEMENT_AXIS, SAMPLE_AXIS}},
   };
   if (array->rank < 2 || array->rank > 4)
-    return FAIL(RYLE_INVALID, "the array has %d axes; name them with --axes", array->rank);
+    return FAIL(RYLE_INVALID, "the array has %d axes; name them with `axes`", array->rank);
   *axes = usual[array->rank - 2];
-  int64_t samples = array->shape[array->rank - 1], elements = array->shape[array->rank - 2];
-  if (samples >= elements || samples >= max64(array->shape[0], 3)) return RYLE_OK;
+  int last = array->rank - 1;
+  for (int i = 0; array->is_matlab && i <= last; i++)
+    axes->axes[i] = usual[last - 1].axes[last - i];
+  int64_t samples = array->shape[array->is_matlab ? 0 : last];
+  int64_t elements = array->shape[array->is_matlab ? 1 : last - 1];
+  int64_t slowest = array->shape[array->is_matlab ? last : 0];
+  if (array->is_uff || samples >= elements || samples >= max64(slowest, 3)) return RYLE_OK;
   return FAIL(RYLE_INVALID,
-              "the array's last axis has only %" PRId64
-              " values, so it may not be the samples; name "
-              "the axes, as in --axes sample,element,frame",
-              samples);
+              "the array's %s axis has only %" PRId64 " values, so it may not be the samples; name "
+              "the axes, as in `axes` %s",
+              array->is_matlab ? "first" : "last", samples,
+              array->is_matlab ? "frame,element,sample" : "sample,element,frame");
 }
 
 /* Turns the array to the order of data_axis, and gives each axis's length, or 0 if it is absent. */
@@ -35,7 +37,7 @@ static ryle_status order_axes(acquisition *self, axis_list axes, int64_t lengths
   TRY(ryle_array_describe(self->data, &array));
   if (!axes.count) TRY(usual_axes(&array, &axes));
   if (axes.count != array.rank)
-    return FAIL(RYLE_INVALID, "--axes names %d axes, but the array has %d", axes.count, array.rank);
+    return FAIL(RYLE_INVALID, "`axes` names %d axes, but the array has %d", axes.count, array.rank);
   int32_t order[DATA_AXES], placed = 0;
   for (int axis = 0; axis < DATA_AXES; axis++)
     for (int i = 0; i < axes.count; i++) {
@@ -47,39 +49,23 @@ static ryle_status order_axes(acquisition *self, axis_list axes, int64_t lengths
     return FAIL(RYLE_INVALID, "the part axis must be of length 2, in a real array");
   self->array_type = array.is_complex ? RYLE_CF32 : RYLE_F32;
   self->config.type = lengths[PART_AXIS] ? RYLE_CF32 : self->array_type;
+  self->config.elements = max64(lengths[ELEMENT_AXIS], 1);
+  self->config.samples = lengths[SAMPLE_AXIS];
   return ryle_array_transpose(self->data, order);
 }
 
-static ryle_status take_angles(const ultrasound_settings *settings, acquisition *self) {
-  const angle_list *lists = settings->angles;
-  if (lists[0].count && lists[1].count && lists[0].count != lists[1].count)
-    return FAIL(RYLE_INVALID, "--angles has %d values and --angles-y %d; each wave needs both",
-                lists[0].count, lists[1].count);
-  self->config.waves = max64(max64(lists[0].count, lists[1].count), 1);
-  for (int towards = 0; towards < 2; towards++)
-    for (int i = 0; i < lists[towards].count; i++)
-      self->angles[i][towards] = lists[towards].radians[i];
-  self->config.angles = &self->angles[0][0];
-  return RYLE_OK;
-}
-
 /* Without a wave axis, the waves of a frame follow each other on the frame axis. */
-static ryle_status shape_frames(const ultrasound_settings *settings, acquisition *self) {
+static ryle_status count_frames(const int64_t lengths[DATA_AXES], acquisition *self) {
   ryle_ultrasound_config *config = &self->config;
-  int64_t lengths[DATA_AXES] = {0};
-  TRY(order_axes(self, settings->axes, lengths));
-  config->elements = max64(lengths[ELEMENT_AXIS], 1);
-  config->samples = lengths[SAMPLE_AXIS];
   self->frames = max64(lengths[FRAME_AXIS], 1);
-  if (settings->matrix_path) config->waves = max64(lengths[WAVE_AXIS], 1);
   if (lengths[WAVE_AXIS] && lengths[WAVE_AXIS] != config->waves)
     return FAIL(RYLE_INVALID,
-                "a frame has %" PRId64 " waves; --angles must list as many, not %" PRId64,
+                "a frame has %" PRId64
+                " waves; `angles`, `sources` or `delays` must list as many, not %" PRId64,
                 lengths[WAVE_AXIS], config->waves);
   if (!lengths[WAVE_AXIS] && self->frames % config->waves)
     return FAIL(RYLE_INVALID,
-                "the array's %" PRId64 " transmissions are not whole frames of %" PRId64
-                " --angles",
+                "the array's %" PRId64 " transmissions are not whole frames of %" PRId64 " waves",
                 self->frames, config->waves);
   if (!lengths[WAVE_AXIS]) self->frames /= config->waves;
   self->frame_values =
@@ -94,34 +80,23 @@ static ryle_status make_axis(pixel_span span, char name, double step, ryle_grid_
   double length = span.metres[1] - span.metres[0];
   double gaps = length > 0 ? floor(length / axis->step + 1e-6) : 0;
   if (!(gaps < 1e6))
-    return FAIL(RYLE_INVALID, "--%c spans %g m in steps of %g m, which is over a million pixels",
+    return FAIL(RYLE_INVALID, "`%c` spans %g m in steps of %g m, which is over a million pixels",
                 name, length, axis->step);
   axis->count = (int64_t)gaps + 1;
   return RYLE_OK;
 }
 
-static ryle_status take_probe(const invocation *call, const ultrasound_settings *settings,
-                              acquisition *self) {
+static ryle_status take_scan(const invocation *call, const ultrasound_settings *settings,
+                             acquisition *self) {
   ryle_ultrasound_config *config = &self->config;
-  TRY(require(call, "rate", "the sampling rate"));
-  TRY(require(call, "frequency", "the centre frequency"));
-  if (!settings->elements_path)
-    TRY(require(call, "pitch", "where the elements are (or see --elements)"));
-  TRY(take_angles(settings, self));
-  TRY(shape_frames(settings, self));
-  if (config->demodulation > 0 && config->type == RYLE_F32)
-    return FAIL(RYLE_INVALID,
-                "--demodulation is for IQ data, but the array is real; does --axes lack part?");
-  /* With signs, an element outside the aperture would add noise in place of its echo. */
-  if (!option_given(call, "f-number")) config->f_number = config->precision == RYLE_CI1 ? 0 : 1;
-  config->bandwidth = settings->band.hertz + settings->band.share * config->frequency;
+  int64_t lengths[DATA_AXES] = {0};
+  TRY(order_axes(self, settings->axes, lengths));
+  TRY(describe_probe(call, settings, self));
+  TRY(count_frames(lengths, self));
   double step = settings->step > 0 ? settings->step : config->sound_speed / config->frequency / 2;
   ryle_grid_axis *axes[] = {&config->x, &config->y, &config->z};
   for (int d = 0; d < 3; d++) TRY(make_axis(settings->spans[d], "xyz"[d], step, axes[d]));
-  if (!settings->elements_path) return RYLE_OK;
-  config->positions = self->positions = calloc((size_t)config->elements, sizeof(double[3]));
-  if (!self->positions) return OUT_OF_MEMORY();
-  return ryle_elements_read(settings->elements_path, config->elements, self->positions);
+  return RYLE_OK;
 }
 
 static ryle_status read_rows(void *context, int64_t first_pixel, int64_t pixels, float *rows) {
@@ -136,8 +111,13 @@ static ryle_status match_frames(const ultrasound_settings *settings, int64_t col
   ryle_ultrasound_config *config = &self->config;
   ryle_array_info array = {.size = sizeof array};
   TRY(ryle_array_describe(self->data, &array));
+  if (array.is_matlab && !settings->axes.count)
+    return FAIL(RYLE_INVALID, "with a `matrix`, give a MATLAB array's `axes`, as in sample,frame");
   if (settings->axes.count) {
-    TRY(shape_frames(settings, self));
+    int64_t lengths[DATA_AXES] = {0};
+    TRY(order_axes(self, settings->axes, lengths));
+    config->waves = max64(lengths[WAVE_AXIS], 1);
+    TRY(count_frames(lengths, self));
   } else {
     config->type = self->array_type = array.is_complex ? RYLE_CF32 : RYLE_F32;
     config->waves = config->elements = config->samples = self->frames = 1;
@@ -153,15 +133,33 @@ static ryle_status match_frames(const ultrasound_settings *settings, int64_t col
 /* The matrix's shape gives the pixels; --x, --y and --z only place them. */
 static ryle_status take_matrix(const invocation *call, const ultrasound_settings *settings,
                                acquisition *self) {
-  static const char *const unused[] = {
-      "pitch",     "elements",     "angles",       "angles-y",          "f-number",
-      "bandwidth", "demodulation", "first-sample", "timed-from-origin", "rate"};
+  static const char *const unused[] = {"pitch",
+                                       "elements",
+                                       "angles",
+                                       "angles-y",
+                                       "f-number",
+                                       "bandwidth",
+                                       "demodulation",
+                                       "first-sample",
+                                       "timed-from-origin",
+                                       "rate",
+                                       "rows",
+                                       "row-pitch",
+                                       "radius",
+                                       "focus",
+                                       "sources",
+                                       "delays",
+                                       "transmit-f-number",
+                                       "taper",
+                                       "interpolation",
+                                       "sector",
+                                       "sector-y"};
   for (int i = 0; i < COUNT_OF(unused); i++)
     if (option_given(call, unused[i]))
-      return FAIL(RYLE_INVALID, "--matrix replaces the model, so --%s has no effect", unused[i]);
+      return FAIL(RYLE_INVALID, "`matrix` replaces the model, so `%s` has no effect", unused[i]);
   ryle_ultrasound_config *config = &self->config;
   ryle_array_info matrix = {.size = sizeof matrix};
-  TRY(ryle_array_open(settings->matrix_path, &self->matrix));
+  TRY(ryle_array_open(settings->matrix_path, NULL, &self->matrix));
   TRY(ryle_array_describe(self->matrix, &matrix));
   if (matrix.rank < 2 || matrix.rank > 4)
     return FAIL(RYLE_INVALID,
@@ -182,14 +180,15 @@ static ryle_status take_matrix(const invocation *call, const ultrasound_settings
 
 ryle_status acquisition_open(const invocation *call, const ultrasound_settings *settings,
                              acquisition *self) {
-  *self = (acquisition){.config = settings->config};
-  if (option_given(call, "clutter")) self->config.clutter = RYLE_POLYNOMIAL_CLUTTER;
-  TRY(ryle_array_open(call->arguments[0], &self->data));
-  return (settings->matrix_path ? take_matrix : take_probe)(call, settings, self);
+  *self = (acquisition){.config = settings->config, .frame_rate = settings->frame_rate};
+  TRY(ryle_array_open(call->arguments[0], settings->variable, &self->data));
+  return (settings->matrix_path ? take_matrix : take_scan)(call, settings, self);
 }
 
 void acquisition_close(acquisition *self) {
   ryle_array_close(self->data);
   ryle_array_close(self->matrix);
+  ryle_scan_file_free(&self->file);
   free(self->positions);
+  free(self->delays);
 }

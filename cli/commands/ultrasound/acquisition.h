@@ -5,7 +5,7 @@
 
 #include "commands/ultrasound/settings.h"
 
-#include "formats/npy_array.h"
+#include "formats/arrays/scan_file.h"
 
 typedef struct {
   ryle_ultrasound_config config; /* complete but for `frames`; it points into this struct */
@@ -13,8 +13,10 @@ typedef struct {
   int64_t frame_values;          /* of the array */
   ryle_type array_type;
   ryle_array *data, *matrix;
-  double *positions;
-  double angles[MOST_ANGLES][2];
+  scan_file file;
+  double frame_rate; /* 0 if it is not known */
+  double *positions, *delays;
+  double angles[MOST_WAVES][2], sources[MOST_WAVES][3];
 } acquisition;
 
 /* Close it even on failure. */

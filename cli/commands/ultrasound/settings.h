@@ -6,7 +6,7 @@
 
 #include <ryle/ultrasound.h>
 
-enum { MOST_ANGLES = 1024, MOST_PRODUCTS = 8 };
+enum { MOST_WAVES = 1024, MOST_PRODUCTS = 8 };
 
 typedef enum { FRAME_AXIS, WAVE_AXIS, ELEMENT_AXIS, SAMPLE_AXIS, PART_AXIS, DATA_AXES } data_axis;
 
@@ -21,7 +21,7 @@ typedef struct {
 
 typedef struct {
   int count;
-  double radians[MOST_ANGLES];
+  double radians[MOST_WAVES];
 } angle_list;
 
 typedef struct {
@@ -44,7 +44,7 @@ typedef struct {
   axis_list axes;
   index_range frames;
   band_width band;
-  const char *elements_path, *matrix_path;
+  const char *variable, *elements_path, *sources_path, *delays_path, *matrix_path;
   angle_list angles[2];
   pixel_span spans[3];
   double step;

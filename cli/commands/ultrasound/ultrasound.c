@@ -1,4 +1,4 @@
-/* ryle ultrasound: B-mode and Doppler images of a plane-wave recording. */
+/* ryle ultrasound: B-mode and Doppler images of a recording. */
 #include "commands/ultrasound/acquisition.h"
 #include "commands/ultrasound/products.h"
 #include "core/arguments.h"
@@ -14,18 +14,18 @@ typedef struct {
   acquisition input;
   products outputs;
   int64_t first_frame, frames, done;
-  bool cut_short; /* the latest call's images lack pixels */
+  bool cut_short; /* the latest call's images are not whole */
   ryle_device *device;
   ryle_ultrasound *imager;
   ryle_ultrasound_info info;
-  float *samples, *images;
+  float *samples, *images; /* the images are the device's, unless a matrix makes them */
 } imaging;
 
 static ryle_status choose_frames(const ultrasound_settings *settings, imaging *job) {
   ryle_ultrasound_config *config = &job->input.config;
   index_range range = settings->frames;
   if (range.first + max64(range.count, 1) > job->input.frames)
-    return FAIL(RYLE_INVALID, "--select-frames reaches past the array's %" PRId64 " frames",
+    return FAIL(RYLE_INVALID, "`select-frames` reaches past the array's %" PRId64 " frames",
                 job->input.frames);
   job->first_frame = range.first;
   job->frames = range.count ? range.count : job->input.frames - range.first;
@@ -38,8 +38,9 @@ static ryle_status choose_frames(const ultrasound_settings *settings, imaging *j
   if (config->frames < job->outputs.least_frames)
     return FAIL(RYLE_INVALID, "velocity needs an ensemble of 2 frames or more");
   int64_t rest = job->frames % config->frames;
-  bool too_few =
-      rest < job->outputs.least_frames || (config->clutter && rest - 2 < config->clutter_order);
+  bool too_few = rest < job->outputs.least_frames ||
+                 (config->clutter &&
+                  rest - (config->clutter == RYLE_POLYNOMIAL_CLUTTER) <= config->clutter_order);
   if (rest && too_few) {
     ryle_warn("the last ensemble has only %" PRId64
               " of its frames, too few to use, and is left out",
@@ -58,14 +59,27 @@ static bool go_on(void *context, int64_t pixels, int64_t total) {
   return !job->cut_short;
 }
 
+static ryle_status allocate_frames(imaging *job) {
+  const acquisition *input = &job->input;
+  int64_t floats = input->frame_values * (input->array_type == RYLE_CF32 ? 2 : 1);
+  int64_t image_bytes = input->config.frames * job->info.pixels * (int64_t)sizeof(float[2]);
+  job->outputs.imager = job->imager;
+  job->outputs.device = job->info.pieces ? NULL : job->device;
+  job->outputs.frame_rate = input->frame_rate;
+  job->samples = malloc((size_t)(input->config.frames * floats) * sizeof(float));
+  if (job->outputs.device)
+    ryle_alloc(job->device, image_bytes, (void **)&job->images);
+  else
+    job->images = malloc((size_t)image_bytes);
+  if (job->samples && job->images) return RYLE_OK;
+  return FAIL(RYLE_NO_MEMORY, "out of memory; use a smaller `ensemble`, or fewer pixels");
+}
+
 static ryle_status image_frames(const invocation *call, imaging *job) {
   const acquisition *input = &job->input;
-  job->samples = malloc((size_t)(input->config.frames * input->frame_values) * sizeof(float[2]));
-  job->images = malloc((size_t)(input->config.frames * job->info.pixels) * sizeof(float[2]));
-  if (!job->samples || !job->images)
-    return FAIL(RYLE_NO_MEMORY, "out of memory; use a smaller --ensemble, or fewer pixels");
+  TRY(allocate_frames(job));
   catch_interrupts();
-  TRY(products_open(&job->outputs, job->imager, input->config.frames));
+  TRY(products_open(&job->outputs, job->frames, input->config.frames));
   do {
     int64_t first = job->first_frame + job->done;
     ryle_ultrasound_args args = {.size = sizeof args,
@@ -73,7 +87,8 @@ static ryle_status image_frames(const invocation *call, imaging *job) {
                                  .frames = min64(job->frames - job->done, input->config.frames),
                                  .images = job->images,
                                  .progress = go_on,
-                                 .context = job};
+                                 .context = job,
+                                 .images_on_device = job->outputs.device != NULL};
     TRY(ryle_array_read(input->data, first * input->frame_values, args.frames * input->frame_values,
                         input->array_type, job->samples));
     ryle_status status = ryle_ultrasound_run(job->imager, &args);
@@ -95,34 +110,45 @@ static json_t *axis_json(ryle_grid_axis axis) {
                    axis.step);
 }
 
+static ryle_status report_json(const invocation *call, const imaging *job, const char *device) {
+  const ryle_ultrasound_info *info = &job->info;
+  const products *outputs = &job->outputs;
+  json_t *files = json_array();
+  for (const product *each = outputs->list; each < outputs->list + outputs->count; each++)
+    json_array_append_new(files, json_pack("{ss so}", "mode", MODE_NAMES[each->mode], "output",
+                                           json_text(each->path)));
+  return print_json(json_pack(
+      "{so sb so s{s{ss ss}} sI sI sb so so so so sI sI}", "output", json_text(call->output),
+      "interrupted", job->done < job->frames, "maps", files, "stages", "beamformer", "device",
+      device, "variant", info->variant, "frames", (json_int_t)job->done, "ensemble",
+      (json_int_t)job->input.config.frames, "sector", info->is_sector != 0, "x", axis_json(info->x),
+      "y", axis_json(info->y), "z", axis_json(info->z), "frequencies", axis_json(info->frequencies),
+      "columns", (json_int_t)info->columns, "pieces", (json_int_t)info->pieces));
+}
+
 static ryle_status report(const invocation *call, const imaging *job) {
   const ryle_ultrasound_info *info = &job->info;
   const products *outputs = &job->outputs;
   ryle_device_info device = {.size = sizeof device};
   TRY(ryle_device_describe(job->device, &device));
-  if (call->json) {
-    json_t *files = json_array();
-    for (const product *each = outputs->list; each < outputs->list + outputs->count; each++)
-      json_array_append_new(files, json_pack("{ss so}", "mode", MODE_NAMES[each->mode], "output",
-                                             json_text(each->path)));
-    return print_json(json_pack(
-        "{so sb so s{s{ss ss}} sI sI so so so so sI sI}", "output", json_text(call->output),
-        "interrupted", job->done < job->frames, "maps", files, "stages", "beamformer", "device",
-        device.name, "variant", info->variant, "frames", (json_int_t)job->done, "ensemble",
-        (json_int_t)job->input.config.frames, "x", axis_json(info->x), "y", axis_json(info->y), "z",
-        axis_json(info->z), "frequencies", axis_json(info->frequencies), "columns",
-        (json_int_t)info->columns, "pieces", (json_int_t)info->pieces));
-  }
-  printf("%" PRId64 " frame%s on %s, with a matrix of %" PRId64 " x %" PRId64 " in %" PRId64
-         " piece%s\n",
-         job->done, job->done == 1 ? "" : "s", device.name, info->pixels, info->columns,
-         info->pieces, info->pieces == 1 ? "" : "s");
+  if (call->json) return report_json(call, job, device.name);
+  printf("%" PRId64 " frame%s on %s, ", job->done, job->done == 1 ? "" : "s", device.name);
+  if (info->pieces)
+    printf("with a matrix of %" PRId64 " x %" PRId64 " in %" PRId64 " piece%s\n", info->pixels,
+           info->columns, info->pieces, info->pieces == 1 ? "" : "s");
+  else
+    printf("by delay-and-sum of %" PRId64 " wave%s\n", job->input.config.waves,
+           job->input.config.waves == 1 ? "" : "s");
   const ryle_grid_axis axes[] = {info->x, info->y, info->z};
-  for (int d = 0; d < 3; d++)
+  for (int d = 0; d < 3; d++) {
+    bool is_angle = info->is_sector && d < 2;
+    double unit = is_angle ? 180 / M_PI : 1e3;
     if (axes[d].count > 1 && axes[d].step != 0)
-      printf("%c: %" PRId64 " pixels from %.6g to %.6g mm\n", "xyz"[d], axes[d].count,
-             1e3 * axes[d].first,
-             1e3 * (axes[d].first + axes[d].step * (double)(axes[d].count - 1)));
+      printf("%c: %" PRId64 " pixels from %.6g to %.6g %s\n", "xyz"[d], axes[d].count,
+             unit * axes[d].first,
+             unit * (axes[d].first + axes[d].step * (double)(axes[d].count - 1)),
+             is_angle ? "degrees" : "mm");
+  }
   for (int i = 0; i < outputs->count; i++) {
     printf("Wrote ");
     print_safe(stdout, outputs->list[i].path);
@@ -135,6 +161,7 @@ static ryle_status run_job(const invocation *call, const ultrasound_settings *se
                            imaging *job) {
   TRY(products_plan(call, settings, &job->outputs));
   TRY(acquisition_open(call, settings, &job->input));
+  TRY(products_check(&job->outputs, &job->input));
   TRY(choose_frames(settings, job));
   TRY(ryle_device_open(call->device, &job->device));
   TRY(ryle_ultrasound_create(job->device, &job->input.config, &job->imager));
@@ -147,7 +174,10 @@ static ryle_status run_ultrasound(const invocation *call, void *settings) {
   ryle_status status = products_close(&job.outputs, run_job(call, settings, &job));
   if (status == RYLE_OK) status = report(call, &job);
   free(job.samples);
-  free(job.images);
+  if (job.outputs.device)
+    ryle_free(job.device, job.images);
+  else
+    free(job.images);
   ryle_ultrasound_destroy(job.imager);
   ryle_device_close(job.device);
   acquisition_close(&job.input);
@@ -156,16 +186,19 @@ static ryle_status run_ultrasound(const invocation *call, void *settings) {
 
 const command ultrasound_command = {
     .name = "ultrasound",
-    .summary = "Make B-mode and Doppler images of plane-wave ultrasound",
-    .arguments = "FILE.npy",
+    .summary = "Make B-mode and Doppler images of ultrasound",
+    .arguments = "FILE",
     .description =
-        "Images RF (real) or IQ (complex) data, [frame][wave][element][sample], with a "
-        "frequency-domain model matrix or with your own. An output is .npy, with every "
-        "frame or ensemble, or .png, with the first. It is for research, and not for diagnosis.",
+        "Images RF (real) or IQ (complex) data, [frame][wave][element][sample], by delay-and-sum "
+        "or "
+        "with your own matrix. FILE is .npy, UFF or MATLAB 7.3, and options replace what it tells. "
+        "An output is .npy or .nii, with every frame or ensemble, or .png, with the first. It is "
+        "for "
+        "research, and not for diagnosis.",
     .examples =
         "ryle ultrasound rf.npy --rate 20MHz --frequency 5MHz --pitch 0.3mm -o bmode.png\n"
-        "ryle ultrasound iq.npy --rate 5MHz --frequency 5MHz --pitch 0.3mm --angles -5,0,5 \\\n"
-        "  --clutter 2 --frame-rate 1kHz --mode power -o power.npy --also velocity=v.png\n"
+        "ryle ultrasound iq.npy --rate 5MHz --frequency 5MHz --pitch 0.3mm --angles -5:5:3 \\\n"
+        "  --clutter svd:2 --frame-rate 1kHz --mode power -o power.nii --also velocity=v.png\n"
         "ryle ultrasound spectra.npy --matrix model.npy --precision ci1 -o bmode.npy",
     .least_arguments = 1,
     .most_arguments = 1,

@@ -137,14 +137,22 @@ static void draw(drawing *self) {
             self->request.mode == RYLE_DOPPLER_VELOCITY ? "cm/s" : "dB");
 }
 
-static ryle_status draw_and_save(const ryle_ultrasound_info *info, const char *path, bool replace,
-                                 const ryle_ultrasound_picture *request) {
-  drawing *self = calloc(1, sizeof *self);
+/* What is drawn is the maps in the imager's box. */
+static ryle_status draw_and_save(const ryle_ultrasound *imager, const ryle_ultrasound_info *info,
+                                 const char *path, bool replace, ryle_ultrasound_picture request) {
+  int64_t pixels = info->box[0].count * info->box[1].count * info->box[2].count;
+  drawing *self = calloc(1, sizeof *self + (size_t)pixels * sizeof(float[2]));
   if (!self) return OUT_OF_MEMORY();
-  self->info = *info;
-  self->request = *request;
-  draw(self);
-  ryle_status status = save_canvas(&self->picture, path, replace);
+  float *boxes = (float *)(self + 1);
+  ryle_status status = ryle_ultrasound_to_box(imager, request.mode, request.map, boxes);
+  if (status == RYLE_OK && request.power)
+    status = ryle_ultrasound_to_box(imager, RYLE_DOPPLER_POWER, request.power, boxes + pixels);
+  self->info = (ryle_ultrasound_info){.x = info->box[0], .y = info->box[1], .z = info->box[2]};
+  self->request = request;
+  self->request.map = boxes;
+  if (request.power) self->request.power = boxes + pixels;
+  if (status == RYLE_OK) draw(self);
+  if (status == RYLE_OK) status = save_canvas(&self->picture, path, replace);
   free(self);
   return status;
 }
@@ -163,7 +171,7 @@ ryle_status ryle_ultrasound_write_png(const ryle_ultrasound *imager, const char 
     return FAIL(RYLE_INVALID, "the dynamic range is %g dB; it must be from 1 to 300",
                 ours.dynamic_range);
 #ifdef RYLE_HAVE_PNG
-  return draw_and_save(&info, path, replace, &ours);
+  return draw_and_save(imager, &info, path, replace, ours);
 #else
   return ryle_image_check_path(".png");
 #endif

@@ -1,4 +1,4 @@
-/* The table of an ultrasound probe's elements. */
+/* The tables of an ultrasound probe's elements, and of its waves' sources. */
 #include "core/arguments.h"
 #include "formats/tables/table.h"
 
@@ -25,22 +25,32 @@ static ryle_status read_position(const table *rows, double position[3]) {
   return RYLE_OK;
 }
 
-static ryle_status read_positions(table *rows, int64_t elements, double *positions) {
-  TRY(table_require(rows, 0));
-  /* A row that is no element is named before the count, which it would put off. */
+/* A row that is no point is named before the count, which it would put off. */
+static ryle_status read_points(const char *path, int64_t most, double *points, int64_t *count) {
+  table *rows;
+  ryle_status status = table_open(path, COLUMNS, 3, "x_mm,y_mm,z_mm", &rows);
+  if (status == RYLE_OK) status = table_require(rows, 0);
   double surplus[3];
-  for (int64_t i = 0; table_next(rows); i++)
-    TRY(read_position(rows, i < elements ? positions + 3 * i : surplus));
-  if (rows->rows == elements) return RYLE_OK;
-  return FAIL(RYLE_BAD_DATA, "%s lists %" PRId64 " elements, but the data have %" PRId64,
-              rows->path, rows->rows, elements);
+  for (*count = 0; status == RYLE_OK && table_next(rows); ++*count)
+    status = read_position(rows, *count < most ? points + 3 * *count : surplus);
+  table_close(rows);
+  return status;
 }
 
 ryle_status ryle_elements_read(const char *path, int64_t elements, double *positions) {
   TRY(check_given("positions", positions));
-  table *rows;
-  ryle_status status = table_open(path, COLUMNS, 3, "x_mm,y_mm,z_mm", &rows);
-  if (status == RYLE_OK) status = read_positions(rows, elements, positions);
-  table_close(rows);
-  return status;
+  int64_t count;
+  TRY(read_points(path, elements, positions, &count));
+  if (count == elements) return RYLE_OK;
+  return FAIL(RYLE_BAD_DATA, "%s lists %" PRId64 " elements, but the data have %" PRId64, path,
+              count, elements);
+}
+
+ryle_status ryle_sources_read(const char *path, int64_t most, double *sources, int64_t *waves) {
+  TRY(check_given("sources", sources));
+  TRY(check_given("waves", waves));
+  TRY(read_points(path, most, sources, waves));
+  if (*waves <= most) return RYLE_OK;
+  return FAIL(RYLE_BAD_DATA, "%s lists %" PRId64 " sources, but there may be %" PRId64, path,
+              *waves, most);
 }

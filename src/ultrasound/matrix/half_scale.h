@@ -1,6 +1,6 @@
 /* Scaling values of any size into the range of fp16. */
-#ifndef RYLE_ULTRASOUND_HALF_SCALE_H
-#define RYLE_ULTRASOUND_HALF_SCALE_H
+#ifndef RYLE_ULTRASOUND_MATRIX_HALF_SCALE_H
+#define RYLE_ULTRASOUND_MATRIX_HALF_SCALE_H
 
 #include <math.h>
 #include <stdint.h>

@@ -1,22 +1,18 @@
-#include "ultrasound/frames.h"
+#include "ultrasound/matrix/frames.h"
 
 #include "core/arguments.h"
 #include "core/integers.h"
-#include "ultrasound/clutter.h"
-#include "ultrasound/half_scale.h"
+#include "ultrasound/matrix/half_scale.h"
 
-#include <math.h>
+#include <complex.h>
 #include <stdlib.h>
-
-/* Values that a thread takes through all frames. */
-enum { STRIP_VALUES = CLUTTER_MOST_WIDTH / 2 };
 
 static ryle_status create_transform(frame_loader *self, ryle_grid_axis frequencies) {
   const ryle_ultrasound_config *config = self->config;
   if (config->type & RYLE_COMPLEX) frequencies.first -= config->demodulation;
   ryle_nudft_config spectra = {.size = sizeof spectra,
                                .dimensions = 1,
-                               .points = config->samples,
+                               .points = self->gate.count,
                                .grid = &frequencies,
                                .batch = config->frames * config->waves * config->elements};
   TRY(check_range("frames x waves x elements", spectra.batch, 1, 1 << 24));
@@ -29,8 +25,8 @@ static ryle_status create_transform(frame_loader *self, ryle_grid_axis frequenci
   TRY(ryle_alloc(self->device, info.point_bytes, &self->times));
   double *times = malloc((size_t)info.point_bytes);
   if (!times) return OUT_OF_MEMORY();
-  for (int64_t i = 0; i < config->samples; i++)
-    times[i] = config->first_sample_time + (double)i / config->rate;
+  for (int64_t i = 0; i < self->gate.count; i++)
+    times[i] = config->first_sample_time + (double)(self->gate.first + i) / config->rate;
   ryle_status status =
       ryle_upload(self->device, self->stream, self->times, times, info.point_bytes);
   if (status == RYLE_OK) status = ryle_stream_finish(self->device, self->stream);
@@ -40,13 +36,13 @@ static ryle_status create_transform(frame_loader *self, ryle_grid_axis frequenci
 
 ryle_status frames_allocate(frame_loader *self, ryle_grid_axis frequencies) {
   const ryle_ultrasound_config *config = self->config;
-  self->values = config->waves * config->elements * config->samples;
+  self->values = config->waves * config->elements * self->gate.count;
   int64_t bytes = config->frames * self->values * (int64_t)sizeof(float[2]);
   TRY(frequencies.count ? create_transform(self, frequencies)
                         : ryle_alloc(self->device, bytes, &self->columns));
-  self->basis = calloc((size_t)(config->frames * (config->clutter_order + 1)), sizeof(double));
-  return self->basis ? ryle_alloc_host(self->device, bytes, (void **)&self->staged)
-                     : OUT_OF_MEMORY();
+  self->clutter = (clutter_filter){.device = self->cpu, .config = config, .values = self->values};
+  TRY(clutter_allocate(&self->clutter));
+  return ryle_alloc_host(self->device, bytes, (void **)&self->staged);
 }
 
 void frames_free(frame_loader *self) {
@@ -55,49 +51,67 @@ void frames_free(frame_loader *self) {
   ryle_free(self->device, self->traces);
   ryle_free(self->device, self->times);
   ryle_free_host(self->device, self->staged);
-  free(self->basis);
+  clutter_free(&self->clutter);
 }
 
+/* Into complex floats. */
 static void decode(ryle_type type, const void *samples, int64_t first, int64_t count, float *to) {
-  float decoded[CLUTTER_MOST_WIDTH];
   int parts = type & RYLE_COMPLEX ? 2 : 1;
-  const float *from = decoded;
   if ((type & ~RYLE_COMPLEX) == RYLE_F32)
-    from = (const float *)samples + parts * first;
+    memcpy(to, (const float *)samples + parts * first, (size_t)(parts * count) * sizeof *to);
   else
-    ryle_decode((ryle_format){.type = type}, samples, parts * first, parts * count, decoded);
-  if (parts == 2) memcpy(to, from, (size_t)count * sizeof(float[2]));
-  for (int64_t i = 0; parts == 1 && i < count; i++) {
-    to[2 * i] = from[i];
+    ryle_decode((ryle_format){.type = type}, samples, parts * first, parts * count, to);
+  for (int64_t i = count - 1; parts == 1 && i >= 0; i--) {
+    to[2 * i] = to[i];
     to[2 * i + 1] = 0;
   }
 }
 
-/* Returns the largest magnitude of a part. */
-static float stage_strip(const frame_loader *self, const void *samples, int64_t frames,
-                         int64_t first) {
+/* A converter's offset would spread over the band from the gate's ends. The trace is then moved
+ * down by its band's shift, so that one transform serves all. */
+static void shape_trace(const frame_loader *self, int64_t index, float *trace) {
   const ryle_ultrasound_config *config = self->config;
-  int64_t count = min64(self->values - first, STRIP_VALUES), stride = 2 * self->values;
-  float *strip = self->staged + 2 * first, largest = 0;
+  trace_gate gate = self->gate;
+  double mean = 0, angle = -2 * M_PI * band_shift(gate, index % (config->waves * config->elements));
+  for (int64_t i = 0; !(config->type & RYLE_COMPLEX) && i < gate.count; i++)
+    mean += trace[2 * i] / (double)gate.count;
+  double complex phasor =
+      cexp(I * angle * (config->first_sample_time + (double)gate.first / config->rate));
+  double complex step = cexp(I * angle / config->rate);
+  for (int64_t i = 0; i < gate.count; i++, phasor *= step) {
+    double share = fmin((double)(i + 1) / (double)(gate.rising + 1),
+                        (double)(gate.count - i) / (double)(gate.falling + 1));
+    double weight = share < 1 ? share * share * (3 - 2 * share) : 1;
+    double complex value = weight * phasor * (trace[2 * i] - mean + I * trace[2 * i + 1]);
+    trace[2 * i] = (float)creal(value);
+    trace[2 * i + 1] = (float)cimag(value);
+  }
+}
+
+/* Infinite if a value is NaN. */
+static float largest_staged(const frame_loader *self, int64_t frames) {
+  float largest = 0;
+#pragma omp parallel for reduction(max : largest)
   for (int64_t frame = 0; frame < frames; frame++)
-    decode(config->type, samples, frame * self->values + first, count, strip + frame * stride);
-  if (config->clutter)
-    remove_clutter(self->basis, config->clutter_order, frames, strip, 2 * count, stride);
-  for (int64_t frame = 0; frame < frames; frame++)
-    largest = fmaxf(largest, largest_magnitude(strip + frame * stride, 2 * count));
+    largest = fmaxf(largest,
+                    largest_magnitude(self->staged + 2 * frame * self->values, 2 * self->values));
   return largest;
 }
 
 ryle_status frames_load(frame_loader *self, const void *samples, int64_t frames) {
   const ryle_ultrasound_config *config = self->config;
-  if (config->clutter) make_clutter_basis(config->clutter_order, frames, self->basis);
-  float largest = 0;
-#pragma omp parallel for reduction(max : largest)
-  for (int64_t first = 0; first < self->values; first += STRIP_VALUES)
-    largest = fmaxf(largest, stage_strip(self, samples, frames, first));
+#pragma omp parallel for
+  for (int64_t i = 0; i < frames * config->waves * config->elements; i++) {
+    float *trace = self->staged + 2 * i * self->gate.count;
+    decode(config->type, samples, i * config->samples + self->gate.first, self->gate.count, trace);
+    if (self->transform) shape_trace(self, i, trace);
+  }
+  float largest = largest_staged(self, frames);
   if (isinf(largest)) return FAIL(RYLE_BAD_DATA, "a sample is NaN or infinite");
+  TRY(clutter_remove(&self->clutter, NULL, self->staged, frames));
+  if (config->clutter) largest = largest_staged(self, frames);
 
-  float scale = half_scale(largest * (double)(self->transform ? config->samples : 1));
+  float scale = half_scale(largest);
   self->scale = scale;
   int64_t floats = 2 * frames * self->values;
 #pragma omp parallel for

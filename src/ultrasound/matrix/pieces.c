@@ -1,9 +1,9 @@
-#include "ultrasound/pieces.h"
+#include "ultrasound/matrix/pieces.h"
 
 #include "core/arguments.h"
 #include "core/integers.h"
 #include "echo_model/echo_model_abi.h"
-#include "ultrasound/half_scale.h"
+#include "ultrasound/matrix/half_scale.h"
 
 #include <stdlib.h>
 
@@ -12,9 +12,7 @@ static const int64_t USUAL_CPU_BYTES = 64 << 20, USUAL_CPU_PIXELS = 256;
 static const int64_t TRANSFER_BYTES = 32 << 20, MOST_BEAMS = 1 << 24;
 enum { TRANSPOSED_PIXELS = 32 };
 
-static ryle_type row_type(const matrix_pieces *self) {
-  return self->model ? self->config->precision : RYLE_CF32;
-}
+static ryle_type row_type(const matrix_pieces *self) { return self->model ? RYLE_CI1 : RYLE_CF32; }
 
 static void free_piece(matrix_pieces *self) {
   ryle_beamformer_destroy(self->beamformer);

@@ -1,23 +1,29 @@
-/* NumPy arrays of any shape and numeric type, read from .npy files as floats.
+/* Arrays of any shape and numeric type, read as floats from .npy, MATLAB 7.3, UFF and HDF5 files.
  * Recordings that stream in time go through ryle/reader.h instead.
  *
  * libryle-io exports these for `ryle ultrasound` alone: the header is not installed. */
-#ifndef RYLE_FORMATS_NPY_ARRAY_H
-#define RYLE_FORMATS_NPY_ARRAY_H
+#ifndef RYLE_FORMATS_ARRAYS_ARRAY_H
+#define RYLE_FORMATS_ARRAYS_ARRAY_H
 
 #include <ryle/samples.h>
 
 typedef struct ryle_array ryle_array;
+
+enum { RYLE_ARRAY_NAME_BYTES = 128 };
 
 typedef struct {
   size_t size;
   int32_t rank;
   int64_t shape[RYLE_MAX_RANK];
   bool is_complex;
+  bool is_matlab; /* the axes are then in MATLAB's order, so the first is stored fastest */
+  bool is_uff;
+  char name[RYLE_ARRAY_NAME_BYTES]; /* in an HDF5 file; for UFF, that of its channel data */
 } ryle_array_info;
 
-/* Maps the file into memory, so it may be larger than that. An empty array is refused. */
-RYLE_API ryle_status ryle_array_open(const char *path, ryle_array **array);
+/* The file may be larger than memory, and its path must outlive the array. `variable` is optional,
+ * and chooses among an HDF5 file's arrays. An empty array is refused. */
+RYLE_API ryle_status ryle_array_open(const char *path, const char *variable, ryle_array **array);
 RYLE_API void ryle_array_close(ryle_array *array);
 RYLE_API ryle_status ryle_array_describe(const ryle_array *array, ryle_array_info *info);
 

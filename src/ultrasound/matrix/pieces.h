@@ -1,6 +1,6 @@
 /* The matrix times the frames, in as few pieces of pixels as the device's memory allows. */
-#ifndef RYLE_ULTRASOUND_PIECES_H
-#define RYLE_ULTRASOUND_PIECES_H
+#ifndef RYLE_ULTRASOUND_MATRIX_PIECES_H
+#define RYLE_ULTRASOUND_MATRIX_PIECES_H
 
 #include <ryle/beamformer.h>
 #include <ryle/echo_model.h>
