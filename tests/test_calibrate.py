@@ -103,15 +103,15 @@ def test_a_table_on_the_standard_output_is_alone_there(ryle):
 
 
 @pytest.mark.parametrize(("name", "value"), [("flags", True), ("visdata", 0)])
-def test_without_autocorrelations_the_noise_is_unknown(ryle, name, value):
-    observe(ryle, np.zeros(5))
+def test_without_autocorrelations_a_deaf_antenna_is_still_flagged(ryle, name, value):
+    observe(ryle, np.zeros(5), GAINS * [[1], [1], [1], [1], [0]])
     with judge("h5py").File(ryle.folder / "v.uvh5", "r+") as file:
         values = file["Data"][name][()]
         values[file["Header/ant_1_array"][()] == file["Header/ant_2_array"][()]] = value
         file["Data"][name][...] = values
-    np.testing.assert_allclose(solve(ryle), normalised(GAINS), atol=0.01)
+    np.testing.assert_allclose(solve(ryle), [*normalised(GAINS[:4]), [0, 0]], atol=0.01)
     done = ryle("calibrate", "v.uvh5")
-    assert "only noise" in done.stderr
+    assert "starting at A4" in done.stderr
     assert {line.split()[2] for line in done.stdout.splitlines()[1:]} == {"-"}
 
 
@@ -147,3 +147,56 @@ def test_a_file_that_pyuvdata_has_renumbered_and_conjugated(ryle):
     data.baseline_array = data.antnums_to_baseline(data.ant_1_array, data.ant_2_array)
     data.write_uvh5(ryle.folder / "v.uvh5", clobber=True)
     np.testing.assert_allclose(solve(ryle, "--az-el", "200,50"), normalised(GAINS), atol=0.01)
+
+
+def correlate_inputs(ryle, x):
+    """Of [time][receiver]."""
+    raw, _ = save(ryle.folder / "x.raw", x[..., None, None])
+    write_antennas(ryle.folder, noise(1, x.shape[1], 3, real=True))
+    facts = ("--rate", RATE, "--frequency", FREQUENCY, "--start", START, *ON_SKY, "--channels", 16)
+    ryle("correlate", *raw, *facts, "--integrate", "4ms", "--device", "cpu", "-o", "v.uvh5")
+
+
+@pytest.mark.parametrize("fault", ["late", "drifting", "apart"])
+def test_inputs_that_do_not_fit_are_flagged_and_the_rest_are_right(ryle, fault):
+    times, gains = 1 << 15, np.resize(GAINS, 7)
+    x = noise(4, times, 1) * gains
+    if fault == "late":
+        turns = np.outer(np.fft.fftfreq(times), [1.4, 0.5])
+        x[:, 5:] = np.fft.ifft(np.fft.fft(x[:, 5:], axis=0) * np.exp(-2j * np.pi * turns), axis=0)
+    elif fault == "drifting":
+        x[:, 5:] *= np.exp(2j * np.pi * np.outer(np.arange(times) / times, [0.6, -1.3]))
+    else:
+        x[:, 5:] = noise(5, times, 1)
+    correlate_inputs(ryle, x + 0.3 * noise(6, *x.shape))
+    for options in [(), ("--phases-only",)]:
+        expected = normalised(gains[:5] / (abs(gains[:5]) if options else 1))
+        found = solve(ryle, *options, pols=1)[:, 0]
+        np.testing.assert_allclose(found, [*expected, 0, 0], atol=0.02)
+    assert "starting at A5" in ryle("calibrate", "v.uvh5").stderr
+
+
+def test_two_sources_of_like_brightness_give_no_gains(ryle):
+    phases = np.exp(2j * np.pi * np.arange(8) / 8)
+    correlate_inputs(ryle, noise(4, 1 << 15, 1) + 0.9 * noise(5, 1 << 15, 1) * phases)
+    assert "explains only" in ryle("calibrate", "v.uvh5", "-o", "gains.csv", status=1).stderr
+    assert not (ryle.folder / "gains.csv").exists()
+
+
+def test_a_faint_source_of_any_spectrum_and_light_curve_passes(ryle):
+    times = 1 << 16
+    source = np.fft.ifft(np.fft.fft(noise(4, times)) * (np.arange(times) < times / 3))
+    source *= 0.3 * (np.arange(times) > times / 2)
+    correlate_inputs(ryle, source[:, None] + noise(5, times, 24))
+    np.testing.assert_allclose(solve(ryle, "--phases-only", pols=1), 1, atol=0.35)
+
+
+def test_the_satellites_that_tart_sees_are_not_one_source(ryle, shared_data):
+    tart = shared_data / "tart"
+    raw = "--type i1 --msb-first --offset 6176 --axes receiver=24,time=1048576 --rate 16.368MHz"
+    sky = "--frequency 1575.42MHz --start 2026-06-12T11:20:40 --site=-18.8971446,47.5551677,1280"
+    options = (*raw.split(), *sky.split(), "--antennas", tart / "antennas.csv", "--channels", 32)
+    ryle("correlate", tart / "mg-tana-raw.hdf", *options, "--taps", 1, "-o", "v.uvh5")
+    assert (
+        "explains only" in ryle("calibrate", "v.uvh5", "--source", "0.635,0.370", status=1).stderr
+    )

@@ -46,25 +46,29 @@ static ryle_status place_source(const invocation *call, settings *chosen) {
 
 typedef struct {
   const char *name, *pol;
-  double amplitude, phase, snr;
+  double amplitude, phase, snr, explained;
 } input_gain;
 
 static input_gain gain_of(const ryle_calibration *found, int64_t input) {
   double real = found->gains[2 * input], imag = found->gains[2 * input + 1];
   double amplitude = hypot(real, imag);
   return (input_gain){found->names[input / found->polarizations],
-                      input % found->polarizations ? "y" : "x", amplitude,
-                      amplitude > 0 ? atan2(imag, real) : 0, found->snr[input]};
+                      input % found->polarizations ? "y" : "x",
+                      amplitude,
+                      amplitude > 0 ? atan2(imag, real) : 0,
+                      found->snr[input],
+                      found->explained[input]};
 }
 
 static ryle_status report_json(const invocation *call, const ryle_calibration *found) {
   json_t *list = json_array();
   for (int64_t i = 0; i < found->receivers * found->polarizations; i++) {
     input_gain gain = gain_of(found, i);
-    json_array_append_new(list, json_pack("{so sI sb sf sf so}", "name", json_text(gain.name),
+    json_array_append_new(list, json_pack("{so sI sb sf sf so so}", "name", json_text(gain.name),
                                           "pol", (json_int_t)(i % found->polarizations), "found",
                                           gain.amplitude > 0, "amplitude", gain.amplitude,
-                                          "phase_rad", gain.phase, "snr", json_number(gain.snr)));
+                                          "phase_rad", gain.phase, "snr", json_number(gain.snr),
+                                          "explained", json_number(gain.explained)));
   }
   return print_json(json_pack("{so sb so}", "output", json_text(call->output), "interrupted",
                               interrupted(), "gains", list));
@@ -85,35 +89,33 @@ static void report_text(FILE *to, const ryle_calibration *found) {
   }
 }
 
-static void warn_of_silence(const ryle_calibration *found) {
-  int64_t silent = 0, first = 0;
-  for (int64_t i = found->receivers * found->polarizations - 1; i >= 0; i--)
-    if (gain_of(found, i).amplitude == 0) {
-      silent++;
-      first = i;
-    }
-  if (silent)
+/* Of the inputs that have no gain: those that have a signal, or the others. */
+static void warn_of_flags(const ryle_calibration *found, bool with_signal) {
+  int count = 0;
+  input_gain first = {0};
+  for (int64_t i = found->receivers * found->polarizations - 1; i >= 0; i--) {
+    input_gain gain = gain_of(found, i);
+    if (gain.amplitude > 0 || (gain.explained < 0.75) != with_signal) continue;
+    count++;
+    first = gain;
+  }
+  if (count && with_signal)
+    ryle_warn("inputs that do not fit get an amplitude of 0, which flags them: %d, starting at %s, "
+              "of whose signal the source explains %.0f%%. A wrong delay does that, or a signal of "
+              "their own",
+              count, first.name, 100 * first.explained);
+  else if (count)
     ryle_warn("inputs that share no signal with the others get an amplitude of 0, which flags "
               "them: %d, starting at %s",
-              (int)silent, gain_of(found, first).name);
-}
-
-static void warn_of_unknown_noise(const ryle_calibration *found) {
-  for (int64_t i = 0; i < found->receivers * found->polarizations; i++) {
-    if (!isnan(found->snr[i])) continue;
-    ryle_warn("inputs without an autocorrelation get a gain even if they hold only noise, "
-              "starting at %s",
-              gain_of(found, i).name);
-    return;
-  }
+              count, first.name);
 }
 
 static ryle_status finish(const invocation *call, const ryle_calibration *found) {
   if (found->phased && option_given(call, "az-el"))
     return FAIL(RYLE_INVALID, "--az-el is for a drift scan, and %s has a phase centre",
                 call->arguments[0]);
-  warn_of_silence(found);
-  warn_of_unknown_noise(found);
+  warn_of_flags(found, false);
+  warn_of_flags(found, true);
   ryle_shape shape = {.receivers = found->receivers, .polarizations = found->polarizations};
   if (call->output)
     TRY(ryle_gains_write(call->output, call->force, found->names, shape, found->gains));

@@ -25,15 +25,22 @@ typedef struct {
   size_t size;
   int64_t receivers, polarizations;
   const char *const *names;
-  const float *gains; /* [receiver][pol], complex; 0 where the signal-to-noise ratio is below 5 */
+  /* [receiver][pol], complex. 0 where the signal-to-noise ratio is below 5, or the fit explains
+   * under three quarters of the signal. */
+  const float *gains;
   /* [receiver][pol]: the source's signal on the input's baselines over their thermal noise. NaN if
    * the file has no autocorrelations to tell that noise. */
   const double *snr;
   bool phased; /* the file has a phase centre */
+  /* [receiver][pol]: the share of the signal on the input's baselines that the fit explains, in
+   * each part of the band and of the file. It is 1 if noise accounts for the rest, and NaN without
+   * a signal. */
+  const double *explained;
 } ryle_calibration;
 
 /* A least-squares fit to the cross-correlations of the parallel hands. Each polarisation is fitted
- * alone, so the phase between them stays unknown. RYLE_BAD_DATA if no two antennas share a signal.
+ * alone, so the phase between them stays unknown. RYLE_BAD_DATA if no two antennas share a signal,
+ * or if half or more of those that do fit badly.
  * Memory grows with the baselines, and not with the file. */
 RYLE_API ryle_status ryle_calibration_from_uvh5(const char *path,
                                                 const ryle_calibration_config *config,

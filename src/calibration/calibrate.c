@@ -13,7 +13,7 @@ typedef struct {
   ryle_calibration view; /* first, so that the caller's pointer is this struct's */
   uvh5_antennas antennas;
   float complex *gains;
-  double *snr;
+  double *snr, *explained;
 } calibration_store;
 
 typedef struct {
@@ -57,14 +57,15 @@ static ryle_status aim(calibrating *job) {
   return RYLE_OK;
 }
 
-static ryle_status add_row(calibrating *job, int64_t row) {
+/* `span` tells which part of the file the row is in. */
+static ryle_status add_row(calibrating *job, int64_t row, int span) {
   const uvh5_reader *reader = &job->reader;
   int64_t ends[2], first = job->config.first_channel;
   for (int end = 0; end < 2; end++)
     TRY(uvh5_find_antenna(&job->store->antennas, reader->antennas[end][row], &ends[end]));
   const double *uvw = reader->uvw + 3 * row, *s = job->towards;
   double lead = (uvw[0] * s[0] + uvw[1] * s[1] + uvw[2] * s[2]) / RYLE_SPEED_OF_LIGHT;
-  baseline_total totals[2] = {0};
+  baseline_total totals[2][FIT_BANDS] = {0};
   for (int64_t channel = first; channel < first + job->config.channels; channel++) {
     double complex turn = cexp(-2 * M_PI * I * lead * reader->frequencies[channel]);
     for (int64_t pol = 0; pol < job->store->view.polarizations; pol++) {
@@ -74,13 +75,15 @@ static ryle_status add_row(calibrating *job, int64_t row) {
           weight * turn *
           (reader->visibilities[2 * index] + I * reader->visibilities[2 * index + 1]);
       if (reader->flags[index] || weight <= 0 || !isfinite(creal(term) + cimag(term))) continue;
-      totals[pol].sum += term;
-      totals[pol].weight += weight;
+      baseline_total *total = &totals[pol][(channel - first) * FIT_BANDS / job->config.channels];
+      total->sum += term;
+      total->weight += weight;
       job->has_data |= ends[0] != ends[1];
     }
   }
   for (int64_t pol = 0; pol < job->store->view.polarizations; pol++)
-    gain_fit_add(&job->fits[pol], ends[0], ends[1], totals[pol]);
+    for (int band = 0; band < FIT_BANDS; band++)
+      gain_fit_add(&job->fits[pol], ends[0], ends[1], band, span, totals[pol][band]);
   return RYLE_OK;
 }
 
@@ -95,7 +98,7 @@ static ryle_status sum_rows(calibrating *job) {
     TRY(uvh5_read_data(reader, first, rows));
     for (int64_t row = 0; row < rows; row++)
       if (reader->centre_ids[row] == reader->centre_id)
-        TRY(add_row(job, row));
+        TRY(add_row(job, row, (int)((first + row) * FIT_SPANS / reader->rows)));
       else
         elsewhere++;
     if (config->progress && !config->progress(config->context, first + rows, reader->rows)) break;
@@ -114,10 +117,31 @@ static ryle_status find_reference(const calibrating *job, const gain_fit *fit, i
     if (name ? strcmp(name, job->store->antennas.names[*found]) != 0 : fit->gains[*found] == 0)
       continue;
     if (fit->gains[*found] != 0) return RYLE_OK;
-    return FAIL(RYLE_BAD_DATA, "the reference, %s, shares no signal with the others", name);
+    return FAIL(RYLE_BAD_DATA, "the reference, %s, %s", name,
+                fit->failed[*found] ? "does not fit the source that the others see"
+                                    : "shares no signal with the others");
   }
   return FAIL(RYLE_INVALID, "%s has no antenna \"%s\"; its first is \"%s\"", job->path, name,
               job->store->antennas.names[0]);
+}
+
+static ryle_status refuse(const calibrating *job) {
+  double explained = 0, failed = 0;
+  for (int64_t pol = 0; pol < job->store->view.polarizations; pol++)
+    for (int64_t i = 0; i < job->fits[pol].antennas; i++) {
+      failed += job->fits[pol].failed[i];
+      explained += job->fits[pol].failed[i] ? job->fits[pol].explained[i] : 0;
+    }
+  static const char advice[] =
+      "if the receivers did not start together, correlate with the `delays` that ryle lags finds";
+  if (failed == 0)
+    return FAIL(RYLE_BAD_DATA, "%s: no two antennas share a signal across the band; %s", job->path,
+                advice);
+  return FAIL(RYLE_BAD_DATA,
+              "%s: one source explains only %.0f%% of the signal in half or more of the inputs, so "
+              "their gains cannot be trusted. It must outshine all else, stay in its place, and "
+              "reach all antennas; %s",
+              job->path, 100 * explained / failed, advice);
 }
 
 static ryle_status solve(calibrating *job) {
@@ -133,13 +157,10 @@ static ryle_status solve(calibrating *job) {
       store->gains[i * pols + pol] =
           (float complex)(i == reference ? cabs(fit->gains[i]) : fit->gains[i] * turn);
       store->snr[i * pols + pol] = fit->snr[i];
+      store->explained[i * pols + pol] = fit->explained[i];
     }
   }
-  if (solved) return RYLE_OK;
-  return FAIL(RYLE_BAD_DATA,
-              "%s: no two antennas share a signal across the band; if the receivers did not start "
-              "together, correlate with the `delays` that ryle lags finds",
-              job->path);
+  return solved ? RYLE_OK : refuse(job);
 }
 
 static ryle_status calibrate(calibrating *job) {
@@ -152,15 +173,18 @@ static ryle_status calibrate(calibrating *job) {
   int64_t antennas = store->antennas.count, pols = store->view.polarizations;
   store->gains = calloc((size_t)antennas, 2 * sizeof *store->gains);
   store->snr = calloc((size_t)antennas, 2 * sizeof *store->snr);
-  if (!store->gains || !store->snr) return OUT_OF_MEMORY();
+  store->explained = calloc((size_t)antennas, 2 * sizeof *store->explained);
+  if (!store->gains || !store->snr || !store->explained) return OUT_OF_MEMORY();
   store->view = (ryle_calibration){.size = sizeof store->view,
                                    .receivers = antennas,
                                    .polarizations = pols,
                                    .names = store->antennas.names,
                                    .gains = (const float *)store->gains,
                                    .snr = store->snr,
+                                   .explained = store->explained,
                                    .phased = job->reader.centre.phased};
   for (int64_t pol = 0; pol < pols; pol++) TRY(gain_fit_allocate(&job->fits[pol], antennas));
+  job->fits[0].efficiency = job->fits[1].efficiency = job->reader.efficiency;
   TRY(sum_rows(job));
   return solve(job);
 }
@@ -190,5 +214,6 @@ void ryle_calibration_free(ryle_calibration *calibration) {
   uvh5_antennas_free(&store->antennas);
   free(store->gains);
   free(store->snr);
+  free(store->explained);
   free(store);
 }
