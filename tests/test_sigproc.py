@@ -118,3 +118,10 @@ def test_your_reads_a_dedispersed_filterbank(tmp_path, bits, parameters, named):
     assert (header.nspectra, header.fch1, header.foff, header.tsamp) == (500, 1400, -1, 1e-3)
     assert header.ra_deg == (pytest.approx(83.5) if named else None)
     np.testing.assert_array_equal(file.get_data(0, 500), data[:, 0])
+
+
+def test_recurring_pulses_get_room(tmp_path):
+    values = np.random.default_rng(6).normal(100, 1, (6000, 1, 64))
+    values[50::100] += 80
+    data = write_bytes(tmp_path, values).astype(float)
+    assert data.max() < 255 and np.corrcoef(data[:, 0, 3], values[:, 0, 3])[0, 1] > 0.999

@@ -13,7 +13,13 @@ static const float POWER_MEAN = 64, POLARISED_MEAN = 128, DEVIATION = 16;
 /* A channel keeps its levels while its Stokes I stays within these. */
 static const double LEAST_MEAN = 36, MOST_MEAN = 144, LEAST_DEVIATION = 6, MOST_DEVIATION = 40;
 
-enum { PRESENT, INSIDE, SQUARES, CHANNEL_SUMS };
+/* A burst is clipped, so that it flattens nothing. Peaks that recur, as a bright pulsar's do, get
+ * room instead, for as long as the noise keeps one code. */
+static const float TOP = 255 - 64, HIGH_PEAK = 1.5f * (255 - 64), HOPELESS_PEAK = 64 * (255 - 64);
+static const float RECURRING_PEAKS = 3, LEAST_ROOM = 1.f / 16;
+static const double QUIET_SECONDS = 20;
+
+enum { PRESENT, INSIDE, SQUARES, HIGHEST, PEAKS, IN_PEAK, CHANNEL_SUMS };
 
 static int64_t column_count(const sigproc_levels *self) {
   return self->parameters * self->channels;
@@ -31,16 +37,21 @@ ryle_status sigproc_levels_init(sigproc_levels *self, const ryle_sigproc_config 
                            .sample_seconds = config->sample_seconds,
                            .followers = calloc(channels, sizeof *self->followers),
                            .factors = calloc(channels, sizeof(float)),
+                           .peaks = calloc(channels, sizeof *self->peaks),
+                           .room = calloc(channels, sizeof(float)),
                            .centres = calloc(columns, sizeof(float)),
                            .means = calloc(columns, sizeof(float)),
                            .sums = calloc(columns + CHANNEL_SUMS * channels, sizeof(float))};
-  bool made = self->followers && self->factors && self->centres && self->means && self->sums;
+  bool made = self->followers && self->peaks && self->room && self->factors && self->centres &&
+              self->means && self->sums;
   return made ? RYLE_OK : OUT_OF_MEMORY();
 }
 
 void sigproc_levels_free(sigproc_levels *self) {
   free(self->followers);
   free(self->factors);
+  free(self->peaks);
+  free(self->room);
   free(self->centres);
   free(self->means);
   free(self->sums);
@@ -48,9 +59,7 @@ void sigproc_levels_free(sigproc_levels *self) {
 
 /* Without branches or calls, so that loops over channels are vectorised. */
 static inline int is_present(float power) { return (power != 0) & (power - power == 0); }
-static inline int fits_byte(float offset) {
-  return (offset > -POWER_MEAN) & (offset < 255 - POWER_MEAN);
-}
+static inline int fits_byte(float offset) { return (offset > -POWER_MEAN) & (offset < TOP); }
 
 /* Sums, in codes from the centre, the values that the present levels can hold. */
 FOR_EACH_CPU static void add_row(const sigproc_levels *self, const float *restrict row) {
@@ -76,6 +85,37 @@ FOR_EACH_CPU static void add_row(const sigproc_levels *self, const float *restri
       sums[first + k] +=
           is_present(row[k]) & fits_byte((row[k] - centres[k]) * factors[k]) ? offset : 0;
     }
+}
+
+/* A peak ends when the power falls below its mean, so that a ragged burst counts once. */
+FOR_EACH_CPU static void count_peaks(const sigproc_levels *self, const float *restrict row) {
+  int64_t count = self->channels;
+  const float *restrict factors = self->factors, *restrict centres = self->centres;
+  float *restrict highest = channel_sums(self, HIGHEST), *restrict peaks =
+                                                             channel_sums(self, PEAKS);
+  float *restrict in_peak = channel_sums(self, IN_PEAK);
+#pragma omp simd
+  for (int64_t k = 0; k < count; k++) {
+    float offset = (row[k] - centres[k]) * factors[k], before = in_peak[k], most = highest[k];
+    float now = offset > HIGH_PEAK ? 1 : offset < 0 ? 0 : before;
+    peaks[k] += now < before ? 1 : 0;
+    in_peak[k] = now;
+    highest[k] = offset > most ? offset : most;
+  }
+}
+
+static void make_room(sigproc_levels *self, int64_t k, double seconds) {
+  high_peaks *own = &self->peaks[k];
+  float highest = channel_sums(self, HIGHEST)[k], room = self->room[k];
+  own->quiet += seconds;
+  if (own->quiet > QUIET_SECONDS) *own = (high_peaks){0};
+  if (channel_sums(self, PEAKS)[k] > 0 && highest < HOPELESS_PEAK)
+    *own = (high_peaks){own->count + channel_sums(self, PEAKS)[k], fmaxf(own->highest, highest), 0};
+  if (own->count < RECURRING_PEAKS)
+    self->room[k] = 1;
+  else if (own->highest * room > TOP || room == 0)
+    self->room[k] = fmaxf(0.8f * TOP / own->highest, LEAST_ROOM);
+  self->changes += room != 0 && self->room[k] != room;
 }
 
 /* Of a Stokes I whose mean is so many codes from the centre. */
@@ -113,13 +153,15 @@ static void follow_channel(sigproc_levels *self, int64_t k, const float *rows, i
   level_fit fit = fit_of((power.mean - self->centres[k]) * factor, power.deviation * factor);
   if (power.deviation == 0 || !level_has_moved(&self->followers[k], fit, seconds)) return;
   self->changes += factor != 0;
+  self->peaks[k] = (high_peaks){0};
+  self->room[k] = 0;
   self->factors[k] = (float)fmin(DEVIATION / power.deviation, 0x1p126);
   for (int64_t column = k; column < columns; column += self->channels)
     self->centres[column] = self->means[column];
 }
 
 void sigproc_levels_follow(sigproc_levels *self, const float *rows, int64_t times, int64_t fresh) {
-  for (float *sum = self->sums; sum < channel_sums(self, CHANNEL_SUMS); sum++) *sum = 0;
+  for (float *sum = self->sums; sum < channel_sums(self, IN_PEAK); sum++) *sum = 0;
   for (int64_t t = 0; t < times; t++) add_row(self, rows + t * column_count(self));
   self->incomplete = false;
   for (int64_t k = 0; k < self->channels; k++) {
@@ -134,13 +176,15 @@ FOR_EACH_CPU static int encode_bytes(const sigproc_levels *self, const float *re
   const float *restrict values = powers + first_column, *restrict factors = self->factors;
   const float *restrict centres = self->centres + first_column;
   const float *restrict means = self->means + first_column;
+  const float *restrict room = self->room;
   float middle = (first_column ? POLARISED_MEAN : POWER_MEAN) + 0.5f;
   int64_t count = self->channels;
   int saturated = 0;
 #pragma omp simd reduction(+ : saturated)
   for (int64_t k = 0; k < count; k++) {
     float value = values[k], mean = means[k];
-    float level = middle + ((is_present(powers[k]) ? value : mean) - centres[k]) * factors[k];
+    float level =
+        middle + ((is_present(powers[k]) ? value : mean) - centres[k]) * factors[k] * room[k];
     saturated += (level < 0) | (level >= 256);
     level = level > 0 ? level : 0;
     bytes[k] = (uint8_t)(int)(level < 255 ? level : 255);
@@ -152,6 +196,9 @@ const void *sigproc_levels_encode(sigproc_levels *self, const float *rows, int64
                                   void *buffer) {
   int64_t columns = column_count(self);
   self->values += times * columns;
+  for (int64_t t = 0; self->bytes && t < times; t++) count_peaks(self, rows + t * columns);
+  for (int64_t k = 0; self->bytes && k < self->channels; k++)
+    make_room(self, k, (double)times * self->sample_seconds);
   if (!self->bytes && !self->incomplete) return rows;
   for (int64_t t = 0; t < times; t++, rows += columns)
     for (int64_t first = 0; first < columns; first += self->channels) {

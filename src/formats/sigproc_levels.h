@@ -10,15 +10,23 @@
 
 enum { LEVEL_TIMES = 32 }; /* the fewest values that tell a level */
 
+/* Peaks too high for a channel's bytes, since they were last absent for long. */
+typedef struct {
+  float count, highest; /* the second in codes above the centre */
+  double quiet;         /* seconds since the latest */
+} high_peaks;
+
 typedef struct {
   bool bytes;
   int64_t parameters, channels;
   double sample_seconds;
   level_follower *followers; /* [channel] */
   float *factors;            /* [channel]: codes for each unit; 0 until it has been measured */
+  high_peaks *peaks;         /* [channel] */
+  float *room;               /* [channel]: up to 1; it lowers the factor while high peaks recur */
   float *centres;            /* [column]: what the middle code stands for */
   float *means;              /* [column]: of the latest values */
-  float *sums;               /* [column], and then the channels' counts and squares */
+  float *sums;               /* [column], and then the channels' counts, squares and peaks */
   bool incomplete;           /* the latest rows may lack values */
   int64_t values, saturated, changes;
 } sigproc_levels;
