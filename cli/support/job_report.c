@@ -31,6 +31,12 @@ static void print_stages(FILE *stream, json_t *stages) {
   }
 }
 
+/* The sideband decides the order of the channels, the sign of the phases and the sense of the
+ * dispersion, and nothing in a result shows that it was wrong. */
+static bool sideband_is_assumed(const open_job *opened) {
+  return opened->input.assumed & RYLE_FACT_SIDEBAND;
+}
+
 static json_t *outcome_json(const open_job *opened, const job_outcome *outcome,
                             const ryle_packet_counters *packets, json_t *more) {
   ryle_shape shape = opened->input.shape;
@@ -40,6 +46,7 @@ static json_t *outcome_json(const open_job *opened, const job_outcome *outcome,
                           (json_int_t)shape.receivers, "polarizations",
                           shape.polarizations ? json_integer(shape.polarizations) : json_null(),
                           "stages", stages_json(opened, outcome));
+  json_object_set_new(all, "sideband_assumed", json_boolean(sideband_is_assumed(opened)));
   json_object_update(all, more);
   if (packets) json_object_set_new(all, "packets", packet_counters_json(packets));
   if (opened->team) json_object_set_new(all, "ranks", json_integer(ryle_team_size(opened->team)));
@@ -66,6 +73,9 @@ static ryle_status print_outcome(open_job *opened, const job_outcome *outcome, c
   fprintf(stream, "%s\n", summary);
   if (packets && opened->tells_of_input)
     fprintf(stream, "  %-11s %s\n", "packets", PACKET_SUMMARY(packets));
+  if (sideband_is_assumed(opened) && opened->tells_of_input)
+    fprintf(stream, "  %-11s assumed to be %s, since the input does not tell; --sideband sets it\n",
+            "sideband", opened->input.sideband == RYLE_LOWER_SIDEBAND ? "lower" : "upper");
   json_t *stages = stages_json(opened, outcome);
   print_stages(stream, stages);
   json_decref(stages);
