@@ -130,3 +130,26 @@ def test_mistakes_are_named_and_leave_no_file(tmp_path):
         call("uvh5_write", file, integration)
     call("uvh5_close", file, 0)
     assert read_strictly(path).Ntimes == 1
+
+
+@pytest.mark.parametrize("bits", [1, 2])
+def test_sums_of_few_bits_are_corrected(tmp_path, bits):
+    times, random = 1 << 18, np.random.default_rng(2)
+    shares = np.array([1, 0.9 * np.exp(0.5j), 0.1j])[:, None]
+    x = random.normal(size=(RECEIVERS, times, 2)) @ [1, 1j]
+    x = (shares * x[0] + np.sqrt(1 - abs(shares) ** 2) * x) * [[1], [0.7], [1.5]]
+    parts = np.stack([x.real, x.imag], -1)
+    rounded = np.sign(parts) * np.where((abs(parts) > 1) & (bits == 2), 3.316505, 1) @ [1, 1j]
+    hi, lo = np.tril_indices(RECEIVERS)
+    sums = np.tile((rounded[lo] * rounded[hi].conj()).sum(1), CHANNELS)
+    shape = {"receivers": RECEIVERS, "channels": CHANNELS, "sum_type": type_named("cf64")}
+    file = create(tmp_path / "x.uvh5", CorrelatorConfig(type=type_named(f"ci{bits}"), **shape))
+    call("uvh5_write", file, Integration(visibilities=sums, times=times, seconds=2, tai=NOON))
+    call("uvh5_close", file, 0)
+    data = read_strictly(tmp_path / "x.uvh5")
+    powers = np.array([data.get_data(r, r)[0, 0].real for r in range(RECEIVERS)])
+    np.testing.assert_allclose(powers, (abs(rounded) ** 2).mean(1), rtol=1e-5)
+    found = [data.get_data(0, r)[0, 0] for r in range(RECEIVERS)] / np.sqrt(powers[0] * powers)
+    np.testing.assert_allclose(found, shares[:, 0], atol=0.006)
+    assert "Van Vleck" in data.history
+    assert data.extra_keywords["VANVLECK"] == pytest.approx([0.637, 0.882][bits - 1], abs=1e-3)

@@ -18,12 +18,24 @@ typedef struct {
   double ra, dec; /* ICRS */
 } ryle_direction;
 
+typedef struct {
+  double ut1_utc;          /* UT1 - UTC, in seconds */
+  double polar_x, polar_y; /* polar motion */
+} ryle_orientation;
+
+/* The Earth's orientation at 0 h UTC of each day, as ryle_eop_read gives it. */
+typedef struct {
+  size_t size;
+  int64_t first_day, days; /* the first is an MJD */
+  const ryle_orientation *values;
+} ryle_eop;
+
 /* The Earth's orientation comes from the IERS bulletins. Zeros err by up to 14 arcseconds. */
 typedef struct {
   size_t size;
   ryle_site site;
-  double ut1_utc;          /* UT1 - UTC, in seconds */
-  double polar_x, polar_y; /* polar motion */
+  double ut1_utc, polar_x, polar_y; /* as in ryle_orientation */
+  const ryle_eop *eop;              /* optional; it takes their place */
 } ryle_observer;
 
 /* A direction as seen from the site at one moment. */
@@ -62,6 +74,10 @@ RYLE_API ryle_status ryle_site_from_itrf(const double xyz[3], ryle_site *site);
 RYLE_API void ryle_enu_to_itrf(ryle_site site, const double enu[3], double xyz[3]);
 RYLE_API void ryle_itrf_to_enu(ryle_site site, const double xyz[3], double enu[3]);
 
+/* The observer's own values, or those of its table. RYLE_BAD_DATA outside the table's days. */
+RYLE_API ryle_status ryle_orientation_at(const ryle_observer *observer, ryle_time time,
+                                         ryle_orientation *orientation);
+
 /* A NULL target is the zenith of a drift scan: its axes are exactly east, north and up, its
  * apparent position is the sidereal time and the latitude, and its position angle is 0. */
 RYLE_API ryle_status ryle_observe(const ryle_observer *observer, const ryle_direction *target,
@@ -73,6 +89,15 @@ RYLE_API ryle_status ryle_direction_at(const ryle_observer *observer, const doub
 
 /* The Sun's ICRS direction from the Earth's centre. It moves by 2.5 arcminutes an hour. */
 RYLE_API ryle_status ryle_sun_direction(ryle_time time, ryle_direction *direction);
+
+/* The Sun as a target, which is followed as it moves. It serves wherever a direction is tracked,
+ * but its members are no angles. */
+RYLE_API ryle_direction ryle_sun(void);
+RYLE_API bool ryle_is_sun(ryle_direction direction);
+
+/* Where a target stands at one time: for the Sun as ryle_sun_direction, and else the target. */
+RYLE_API ryle_status ryle_direction_now(ryle_direction target, ryle_time time,
+                                        ryle_direction *direction);
 
 /* Writes polynomials [receiver][pol][terms], lowest power first, of position . w / c: how much
  * earlier than the site each receiver gets the target's signal. That is the delay to apply, as

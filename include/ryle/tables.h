@@ -44,6 +44,10 @@ RYLE_API ryle_status ryle_delays_read(const char *path, const char *const *names
 RYLE_API ryle_status ryle_delays_write(const char *path, bool replace, const char *const *names,
                                        ryle_shape shape, const double *delays);
 
+/* Reads the Earth's orientation from the IERS's finals2000A.all, .data or .daily. */
+RYLE_API ryle_status ryle_eop_read(const char *path, ryle_eop **eop);
+RYLE_API void ryle_eop_free(ryle_eop *eop); /* only what was read */
+
 enum { RYLE_MAX_TABLE_BEAMS = 1 << 20 };
 
 /* Where beams point. */

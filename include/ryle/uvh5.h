@@ -1,6 +1,7 @@
 /* Writes a correlator's sums as UVH5 visibilities. Part of libryle-io.
  *
- * The file gets the means of conj(E1) E2 over the valid samples, as ryle_correlate writes them. */
+ * The file gets the means of conj(E1) E2 over the valid samples, as ryle_correlate writes them.
+ * Those of 1 and 2-bit samples are corrected for their rounding, as Van Vleck showed. */
 #ifndef RYLE_UVH5_H
 #define RYLE_UVH5_H
 
@@ -25,6 +26,7 @@ typedef struct {
   double ut1_utc, polar_x, polar_y;   /* as in ryle_observer */
   const char *feeds; /* a letter for each polarisation: "xy" (the default), "rl", ... */
   const char *telescope, *source, *history;
+  const ryle_eop *eop; /* as in ryle_observer; it is not copied */
 } ryle_uvh5_config;
 
 /* The arrays are host memory, and lie as in ryle_correlator_args. */

@@ -32,6 +32,7 @@ struct uvh5_output {
   int64_t appended_rows; /* by the first append, which sets the size of the arrays' chunks */
   double now[NUMBERS];   /* of the present integration, as is the pointing */
   ryle_pointing pointing;
+  ryle_time ephemeris_end;
 
   int64_t rows, chunk_rows, row_values;
   double numbers[NUMBERS][MOST_CHUNK_ROWS], uvw[MOST_CHUNK_ROWS][3];
@@ -70,10 +71,14 @@ void uvh5_warn_of_shared_places(const ryle_antennas *antennas) {
     }
 }
 
-static ryle_status put_history(hdf5_output *hdf5, const char *history) {
+static ryle_status put_history(hdf5_output *hdf5, const uvh5_header *header) {
+  bool corrected = header->efficiency > 0 && header->efficiency < 1;
+  if (corrected) hdf5_put_number(hdf5, "Header/extra_keywords/VANVLECK", header->efficiency);
   char *text;
-  if (asprintf(&text, "Correlated by Ryle %s.%s%s", ryle_version(), history ? "\n" : "",
-               text_or(history, "")) < 0)
+  if (asprintf(&text, "Correlated by Ryle %s.%s%s%s", ryle_version(),
+               corrected ? " The Van Vleck correction for the samples' quantisation is applied."
+                         : "",
+               header->history ? "\n" : "", text_or(header->history, "")) < 0)
     return OUT_OF_MEMORY();
   hdf5_put_text(hdf5, "Header/history", text);
   free(text);
@@ -135,12 +140,46 @@ static ryle_status put_spectrum(hdf5_output *hdf5, const uvh5_header *header,
 static void put_phase_centre(hdf5_output *hdf5, const uvh5_header *header) {
   const ryle_direction *centre = header->phase_centre;
   hdf5_put_integer(hdf5, "Header/Nphase", 1);
-  hdf5_put_text(hdf5, CENTRE "cat_name", text_or(header->source, centre ? "target" : "zenith"));
-  hdf5_put_text(hdf5, CENTRE "cat_type", centre ? "sidereal" : "unprojected");
+  bool sun = centre && ryle_is_sun(*centre);
+  hdf5_put_text(hdf5, CENTRE "cat_name",
+                text_or(header->source, sun      ? "Sun"
+                                        : centre ? "target"
+                                                 : "zenith"));
+  hdf5_put_text(hdf5, CENTRE "cat_type", sun ? "ephem" : centre ? "sidereal" : "unprojected");
   hdf5_put_text(hdf5, CENTRE "cat_frame", centre ? "icrs" : "altaz");
+  if (centre) hdf5_put_number(hdf5, CENTRE "cat_epoch", 2000);
+  if (sun) return;
   hdf5_put_number(hdf5, CENTRE "cat_lon", centre ? centre->ra : 0);
   hdf5_put_number(hdf5, CENTRE "cat_lat", centre ? centre->dec : M_PI / 2);
-  if (centre) hdf5_put_number(hdf5, CENTRE "cat_epoch", 2000);
+}
+
+static ryle_status add_sun_point(uvh5_output *file, ryle_time time) {
+  const ryle_observer *observer = &file->header.observer;
+  ryle_pointing pointing = {.size = sizeof pointing};
+  ryle_direction seen;
+  double jd[2];
+  TRY(ryle_time_to_jd(time, jd));
+  TRY(ryle_observe(observer, file->header.phase_centre, time, &pointing));
+  TRY(ryle_direction_at(observer, pointing.axes[2], time, &seen));
+  hdf5_shape one = {1, {1}};
+  hdf5_append(file->hdf5, CENTRE "cat_times", HDF5_F64, one, &(double){jd[0] + jd[1]});
+  hdf5_append(file->hdf5, CENTRE "cat_lon", HDF5_F64, one, &seen.ra);
+  hdf5_append(file->hdf5, CENTRE "cat_lat", HDF5_F64, one, &seen.dec);
+  file->ephemeris_end = time;
+  return RYLE_OK;
+}
+
+/* Puts what depends on the time into the header. An ephemeris always reaches past the latest. */
+static ryle_status describe_sky_at(uvh5_output *file, ryle_time time) {
+  static const double EPHEMERIS_SECONDS = 120;
+  ryle_orientation earth;
+  TRY(ryle_orientation_at(&file->header.observer, time, &earth));
+  if (!file->integrations && earth.ut1_utc != 0)
+    hdf5_put_number(file->hdf5, "Header/dut1", earth.ut1_utc);
+  if (!file->header.phase_centre || !ryle_is_sun(*file->header.phase_centre)) return RYLE_OK;
+  if (file->integrations && ryle_time_difference(time, file->ephemeris_end) < 0) return RYLE_OK;
+  if (!file->integrations) TRY(add_sun_point(file, time));
+  return add_sun_point(file, ryle_time_add(time, EPHEMERIS_SECONDS));
 }
 
 ryle_status uvh5_output_create(const char *path, bool replace, const uvh5_header *header,
@@ -160,13 +199,11 @@ ryle_status uvh5_output_create(const char *path, bool replace, const uvh5_header
 
   TRY(hdf5_output_create(path, replace, &made->hdf5));
   hdf5_put_text(made->hdf5, "Header/version", "1.2");
-  TRY(put_history(made->hdf5, header->history));
+  TRY(put_history(made->hdf5, header));
   /* The products lie in the standard order, which does not tell the recording's. */
   if (header->feeds) hdf5_put_text(made->hdf5, "Header/extra_keywords/FEEDS", header->feeds);
   hdf5_put_text(made->hdf5, "Header/vis_units", "uncalib");
   hdf5_put_text(made->hdf5, "Header/timesys", "UTC");
-  if (header->observer.ut1_utc != 0)
-    hdf5_put_number(made->hdf5, "Header/dut1", header->observer.ut1_utc);
   hdf5_put(made->hdf5, "Header/blts_are_rectangular", HDF5_BOOL, (hdf5_shape){0}, &(bool){true});
   hdf5_put(made->hdf5, "Header/time_axis_faster_than_bls", HDF5_BOOL, (hdf5_shape){0},
            &(bool){false});
@@ -220,6 +257,7 @@ static ryle_status begin_integration(uvh5_output *file, ryle_time midpoint, doub
   TRY(reserve_rows(file, baseline_count(file)));
   file->pointing.size = sizeof file->pointing;
   TRY(ryle_observe(&file->header.observer, file->header.phase_centre, midpoint, &file->pointing));
+  TRY(describe_sky_at(file, midpoint));
   file->now[TIME] = jd[0] + jd[1];
   file->now[SECONDS] = seconds;
   file->now[APPARENT_RA] = file->pointing.apparent_ra;

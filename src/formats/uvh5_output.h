@@ -10,7 +10,8 @@
 
 typedef struct uvh5_output uvh5_output;
 
-/* The antennas' count and positions, and the phase centre, must outlive the file. */
+/* The antennas' count and positions, the phase centre and the observer's table must outlive the
+ * file. */
 typedef struct {
   const char *telescope, *source, *history; /* optional */
   const ryle_antennas *antennas;
@@ -22,6 +23,7 @@ typedef struct {
   int64_t polarizations;
   const char *feeds;  /* as in ryle_uvh5_config */
   bool parallel_only; /* the cross-hand products are left out */
+  double efficiency;  /* van_vleck_efficiency, if the rows are corrected; else 0 or 1 */
 } uvh5_header;
 
 typedef struct {

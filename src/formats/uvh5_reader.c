@@ -31,7 +31,7 @@ static void read_telescope(uvh5_reader *reader) {
   char frame[8];
   hdf5_text(reader->file, "Header/telescope_frame", frame, sizeof frame);
   if (!strcmp(frame, "mcmf")) reader->observer.site.latitude = NAN; /* that is on the Moon */
-  double efficiency = hdf5_number(reader->file, "Header/extra_keywords/VANVLECK_EFFICIENCY");
+  double efficiency = hdf5_number(reader->file, "Header/extra_keywords/VANVLECK");
   reader->efficiency = efficiency > 0 && efficiency <= 1 ? efficiency : 1;
 }
 

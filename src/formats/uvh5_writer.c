@@ -2,6 +2,7 @@
 #include "core/arguments.h"
 #include "core/integers.h"
 #include "formats/uvh5_output.h"
+#include "formats/van_vleck.h"
 
 #include <ryle/uvh5.h>
 
@@ -16,6 +17,8 @@ struct ryle_uvh5 {
   double *positions;
   ryle_direction phase_centre;
   ryle_uvh5_integration latest;
+  van_vleck *rounding;   /* NULL unless the samples have 1 or 2 bits */
+  quantiser *quantisers; /* [channel][receiver][pol] */
 };
 
 static int64_t index_of(const ryle_correlator_config *config, int64_t lo, int64_t hi, int64_t p,
@@ -28,24 +31,56 @@ static int64_t index_of(const ryle_correlator_config *config, int64_t lo, int64_
          (config->conjugation == RYLE_CONJUGATE_LO ? q * pols + p : p * pols + q);
 }
 
+static int64_t count_at(const ryle_uvh5 *file, int64_t channel, int64_t index) {
+  const ryle_uvh5_integration *given = &file->latest;
+  int64_t first = channel / file->correlator.flag_channels * file->per_channel;
+  return given->counts ? given->counts[first + index] : given->times;
+}
+
+static double complex sum_at(const ryle_uvh5 *file, int64_t channel, int64_t index) {
+  return load_sum(file->latest.visibilities, file->correlator.sum_type,
+                  channel * file->per_channel + index);
+}
+
+static quantiser *quantiser_of(const ryle_uvh5 *file, int64_t channel, int64_t receiver,
+                               int64_t pol) {
+  const ryle_correlator_config *config = &file->correlator;
+  return file->quantisers + (channel * config->receivers + receiver) * config->polarizations + pol;
+}
+
+static void find_quantisers(ryle_uvh5 *file) {
+  const ryle_correlator_config *config = &file->correlator;
+  for (int64_t channel = 0; channel < config->channels; channel++)
+    for (int64_t r = 0; r < config->receivers; r++)
+      for (int64_t p = 0; p < config->polarizations; p++) {
+        int64_t index = index_of(config, r, r, p, p);
+        float complex mean =
+            (float complex)(sum_at(file, channel, index) / (double)count_at(file, channel, index));
+        *quantiser_of(file, channel, r, p) = van_vleck_quantiser(file->rounding, &mean);
+      }
+}
+
 static void fill_row(void *context, int64_t lo, int64_t hi, uvh5_row row) {
   const ryle_uvh5 *file = context;
   const ryle_correlator_config *config = &file->correlator;
   const ryle_uvh5_integration *given = &file->latest;
   int64_t pols = config->polarizations;
   for (int64_t channel = 0; channel < config->channels; channel++) {
-    int64_t first = channel * file->per_channel;
-    int64_t first_count = channel / config->flag_channels * file->per_channel;
     baseline_sums baseline;
     for (int64_t p = 0, product = 0; p < pols; p++)
       for (int64_t q = 0; q < pols; q++, product++) {
         int64_t index = index_of(config, lo, hi, p, q);
-        double complex sum = load_sum(given->visibilities, config->sum_type, first + index);
+        int64_t count = baseline.counts[product] = count_at(file, channel, index);
+        double complex sum = sum_at(file, channel, index);
+        if (file->rounding && count) {
+          float complex mean = (float complex)(sum / (double)count), work[2];
+          van_vleck_correct(file->rounding, quantiser_of(file, channel, lo, p),
+                            quantiser_of(file, channel, hi, q), &mean, work);
+          sum = mean * (double)count;
+        }
         baseline.sums[product] = lo == hi && p == q ? creal(sum)
                                  : file->conjugated ? conj(sum)
                                                     : sum;
-        baseline.counts[product] =
-            given->counts ? given->counts[first_count + index] : given->times;
       }
     uvh5_put_channel(&row, &baseline, (double)given->times);
   }
@@ -126,8 +161,21 @@ static ryle_status take_band(const ryle_uvh5_config *config, uvh5_header *header
   return check_positive("channel_width", header->channel_width);
 }
 
+static ryle_status take_rounding(ryle_uvh5 *file) {
+  const ryle_correlator_config *config = &file->correlator;
+  if (!config->type) return RYLE_OK;
+  van_vleck_config rounding = {
+      .format = {config->type, config->encoding, config->order}, .level = 1, .channels = 1};
+  TRY(van_vleck_create(&rounding, &file->rounding));
+  if (!file->rounding) return RYLE_OK;
+  file->quantisers = calloc((size_t)(config->channels * config->receivers * config->polarizations),
+                            sizeof *file->quantisers);
+  return file->quantisers ? RYLE_OK : OUT_OF_MEMORY();
+}
+
 static ryle_status prepare(ryle_uvh5 *file, const char *path, const ryle_uvh5_config *config) {
   TRY(take_correlator(file, config));
+  TRY(take_rounding(file));
   TRY(take_antennas(file, config->antennas));
   if (config->phase_centre) file->phase_centre = *config->phase_centre;
   uvh5_header header = {
@@ -136,12 +184,13 @@ static ryle_status prepare(ryle_uvh5 *file, const char *path, const ryle_uvh5_co
       .history = config->history,
       .antennas = &file->antennas,
       .observer = {sizeof header.observer, *file->antennas.site, config->ut1_utc, config->polar_x,
-                   config->polar_y},
+                   config->polar_y, config->eop},
       .phase_centre = config->phase_centre ? &file->phase_centre : NULL,
       .channels = file->correlator.channels,
       .polarizations = file->correlator.polarizations,
       .feeds = config->feeds,
       .parallel_only = file->correlator.products == RYLE_PARALLEL,
+      .efficiency = van_vleck_efficiency(file->rounding),
   };
   TRY(take_band(config, &header));
   uvh5_warn_of_shared_places(header.antennas);
@@ -175,6 +224,7 @@ ryle_status ryle_uvh5_write(ryle_uvh5 *file, const ryle_uvh5_integration *integr
     return FAIL(RYLE_INVALID, "time is %g s after that of the integration before; it must be later",
                 ryle_time_difference(ours.time, before.time));
   file->latest = ours;
+  if (file->rounding) find_quantisers(file);
   ryle_status status =
       uvh5_write_integration(file->output, ours.time, ours.seconds, fill_row, file);
   if (status) file->latest = before;
@@ -191,6 +241,8 @@ ryle_status ryle_uvh5_close(ryle_uvh5 *file, ryle_status status) {
   if (status == RYLE_OK && !file->latest.times)
     status = FAIL(RYLE_INVALID, "no integration was written, and a UVH5 file needs one");
   status = uvh5_output_close(file->output, status);
+  van_vleck_destroy(file->rounding);
+  free(file->quantisers);
   free(file->positions);
   free(file);
   return status;

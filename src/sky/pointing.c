@@ -37,6 +37,11 @@ static ryle_status check_observer(const ryle_observer *observer) {
 static ryle_status prepare_moment(const ryle_observer *theirs, ryle_time time, moment *now) {
   ryle_observer observer;
   TRY(take_struct("observer", theirs, &observer, sizeof observer));
+  ryle_orientation earth;
+  TRY(ryle_orientation_at(theirs, time, &earth));
+  observer.ut1_utc = earth.ut1_utc;
+  observer.polar_x = earth.polar_x;
+  observer.polar_y = earth.polar_y;
   TRY(check_observer(&observer));
   double utc[2], tai[2], tt[2], ut1[2];
   TRY(ryle_time_to_jd(time, utc));
@@ -64,6 +69,10 @@ static apparent_place place_of(moment *now, double ra, double dec) {
 }
 
 static void point_at(moment *now, ryle_direction target, ryle_pointing *pointing) {
+  /* As seen from the site. The Sun moves too little for its light time to count. */
+  const double *away = now->astrom.eh;
+  if (ryle_is_sun(target))
+    eraC2s((double[]){-away[0], -away[1], -away[2]}, &target.ra, &target.dec);
   apparent_place place = place_of(now, target.ra, target.dec);
   apparent_place north = place_of(now, target.ra, target.dec + 1e-5);
   pointing->apparent_ra = place.ra;
@@ -78,7 +87,7 @@ static void point_at(moment *now, ryle_direction target, ryle_pointing *pointing
 
 ryle_status ryle_observe(const ryle_observer *observer, const ryle_direction *target,
                          ryle_time time, ryle_pointing *pointing) {
-  if (target && !(isfinite(target->ra) && fabs(target->dec) <= M_PI_2))
+  if (target && !ryle_is_sun(*target) && !(isfinite(target->ra) && fabs(target->dec) <= M_PI_2))
     return FAIL(RYLE_INVALID, "the target is %g, %g; it must be in radians", target->ra,
                 target->dec);
   moment now;

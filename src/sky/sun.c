@@ -2,7 +2,21 @@
 #include "core/arguments.h"
 #include "sky/needs_erfa.h"
 
+#include <math.h>
 #include <ryle/sky.h>
+
+/* Code that takes it for an angle gets NaN, and not a wrong direction. */
+ryle_direction ryle_sun(void) { return (ryle_direction){INFINITY, 0}; }
+
+bool ryle_is_sun(ryle_direction direction) {
+  return direction.ra == INFINITY && direction.dec == 0;
+}
+
+ryle_status ryle_direction_now(ryle_direction target, ryle_time time, ryle_direction *direction) {
+  TRY(check_given("direction", direction));
+  *direction = target;
+  return ryle_is_sun(target) ? ryle_sun_direction(time, direction) : RYLE_OK;
+}
 
 #ifdef RYLE_HAVE_ERFA
 #include <erfa.h>
