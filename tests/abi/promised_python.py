@@ -33,6 +33,7 @@ def examples(ryle):
         ryle.Folder(x.real, 8, sample_seconds=1, bins=2),
         ryle.Nudft(x, np.arange(64), [1]),
         ryle.Profiles(x, x),
+        ryle.Ultrasound(x, rate=5e6, frequency=5e6, pitch=3e-4),
         reader,
     ]
 
