@@ -34,6 +34,14 @@ SPELLINGS = {
     "comments": "# surveyed in May\n" + CLEAN.replace("\nA1", " # the middle\n# moved:\nA1"),
     "a title": "The array, as built\n\n" + CLEAN,
     "a header as NumPy writes it": "# " + join(delimiter=" "),
+    "a header after a word": "# Format: Antenna_name east north height\n" + join(ROWS[1:], " "),
+    "unknown columns that start like known ones": join(
+        [[*ROWS[0], "latency", "long_name"]] + [[*row, "1", "x"] for row in ROWS[1:]]
+    ),
+    "CASA's local plane": "# observatory=X\n# coordsys=LOC (local tangent plane)\n# x y z diam pad#\n"
+    + join([[*row[1:], "12.", row[0]] for row in ROWS[1:]], "\t"),
+    "the same round its centre, with pads and names": f"# COFA={SITE[1]},{SITE[0]}\n#coordsys = LOC\n"
+    + join([[*row[1:], "12.", "pad", row[0]] for row in ROWS[1:]], " "),
     "numbered rows": join(
         [[str(n), *ROWS[i]] for n, i in [("receiver", 0), (2, 3), (0, 1), (1, 2)]]
     ),
@@ -66,14 +74,50 @@ def test_each_spelling_gives_the_same_array(ryle, to_uvh5, spelling):
     check_array(ryle)
 
 
-def test_itrf_positions_from_astropy(ryle, to_uvh5):
-    site = judge("astropy.coordinates").EarthLocation.from_geodetic(SITE[1], SITE[0], SITE[2])
+def on_earth():
+    """For each antenna, its number and name, and its place in each of astropy's ways."""
+    location = judge("astropy.coordinates").EarthLocation
+    site = location.from_geodetic(SITE[1], SITE[0], SITE[2])
     lat, lon = np.radians(SITE[:2])
     east = np.array([-np.sin(lon), np.cos(lon), 0])
     up = np.array([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])
-    xyz = [part.value for part in site.geocentric] + POSITIONS @ [east, np.cross(up, east), up]
-    to_uvh5("name,x,y,z\n" + "".join(f"A{i},{x},{y},{z}\n" for i, (x, y, z) in enumerate(xyz)))
+    for i, offset in enumerate(POSITIONS @ [east, np.cross(up, east), up]):
+        xyz = [part.value for part in site.geocentric] + offset
+        place = location.from_geocentric(*xyz, unit="m")
+        angles = {"lat": place.lat.deg, "lon": place.lon.deg, "h": place.height.value}
+        angles["dms"] = place.lat.to_string(sep=":", precision=10) + "N"
+        angles["west"] = -place.lon.deg
+        lengths = dict(zip(["x", "y", "z", "dx", "dy", "dz"], [*xyz, *offset], strict=True))
+        yield {"i": i, "name": f"A{i}", **angles, **lengths}
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("name,x,y,z", "{name},{x},{y},{z}"),
+        ("", "{x} {y} {z} 13.5 {name} ALT-AZ"),
+        ("#X Y Z dish_diam station mount", "{x} {y} {z} 13.5 {name} ALT-AZ"),
+        ("# coordsys=XYZ\n# x y z diam", "{x:+}\t{y:+}\t{z:+}  25.  {name}"),
+        ("", "{name},{x},{y},{z}"),
+        ("", "{i} {name} {x} {y} {z} -0.01 0.02 0.01"),
+        ("name,number,dx,dy,dz", "{name},{i},{dx},{dy},{dz}"),
+        ("Station;Latitude (deg);Longitude (deg);Height (m)", "{name};{lat};{lon};{h}"),
+        ("name lon_w lat alt", "{name} {west} {dms} {h}"),
+    ],
+)
+def test_positions_as_observatories_publish_them(ryle, to_uvh5, header, row):
+    to_uvh5("\n".join([header, *(row.format(**antenna) for antenna in on_earth())]))
     check_array(ryle)
+
+
+def test_antennas_without_names_get_numbers(ryle):
+    rows = ("{x} {y} {z} 12".format(**antenna) for antenna in on_earth())
+    (ryle.folder / "a.cfg").write_text("\n".join(rows))
+    ryle("simulate", "--antennas", "a.cfg", "--samples", 64, "-o", "x.dada")
+    ryle("correlate", "x.dada", "--antennas", "a.cfg", "--device", "cpu", "-o", "x.uvh5")
+    with judge("h5py").File(ryle.folder / "x.uvh5") as file:
+        assert list(file["Header/antenna_names"]) == [b"0", b"1", b"2"]
+        assert file["Header/latitude"][()] == pytest.approx(SITE[0], abs=0.01)
 
 
 @pytest.mark.parametrize(
@@ -92,6 +136,12 @@ def test_itrf_positions_from_astropy(ryle, to_uvh5):
         (CLEAN.replace("east,north,up", "x,y,z"), "not ITRF"),
         (CLEAN.replace("east", "east_miles"), "no known unit"),
         (join([ROWS[0], ["", "m", "(m)", "[m]"], *ROWS[1:]]), "line 2: units belong in"),
+        ("# coordsys=UTM\n397512.9 4126053.8 2200 10.4\n", "coordsys is UTM"),
+        ("# coordsys=LOC\n1 2 3 12\n1 2 12\n", "line 3: there are 3 values, but the row in line 2"),
+        ("# x y z delay_m\n3828700 442400 5064900 3\n", "no known unit"),
+        ("name,lat,lon\nA,52,6\n", "no column altitude"),
+        ("name,lat,lon,height\nA,116.7,-26.7,377\n", "line 2: a latitude of 116.7"),
+        ("lat,lon,height\n-30,21,0\n-30,21,1\n-30,21,2\n", "km from the nearest antenna"),
         (join(ROWS[:3]), "2 antennas"),
         (CLEAN + "Total,-222.375,197.75,1.75\n", "4 antennas"),
     ],

@@ -1,34 +1,18 @@
 /* The table of antennas. */
 #include "core/arguments.h"
-#include "formats/tables/table.h"
+#include "formats/tables/antenna_columns.h"
 
 #include <locale.h>
 #include <math.h>
 #include <ryle/correlator.h>
 #include <ryle/tables.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 static const double FARTHEST_METRES = 2e7, LONGEST_CABLE_SECONDS = 0.01;
 
-static const table_unit METRES[] = {{"", 1},       {"m", 1},       {"metres", 1},
-                                    {"meters", 1}, {"km", 1e3},    {"cm", 1e-2},
-                                    {"mm", 1e-3},  {"ft", 0.3048}, {NULL, 0}};
-
-enum { NAME, RECEIVER, EAST, NORTH, UP, X, Y, Z, DELAY, DELAY_X, DELAY_Y, COLUMN_COUNT };
-
-static const table_column COLUMNS[COLUMN_COUNT] = {
-    [NAME] = NAME_COLUMN,
-    [RECEIVER] = RECEIVER_COLUMN,
-    [EAST] = {{"east", "e", "easting"}, METRES},
-    [NORTH] = {{"north", "n", "northing"}, METRES},
-    [UP] = {{"up", "u", "height"}, METRES},
-    [X] = {{"x", "itrfx", "ecefx"}, METRES},
-    [Y] = {{"y", "itrfy", "ecefy"}, METRES},
-    [Z] = {{"z", "itrfz", "ecefz"}, METRES},
-    [DELAY] = {{"delay", "cabledelay"}, TIME_UNITS},
-    [DELAY_X] = {{"delayx", "cabledelayx"}, TIME_UNITS},
-    [DELAY_Y] = {{"delayy", "cabledelayy"}, TIME_UNITS},
-};
+/* A site may lie this far from the nearest antenna, or as far as the array is wide. */
+static const double NEAR_METRES = 1e4;
 
 typedef struct {
   ryle_antennas view; /* first, so that the caller's pointer is this struct's */
@@ -46,8 +30,12 @@ static bool is_printable_utf8(const char *text) {
   return valid;
 }
 
+/* Antennas without names get their numbers. */
 static ryle_status read_name(const table *rows, antenna_store *store, int64_t receiver) {
-  const char *name = table_text(rows, table_has(rows, NAME) ? NAME : RECEIVER);
+  char number[24];
+  snprintf(number, sizeof number, "%" PRId64, receiver);
+  int column = table_has(rows, NAME) ? NAME : table_has(rows, RECEIVER) ? RECEIVER : PAD;
+  const char *name = table_has(rows, column) ? table_text(rows, column) : number;
   if (!*name) return ROW_FAULT(rows, "%s is missing", "name");
   if (!is_printable_utf8(name))
     return ROW_FAULT(rows, "the name \"%s\" is not printable UTF-8; save the table as CSV in UTF-8",
@@ -59,19 +47,48 @@ static ryle_status read_name(const table *rows, antenna_store *store, int64_t re
   return store->names[receiver] ? RYLE_OK : OUT_OF_MEMORY();
 }
 
-static ryle_status read_position(const table *rows, int first_column, double *position) {
+/* A cell that is no number may be as a site's angles are typed: 52:54:55 or 6d52m12sE. */
+static ryle_status read_angle(const table *rows, int column, double *angle) {
+  const char *cell = table_text(rows, column);
+  ryle_status status = table_number(rows, column, angle);
+  if (status == RYLE_OK || !*cell || strchr(cell, ',') || rows->units[column]->scale != M_PI / 180)
+    return status;
+  char pair[CELL_BYTES + 8];
+  snprintf(pair, sizeof pair, column == LATITUDE ? "%s,0" : "0,%s", cell);
+  ryle_site site;
+  if (ryle_site_parse(pair, &site) != RYLE_OK)
+    return ROW_FAULT(rows, "%s is \"%s\"; it must be like 52.915 or 52:54:54",
+                     rows->columns[column].headings[0], cell);
+  *angle = column == LATITUDE ? site.latitude : site.longitude;
+  return RYLE_OK;
+}
+
+static ryle_status read_geodetic_position(const table *rows, double *position) {
+  ryle_site place;
+  TRY(read_angle(rows, LATITUDE, &place.latitude));
+  TRY(read_angle(rows, LONGITUDE, &place.longitude));
+  TRY(table_number(rows, table_has(rows, ALTITUDE) ? ALTITUDE : UP, &place.height));
+  if (fabs(place.latitude) <= M_PI / 2 && fabs(place.longitude) <= 2 * M_PI &&
+      fabs(place.height) < 1e5)
+    return ryle_site_to_itrf(place, position);
+  return ROW_FAULT(rows, "a latitude of %g, a longitude of %g and a height of %g m are not on the Earth",
+                   place.latitude * 180 / M_PI, place.longitude * 180 / M_PI, place.height);
+}
+
+static ryle_status read_position(const table *rows, const antenna_columns *form, double *position) {
+  if (form->frame == GEODETIC) return read_geodetic_position(rows, position);
   for (int axis = 0; axis < 3; axis++) {
-    TRY(table_number(rows, first_column + axis, &position[axis]));
+    TRY(table_number(rows, form->first + axis, &position[axis]));
     if (fabs(position[axis]) > FARTHEST_METRES)
       return ROW_FAULT(rows, "%s is %g m, which is not on the Earth",
-                       COLUMNS[first_column + axis].headings[0], position[axis]);
+                       rows->columns[form->first + axis].headings[0], position[axis]);
   }
-  double radius = hypot(hypot(position[0], position[1]), position[2]);
-  if (first_column == EAST || fabs(radius - 6.37e6) < 1e5) return RYLE_OK;
+  if (form->frame != ITRF || is_on_earth(position)) return RYLE_OK;
   return ROW_FAULT(rows,
-                   "x, y, z lie %g m from the Earth's centre, so they are not ITRF; if they "
-                   "are local, call the columns east, north, up",
-                   radius);
+                   "x, y, z lie %g m from the Earth's centre, so they are not ITRF; call the "
+                   "columns east, north, up if they are local, or dx, dy, dz if they are ITRF "
+                   "offsets from the site",
+                   hypot(hypot(position[0], position[1]), position[2]));
 }
 
 static ryle_status read_delays(const table *rows, double delays[2]) {
@@ -89,7 +106,7 @@ static ryle_status read_delays(const table *rows, double delays[2]) {
   return RYLE_OK;
 }
 
-static ryle_status read_rows(table *rows, int first_column, antenna_store *store) {
+static ryle_status read_rows(table *rows, const antenna_columns *form, antenna_store *store) {
   for (int64_t row = 0; table_next(rows); row++) {
     int64_t receiver = row;
     if (table_has(rows, RECEIVER)) TRY(table_index(rows, RECEIVER, &receiver));
@@ -97,7 +114,7 @@ static ryle_status read_rows(table *rows, int first_column, antenna_store *store
       return ROW_FAULT(rows, "receiver is %" PRId64 ", but each of 0 to %" PRId64 " must come once",
                        receiver, rows->rows - 1);
     TRY(read_name(rows, store, receiver));
-    TRY(read_position(rows, first_column, store->positions + 3 * receiver));
+    TRY(read_position(rows, form, store->positions + 3 * receiver));
     TRY(read_delays(rows, store->delays + 2 * receiver));
   }
   return RYLE_OK;
@@ -117,10 +134,24 @@ static ryle_status find_centre(antenna_store *store) {
   return RYLE_OK;
 }
 
-static ryle_status make_local(antenna_store *store) {
+static double distance(const double *a, const double *b) {
+  return hypot(hypot(a[0] - b[0], a[1] - b[1]), a[2] - b[2]);
+}
+
+/* From ITRF. A site that is far from the array is a mistake, and would tilt its sky. */
+static ryle_status make_local(const char *path, antenna_store *store) {
   if (!store->view.site) TRY(find_centre(store));
-  double origin[3];
+  double origin[3], nearest = INFINITY, width = NEAR_METRES;
   TRY(ryle_site_to_itrf(store->site, origin));
+  for (int64_t i = 0; i < store->view.count; i++) {
+    nearest = fmin(nearest, distance(store->positions + 3 * i, origin));
+    width = fmax(width, distance(store->positions + 3 * i, store->positions));
+  }
+  if (nearest > width)
+    return FAIL(RYLE_INVALID,
+                "the `site` is %.0f km from the nearest antenna of %s; leave it out, since the "
+                "table tells where the array is",
+                nearest / 1e3, path);
   for (int64_t i = 0; i < store->view.count; i++) {
     double *position = store->positions + 3 * i;
     for (int axis = 0; axis < 3; axis++) position[axis] -= origin[axis];
@@ -129,10 +160,37 @@ static ryle_status make_local(antenna_store *store) {
   return RYLE_OK;
 }
 
-static ryle_status read_antennas(table *rows, antenna_store *store) {
-  int first_column = table_has(rows, X) && !table_has(rows, EAST) ? X : EAST;
-  if (!table_has(rows, RECEIVER)) TRY(table_require(rows, NAME));
-  for (int axis = 0; axis < 3; axis++) TRY(table_require(rows, first_column + axis));
+/* From round a table's own centre, which has no height, and so takes that of the caller's site. */
+static ryle_status move_to_site(const char *path, ryle_site centre, antenna_store *store) {
+  if (!store->view.site) {
+    store->site = centre;
+    store->view.site = &store->site;
+    return RYLE_OK;
+  }
+  double origin[3];
+  centre.height = store->site.height;
+  TRY(ryle_site_to_itrf(centre, origin));
+  for (int64_t i = 0; i < store->view.count; i++) {
+    double *position = store->positions + 3 * i;
+    ryle_enu_to_itrf(centre, position, position);
+    for (int axis = 0; axis < 3; axis++) position[axis] += origin[axis];
+  }
+  return make_local(path, store);
+}
+
+static ryle_status place_round_site(const char *path, const antenna_columns *form,
+                                    antenna_store *store) {
+  if (form->frame == LOCAL)
+    return form->has_centre ? move_to_site(path, form->centre, store) : RYLE_OK;
+  if (form->frame != ITRF_OFFSETS) return make_local(path, store);
+  if (!store->view.site)
+    return FAIL(RYLE_INVALID, "%s has offsets along the ITRF's axes, which need the `site`", path);
+  for (int64_t i = 0; i < store->view.count; i++)
+    ryle_itrf_to_enu(store->site, store->positions + 3 * i, store->positions + 3 * i);
+  return RYLE_OK;
+}
+
+static ryle_status read_antennas(table *rows, const antenna_columns *form, antenna_store *store) {
   if (rows->rows > RYLE_MAX_RECEIVERS)
     return FAIL(RYLE_BAD_DATA, "%s has %" PRId64 " antennas; the limit is %d", rows->path,
                 rows->rows, RYLE_MAX_RECEIVERS);
@@ -145,8 +203,8 @@ static ryle_status read_antennas(table *rows, antenna_store *store) {
   store->view.positions = store->positions;
   if (table_has(rows, DELAY) || table_has(rows, DELAY_X) || table_has(rows, DELAY_Y))
     store->view.delays = store->delays;
-  TRY(read_rows(rows, first_column, store));
-  return first_column == X ? make_local(store) : RYLE_OK;
+  TRY(read_rows(rows, form, store));
+  return place_round_site(rows->path, form, store);
 }
 
 ryle_status ryle_antennas_read(const char *path, const ryle_site *site, ryle_antennas **antennas) {
@@ -160,8 +218,9 @@ ryle_status ryle_antennas_read(const char *path, const ryle_site *site, ryle_ant
     store->view.site = &store->site;
   }
   table *rows;
-  ryle_status status = table_open(path, COLUMNS, COLUMN_COUNT, "name,east,north,up", &rows);
-  if (status == RYLE_OK) status = read_antennas(rows, store);
+  antenna_columns form;
+  ryle_status status = open_antenna_table(path, &rows, &form);
+  if (status == RYLE_OK) status = read_antennas(rows, &form, store);
   table_close(rows);
   if (status == RYLE_OK)
     *antennas = &store->view;

@@ -93,8 +93,8 @@ static ryle_status place_columns(table *self) {
   const text_row *header = &self->row;
   self->width = header->count;
   self->header_line = header->line;
+  self->has_header = true;
   for (int column = 0; column < self->column_count; column++) {
-    self->places[column] = -1;
     for (int place = 0; place < header->count; place++) {
       const table_unit *unit = match_heading(&self->columns[column], header->cells[place], NULL);
       if (!unit) continue;
@@ -126,16 +126,26 @@ static ryle_status check_units(const table *self) {
   return RYLE_OK;
 }
 
+/* As in "# Format: name east north height". */
+static void drop_lead_in(text_row *header) {
+  const char *colon = strrchr(header->cells[0], ':');
+  if (!header->comment || !colon || colon[1]) return;
+  memmove(header->cells[0], header->cells[1], sizeof header->cells[0] * (size_t)--header->count);
+}
+
 ryle_status table_read_header(table *self) {
+  for (int column = 0; column < MOST_COLUMNS; column++) self->places[column] = -1;
   /* A title may hold one heading by chance, so a lone one is the last resort. */
   if (!find_header(self, 2) && !(find_header(self, 1) && self->row.count == 1))
     return FAIL(RYLE_BAD_DATA, "%s has no header line that names its columns, such as %s",
                 self->path, self->example);
+  drop_lead_in(&self->row);
   TRY(place_columns(self));
   return check_units(self);
 }
 
 bool table_repeats_header(const table *self) {
+  if (!self->has_header) return false;
   for (int column = 0; column < self->column_count; column++)
     if (table_has(self, column) && match_heading(&self->columns[column], table_text(self, column),
                                                  NULL) != self->units[column])

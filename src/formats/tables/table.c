@@ -49,7 +49,7 @@ static bool names_a_unit(const table *self) {
 }
 
 /* Checks the shape of every row, counts them, and learns the decimal mark. */
-static ryle_status survey_rows(table *self) {
+ryle_status table_survey_rows(table *self) {
   for (self->cursor = self->body; table_next(self); self->rows++) {
     const text_row *row = &self->row;
     if (row->unclosed) return ROW_FAULT(self, "%s", "a quote is never closed");
@@ -58,8 +58,8 @@ static ryle_status survey_rows(table *self) {
                        "units belong in the headings, as in \"east (m)\" or \"delay_ns\"");
     if (row->count > self->width || (self->delimiter == ' ' && row->count < self->width))
       return ROW_FAULT(self,
-                       "there are %d values, but the header in line %" PRId64 " has %d columns",
-                       row->count, self->header_line, self->width);
+                       "there are %d values, but the %s in line %" PRId64 " has %d columns",
+                       row->count, self->has_header ? "header" : "row", self->header_line, self->width);
     for (int column = 0; column < self->column_count; column++) {
       if (strlen(table_text(self, column)) == CELL_BYTES)
         return ROW_FAULT(self, "%s is longer than %d bytes", self->columns[column].headings[0],
@@ -72,7 +72,7 @@ static ryle_status survey_rows(table *self) {
   return self->rows ? RYLE_OK : FAIL(RYLE_BAD_DATA, "%s has a header, but no rows", self->path);
 }
 
-ryle_status table_open(const char *path, const table_column *columns, int column_count,
+ryle_status table_load(const char *path, const table_column *columns, int column_count,
                        const char *example, table **opened) {
   *opened = NULL;
   TRY(check_given("path", path));
@@ -81,14 +81,19 @@ ryle_status table_open(const char *path, const table_column *columns, int column
   self->path = path;
   self->columns = columns;
   self->column_count = column_count;
+  self->example = example;
   FILE *file = fopen(path, "rbe");
   if (!file) return FAIL(RYLE_IO_FAILED, "cannot read %s: %s", path, strerror(errno));
   ryle_status status = load_text(self, file);
   fclose(file);
-  TRY(status);
-  self->example = example;
-  TRY(table_read_header(self));
-  return survey_rows(self);
+  return status;
+}
+
+ryle_status table_open(const char *path, const table_column *columns, int column_count,
+                       const char *example, table **opened) {
+  TRY(table_load(path, columns, column_count, example, opened));
+  TRY(table_read_header(*opened));
+  return table_survey_rows(*opened);
 }
 
 void table_close(table *self) {

@@ -7,7 +7,7 @@
 
 #include <inttypes.h>
 
-enum { MOST_COLUMNS = 12 };
+enum { MOST_COLUMNS = 20 };
 
 typedef struct {
   const char *name; /* NULL ends a list; "" lets a heading name no unit */
@@ -28,7 +28,8 @@ typedef struct {
   char delimiter;
   bool decimal_comma;
   int width; /* of the header */
-  int64_t header_line;
+  int64_t header_line; /* or that of the first row, if there is no header */
+  bool has_header;
   text_cursor body, cursor;
   int places[MOST_COLUMNS]; /* of each column in a row, or -1 */
   const table_unit *units[MOST_COLUMNS];
@@ -41,6 +42,11 @@ typedef struct {
 ryle_status table_open(const char *path, const table_column *columns, int column_count,
                        const char *example, table **opened);
 void table_close(table *self);
+
+/* The steps of table_open, before and after table_read_header, for a table that may lack one. */
+ryle_status table_load(const char *path, const table_column *columns, int column_count,
+                       const char *example, table **opened);
+ryle_status table_survey_rows(table *self);
 
 /* Moves to the next row of data, or returns false. */
 bool table_next(table *self);
