@@ -165,6 +165,11 @@ def test_vdif_whose_start_is_damaged_is_still_told_by_its_content(read, damage, 
     read.check(expected[lost:].ravel(), content[5:], *RATE, format="vdif")
 
 
+def test_vdif_after_more_zeros_than_frames_are_reordered_over(read):
+    path = read.file("x", bytes(17 << 20), join(ALL))
+    assert_same(read.samples(path, *RATE), levels())
+
+
 def stations(names):
     """Each thread of CODES becomes a station and a thread id."""
     return b"".join(

@@ -2,6 +2,7 @@
 
 import struct
 import tarfile
+import zipfile
 
 import numpy as np
 import pytest
@@ -481,6 +482,15 @@ def test_whatever_archive_the_sigmf_package_writes(read, ending):
     )
     assert not read.warnings
     read.refuses(["archive"], read.file("cut.sigmf" + ending, path.read_bytes()[:20000]))
+
+
+def test_a_zip_whose_samples_are_damaged_is_refused(read):
+    path = read.ryle.folder / "x.sigmf.zip"
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("x.sigmf-meta", sigmf_meta())
+        archive.writestr("x.sigmf-data", PAYLOAD)
+    path.write_bytes(path.read_bytes().replace(PAYLOAD[:8], bytes(8)))
+    read.refuses(["x.sigmf.zip", "CRC"], path)
 
 
 def test_a_sigmf_archive_with_a_member_of_over_8_gib(read):

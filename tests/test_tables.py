@@ -38,9 +38,9 @@ SPELLINGS = {
     "unknown columns that start like known ones": join(
         [[*ROWS[0], "latency", "long_name"]] + [[*row, "1", "x"] for row in ROWS[1:]]
     ),
-    "CASA's local plane": "# observatory=X\n# coordsys=LOC (local tangent plane)\n# x y z diam pad#\n"
+    "CASA's plane": "# observatory=X\n# coordsys=LOC (local tangent plane)\n# x y z diam pad#\n"
     + join([[*row[1:], "12.", row[0]] for row in ROWS[1:]], "\t"),
-    "the same round its centre, with pads and names": f"# COFA={SITE[1]},{SITE[0]}\n#coordsys = LOC\n"
+    "round its centre, with pads and names": f"# COFA={SITE[1]},{SITE[0]}\n#coordsys = LOC\n"
     + join([[*row[1:], "12.", "pad", row[0]] for row in ROWS[1:]], " "),
     "numbered rows": join(
         [[str(n), *ROWS[i]] for n, i in [("receiver", 0), (2, 3), (0, 1), (1, 2)]]

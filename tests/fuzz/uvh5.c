@@ -78,8 +78,9 @@ static hid_t type_of(int kind, size_t text_bytes) {
     return type;
   }
   if (kind != TEXT && kind != VARIABLE_TEXT)
-    return H5Tcopy(kind == BYTES ? H5T_NATIVE_INT8
-                                 : kind == DOUBLES ? H5T_NATIVE_DOUBLE : H5T_NATIVE_FLOAT);
+    return H5Tcopy(kind == BYTES     ? H5T_NATIVE_INT8
+                   : kind == DOUBLES ? H5T_NATIVE_DOUBLE
+                                     : H5T_NATIVE_FLOAT);
   hid_t type = H5Tcopy(H5T_C_S1);
   H5Tset_size(type, kind == TEXT ? text_bytes : H5T_VARIABLE);
   return type;
@@ -97,7 +98,8 @@ static void write_array(hid_t file, const char *name, int kind, hid_t space, con
     H5Pset_chunk(storage, H5Sget_simple_extent_dims(space, lengths, NULL), lengths);
     H5Pset_filter(storage, LZF_FILTER, H5Z_FLAG_OPTIONAL, 3, (unsigned[]){4, 261, (unsigned)bytes});
   }
-  hid_t array = bytes > MOST_BYTES ? -1 : H5Dcreate2(file, name, type, space, links, storage, H5P_DEFAULT);
+  hid_t array =
+      bytes > MOST_BYTES ? -1 : H5Dcreate2(file, name, type, space, links, storage, H5P_DEFAULT);
   char *text = strndup((const char *)pattern, count);
   for (size_t i = 0; array >= 0 && i < bytes; i++)
     values[i] = kind == VARIABLE_TEXT ? ((uint8_t *)&text)[i % sizeof text] : pattern[i % count];

@@ -15,7 +15,7 @@ enum { STEP_BYTES = 64 << 10 };
 struct archive_reader {
   const char *path;
   struct archive *stream;
-  int64_t index, position; /* the current member, and how much of it has been read */
+  int64_t index, bytes, position; /* of the current member: its size, and how much has been read */
   uint8_t skipped[STEP_BYTES];
 };
 
@@ -80,6 +80,7 @@ ryle_status archive_next(archive_reader *archive, archive_member *member) {
                              .index = ++archive->index,
                              .bytes = max64(0, archive_entry_size(entry)),
                              .offset = in_place ? archive_filter_bytes(stream, 0) : -1};
+  archive->bytes = member->bytes;
   archive->position = 0;
   return RYLE_OK;
 }
@@ -102,7 +103,9 @@ ryle_status archive_copy(archive_reader *archive, int64_t index, int64_t offset,
     if (got <= 0) return failure(archive);
     archive->position += got;
   }
-  return RYLE_OK;
+  /* A zip's checksum is tested only by a read at the member's end. */
+  if (archive->position < archive->bytes) return RYLE_OK;
+  return archive_read_data(archive->stream, archive->skipped, 1) < 0 ? failure(archive) : RYLE_OK;
 }
 
 #else

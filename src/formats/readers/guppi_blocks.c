@@ -109,13 +109,14 @@ static ryle_status find_any_header(source *self, int64_t end, int64_t *offset, f
 
 /* The first header that is found may have lost its start, which the second one shows. */
 ryle_status locate_guppi(source *self, search_range range, bool *found) {
-  enum { LONG_SEARCH_BYTES = 1 << 30 }; /* blocks of 128 MiB are usual */
+  enum { LONG_SEARCH_BYTES = 256 << 20 }; /* blocks of 128 MiB are usual */
   int64_t offset = range.from, end = range.from + LONG_SEARCH_BYTES;
   first_key key;
   bool has_second;
   TRY(find_any_header(self, range.is_expected ? end : range.from + range.bytes, &offset, &key,
                       found));
   if (!*found) return RYLE_OK;
+  end = offset + LONG_SEARCH_BYTES;
   TRY(find_any_header(self, end, &offset, &key, &has_second));
   offset = range.from;
   TRY(find_guppi_header(self, key, end, false, &offset, found));

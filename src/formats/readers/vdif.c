@@ -133,7 +133,7 @@ static ryle_status find_first_header(source *self, uint8_t *header) {
   for (; offset < min64(SEARCH_BYTES, input_end(self->input)) && !found; offset += !found)
     TRY(is_header(self, offset, &found));
   self->cursor.position = offset = found ? offset : 0;
-  for (bool first = true; offset < MOST_INVALID_BYTES;
+  for (bool first = true; offset - self->cursor.position < MOST_INVALID_BYTES;
        first = false, offset += frame_bytes(header)) {
     byte_span span;
     TRY(input_peek(self->input, offset, HEADER_BYTES, &span));

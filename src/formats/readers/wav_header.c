@@ -26,6 +26,7 @@ static sf_count_t seek_in_view(sf_count_t offset, int whence, void *context) {
 static sf_count_t read_from_view(void *target, sf_count_t count, void *context) {
   file_view *view = context;
   byte_span span;
+  if (!count) return 0;
   count = min64(count, view->readable - view->position);
   if (count <= 0 || input_peek(view->input, view->start + view->position, count, &span) != RYLE_OK)
     span = (byte_span){target, 0};

@@ -11,14 +11,14 @@
 static const table_unit METRES[] = {{"", 1},       {"m", 1},       {"metres", 1},
                                     {"meters", 1}, {"km", 1e3},    {"cm", 1e-2},
                                     {"mm", 1e-3},  {"ft", 0.3048}, {NULL, 0}};
-static const table_unit NORTHWARDS[] = {
-    {"", DEGREE},    {"deg", DEGREE}, {"degrees", DEGREE}, {"\u00b0", DEGREE},
-    {"dms", DEGREE}, {"rad", 1},      {"n", DEGREE},       {"degn", DEGREE},
-    {"s", -DEGREE},  {"degs", -DEGREE}, {NULL, 0}};
-static const table_unit EASTWARDS[] = {
-    {"", DEGREE},    {"deg", DEGREE}, {"degrees", DEGREE}, {"\u00b0", DEGREE},
-    {"dms", DEGREE}, {"rad", 1},      {"e", DEGREE},       {"dege", DEGREE},
-    {"w", -DEGREE},  {"degw", -DEGREE}, {NULL, 0}};
+static const table_unit NORTHWARDS[] = {{"", DEGREE},       {"deg", DEGREE},  {"degrees", DEGREE},
+                                        {"\u00b0", DEGREE}, {"dms", DEGREE},  {"rad", 1},
+                                        {"n", DEGREE},      {"degn", DEGREE}, {"s", -DEGREE},
+                                        {"degs", -DEGREE},  {NULL, 0}};
+static const table_unit EASTWARDS[] = {{"", DEGREE},       {"deg", DEGREE},  {"degrees", DEGREE},
+                                       {"\u00b0", DEGREE}, {"dms", DEGREE},  {"rad", 1},
+                                       {"e", DEGREE},      {"dege", DEGREE}, {"w", -DEGREE},
+                                       {"degw", -DEGREE},  {NULL, 0}};
 
 static const table_column COLUMNS[ALL_COLUMNS] = {
     [NAME] = NAME_COLUMN,
@@ -100,8 +100,8 @@ static int find_position(const text_row *row, bool is_casa) {
     double position[3];
     bool found = true;
     for (int axis = 0; axis < 3 && found; axis++)
-      found = number_at(row, first + axis, &position[axis]) &&
-              (is_casa || fabs(position[axis]) > 1000);
+      found =
+          number_at(row, first + axis, &position[axis]) && (is_casa || fabs(position[axis]) > 1000);
     if (found && (is_casa || is_on_earth(position))) return first;
   }
   return -1;

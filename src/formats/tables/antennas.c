@@ -71,7 +71,8 @@ static ryle_status read_geodetic_position(const table *rows, double *position) {
   if (fabs(place.latitude) <= M_PI / 2 && fabs(place.longitude) <= 2 * M_PI &&
       fabs(place.height) < 1e5)
     return ryle_site_to_itrf(place, position);
-  return ROW_FAULT(rows, "a latitude of %g, a longitude of %g and a height of %g m are not on the Earth",
+  return ROW_FAULT(rows,
+                   "a latitude of %g, a longitude of %g and a height of %g m are not on the Earth",
                    place.latitude * 180 / M_PI, place.longitude * 180 / M_PI, place.height);
 }
 

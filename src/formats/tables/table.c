@@ -57,9 +57,9 @@ ryle_status table_survey_rows(table *self) {
       return ROW_FAULT(self, "%s",
                        "units belong in the headings, as in \"east (m)\" or \"delay_ns\"");
     if (row->count > self->width || (self->delimiter == ' ' && row->count < self->width))
-      return ROW_FAULT(self,
-                       "there are %d values, but the %s in line %" PRId64 " has %d columns",
-                       row->count, self->has_header ? "header" : "row", self->header_line, self->width);
+      return ROW_FAULT(self, "there are %d values, but the %s in line %" PRId64 " has %d columns",
+                       row->count, self->has_header ? "header" : "row", self->header_line,
+                       self->width);
     for (int column = 0; column < self->column_count; column++) {
       if (strlen(table_text(self, column)) == CELL_BYTES)
         return ROW_FAULT(self, "%s is longer than %d bytes", self->columns[column].headings[0],

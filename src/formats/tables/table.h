@@ -27,7 +27,7 @@ typedef struct {
   char *text;
   char delimiter;
   bool decimal_comma;
-  int width; /* of the header */
+  int width;           /* of the header */
   int64_t header_line; /* or that of the first row, if there is no header */
   bool has_header;
   text_cursor body, cursor;
