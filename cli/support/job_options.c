@@ -60,7 +60,8 @@ const option filter_options[] = {
 
 const option array_options[] = {
     {"antennas", "CSV", parse_input_path, AT(antennas),
-     "name, and east, north, up or ITRF x, y, z in metres; optionally a cable delay"},
+     "east, north, up; ITRF x, y, z; latitude, longitude, height; or a CASA .cfg; optionally name "
+     "and delay"},
     {"site", "LAT,LON,HEIGHT", parse_site, AT(site), "in degrees and metres"},
     {"delays", "CSV", parse_input_path, AT(delays),
      "how late each receiver is, as ryle lags writes it"},

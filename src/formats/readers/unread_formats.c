@@ -25,7 +25,8 @@ static const unread_format unread_formats[] = {
     {SIGNATURE(0, "7z\xbc\xaf\x27\x1c"), ARCHIVE("a 7-Zip")},
     {SIGNATURE(4, "HEADER_START"), "a sigproc file of detected samples, not voltages",
      "only ryle fold and ryle search read it", false},
-    {SIGNATURE(0, "SIMPLE  ="), "a FITS file, not voltages", "only ryle fold and ryle search read search-mode PSRFITS", false},
+    {SIGNATURE(0, "SIMPLE  ="), "a FITS file, not voltages",
+     "only ryle fold and ryle search read search-mode PSRFITS", false},
     {SIGNATURE(0, "\x89HDF"), "HDF5",
      "ryle image and ryle calibrate read UVH5, and voltages that lie in one piece need their "
      "`offset`, `type` and `axes`",
