@@ -19,3 +19,10 @@ foreach(source IN LISTS test_sources)
   add_test(NAME ${test} COMMAND ${test})
   set_tests_properties(${test} PROPERTIES TIMEOUT 300 SKIP_RETURN_CODE 77)
 endforeach()
+
+# Never built here: it gives the linter this fuzzer's flags, with HDF5's folder.
+if(RYLE_HAVE_HDF5)
+  add_library(fuzz-uvh5-flags OBJECT EXCLUDE_FROM_ALL tests/fuzz/uvh5.c)
+  target_include_directories(fuzz-uvh5-flags PRIVATE src)
+  target_link_libraries(fuzz-uvh5-flags PRIVATE ryle PkgConfig::HDF5)
+endif()

@@ -69,7 +69,7 @@ static ryle_status read_casa_settings(const table *self, bool *is_casa, antenna_
                 self->path, (int)min64(16, (int64_t)strcspn(system, " \t\r\n")), system);
   form->has_centre = is_local && centre;
   if (!form->has_centre) return RYLE_OK;
-  double longitude, latitude = NAN;
+  double longitude = NAN, latitude = NAN;
   if (read_decimal(&centre, &longitude) && *(centre += strspn(centre, " ")) == ',') {
     centre += 1 + strspn(centre + 1, " ");
     if (!read_decimal(&centre, &latitude)) latitude = NAN;
