@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_ARCHITECTURES = 128, MOST_FILES = 256, OPTIONS = 3 };
+enum { MOST_ARCHITECTURES = 128, MOST_FILES = 256, OPTIONS = 4 };
 
 struct nvrtc_compiler {
   bool tried;
@@ -144,7 +144,7 @@ static ryle_status build(const nvrtc_compiler *nvrtc, const char *source, const 
   void *program;
   if (nvrtc->create(&program, source, "constants.cu", count, texts, names)) return OUT_OF_MEMORY();
   ryle_status status =
-      nvrtc->compile(program, OPTIONS, options)
+      nvrtc->compile(program, OPTIONS - !options[OPTIONS - 1], options)
           ? report_log(nvrtc, program, path, *user_source ? RYLE_INVALID : RYLE_DEVICE_FAILED)
           : take_cubin(nvrtc, program, cubin, size);
   nvrtc->destroy(&program);
@@ -161,10 +161,11 @@ ryle_status nvrtc_compile(const nvrtc_compiler *compiler, int architecture, cons
   snprintf(source, sizeof source, "%s#include \"%s\"\n", constants->text, path);
   /* wgmma exists only in the "a" target. */
   snprintf(target, sizeof target, "-arch=sm_%d%s", architecture, architecture == 90 ? "a" : "");
+  const char *extra = getenv("RYLE_NVRTC_OPTION");
   /* Warnings would push the errors out of a message. */
-  const char *options[OPTIONS] = {target, "-std=c++17", "-w"};
-  cache_key key = cache_key_from(
-      (const char *[]){compiler->name, options[0], options[1], source, user_source, NULL});
+  const char *options[OPTIONS] = {target, "-std=c++17", "-w", extra && *extra ? extra : NULL};
+  cache_key key = cache_key_from((const char *[]){compiler->name, options[0], options[1], source,
+                                                  user_source, options[3], NULL});
   size_t size = 0;
   *cubin = cache_read(key, &size);
   if (*cubin) return RYLE_OK;

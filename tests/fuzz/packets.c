@@ -87,6 +87,8 @@ static void try_format(packet_set *set, int format, bool whole_reader) {
   CHECK(!dialect_start(&headers, &packets, &config, 0));
   for (int i = 0; i < set->count; i++) {
     packet_label label;
+    headers.heap.is_guess = true; /* so that descriptors are read */
+    if (headers.format->review) headers.format->review(&headers, &set->packets[i]);
     if (read_label(&headers, &set->packets[i], &label) != PACKET_SOUND) continue;
     CHECK(label.header_bytes > 0 &&
           label.header_bytes + label.payload_bytes == set->packets[i].bytes);
