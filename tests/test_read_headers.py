@@ -297,6 +297,11 @@ def test_guppi_band_keys_that_disagree_are_named(read, keys, words):
     assert words in read.warnings
 
 
+def test_guppi_s_dropped_packets_get_one_warning(read):
+    read.check(SAMPLES, b"".join(blocks([0], NDROP=0) + blocks(EVERY[1:], NDROP=3)))
+    assert read.warnings.count("NDROP is 3") == 1
+
+
 DAMAGE = {
     "zeros": lambda block: bytes(1536) + block[1536:],
     "its first cards": lambda block: bytes(512) + block[512:],

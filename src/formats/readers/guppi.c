@@ -16,6 +16,7 @@ typedef struct {
   first_key key;
   int64_t overlap;
   double times_per_index; /* of PKTIDX; 0 if it tells nothing */
+  bool warned_of_drops;
 } guppi_state;
 
 static ryle_status recognise_guppi(source *self, bool *recognised) {
@@ -175,6 +176,18 @@ static ryle_status place_in_time(const source *self, const segment *previous, in
   return advance > 0 ? check_gap(self, next->time - self->cursor.end_time) : out_of_order();
 }
 
+/* The recorder leaves zeros for lost packets, and does not say where. */
+static void warn_of_drops(source *self, const guppi_block *block) {
+  guppi_state *state = self->state;
+  double packets = 0;
+  if (state->warned_of_drops || !keyword_real(block->header, "NDROP", &packets) || packets < 1)
+    return;
+  ryle_warn("%s: NDROP is %.0f in a block, so the recorder lost packets; their samples are zeros, "
+            "but cannot be flagged",
+            input_name(self->input, block->offset), packets);
+  state->warned_of_drops = true;
+}
+
 /* Changes `next`, which is the previous segment, only if the block at `offset` is sound. */
 static ryle_status take_block(source *self, int64_t offset, segment *next, bool *found) {
   const guppi_state *state = self->state;
@@ -191,6 +204,7 @@ static ryle_status take_block(source *self, int64_t offset, segment *next, bool 
   if (read_epoch(&block, &made.epoch, &made.label_at_epoch) != RYLE_OK) made.epoch = (ryle_time){0};
   int64_t blocks = offset > self->cursor.position ? blocks_after(next->offset, &block) : 1;
   if (next->granules) TRY(place_in_time(self, next, blocks, &made));
+  warn_of_drops(self, &block);
   *next = made;
   return RYLE_OK;
 }
