@@ -176,3 +176,21 @@ def test_the_demo_finds_its_three_sources(ryle, monkeypatch):
     found = [[float(word) for word in row.split()[1:3]] for row in rows]
     np.testing.assert_allclose(found, [(0.3, 0.2), (-0.5, 0.1), (0.1, -0.6)], atol=0.005)
     assert (ryle.folder / "sky.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_long_drift_scan_is_sharp_on_the_sky_or_on_the_ground(ryle):
+    seconds = np.arange(7200) + 0.5
+    knots = np.linspace(0, 7200, 13)
+    fit = np.polyfit(knots / 7200, leads_by_astropy(POSITIONS, *TARGET, START, knots), 5)
+    leads = np.vander(seconds / 7200, 6) @ fit
+    star = noise(3, 7200, 1) * np.exp(2j * np.pi * FREQUENCY * leads)
+    mast = noise(4, 7200, 1) * np.exp(2j * np.pi * FREQUENCY * leads_from(-0.5, -0.6))
+    write_antennas(ryle.folder, POSITIONS)
+    facts = ("--rate", 1, "--frequency", FREQUENCY, "--start", START, *ON_SKY, "--integrate", 60)
+    halfway = leads_by_astropy(C * np.eye(3)[:2], *TARGET, START, 3600)[0]
+    for x, options, place in [(star, (), halfway), (mast, ("--ground",), (-0.5, -0.6))]:
+        raw, _ = save(ryle.folder / "x.raw", x[..., None, None])
+        ryle("correlate", *raw, *facts, "-o", "x.uvh5", "--force")
+        peak = ryle.json("image", "x.uvh5", "--size", 96, *options)["peaks"][0]
+        assert (peak["l"], peak["m"]) == pytest.approx(tuple(place), abs=0.004)
+        assert peak["value"] == pytest.approx(np.mean(abs(x) ** 2), rel=0.03)

@@ -14,6 +14,7 @@ typedef struct {
   ryle_image_config config;
   index_range channels;
   int64_t peaks;
+  bool ground;
 } image_settings;
 
 typedef struct {
@@ -42,6 +43,8 @@ static const option image_options[] = {
     {"select-channels", "RANGE", parse_range, AT(channels), "use only these, as 48:81 or 48-80"},
     {"pol", "NAME", parse_product, AT(config.product),
      "xx, yy, rr, ll, or i, their mean (the default)"},
+    {"ground", NULL, NULL, AT(ground),
+     "in a drift scan, keep transmitters on the ground sharp, and not the sky"},
     {"peaks", "N", parse_index, AT(peaks), "how many to list and mark", .usual = "5"},
     {0}};
 
@@ -115,6 +118,7 @@ static ryle_status run_image(const invocation *call, void *given) {
   if (call->output) TRY(ryle_image_check_path(call->output));
   settings->config.first_channel = settings->channels.first;
   settings->config.channels = settings->channels.count;
+  settings->config.ground = settings->ground;
   catch_interrupts();
   image_result result;
   TRY(ryle_device_open(call->device, &settings->config.device));

@@ -12,7 +12,7 @@ enum { RYLE_IMAGE_MAX_PIXELS = 8192 };
 
 typedef struct {
   size_t size;
-  int64_t pixels; /* on each side; default: 256 to 1024, as the longest baseline needs */
+  int64_t pixels; /* on each side; default: 256 to 1024, or more if a given field needs them */
   /* l and m run from -field to field. Default: 1 for a drift scan, and less where the pixels could
    * not resolve the longest baseline's fringes. */
   double field;
@@ -23,6 +23,9 @@ typedef struct {
   ryle_progress *progress;
   void *context;
   ryle_device *device; /* of the Fourier transform; default: the CPU */
+  /* A flag. By default a drift scan's image follows the sky, and shows it as it stood halfway. This
+   * keeps it still, for transmitters on the ground. */
+  int64_t ground;
 } ryle_image_config;
 
 typedef struct {

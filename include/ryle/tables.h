@@ -17,8 +17,9 @@ typedef struct {
   const ryle_site *site;    /* NULL if neither the caller nor the table tells it */
 } ryle_antennas;
 
-/* Reads name; east, north, up or ITRF x, y, z; and optionally delay, or delay_x and delay_y.
- * `site` may be NULL; that of an ITRF table is then the array's centre. */
+/* Reads east, north, up; ITRF x, y, z; latitude, longitude, height; or a CASA .cfg. Optional
+ * columns are name, and delay or delay_x and delay_y. `site` may be NULL: a table that tells where
+ * it is then gets the array's centre. A site far from such a table is refused. */
 RYLE_API ryle_status ryle_antennas_read(const char *path, const ryle_site *site,
                                         ryle_antennas **antennas);
 RYLE_API void ryle_antennas_free(ryle_antennas *antennas); /* only what was read */

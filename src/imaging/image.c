@@ -13,6 +13,10 @@ enum { LEAST_DEFAULT_PIXELS = 256, MOST_DEFAULT_PIXELS = 1024 };
 /* Pixels in a fringe of the longest baseline. */
 static const double FINE_SAMPLING = 5, COARSE_SAMPLING = 2.5;
 
+/* In beams: a drift that dims a source by under 1% is left alone, and a longer one is taken out in
+ * steps of that size, within which a baseline's rows still merge. */
+static const double HARMLESS_DRIFT = 0.15;
+
 typedef struct {
   ryle_image view; /* first, so that the caller's pointer is this struct's */
   char telescope[sizeof((uvh5_reader){0}.telescope)];
@@ -28,6 +32,7 @@ typedef struct {
   double longest;          /* baseline in the u-v plane, in wavelengths */
   double largest_w;        /* in wavelengths */
   double earliest, latest; /* Julian dates */
+  double turn_step;        /* in radians; 0 unless baselines are turned to follow the sky */
   baseline_sums baselines;
   double weight;
   int64_t negative_weights;
@@ -67,14 +72,36 @@ static bool is_usable(const uvh5_reader *reader, int64_t row) {
          reader->centre_ids[row] == reader->centre_id && isfinite(uvw[0] + uvw[1] + uvw[2]);
 }
 
-static ryle_status survey(imaging *job) {
+/* The baselines that would have seen the sky halfway as these saw it at their own times. */
+static void follow_sky(const imaging *job, int64_t rows) {
+  const uvh5_reader *reader = &job->reader;
+  double latitude = reader->observer.site.latitude, north = cos(latitude), up = sin(latitude);
+  for (int64_t row = 0; job->turn_step > 0 && row < rows; row++) {
+    double seconds = 86400 * (reader->times[row] - (job->earliest + job->latest) / 2);
+    double angle = job->turn_step * round(seconds * RYLE_EARTH_ROTATION / job->turn_step);
+    double *b = reader->uvw + 3 * row;
+    double polar = b[1] * north + b[2] * up, outward = b[2] * north - b[1] * up;
+    double east = b[0] * cos(angle) + outward * sin(angle);
+    outward = outward * cos(angle) - b[0] * sin(angle);
+    b[0] = east;
+    b[1] = polar * north - outward * up;
+    b[2] = polar * up + outward * north;
+  }
+}
+
+static ryle_status read_rows(imaging *job, int64_t first, int64_t *rows) {
+  *rows = min64(job->reader.batch_rows, job->reader.rows - first);
+  TRY(uvh5_read_rows(&job->reader, first, *rows));
+  follow_sky(job, *rows);
+  return RYLE_OK;
+}
+
+static ryle_status measure_rows(imaging *job) {
   uvh5_reader *reader = &job->reader;
   double waves = describe_band(job) / RYLE_SPEED_OF_LIGHT;
   int64_t elsewhere = 0;
-  job->earliest = job->latest = NAN;
-  for (int64_t first = 0; first < reader->rows; first += reader->batch_rows) {
-    int64_t rows = min64(reader->batch_rows, reader->rows - first);
-    TRY(uvh5_read_rows(reader, first, rows));
+  for (int64_t first = 0, rows; first < reader->rows; first += rows) {
+    TRY(read_rows(job, first, &rows));
     for (int64_t row = 0; row < rows; row++) {
       elsewhere += reader->centre_ids[row] != reader->centre_id;
       if (!is_usable(reader, row)) continue;
@@ -91,12 +118,29 @@ static ryle_status survey(imaging *job) {
               job->path);
 }
 
+static ryle_status measure_file(imaging *job) {
+  job->earliest = job->latest = NAN;
+  TRY(measure_rows(job));
+  double turn = 86400 * RYLE_EARTH_ROTATION * (job->latest - job->earliest);
+  double step = HARMLESS_DRIFT / hypot(job->longest, job->largest_w);
+  if (job->reader.centre.phased || job->config.ground || !(turn > step)) return RYLE_OK;
+  if (isnan(job->reader.observer.site.latitude))
+    return FAIL(RYLE_BAD_DATA,
+                "%s has no latitude, so its drifting sky cannot be followed; `ground` images it as "
+                "if it stood still",
+                job->path);
+  job->turn_step = step;
+  return measure_rows(job);
+}
+
 static void choose_grid(imaging *job) {
   bool phased = job->reader.centre.phased;
   double field = job->config.field, pixels = (double)job->config.pixels;
   if (pixels == 0) {
     double needed = 2 * (field > 0 ? field : !phased) * FINE_SAMPLING * job->longest;
     pixels = fmin(fmax(64 * ceil(needed / 64), LEAST_DEFAULT_PIXELS), MOST_DEFAULT_PIXELS);
+    double least = 64 * ceil(2 * field * COARSE_SAMPLING * job->longest / 64);
+    pixels = fmin(fmax(pixels, least), RYLE_IMAGE_MAX_PIXELS);
   }
   double resolved = pixels / 2 / job->longest; /* the field at one pixel a fringe */
   if (field == 0) {
@@ -109,11 +153,6 @@ static void choose_grid(imaging *job) {
     ryle_warn(
         "the pixels are wider than the beam, and may miss sources; this field needs `pixels` %.0f",
         ceil(COARSE_SAMPLING * pixels * field / resolved));
-  double drift = 2 * M_PI * (job->latest - job->earliest) * cos(job->reader.observer.site.latitude);
-  if (!phased && drift * job->longest > 1)
-    ryle_warn(
-        "the sky drifts by %.1f beams in this file, which smears it; correlate with `phase_centre`",
-        drift * job->longest);
   job->image.pixels = (int64_t)pixels;
   job->image.step = 2 * field / pixels;
 }
@@ -177,8 +216,9 @@ static ryle_status sum_rows(imaging *job) {
   TRY(baselines_allocate(&job->baselines, reader->rows));
   for (int64_t row = 0; row < reader->rows; row++) {
     if (row % reader->batch_rows == 0) {
-      TRY(uvh5_read_rows(reader, row, min64(reader->batch_rows, reader->rows - row)));
-      TRY(uvh5_read_data(reader, row, min64(reader->batch_rows, reader->rows - row)));
+      int64_t rows;
+      TRY(read_rows(job, row, &rows));
+      TRY(uvh5_read_data(reader, row, rows));
     }
     if (is_usable(reader, row % reader->batch_rows)) TRY(add_row(job, row % reader->batch_rows));
     /* Rows cannot merge if uvw change or come once; passing them on then keeps progress true. */
@@ -230,7 +270,7 @@ static ryle_status make_image(imaging *job, ryle_image **image) {
   TRY(uvh5_reader_open(job->path, &job->reader));
   TRY(uvh5_select_channels(&job->reader, config->first_channel, &config->channels));
   TRY(choose_products(job));
-  TRY(survey(job));
+  TRY(measure_file(job));
   choose_grid(job);
   place_on_sky(job);
   TRY(sum_rows(job));
