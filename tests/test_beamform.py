@@ -155,9 +155,9 @@ def test_dada_holds_each_beam_in_dspsrs_order_and_converts_to_basebands(ryle, sc
         got = stream.read()
         assert stream.sample_rate.to_value("Hz") == pytest.approx(RATE / 8)
     expected = steer(spectra)[:, 1]
-    np.testing.assert_allclose(
-        got, expected * 16 / np.sqrt(np.mean(abs(expected) ** 2) / 2), atol=0.8
-    )
+    scale = np.vdot(expected, got).real / np.vdot(expected, expected).real
+    np.testing.assert_allclose(got, expected * scale, atol=0.8)
+    assert np.sqrt(np.mean(abs(got) ** 2) / 2) == pytest.approx(16, rel=0.02)
     assert (header["FREQ"], header["BW"]) == pytest.approx((FREQUENCIES.mean() / 1e6, 1))
     assert (header["SOURCE"], header["TELESCOPE"], header["ORDER"]) == ("b_1", "unknown", "TFP")
     parts = np.fromfile(ryle.folder / "x_1.dada", "i1", offset=4096).reshape(-1, 8, 2, 2)
@@ -226,7 +226,12 @@ def test_an_input_with_interference_is_left_out_where_it_has_it(ryle, device, sc
     options = ("--channels", 8, "--beams", "beams.csv", "--kurtosis", 256, "--kurtosis-sigma", 5)
     got = result(ryle, "beamform", *raw, *FACTS, *options, "--voltages", "--device", device)
     spectra = channelise(x, 8)
+    noise_powers = np.mean(abs(spectra[:512, :, 1, 6]) ** 2, 0)
     spectra[768:, 2, 1, 6] = 0
+    gain = np.sqrt(noise_powers.sum() / (noise_powers.sum() - noise_powers[2]))
+    made_up = np.linalg.norm(got[768:, :, 1, 6]) / np.linalg.norm(steer(spectra)[768:, :, 1, 6])
+    assert made_up == pytest.approx(gain, rel=0.005)
+    spectra[768:, :, 1, 6] *= made_up
     kept = np.r_[:512, 768:1024]
     close(got[kept], steer(spectra)[kept])
 
@@ -339,7 +344,8 @@ def test_a_faulty_table_is_named(ryle, scene, table, message):
     ("words", "message"),
     [
         ("--voltages -o y.fil", "cannot hold voltages"),
-        ("-o y.uvh5", "does not end in .fil or .npy"),
+        ("-o y.uvh5", "cannot hold voltages"),
+        ("-o y.txt", "does not end in .fil or .npy"),
         ("--stokes i -o y.dada", "cannot hold Stokes"),
         ("--integrate 1ms -o y.dada", "cannot be integrated"),
         ("--integrate 1ns -o y.fil", "shorter than one spectrum"),
@@ -350,7 +356,7 @@ def test_a_faulty_table_is_named(ryle, scene, table, message):
         ("--az-el 10,100 -o y.fil", "the elevation"),
         ("--tile 1 --spacing 1arcsec -o y.npy", "the limit is"),
         ("--incoherent y.fil -o y.fil", "two outputs"),
-        ("--incoherent y.txt -o y.fil", "use .fil or .npy"),
+        ("--incoherent y.txt -o y.fil", "end it in .fil, .fits, .sf or .npy"),
         ("--write-beams antennas.csv --force -o y.fil", "antennas.csv"),
         ("--tile 0.2 -o -", "for several beams"),
         ("--tile 0.2 --spacing 0.2 -o old.fil", "old_3.fil"),

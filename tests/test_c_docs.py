@@ -54,7 +54,8 @@ def build(folder, page, code):
     options = ["-std=gnu11", "-Wall", "-Wextra", "-Werror", "-Wno-unused-result"]
     libraries = [f"-L{BUILD / 'lib'}", f"-Wl,-rpath,{BUILD / 'lib'}", "-lryle"]
     command = ["cc", *options, "-I", ROOT / "include", "main.c", "-o", "main", *libraries]
-    subprocess.run(command if whole else [*command, "-lryle-io"], cwd=folder, check=True)
+    blocks_only = "<ryle/ryle.h>" in code
+    subprocess.run(command if blocks_only else [*command, "-lryle-io"], cwd=folder, check=True)
 
 
 @pytest.mark.parametrize(("page", "code"), examples(p for p in PAGES if p.name in GIVEN))

@@ -253,7 +253,8 @@ def test_a_dead_input_and_nans_are_flagged(ryle, device):
     raw, _ = save(ryle.folder / "x", x)
     (ryle.folder / "g.csv").write_text("name,amplitude,phase_rad\nA0,0,0\nA1,1,0\nA2,1,0\n")
     data = on_sky(ryle, *raw, "--gains", "g.csv", "--device", device)
-    np.testing.assert_array_equal(data["flags"].ravel(), [1, 1, 1, 0, 1, 1])
+    np.testing.assert_array_equal(data["flags"].ravel(), [1, 1, 1, 0, 0, 0])
+    np.testing.assert_allclose(data["nsamples"].ravel(), [0, 0, 0, 1, 0.999, 0.999], rtol=1e-6)
     assert np.isfinite(data["visdata"]).all()
 
 

@@ -88,7 +88,7 @@ def test_products_are_those_of_the_voltages(ryle, tmp_path, device, stokes):
 
 
 @pytest.mark.parametrize("align", [False, True])
-def test_missing_samples_stay_missing(ryle, tmp_path, device, align):
+def test_missing_samples_become_the_mean(ryle, tmp_path, device, align):
     band = ["--rate", 1e6, "--frequency", 400e6, "--start", START]
     ryle("simulate", "--receivers", 1, "--samples", 100000, *band, "-o", "whole.vdif")
     content = bytearray((tmp_path / "whole.vdif").read_bytes())
@@ -106,8 +106,10 @@ def test_missing_samples_stay_missing(ryle, tmp_path, device, align):
     first, end = np.array([lost, lost + 1]) * (frame - 32) / 2 / 1e6
     distance = np.maximum(first - seconds[:, None] - late, seconds[:, None] + late - end)
     smeared = delay(3, 399.5e6, 399.75e6)
-    assert np.all(gap[distance < smeared] == 0) and np.all(gap[distance > 2 * smeared] > 0)
-    assert result["flagged"] == pytest.approx(np.mean(gap == 0))
+    within = distance < -smeared
+    assert within.sum() > 500 and gap[within] == pytest.approx(whole.mean(), rel=0.05)
+    assert np.median(abs(gap / whole - 1)[(distance > smeared) & (distance < 2 * smeared)]) < 0.03
+    assert result["flagged"] == pytest.approx(np.mean(distance < 0), rel=0.15)
     assert np.median(abs(gap / whole - 1)) < 1e-3
 
 
@@ -150,7 +152,8 @@ def test_a_beams_header_and_report_are_those_of_ryle_beamform(ryle, tmp_path):
         ("--dm 1e9 -o x.fil", 2, "make more channels"),
         ("--dm 1000 -o x.fil", 1, "the input has 9000 samples"),
         ("--dm 1 --stokes iquv -o x.fil", 2, "two polarisations"),
-        ("--dm 1 --voltages -o x.fil", 2, "use .npy"),
+        ("--dm 1 --voltages -o x.fil", 2, "cannot hold voltages"),
+        ("--dm 1 --voltages -o x.dada", 2, "use .npy"),
         ("--dm 1,1 -o x.fil", 2, "two DMs"),
         ("--dm 1 -o x.txt", 2, "tells no format"),
         ("--dm 1 --integrate 1ns -o x.fil", 2, "shorter than one sample"),

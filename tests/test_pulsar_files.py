@@ -144,16 +144,17 @@ def test_psrchive_finds_the_simulated_polarisation_and_the_headers_facts(ryle, t
         "yx": ([y, x], {"RCVR_HAND": -1}, ["--stokes", "iquv"]),
         "lr": ([left, right], {"BASIS": "Circular"}, ["--stokes", "coherency"]),
         "rl": ([right, left], {}, ["--stokes", "coherency", "--feeds", "rl"]),
+        "lr-iquv": ([left, right], {"BASIS": "Circular"}, ["--stokes", "iquv"]),
+        "rl-iquv": ([right, left], {}, ["--stokes", "iquv", "--feeds", "rl"]),
     }
     options = ["--period", 2 * PERIOD, "--dm", 0, "--bins", 128, "--no-png"]
     for name, (pair, more, own) in recordings.items():
         (tmp_path / name).write_bytes(dada(interleave(np.stack(pair, 1), "<f4"), **keys, **more))
         ryle("fold", name, *options, *own, "-o", f"{name}.ar")
-    assert "coherency" in ryle("fold", "lr", *options, "--stokes", "iquv", status=2).stderr
     script = """
 import psrchive
 result = []
-for name in ["xy", "yx", "lr", "rl"]:
+for name in ["xy", "yx", "lr", "rl", "lr-iquv", "rl-iquv"]:
     a = psrchive.Archive_load(name + ".ar")
     a.execute("edit rcvr:prc=1")  # no parallactic angle
     psrchive.BackendCorrection()(a)

@@ -3,6 +3,7 @@
 #define RYLE_IO_H
 
 #include <ryle/calibration.h>
+#include <ryle/graph.h>
 #include <ryle/image.h>
 #include <ryle/output.h>
 #include <ryle/packets.h>

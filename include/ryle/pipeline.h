@@ -1,7 +1,8 @@
 /* Whole jobs, from a reader to a file. Part of libryle-io.
  *
  * Reading, copies, kernels and writing overlap, in memory that does not grow with the input. Each
- * job takes a reader that has not been planned yet, and uses it up. */
+ * job takes a reader that has not been planned yet, and uses it up. ryle/graph.h runs several
+ * jobs in one pass. */
 #ifndef RYLE_PIPELINE_H
 #define RYLE_PIPELINE_H
 
@@ -37,6 +38,16 @@ typedef struct {
   ryle_updater *updater; /* optional; it gets the context too */
 } ryle_job;
 
+/* Seconds by which each receiver is later still, as polynomials over spans of time that adjoin. */
+typedef struct {
+  size_t size;
+  int64_t spans, terms;    /* 1 to 8 terms */
+  const ryle_time *starts; /* [span], rising */
+  ryle_time end;           /* of the last span; input outside the spans is refused */
+  /* [span][receiver][term], lowest power first, in the seconds since the span's start. */
+  const double *coefficients;
+} ryle_delay_polynomials;
+
 /* What is done to the voltages first. */
 typedef struct {
   size_t size;
@@ -53,6 +64,7 @@ typedef struct {
   const ryle_direction *phase_centre; /* tracked; needs the antennas and their site */
   double ut1_utc, polar_x, polar_y;   /* as in ryle_observer */
   bool dither; /* as in ryle_filter_config; a team's reader needs split_receivers */
+  const ryle_delay_polynomials *polynomials; /* optional; they need the input's start */
 } ryle_channelizer_config;
 
 typedef struct {
@@ -79,6 +91,8 @@ typedef struct {
   const char *format;                         /* as in ryle_writer_config */
   ryle_type type; /* as stored; default: floats in .npy or from a filter, else the input's */
   double scale;   /* multiplies the values; default 1 */
+  int64_t kurtosis_times; /* these two as in ryle_correlate_config; what fails is missing */
+  double kurtosis_sigma;
 } ryle_convert_config;
 
 typedef struct {
@@ -102,6 +116,8 @@ typedef struct {
   const char *telescope;       /* default: what the reader tells */
   double *powers;              /* optional, [beam]: gets the mean Stokes I of a channel's sample */
   const char *filter_variant, *beamformer_variant;
+  const char
+      *feeds; /* as in ryle_correlate_config; circular ones give true Stokes parameters too */
 } ryle_beamform_config;
 
 /* A stage that did not run has a NULL variant. The strings are static. */
@@ -121,7 +137,7 @@ typedef struct {
   ryle_type type;  /* that the correlator took, or that was stored */
   int64_t clipped; /* real values that the filter saturated */
   int64_t integrations, integration_spectra;
-  double flagged; /* the share of all products that were left out */
+  double flagged; /* the share of the output's input that was missing or flagged */
   ryle_stage beamformer;
 } ryle_job_result;
 
@@ -134,7 +150,8 @@ RYLE_API ryle_status ryle_correlate(const ryle_job *job, const ryle_correlate_co
 RYLE_API ryle_status ryle_beamform(const ryle_job *job, const ryle_beamform_config *config,
                                    ryle_job_result *result);
 
-/* Writes voltages, as [time][receiver][pol][channel] in .npy. Missing samples become zeros. */
+/* Writes voltages, as [time][receiver][pol][channel] in .npy. Missing samples are marked in VDIF,
+ * left out of GUPPI RAW where they fill a block, and else become zeros. */
 RYLE_API ryle_status ryle_convert(const ryle_job *job, const ryle_convert_config *config,
                                   ryle_job_result *result);
 

@@ -31,7 +31,12 @@ typedef struct {
   /* For headers. Default: what the input or the beams tell. Beams have their own directions. */
   const char *source, *telescope;
   const ryle_direction *direction;
-  const char *feeds; /* as in ryle_correlate_config; circular ones rule out RYLE_STOKES_IQUV */
+  const char
+      *feeds; /* as in ryle_correlate_config; circular ones give true Stokes parameters too */
+
+  int64_t kurtosis_times; /* these two as in ryle_correlate_config */
+  double kurtosis_sigma;
+  const char *filter_variant, *beamformer_variant;
 } ryle_dedispersion_config;
 
 typedef struct {
@@ -92,11 +97,12 @@ typedef struct {
   /* Of folding. */
   double dm, period; /* the period at the start */
   int64_t bins, subintegrations;
+  ryle_stage flagger;
 } ryle_pulsar_result;
 
 /* Writes sigproc filterbanks (.fil), search-mode PSRFITS (.fits or .sf), or one .npy array,
- * [time][dm][receiver][product][channel], which alone can hold voltages. Flagged samples are 0 or,
- * in 8 bits, their channel's mean. */
+ * [time][dm][receiver][product][channel], which alone can hold voltages. A power that is missing
+ * becomes its channel's running mean, and a voltage 0. */
 RYLE_API ryle_status ryle_dedisperse(const ryle_job *job, const ryle_dedisperse_config *config,
                                      ryle_pulsar_result *result);
 

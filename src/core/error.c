@@ -1,4 +1,5 @@
 #include "core/error.h"
+#include "core/warnings.h"
 
 #include <pthread.h>
 #include <stdarg.h>
@@ -10,8 +11,8 @@ enum { MESSAGE_BYTES = 2048 };
 static _Thread_local char latest_error[MESSAGE_BYTES];
 
 static pthread_mutex_t warning_lock = PTHREAD_MUTEX_INITIALIZER;
-static ryle_warning_handler *warning_handler;
-static void *warning_context;
+static warning_target all_warnings;
+static _Thread_local warning_target own_warnings;
 
 const char *ryle_version(void) { return RYLE_VERSION; }
 
@@ -28,9 +29,14 @@ void ryle_set_error(const char *format, ...) {
 
 void ryle_on_warning(ryle_warning_handler *handler, void *context) {
   pthread_mutex_lock(&warning_lock);
-  warning_handler = handler;
-  warning_context = context;
+  all_warnings = (warning_target){handler, context};
   pthread_mutex_unlock(&warning_lock);
+}
+
+warning_target ryle_redirect_warnings(warning_target target) {
+  warning_target before = own_warnings;
+  own_warnings = target;
+  return before;
 }
 
 void ryle_warn(const char *format, ...) {
@@ -40,6 +46,7 @@ void ryle_warn(const char *format, ...) {
   vsnprintf(message, sizeof message, format, arguments);
   va_end(arguments);
   pthread_mutex_lock(&warning_lock);
-  if (warning_handler) warning_handler(warning_context, message);
+  warning_target target = own_warnings.handler ? own_warnings : all_warnings;
+  if (target.handler) target.handler(target.context, message);
   pthread_mutex_unlock(&warning_lock);
 }

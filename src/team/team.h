@@ -5,7 +5,9 @@
 
 #include <ryle/team.h>
 
-typedef enum { TOPIC_READING, TOPIC_SPECTRA, TOPIC_RESULTS, TOPIC_FAILURE } team_topic;
+/* A graph numbers the topics of its stages from the last of these. */
+enum { TOPIC_READING, TOPIC_FAILURE, TOPIC_STAGES };
+typedef int team_topic;
 
 enum { TEAM_MOST_RANKS = 1024 };
 

@@ -1,0 +1,307 @@
+/* The stage that ends every product. It drains a stream off its device, joins the ranks, and gives
+ * the blocks to a sink, whose files it names, rolls over and keeps readable. */
+#include "core/arguments.h"
+#include "core/clock.h"
+#include "core/integers.h"
+#include "formats/feeds.h"
+#include "pipeline/graph/drain.h"
+#include "pipeline/graph/graph.h"
+#include "pipeline/graph/join.h"
+#include "pipeline/graph/values.h"
+#include "pipeline/sinks/sink.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static const double CHECKPOINT_SECONDS = 1;
+
+typedef struct {
+  const sink_kind *kind;
+  int64_t file_count; /* in one set */
+  stream_info whole;
+  drain downloads;
+  rank_join ranks;
+  value_totals totals;
+  enum { AS_FORMED, LEFT_FIRST, RIGHT_FIRST } stokes;
+
+  sink sink;
+  bool writes;        /* this rank does, and its sink has not failed */
+  bool files_open;    /* the sink has yet to close a set */
+  char **names;       /* of a numbered set: its files, and then that of the counts */
+  int64_t file_times; /* 0 if the files do not roll over */
+  int64_t written;
+  double checked; /* when the last checkpoint was */
+  bool unchecked; /* something was written since */
+} output_state;
+
+static const char *first_path(const output_config *config) {
+  return config->paths ? config->paths[0] : config->path;
+}
+
+static ryle_status count_files(const stage *self, output_state *state) {
+  const output_config *config = self->config;
+  bool each = state->kind->file_each && state->kind->file_each(self->in);
+  state->file_count = !first_path(config) ? 0 : each ? self->in->all_receivers : 1;
+  if (state->file_count > 1 && !config->paths)
+    return FAIL(RYLE_INVALID, "%" PRId64 " files need a path each, or one that ends in .npy",
+                state->file_count);
+  for (int64_t i = 1; i < state->file_count; i++) TRY(check_given("a path", config->paths[i]));
+  return RYLE_OK;
+}
+
+static ryle_status describe(stage *self) {
+  const output_config *config = self->config;
+  output_state *state = self->state;
+  state->kind = config->kind;
+  if (!state->kind) TRY(find_sink(first_path(config), self->in->content, &state->kind));
+  if (config->bits && config->bits != 8 && config->bits != 32)
+    return FAIL(RYLE_INVALID, "bits is %" PRId64 "; it must be 8 or 32", config->bits);
+  if (config->feeds)
+    TRY(check_feeds(config->feeds,
+                    self->in->content == RYLE_VISIBILITY_DATA ? self->in->shape.polarizations : 0));
+  TRY(count_files(self, state));
+  if (config->roll_seconds == 0 || !state->file_count) return RYLE_OK;
+  if (self->in->pieces) return FAIL(RYLE_INVALID, "files that roll over need sub-integrations");
+  if (config->roll_seconds > 0 && self->in->rate > 0) return RYLE_OK;
+  return FAIL(RYLE_INVALID, "files that roll over need the input's rate, and a length above 0");
+}
+
+/* Only the filter heeds the form. It applies the scale, which spares the host a pass. */
+static ryle_status plan(stage *self, stream_request *request) {
+  const output_config *config = self->config;
+  const stream_info *in = self->in;
+  if (in->content != RYLE_VOLTAGE_DATA) return RYLE_OK;
+  *request =
+      (stream_request){.unpack = true,
+                       .type = RYLE_CF32,
+                       .layout = &time_major,
+                       .scale = in->recording->scale * (config->scale != 0 ? config->scale : 1),
+                       .keep_sideband = true,
+                       .on_cpu = !in->fine_channels && !in->beams && !in->dm_count};
+  return RYLE_OK;
+}
+
+static ryle_status number_name(const char *path, int64_t index, char **name) {
+  const char *extension = strrchr(path, '.');
+  if (!extension || strchr(extension, '/'))
+    return FAIL(RYLE_INVALID, "%s cannot roll over: its name has no extension", path);
+  free(*name);
+  if (asprintf(name, "%.*s.%06" PRId64 "%s", (int)(extension - path), path, index, extension) >= 0)
+    return RYLE_OK;
+  *name = NULL;
+  return OUT_OF_MEMORY();
+}
+
+static ryle_status create_files(const stage *self) {
+  const output_config *config = self->config;
+  output_state *state = self->state;
+  sink *files = &state->sink;
+  files->paths = !state->file_count ? NULL : config->paths ? config->paths : &config->path;
+  files->counts_path = config->counts_path;
+  files->first_time = state->written;
+  files->times = state->file_times ? state->file_times : state->whole.total_times;
+  if (state->file_times) {
+    int64_t index = state->written / state->file_times;
+    for (int64_t i = 0; i < state->file_count; i++)
+      TRY(number_name(files->paths[i], index, &state->names[i]));
+    if (files->counts_path)
+      TRY(number_name(files->counts_path, index, &state->names[state->file_count]));
+    files->paths = (const char *const *)state->names;
+    files->counts_path = state->names[state->file_count];
+  }
+  state->files_open = true;
+  return state->kind->create ? state->kind->create(files) : RYLE_OK;
+}
+
+static ryle_status close_files(output_state *state, ryle_status status) {
+  bool open = state->files_open;
+  state->files_open = state->unchecked = false;
+  return open && state->kind->close ? state->kind->close(&state->sink, status) : status;
+}
+
+static ryle_status checkpoint(output_state *state) {
+  bool due = state->unchecked && state->kind->checkpoint;
+  state->unchecked = false;
+  state->checked = clock_seconds();
+  return due ? state->kind->checkpoint(&state->sink) : RYLE_OK;
+}
+
+static ryle_status write_block(const stage *self, stream_block *block) {
+  output_state *state = self->state;
+  if (!block) return checkpoint(state);
+  mark_missing(&state->whole, block, &state->totals);
+  if (state->stokes != AS_FORMED)
+    convert_circular(&state->whole, block, state->stokes == RIGHT_FIRST);
+  if (block->beam_angles) state->sink.beam_angles = block->beam_angles;
+  for (int64_t end = block->first_time + block->times; block->first_time < end;
+       block->first_time += block->times) {
+    if (!state->files_open) TRY(create_files(self));
+    int64_t room =
+        state->file_times ? state->file_times - state->written % state->file_times : INT64_MAX;
+    block->times = min64(end - block->first_time, room);
+    block->position = state->written;
+    TRY(state->kind->write(&state->sink, block));
+    state->written += block->times;
+    state->unchecked = true;
+    if (block->times == room) TRY(close_files(state, RYLE_OK));
+  }
+  return clock_seconds() - state->checked >= CHECKPOINT_SECONDS ? checkpoint(state) : RYLE_OK;
+}
+
+/* In a team, the other products need this rank to go on joining what it can no longer write. */
+static ryle_status note_failure(stage *self, ryle_status status) {
+  if (status == RYLE_OK || !self->in->team) return status;
+  ((output_state *)self->state)->writes = false;
+  fail_products(self, status, true);
+  return RYLE_OK;
+}
+
+static ryle_status drain_block(void *context, stream_block *block) {
+  stage *self = context;
+  const output_config *config = self->config;
+  output_state *state = self->state;
+  if (block) {
+    apply_level(self->in, block, config->scale != 0 ? config->scale : 1);
+    TRY(team_abandon(self->in->team, join_block(&state->ranks, block)));
+  }
+  return state->writes ? note_failure(self, write_block(self, block)) : RYLE_OK;
+}
+
+static void take_labels(const output_config *config, output_state *state) {
+  stream_info *whole = &state->whole;
+  if (config->source) whole->source = config->source;
+  if (config->telescope) whole->telescope = config->telescope;
+  if (config->direction) whole->direction = config->direction;
+  if (config->feeds) whole->feeds = config->feeds;
+  if (!whole->stokes_of_feeds || !whole->feeds || !strpbrk(whole->feeds, "lr")) return;
+  state->stokes = *whole->feeds == 'r' ? RIGHT_FIRST : LEFT_FIRST;
+  whole->feeds = "lr"; /* so that no reader corrects their order again */
+}
+
+static ryle_status open_sink(stage *self) {
+  const output_config *config = self->config;
+  output_state *state = self->state;
+  const stream_info *whole = &state->whole;
+  if (config->roll_seconds != 0 && state->file_count) {
+    int64_t unit = max64(config->roll_unit, 1);
+    double units = round(fmin(config->roll_seconds * whole->rate, 0x1p60) / (double)unit);
+    state->file_times = (int64_t)fmax(units, 1) * unit;
+    TRY(stage_alloc(self, state->file_count + 1, sizeof *state->names, (void *)&state->names));
+  }
+  if (config->powers) {
+    TRY(stage_alloc(self, whole->shape.receivers, sizeof(double), (void *)&state->totals.energies));
+    TRY(stage_alloc(self, whole->shape.receivers, sizeof(double), (void *)&state->totals.samples));
+  }
+  state->sink = (sink){.owner = self,
+                       .config = config,
+                       .stream = whole,
+                       .beam_angles = whole->beams ? whole->beams->angles : NULL};
+  TRY(stage_alloc(self, 1, state->kind->state_bytes, (void *)&state->sink.state));
+  if (state->kind->open) TRY(state->kind->open(&state->sink));
+  state->checked = clock_seconds();
+  return create_files(self);
+}
+
+static ryle_status open_output(stage *self) {
+  output_state *state = self->state;
+  const stream_info *in = self->in;
+  TRY(join_open(&state->ranks, self, &state->whole));
+  take_labels(self->config, state);
+  state->writes = !ryle_team_rank(in->team);
+  if (state->writes) TRY(open_sink(self));
+  ryle_status status = drain_open(&state->downloads, in, drain_block, self);
+  if (status != RYLE_NO_MEMORY || in->shape.channels == 1) return status;
+  double bytes = 0;
+  for (int i = 0; i < PLANES; i++) bytes += (double)in->planes[i].bytes;
+  return FAIL(status,
+              "%s. The results of each of the %" PRId64
+              " channels take %.1f MB; take fewer at a time",
+              ryle_error(), in->shape.channels, bytes / 1e6 / (double)in->shape.channels);
+}
+
+static ryle_status lend(stage *self, stream_block *block) {
+  return drain_lend(&((output_state *)self->state)->downloads, block);
+}
+
+static ryle_status take(stage *self, const stream_block *block) {
+  return drain_send(&((output_state *)self->state)->downloads, block);
+}
+
+static ryle_status finish_sink(output_state *state) {
+  if (state->whole.content == RYLE_PROFILE_DATA && state->totals.present == 0)
+    return FAIL(RYLE_BAD_DATA, "every sample is missing or flagged");
+  return state->files_open && state->kind->finish ? state->kind->finish(&state->sink) : RYLE_OK;
+}
+
+static ryle_status finish(stage *self) {
+  output_state *state = self->state;
+  TRY(drain_finish(&state->downloads));
+  return state->writes ? note_failure(self, finish_sink(state)) : RYLE_OK;
+}
+
+static ryle_status close_output(stage *self, ryle_status status) {
+  output_state *state = self->state;
+  drain_close(&state->downloads);
+  status = close_files(state, status);
+  for (int64_t i = 0; state->names && i <= state->file_count; i++) free(state->names[i]);
+  return status;
+}
+
+static void report(const stage *self, product_report *report) {
+  const output_config *config = self->config;
+  const output_state *state = self->state;
+  const value_totals *totals = &state->totals;
+  if (config->secondary || !state->writes) return;
+  report->job.integrations =
+      state->whole.content == RYLE_VOLTAGE_DATA && !state->whole.beams ? 0 : state->written;
+  report->pulsar.subintegrations = state->whole.content != RYLE_PROFILE_DATA ? 0
+                                   : state->whole.pieces                     ? 1
+                                                                             : state->written;
+  if (totals->offered > 0)
+    report->job.flagged = report->pulsar.flagged = fmax(1 - totals->present / totals->offered, 0);
+  for (int64_t i = 0; config->powers && i < state->whole.shape.receivers; i++)
+    config->powers[i] = totals->samples[i] > 0 ? totals->energies[i] / totals->samples[i] : 0;
+  if (state->kind->report) state->kind->report(&state->sink, report);
+}
+
+const stage_kind output_stage = {
+    .name = "output",
+    .config_bytes = sizeof(output_config),
+    .state_bytes = sizeof(output_state),
+    .describe = describe,
+    .plan = plan,
+    .open = open_output,
+    .take = take,
+    .finish = finish,
+    .close = close_output,
+    .report = report,
+    .lend = lend,
+};
+
+ryle_status add_output(product_draft *product, output_config config) {
+  stage_port *end = product->end;
+  config.replace = product->target.replace;
+  ryle_status status = add_stage(product, &output_stage, &config);
+  product->end = end;
+  return status;
+}
+
+ryle_status add_outputs(product_draft *product, output_config config) {
+  const ryle_product *target = &product->target;
+  config.path = target->path;
+  config.roll_seconds = target->roll_seconds;
+  if (config.paths) TRY(check_given("paths[0]", config.paths[0]));
+  if (first_path(&config)) {
+    TRY(add_output(product, config));
+    config.secondary = true;
+    config.powers = NULL;
+  }
+  if (!target->sink) return config.secondary ? RYLE_OK : check_given("path", NULL);
+  config.kind = &function_sink;
+  config.paths = NULL;
+  config.path = config.counts_path = NULL;
+  config.function = target->sink;
+  config.context = target->context;
+  return add_output(product, config);
+}

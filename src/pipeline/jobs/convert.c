@@ -1,0 +1,50 @@
+/* Converting a recording: filter -> flag -> output. */
+#include "core/arguments.h"
+#include "pipeline/sinks/sink.h"
+#include "pipeline/stages/stages.h"
+
+#include <ryle/output.h>
+
+/* Samples that are only repacked keep their type. */
+static ryle_status choose_type(const product_draft *product, output_config *output) {
+  const stream_info *stream = &product->end->info;
+  const char *path = product->target.path;
+  bool pairs = is_complex(stream->format.type);
+  bool npy = output->format ? !strcmp(output->format, "npy")
+                            : !path || ryle_path_has_extension(path, ".npy");
+  if (!output->type)
+    output->type = stream->as_recorded && !npy ? stream->format.type : pairs ? RYLE_CF32 : RYLE_F32;
+  if (is_complex(output->type) == pairs) return RYLE_OK;
+  return FAIL(RYLE_INVALID, "the output's type is %s, but its values are %s",
+              type_text(output->type), pairs ? "complex" : "real");
+}
+
+static ryle_status build(product_draft *product, const void *given) {
+  ryle_convert_config config;
+  TRY(take_struct("config", given, &config, sizeof config));
+  TRY(add_front(product, config.channelizer, NULL,
+                (flag_config){config.kurtosis_times, config.kurtosis_sigma}));
+  const stream_info *stream = &product->end->info;
+  const ryle_reader_info *recording = stream->recording;
+  output_config output = {
+      .kind = &recording_sink,
+      .roll_unit = has_frames(stream) && !stream->fine_channels ? recording->flag_times : 1,
+      .scale = config.scale != 0 ? config.scale : 1,
+      .format = config.format,
+      .type = config.type};
+  TRY(choose_type(product, &output));
+  /* A recording stays in its own codes, which its format may scale; other types get its levels. */
+  if (output.type == recording->sample_format.type && (output.type & ~RYLE_COMPLEX) != RYLE_F32)
+    output.scale /= fabs(recording->scale);
+  return add_outputs(product, output);
+}
+
+ryle_status ryle_graph_add_convert(ryle_graph *graph, const ryle_product *product,
+                                   const ryle_convert_config *config, ryle_job_result *result) {
+  return graph_add_product(graph, product, build, config, (product_results){.job = result});
+}
+
+ryle_status ryle_convert(const ryle_job *job, const ryle_convert_config *config,
+                         ryle_job_result *result) {
+  return run_alone(job, NULL, build, config, (product_results){.job = result});
+}

@@ -1,0 +1,34 @@
+/* Running the passes of one *_abi.h file on the CPU or on a CUDA device. */
+#ifndef RYLE_PIPELINE_KERNELS_PASS_H
+#define RYLE_PIPELINE_KERNELS_PASS_H
+
+#include "device/passes.h"
+#include "pipeline/graph/queue.h"
+
+typedef struct {
+  device_queue on;
+  cuda_passes *cuda; /* NULL on the CPU */
+} pass_set;
+
+/* `path` is the file's, below src/. */
+static inline ryle_status passes_open(pass_set *set, device_queue on, const char *path) {
+  set->on = on;
+  if (device_facts(on.device).kind == RYLE_CPU) return RYLE_OK;
+  return ryle_passes_load(on.device, path, &set->cuda);
+}
+
+static inline void passes_close(pass_set *set) { ryle_passes_free(set->cuda); }
+
+static inline ryle_status run_pass(const pass_set *set, const char *kernel,
+                                   void (*on_cpu)(const void *call), const void *call,
+                                   long long items) {
+  if (set->cuda) return ryle_passes_launch(set->cuda, kernel, set->on.stream, items, call);
+  on_cpu(call);
+  return RYLE_OK;
+}
+
+/* Enqueues `function` for each of `count` items. */
+#define RUN_PASS(set, function, call, count)                                                       \
+  run_pass(set, #function "_pass", function##_on_cpu, call, (call)->items = (count))
+
+#endif

@@ -1,0 +1,156 @@
+/* The sink that gives a product to the caller's function, as its .npy file would have it. */
+#include "core/integers.h"
+#include "pipeline/graph/values.h"
+#include "pipeline/sinks/profiles.h"
+#include "pipeline/sinks/series.h"
+#include "pipeline/sinks/visibilities.h"
+#include "pipeline/stages/fold/spin.h"
+
+typedef struct {
+  profiles folded;
+  visibilities view;
+  ryle_data data; /* what is the same in every call, and the times so far */
+  int64_t row;    /* the values of one time */
+  void *values;
+  float *weights;
+  int64_t *counts;
+} function_state;
+
+static ryle_status call(sink *self, ryle_time time, int64_t times, const void *values,
+                        bool weighted) {
+  function_state *state = self->state;
+  ryle_data data = state->data;
+  data.shape[0] = times;
+  data.time = time;
+  data.values = values;
+  data.weights = weighted ? state->weights : NULL;
+  state->data.first_time += times;
+  ryle_set_error("the sink's function failed");
+  return self->config->function(self->config->context, &data);
+}
+
+static ryle_status give_profiles(sink *self, const subintegration *folded) {
+  function_state *state = self->state;
+  const stream_info *stream = self->stream;
+  int64_t plane = stream->shape.channels * stream->bins;
+  double whole = WEIGHT_STEPS * folded->samples / (double)stream->bins;
+  for (int64_t i = 0; i < state->row; i++) {
+    int64_t count = folded->counts[i / plane / stream->shape.polarizations * plane + i % plane];
+    state->weights[i] = (float)((double)count / whole);
+  }
+  return call(self, stream_time(stream->spin->stream, folded->middle), 1, folded->means, true);
+}
+
+static ryle_status give_visibilities(sink *self, const stream_block *block) {
+  function_state *state = self->state;
+  double whole = (double)self->stream->summed * (double)state->view.average;
+  bool weighted = false;
+  state->view.block = block;
+  visibilities_fill(&state->view, 0, state->view.band.count, state->values, state->counts);
+  if (!block->position) whole = (double)block->summed * (double)state->view.average;
+  for (int64_t i = 0; i < state->row; i++) {
+    state->weights[i] = (float)((double)state->counts[i] / whole);
+    weighted |= state->weights[i] != 1;
+  }
+  return call(self, block_time(self->stream, block), 1, state->values, weighted);
+}
+
+static void copy_weights(const sink *self, const stream_block *block, series_part part) {
+  const function_state *state = self->state;
+  ryle_shape shape = self->stream->shape;
+  for (int64_t series = 0; series < state->row; series++) {
+    int64_t input = series / shape.channels;
+    series_marks marks = marks_of(self->stream, block, input / shape.polarizations,
+                                  input % shape.polarizations, series % shape.channels);
+    for (int64_t t = 0; t < part.times; t++)
+      state->weights[t * state->row + series] = weight_at(marks, part.first_time + t);
+  }
+}
+
+static ryle_status give_series(sink *self, const stream_block *block) {
+  function_state *state = self->state;
+  const stream_info *stream = self->stream;
+  bool weighted = block->flags || block->weights;
+  series_part part = {.receivers = stream->shape.receivers, .first_time = block->first_time};
+  for (int64_t end = block->first_time + block->times; part.first_time < end;
+       part.first_time += part.times) {
+    part.times = min64(piece_times(stream, part.receivers), end - part.first_time);
+    copy_rows(stream, block, part, state->values);
+    for (int64_t i = 0; stream->real && i < part.times * state->row; i++)
+      ((float *)state->values)[i] = ((float *)state->values)[2 * i];
+    if (weighted) copy_weights(self, block, part);
+    stream_block piece = {.position = state->data.first_time, .summed = block->summed};
+    TRY(call(self, block_time(stream, &piece), part.times, state->values, weighted));
+  }
+  return RYLE_OK;
+}
+
+static ryle_status describe_data(sink *self, int64_t *times, const stream_band **band) {
+  function_state *state = self->state;
+  const stream_info *stream = self->stream;
+  ryle_data *data = &state->data;
+  ryle_shape shape = stream->shape;
+  *data =
+      (ryle_data){.size = sizeof *data,
+                  .content = stream->content,
+                  .type = RYLE_F32,
+                  .rank = 5,
+                  .shape = {1, shape.receivers, shape.polarizations, shape.channels, stream->bins},
+                  .seconds = stream->pieces ? 0 : stream->interval};
+  if (stream->content == RYLE_PROFILE_DATA) return profiles_open(self, give_profiles);
+  if (stream->content == RYLE_VISIBILITY_DATA) {
+    TRY(visibilities_open(&state->view, self));
+    *band = &state->view.band;
+    data->type = state->view.exact ? RYLE_CF64 : RYLE_CF32;
+    data->shape[1] = state->view.band.count;
+    data->shape[2] = state->view.baselines;
+    data->shape[3] = data->shape[4] = shape.polarizations;
+    return RYLE_OK;
+  }
+  data->type = stream->real ? RYLE_F32 : stream->format.type;
+  data->rank = 1 + series_shape(stream, data->shape + 1);
+  *times = piece_times(stream, shape.receivers);
+  return RYLE_OK;
+}
+
+static ryle_status open_function(sink *self) {
+  function_state *state = self->state;
+  ryle_data *data = &state->data;
+  const stream_band *band = &self->stream->band;
+  int64_t times = 1;
+  TRY(describe_data(self, &times, &band));
+  data->channels = band->count;
+  data->frequencies = band->frequencies;
+  data->widths = band->widths;
+  data->sidebands = band->sidebands;
+  state->row = 1;
+  for (int64_t axis = 1; axis < data->rank; axis++) state->row *= data->shape[axis];
+  if (data->content == RYLE_VISIBILITY_DATA)
+    TRY(stage_alloc(self->owner, state->row, sizeof *state->counts, (void *)&state->counts));
+  if (data->content != RYLE_PROFILE_DATA)
+    TRY(stage_alloc(self->owner, times * state->row, data->type == RYLE_CF64 ? 16 : 8,
+                    (void *)&state->values));
+  return stage_alloc(self->owner, times * state->row, sizeof(float), (void *)&state->weights);
+}
+
+static ryle_status write_block(sink *self, const stream_block *block) {
+  switch (self->stream->content) {
+  case RYLE_PROFILE_DATA: return profiles_write(self, block);
+  case RYLE_VISIBILITY_DATA: return give_visibilities(self, block);
+  default: return give_series(self, block);
+  }
+}
+
+static void report(const sink *self, product_report *report) {
+  const function_state *state = self->state;
+  if (state->view.stream) visibilities_report(&state->view, report);
+}
+
+const sink_kind function_sink = {
+    .contents = TAKES_VOLTAGES | TAKES_POWERS | TAKES_VISIBILITIES | TAKES_PROFILES,
+    .state_bytes = sizeof(function_state),
+    .open = open_function,
+    .write = write_block,
+    .finish = profiles_finish,
+    .report = report,
+};

@@ -1,0 +1,165 @@
+/* Each receiver's Stokes I against phase, frequency and time, for its pulse and its picture. Its
+ * memory does not grow: rows of time are added in pairs whenever they run out. */
+#include "core/integers.h"
+#include "formats/pulsar/pulsar_png.h"
+#include "pipeline/sinks/pulse.h"
+#include "pipeline/sinks/sink.h"
+#include "pipeline/stages/fold/spin.h"
+
+#include <ryle/output.h>
+
+#include <math.h>
+#include <string.h>
+
+enum { MOST_BANDS = 64, TIME_ROWS = 64 };
+
+/* [row][bin]: the sums of samples less their channel's mean, and their counts. */
+typedef struct {
+  double *sums, *counts;
+} phase_rows;
+
+typedef struct {
+  int64_t bands;
+  phase_rows whole, by_frequency, by_time;
+  int64_t pieces, row_pieces; /* added so far, and in one row of time */
+} overview;
+
+typedef struct {
+  overview *views; /* [receiver] */
+} overview_state;
+
+static ryle_status allocate(const sink *self, int64_t rows, phase_rows *cells) {
+  int64_t count = rows * self->stream->bins;
+  TRY(stage_alloc(self->owner, count, 2 * sizeof *cells->sums, (void *)&cells->sums));
+  cells->counts = cells->sums + count;
+  return RYLE_OK;
+}
+
+static ryle_status open_views(sink *self) {
+  overview_state *state = self->state;
+  ryle_shape shape = self->stream->shape;
+  TRY(stage_alloc(self->owner, shape.receivers, sizeof *state->views, (void *)&state->views));
+  for (overview *view = state->views; view < state->views + shape.receivers; view++) {
+    *view = (overview){.bands = min64(shape.channels, MOST_BANDS), .row_pieces = 1};
+    TRY(allocate(self, 1, &view->whole));
+    TRY(allocate(self, view->bands, &view->by_frequency));
+    TRY(allocate(self, TIME_ROWS, &view->by_time));
+  }
+  return RYLE_OK;
+}
+
+/* The pictures are drawn at the end, but what would hinder that is told now. */
+static ryle_status check_pictures(sink *self) {
+  for (int64_t i = 0; self->paths && i < self->stream->shape.receivers; i++) {
+    TRY(check_pulsar_png(self->paths[i]));
+    TRY(ryle_output_check(self->paths[i], self->config->replace, NULL, 0));
+  }
+  return RYLE_OK;
+}
+
+static void add_pairs(double *cells, int64_t bins) {
+  for (int64_t row = 0; row < TIME_ROWS / 2; row++)
+    for (int64_t bin = 0; bin < bins; bin++)
+      cells[row * bins + bin] = cells[2 * row * bins + bin] + cells[(2 * row + 1) * bins + bin];
+  memset(cells + TIME_ROWS / 2 * bins, 0, (size_t)(TIME_ROWS / 2 * bins) * sizeof *cells);
+}
+
+/* Sums are [product][channel][bin], and counts [channel][bin]. */
+static void add_piece(overview *view, const stream_info *stream, const double *sums,
+                      const int64_t *counts) {
+  int64_t bins = stream->bins, channels = stream->shape.channels;
+  if (view->pieces == TIME_ROWS * view->row_pieces) {
+    add_pairs(view->by_time.sums, bins);
+    add_pairs(view->by_time.counts, bins);
+    view->row_pieces *= 2;
+  }
+  int64_t row = view->pieces++ / view->row_pieces * bins;
+  bool two_powers = stream->detection == RYLE_COHERENCY;
+  for (int64_t channel = 0; channel < channels; channel++, sums += bins, counts += bins) {
+    const double *other = two_powers ? sums + channels * bins : NULL;
+    double total = 0, count = 0;
+    for (int64_t bin = 0; bin < bins; bin++) {
+      total += sums[bin] + (other ? other[bin] : 0);
+      count += (double)counts[bin];
+    }
+    if (count == 0 || !isfinite(total)) continue;
+    int64_t band = channel * view->bands / channels * bins;
+    for (int64_t bin = 0; bin < bins; bin++) {
+      double excess = sums[bin] + (other ? other[bin] : 0) - total / count * (double)counts[bin];
+      view->by_frequency.sums[band + bin] += excess;
+      view->by_frequency.counts[band + bin] += (double)counts[bin];
+      view->by_time.sums[row + bin] += excess;
+      view->by_time.counts[row + bin] += (double)counts[bin];
+    }
+  }
+}
+
+/* Each cell becomes its significance, so that one with few samples does not stand out. */
+static const double *significances(phase_rows rows, int64_t cells) {
+  for (int64_t i = 0; i < cells; i++) rows.sums[i] /= sqrt(fmax(rows.counts[i], 1));
+  return rows.sums;
+}
+
+static ryle_status write_block(sink *self, const stream_block *block) {
+  overview_state *state = self->state;
+  ryle_shape shape = self->stream->shape;
+  int64_t plane = shape.channels * self->stream->bins;
+  for (int64_t row = 0; row < block->times * shape.receivers; row++)
+    add_piece(&state->views[row % shape.receivers], self->stream,
+              (const double *)block->values + row * shape.polarizations * plane,
+              block->counts + row * plane);
+  return RYLE_OK;
+}
+
+static ryle_status draw(const sink *self, overview *view, const char *path, double snr) {
+  const stream_info *stream = self->stream;
+  const stream_band *band = &stream->band;
+  const spin_model *spin = stream->spin;
+  double first = band->frequencies[0], last = band->frequencies[band->count - 1];
+  double half = copysign(band->widths[0] / 2, last - first);
+  int64_t rows = divide_up(view->pieces, view->row_pieces), bins = stream->bins;
+  double begin =
+      stream->offset - stream->interval / 2 - (spin->stream->offset - spin->stream->interval / 2);
+  pulsar_picture picture = {
+      .bins = bins,
+      .profile = view->whole.sums,
+      .by_frequency = {significances(view->by_frequency, view->bands * bins), view->bands,
+                       (first - half) / 1e6, (last + half) / 1e6},
+      .by_time = {significances(view->by_time, rows * bins), rows, begin,
+                  begin + (double)(rows * view->row_pieces) * stream->interval},
+      .dm = spin->dm,
+      .period = spin->period,
+      .snr = snr,
+      .start = spin->start};
+  return write_pulsar_png(path, self->config->replace, &picture);
+}
+
+static ryle_status finish(sink *self) {
+  overview_state *state = self->state;
+  int64_t bins = self->stream->bins;
+  for (int64_t receiver = 0; receiver < self->stream->shape.receivers; receiver++) {
+    overview *view = &state->views[receiver];
+    phase_rows whole = view->whole;
+    for (int64_t i = 0; i < view->bands * bins; i++) {
+      whole.sums[i % bins] += view->by_frequency.sums[i];
+      whole.counts[i % bins] += view->by_frequency.counts[i];
+    }
+    for (int64_t bin = 0; bin < bins; bin++) whole.sums[bin] /= fmax(whole.counts[bin], 1);
+    ryle_pulse pulse = find_pulse(whole.sums, whole.counts, bins);
+    if (self->config->pulses) self->config->pulses[receiver] = pulse;
+    /* A picture would not say that it is of a part. */
+    if (self->paths && !has_failed(self->owner))
+      TRY(draw(self, view, self->paths[receiver], pulse.snr));
+  }
+  return RYLE_OK;
+}
+
+const sink_kind overview_sink = {
+    .contents = TAKES_PROFILES,
+    .file_each = always,
+    .state_bytes = sizeof(overview_state),
+    .open = open_views,
+    .create = check_pictures,
+    .write = write_block,
+    .finish = finish,
+};

@@ -1,0 +1,149 @@
+/* Voltages as recordings: one for all of an input's receivers, or one for each beam. */
+#include "core/arguments.h"
+#include "core/integers.h"
+#include "pipeline/sinks/labels.h"
+#include "pipeline/sinks/series.h"
+
+#include <ryle/output.h>
+#include <ryle/writer.h>
+
+typedef struct {
+  ryle_writer **files;
+  int64_t file_count;
+  series_part part; /* of the first file */
+  float *rows;      /* NULL if the blocks lie as the writer takes them */
+} recording_state;
+
+static bool is_of_beams(const stream_info *stream) { return stream->beams; }
+
+static ryle_status open_recordings(sink *self) {
+  recording_state *state = self->state;
+  const stream_info *stream = self->stream;
+  if (stream->dm_count)
+    return FAIL(RYLE_INVALID, "a recording cannot hold dedispersed voltages; use .npy");
+  state->file_count = stream->beams ? stream->shape.receivers : 1;
+  state->part.receivers = stream->shape.receivers / state->file_count;
+  /* A header's one sign tells both the sideband and the channels' order, so beams' must ascend. */
+  state->part.reversed = stream->beams && stream->band.spacing < 0;
+  int64_t row = state->part.receivers * stream->shape.polarizations * stream->shape.channels;
+  if (stream->beams)
+    TRY(stage_alloc(self->owner, 2 * row * piece_times(stream, 1), sizeof(float),
+                    (void *)&state->rows));
+  return stage_alloc(self->owner, state->file_count, sizeof(ryle_writer *), (void *)&state->files);
+}
+
+static ryle_status design_header(const sink *self, ryle_writer_config *header) {
+  const recording_state *state = self->state;
+  const output_config *config = self->config;
+  const stream_info *stream = self->stream;
+  const stream_band *band = &stream->band;
+  *header = (ryle_writer_config){.size = sizeof *header,
+                                 .format = config->format,
+                                 .replace = config->replace,
+                                 .type = config->type,
+                                 .receivers = state->part.receivers,
+                                 .polarizations = stream->shape.polarizations,
+                                 .channels = band->count,
+                                 .times = self->times,
+                                 .rate = stream->rate,
+                                 .start = stream_time(stream, (double)self->first_time),
+                                 .telescope = stream->telescope,
+                                 .feeds = stream->feeds};
+  if (!stream_lacks(stream, RYLE_FACT_FREQUENCY))
+    header->frequency = (band->frequencies[0] + band->frequencies[band->count - 1]) / 2;
+  even_spacing(band, &header->channel_spacing);
+  if (!stream->fine_channels && !stream->delayed && has_frames(stream))
+    header->frame_times = stream->recording->flag_times;
+  if (stream->beams) {
+    header->format = ryle_path_has_extension(self->paths[0], ".dada") ? "dspsr" : NULL;
+    header->type = config->bits == 32 ? RYLE_CF32 : RYLE_CI8;
+    header->fit_levels = config->bits != 32;
+    header->channel_spacing = band->count > 1 ? fabs(header->channel_spacing) : stream->rate;
+  }
+  return common_sideband(band, &header->sideband);
+}
+
+/* Only some formats say where their channels are. */
+static ryle_status check_channels(const sink *self, const ryle_writer *file) {
+  static const char *const silent[] = {"npy", "raw", "vdif"};
+  ryle_writer_info info = {.size = sizeof info};
+  TRY(ryle_writer_describe(file, &info));
+  for (int i = 0; i < COUNT_OF(silent); i++)
+    if (!strcmp(info.format, silent[i])) return RYLE_OK;
+  return check_spacing(self, &(double){0});
+}
+
+static ryle_status create(sink *self) {
+  recording_state *state = self->state;
+  const stream_info *stream = self->stream;
+  ryle_writer_config header;
+  TRY(design_header(self, &header));
+  for (int64_t i = 0; i < state->file_count; i++) {
+    receiver_label label;
+    TRY(label_receiver(self, i, &label));
+    header.source = label.source;
+    header.direction = label.located ? &label.direction : NULL;
+    ryle_status status = ryle_writer_create(self->paths[i], &header, &state->files[i]);
+    if (status == RYLE_INVALID && stream->beams && !header.format)
+      return FAIL(status, "writing voltages, since the name does not end in .fil or .npy: %s",
+                  ryle_error());
+    TRY(status);
+  }
+  return check_channels(self, state->files[0]);
+}
+
+static ryle_status write_whole(sink *self, const stream_block *block) {
+  const stream_info *stream = self->stream;
+  float *values = receiver_values(stream, block, 0);
+  int64_t count = block->times * input_count(stream->shape) * stream->shape.channels;
+  for (int64_t i = 0; stream->real && i < count; i++) values[i] = values[2 * i];
+  return ryle_writer_write(((recording_state *)self->state)->files[0], values, block->times);
+}
+
+static ryle_status write_block(sink *self, const stream_block *block) {
+  recording_state *state = self->state;
+  if (!state->rows) return write_whole(self, block);
+  int64_t end = block->first_time + block->times;
+  for (series_part part = state->part; part.first_receiver < state->file_count;
+       part.first_receiver++)
+    for (part.first_time = block->first_time; part.first_time < end;
+         part.first_time += part.times) {
+      part.times = min64(piece_times(self->stream, 1), end - part.first_time);
+      copy_rows(self->stream, block, part, state->rows);
+      TRY(ryle_writer_write(state->files[part.first_receiver], state->rows, part.times));
+    }
+  return RYLE_OK;
+}
+
+static ryle_status checkpoint(sink *self) {
+  recording_state *state = self->state;
+  for (int64_t i = 0; i < state->file_count; i++) TRY(ryle_writer_flush(state->files[i]));
+  return RYLE_OK;
+}
+
+static ryle_status close_recordings(sink *self, ryle_status status) {
+  recording_state *state = self->state;
+  for (int64_t i = 0; i < state->file_count; i++) {
+    status = ryle_writer_close(state->files[i], status);
+    state->files[i] = NULL;
+  }
+  return status;
+}
+
+static void report(const sink *self, product_report *report) {
+  if (!self->stream->beams) report->job.type = self->config->type;
+}
+
+const sink_kind recording_sink = {
+    .contents = TAKES_VOLTAGES,
+    .extensions = {".dada", ".vdif", ".guppi", ".raw"},
+    .by_default = true,
+    .file_each = is_of_beams,
+    .state_bytes = sizeof(recording_state),
+    .open = open_recordings,
+    .create = create,
+    .write = write_block,
+    .checkpoint = checkpoint,
+    .close = close_recordings,
+    .report = report,
+};

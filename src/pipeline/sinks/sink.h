@@ -1,0 +1,98 @@
+/* A sink: what the output stage writes a stream to. Each has a row in sinks.c.
+ *
+ * A sink runs on its output's thread, and only on the rank that writes. Its stream has the
+ * receivers and channels of all ranks, and its blocks are in host memory, where it may change them.
+ * Voltages and powers come as floats at their true level, and are NaN where they are missing. */
+#ifndef RYLE_PIPELINE_SINKS_SINK_H
+#define RYLE_PIPELINE_SINKS_SINK_H
+
+#include "pipeline/graph/product.h"
+
+typedef struct sink_kind sink_kind;
+
+/* What a job asks of an output. Zeros are the defaults. */
+typedef struct {
+  const char *const
+      *paths;            /* one for each receiver of the stream, unless one file holds them all */
+  const char *path;      /* or this one alone */
+  const sink_kind *kind; /* default: by the path's extension */
+  bool replace;
+  double roll_seconds;
+  int64_t roll_unit; /* a file has a multiple of so many times */
+  bool secondary;    /* the product's report is that of another output */
+
+  const char *source, *telescope, *feeds; /* these replace the stream's labels */
+  const ryle_direction *direction;
+  const char *history;
+
+  int64_t bits;            /* of powers and of beams: 8 or 32 */
+  double scale;            /* multiplies voltages */
+  const char *format;      /* of a recording, as in ryle_writer_config */
+  ryle_type type;          /* the same */
+  int64_t average;         /* channels of visibilities that become one */
+  const char *counts_path; /* beside a .npy array of those */
+  double *powers;          /* [receiver]: gets the mean Stokes I of a channel's sample */
+  ryle_pulse *pulses;      /* [receiver] */
+  ryle_sink *function;
+  void *context;
+} output_config;
+
+typedef struct {
+  stage *owner; /* for stage_alloc */
+  const output_config *config;
+  const stream_info *stream;
+  void *state; /* zeros; it lasts from file to file */
+
+  /* The files that are open, or about to be. */
+  const char *const *paths;
+  const char *counts_path;
+  int64_t first_time, times; /* of the stream; the second is a limit, or 0 if there is none */
+  const double *beam_angles; /* at that time */
+} sink;
+
+enum {
+  TAKES_VOLTAGES = 1 << RYLE_VOLTAGE_DATA,
+  TAKES_POWERS = 1 << RYLE_POWER_DATA,
+  TAKES_VISIBILITIES = 1 << RYLE_VISIBILITY_DATA,
+  TAKES_PROFILES = 1 << RYLE_PROFILE_DATA,
+  TAKES_CANDIDATES = 1 << RYLE_CANDIDATE_DATA,
+};
+
+/* A sink needs `write`; the other functions are optional. */
+struct sink_kind {
+  unsigned contents;
+  const char *extensions[4];
+  bool by_default; /* it takes its contents under any name that no other sink has */
+  /* Whether each receiver gets a file of its own. */
+  bool (*file_each)(const stream_info *stream);
+  size_t state_bytes;
+
+  /* Once: refuses a stream that the format cannot describe, and allocates. */
+  ryle_status (*open)(sink *self);
+  /* For each set of files. `close` comes even if `create` failed, and is as ryle_output_close. */
+  ryle_status (*create)(sink *self);
+  ryle_status (*write)(sink *self, const stream_block *block);
+  ryle_status (*checkpoint)(sink *self); /* makes what was written readable after a crash */
+  ryle_status (*finish)(sink *self);     /* the stream has ended; only the last set gets this */
+  ryle_status (*close)(sink *self, ryle_status status);
+  void (*report)(const sink *self, product_report *report);
+};
+
+extern const sink_kind uvh5_sink, visibility_npy_sink, series_npy_sink, filterbank_sink,
+    search_psrfits_sink, recording_sink, archive_sink, profile_npy_sink, overview_sink,
+    function_sink;
+
+/* The sink for a path and a content, or a message with the extensions that would do. */
+ryle_status find_sink(const char *path, ryle_content content, const sink_kind **kind);
+
+/* For `file_each`. */
+bool always(const stream_info *stream);
+
+/* Adds the outputs of the product's end: its files, if it has a path or the config has paths, and
+ * its function, if it has one. It needs one of them, unless the config is `secondary`. */
+ryle_status add_outputs(product_draft *product, output_config config);
+
+/* Adds a further output, which takes only `replace` from the product. Neither moves the end. */
+ryle_status add_output(product_draft *product, output_config config);
+
+#endif

@@ -1,0 +1,56 @@
+/* The table of the sinks that a path's extension chooses. */
+#include "pipeline/sinks/sink.h"
+
+#include "core/integers.h"
+
+#include <ryle/output.h>
+
+static const sink_kind *const sinks[] = {
+    &uvh5_sink,      &visibility_npy_sink, &filterbank_sink, &search_psrfits_sink,
+    &recording_sink, &series_npy_sink,     &archive_sink,    &profile_npy_sink,
+};
+
+static const char *const content_names[] = {[RYLE_VOLTAGE_DATA] = "voltages",
+                                            [RYLE_POWER_DATA] = "Stokes parameters",
+                                            [RYLE_VISIBILITY_DATA] = "visibilities",
+                                            [RYLE_PROFILE_DATA] = "profiles",
+                                            [RYLE_CANDIDATE_DATA] = "candidates"};
+
+bool always(const stream_info *stream) { return true; }
+
+static bool is_named(const sink_kind *kind, const char *path) {
+  for (int i = 0; i < COUNT_OF(kind->extensions) && kind->extensions[i]; i++)
+    if (ryle_path_has_extension(path, kind->extensions[i])) return true;
+  return false;
+}
+
+static ryle_status list_extensions(ryle_content content) {
+  const char *found[COUNT_OF(sinks) * COUNT_OF(sinks[0]->extensions)];
+  int count = 0;
+  for (int row = 0; row < COUNT_OF(sinks); row++)
+    for (int i = 0; sinks[row]->contents >> content & 1 && i < COUNT_OF(sinks[row]->extensions);
+         i++)
+      if (sinks[row]->extensions[i]) found[count++] = sinks[row]->extensions[i];
+  for (int i = 0; i < count; i++)
+    ryle_set_error("%s%s%s", ryle_error(), !i ? " " : i + 1 < count ? ", " : " or ", found[i]);
+  return RYLE_INVALID;
+}
+
+ryle_status find_sink(const char *path, ryle_content content, const sink_kind **kind) {
+  const sink_kind *fallback = NULL;
+  bool known = false;
+  for (int row = 0; row < COUNT_OF(sinks); row++) {
+    bool takes = sinks[row]->contents >> content & 1, named = is_named(sinks[row], path);
+    *kind = sinks[row];
+    if (takes && named) return RYLE_OK;
+    if (takes && sinks[row]->by_default) fallback = sinks[row];
+    known |= named;
+  }
+  *kind = fallback;
+  if (fallback && !known) return RYLE_OK;
+  if (known)
+    ryle_set_error("%s cannot hold %s; use", path, content_names[content]);
+  else
+    ryle_set_error("the name %s tells no format; end it in", path);
+  return list_extensions(content);
+}

@@ -1,0 +1,108 @@
+/* Visibilities as UVH5: means of conj(E1) E2, in rising frequency and AIPS's order of products. */
+#include "core/arguments.h"
+#include "formats/uvh5_output.h"
+#include "pipeline/sinks/visibilities.h"
+
+typedef struct {
+  visibilities view;
+  uvh5_output *file;
+  double *frequencies;
+  bool falling;   /* the channels come in falling frequency */
+  int64_t length; /* of a whole integration, in spectra */
+} uvh5_state;
+
+static ryle_status open_uvh5(sink *self) {
+  uvh5_state *state = self->state;
+  const stream_info *stream = self->stream;
+  const stream_band *band = &state->view.band;
+  TRY(visibilities_open(&state->view, self));
+  if (!stream->antennas || !stream->antennas->site)
+    return FAIL(RYLE_INVALID, "a UVH5 file needs antennas and their site");
+  if (stream_lacks(stream, RYLE_FACT_RATE | RYLE_FACT_FREQUENCY | RYLE_FACT_START))
+    return FAIL(RYLE_INVALID, "a UVH5 file needs the input's rate, frequency and start");
+  if (self->config->counts_path)
+    return FAIL(RYLE_INVALID,
+                "a UVH5 file has its counts in nsamples; only .npy takes a file of them");
+  int64_t last = band->count - 1;
+  state->falling = band->frequencies[last] < band->frequencies[0];
+  TRY(stage_alloc(self->owner, band->count, sizeof(double), (void *)&state->frequencies));
+  for (int64_t k = 0; k <= last; k++)
+    state->frequencies[k] = band->frequencies[state->falling ? last - k : k];
+  if (state->frequencies[0] < -stream->band.widths[0] / 2)
+    return FAIL(RYLE_INVALID,
+                "with a frequency of %g Hz the band starts at %g Hz; a UVH5 file needs the "
+                "frequency on the sky",
+                stream->recording->frequency, state->frequencies[0]);
+  uvh5_warn_of_shared_places(stream->antennas);
+  return RYLE_OK;
+}
+
+static ryle_status create(sink *self) {
+  uvh5_state *state = self->state;
+  const stream_info *stream = self->stream;
+  uvh5_header header = {
+      .telescope = stream->telescope,
+      .source = stream->source,
+      .history = self->config->history,
+      .antennas = stream->antennas,
+      .observer = stream->observer,
+      .phase_centre = stream->phase_centre,
+      .channels = state->view.band.count,
+      .frequencies = state->frequencies,
+      .channel_width = state->view.band.widths[0],
+      .polarizations = stream->shape.polarizations,
+      .feeds = stream->feeds,
+  };
+  return uvh5_output_create(self->paths[0], self->config->replace, &header, &state->file);
+}
+
+static void fill_row(void *context, int64_t lo, int64_t hi, uvh5_row row) {
+  uvh5_state *state = context;
+  visibilities *view = &state->view;
+  int64_t channels = view->band.count;
+  double whole = (double)state->length * (double)view->average;
+  visibility_totals seen = {0};
+  for (int64_t k = 0; k < channels; k++) {
+    baseline_sums baseline =
+        visibilities_at(view, state->falling ? channels - 1 - k : k, lo, hi, &seen);
+    uvh5_put_channel(&row, &baseline, whole);
+  }
+  visibilities_add_totals(view, seen);
+}
+
+static ryle_status write_integration(sink *self, const stream_block *block) {
+  uvh5_state *state = self->state;
+  const stream_info *stream = self->stream;
+  state->view.block = block;
+  if (block->position == 0) state->length = block->summed; /* less if that is all there is */
+  double seconds = stream->interval * ((double)state->length / (double)stream->summed);
+  return uvh5_write_integration(state->file, block_time(stream, block), seconds, fill_row, state);
+}
+
+static ryle_status checkpoint(sink *self) {
+  return uvh5_output_flush(((uvh5_state *)self->state)->file);
+}
+
+static ryle_status close_uvh5(sink *self, ryle_status status) {
+  uvh5_state *state = self->state;
+  visibilities_warn(&state->view);
+  status = uvh5_output_close(state->file, status);
+  state->file = NULL;
+  return status;
+}
+
+static void report(const sink *self, product_report *report) {
+  visibilities_report(&((const uvh5_state *)self->state)->view, report);
+}
+
+const sink_kind uvh5_sink = {
+    .contents = TAKES_VISIBILITIES,
+    .extensions = {".uvh5"},
+    .state_bytes = sizeof(uvh5_state),
+    .open = open_uvh5,
+    .create = create,
+    .write = write_integration,
+    .checkpoint = checkpoint,
+    .close = close_uvh5,
+    .report = report,
+};

@@ -1,0 +1,292 @@
+/* The stage that turns a source's samples into spectra: filter bank, DC, delays and scaling. It is
+ * idle if there is none of that to do, and its consumers take the samples as they are. */
+#include "core/arguments.h"
+#include "core/integers.h"
+#include "pipeline/stages/block_length.h"
+#include "pipeline/stages/filter/design.h"
+#include "pipeline/stages/filter/scaling.h"
+#include "pipeline/stages/filter/tracking.h"
+
+typedef struct {
+  spectra_maker spectra;
+  delay_tracker delays;
+  scaling levels;
+  moment_meter dc_meter;
+  double scale;
+  float *dc, *bandpass; /* NULL if not asked for */
+  bool corrected;       /* the filter has had its gains */
+  bool reads_host;
+  uint8_t *all_flagged; /* device memory */
+  void *latest_samples;
+  int64_t clipped;
+} filter_state;
+
+static const ryle_channelizer_config *bank_of(const stage *self) {
+  return &((const filter_config *)self->config)->bank;
+}
+
+static bool has_work(const ryle_channelizer_config *bank) {
+  return bank->channels || bank->remove_dc || has_delays(bank);
+}
+
+/* A filter bank's first spectrum may be more than the input holds, and far more than fits. */
+static ryle_status check_length(const stage *self, int64_t times) {
+  const ryle_channelizer_config *bank = bank_of(self);
+  int64_t needed = bank->channels ? (bank->taps ? bank->taps : 16) * filter_step(self) : 1;
+  if (times >= needed) return RYLE_OK;
+  TRY(check_not_stopped(self));
+  return FAIL(RYLE_BAD_DATA,
+              "the input has %" PRId64 " samples, but one spectrum takes %" PRId64
+              "; use fewer `channelizer.channels` or `taps`",
+              times, needed);
+}
+
+static ryle_status check_config(const ryle_channelizer_config *bank, const stream_info *in) {
+  if (in->content != RYLE_VOLTAGE_DATA)
+    return FAIL(RYLE_INVALID, "this job needs voltages, but the input is detected already");
+  TRY(check_range("channels", bank->channels, 0, 65536));
+  TRY(check_range("taps", bank->taps, 0, 32));
+  TRY(check_range("the first kept channel", bank->first_kept, 0, max64(bank->channels - 1, 0)));
+  TRY(check_range("the count of kept channels", bank->kept, 0,
+                  max64(bank->channels, 1) - bank->first_kept));
+  if (bank->antennas && bank->antennas->count != in->all_receivers)
+    return FAIL(RYLE_INVALID, "there are %" PRId64 " antennas, but %" PRId64 " receivers",
+                bank->antennas->count, in->all_receivers);
+  if (bank->dither && in->team && in->split == RYLE_CHANNEL)
+    return FAIL(RYLE_INVALID, "with dither, a team's reader needs split_receivers");
+  return check_delays(bank, in);
+}
+
+static ryle_status describe(stage *self) {
+  const ryle_channelizer_config *bank = bank_of(self);
+  const stream_info *in = self->in;
+  stream_info *out = &self->out.info;
+  TRY(check_config(bank, in));
+  if (in->total_times) TRY(check_length(self, in->total_times));
+  out->antennas = bank->antennas;
+  out->observer = (ryle_observer){.size = sizeof out->observer,
+                                  .ut1_utc = bank->ut1_utc,
+                                  .polar_x = bank->polar_x,
+                                  .polar_y = bank->polar_y};
+  if (bank->antennas && bank->antennas->site) out->observer.site = *bank->antennas->site;
+  out->phase_centre = bank->phase_centre;
+  out->as_recorded = !has_work(bank);
+  if (!bank->channels) return RYLE_OK;
+  int64_t kept = bank->kept ? bank->kept : bank->channels - bank->first_kept;
+  out->format = (ryle_format){.type = RYLE_CF32};
+  out->fine_channels = bank->channels;
+  out->shape.channels *= kept;
+  out->first_channel *= kept;
+  out->all_channels *= kept;
+  out->rate = in->rate / (double)filter_step(self);
+  out->interval = in->rate > 0 ? 1 / out->rate : 0;
+  return RYLE_OK;
+}
+
+static ryle_status plan(stage *self, stream_request *request) {
+  ryle_channelizer_config *bank = &((filter_config *)self->config)->bank;
+  const stream_request *wanted = &self->wanted;
+  if (!bank->phase_centre) bank->phase_centre = wanted->phase_centre;
+  self->idle = !has_work(bank) && !wanted->unpack;
+  /* A filter gathers its spectra from many blocks, each of which should outlast its history. */
+  *request =
+      (stream_request){.on_cpu = wanted->on_cpu,
+                       .times = bank->channels ? TILE_TIMES * filter_step(self) : EFFICIENT_TIMES,
+                       .multiple = wanted->multiple};
+  return RYLE_OK;
+}
+
+static bool same(const stage *a, const stage *b) {
+  const filter_config *x = a->config, *y = b->config;
+  return same_channelizer(&x->bank, &y->bank, a->in) &&
+         (a->idle || (same_text(x->variant, y->variant) && requests_agree(&a->wanted, &b->wanted)));
+}
+
+static ryle_status find_bandpass(stage *self, const ryle_filter_config *filter, double *largest) {
+  filter_state *state = self->state;
+  TRY(stage_alloc(self, filter->channels, sizeof *state->bandpass, (void *)&state->bandpass));
+  TRY(ryle_filter_bandpass(bank_of(self)->preceding, filter, state->bandpass));
+  for (int64_t i = 0; i < filter->channels; i++) *largest = fmax(*largest, state->bandpass[i]);
+  return RYLE_OK;
+}
+
+/* Only the spectra that all delayed inputs cover are handed on, so that their sums compare. */
+static ryle_status start_delays(stage *self) {
+  filter_state *state = self->state;
+  int64_t times, bytes = self->in->planes[PLANE_FLAGS].bytes;
+  TRY(tracker_steer(&state->delays, &state->spectra, &times));
+  state->spectra.skipped = divide_up(state->delays.most, state->spectra.info.step);
+  TRY(stage_alloc_device(self, bytes, (void *)&state->all_flagged));
+  return ryle_fill(self->on.device, self->on.stream, state->all_flagged, 1, bytes);
+}
+
+/* Blocks end with sums and, where there is room for both, with kurtosis tests. */
+static int64_t cutting_period(const stream_request *wanted, int64_t times) {
+  int64_t length = wanted->sum_times, multiple = max64(wanted->multiple, 1);
+  if (length <= 1 || length > times) return length > 1 ? length : 0;
+  int64_t both = length / common_divisor(length, multiple) * multiple;
+  if (both <= times) length = both;
+  return times / length * length;
+}
+
+static void note_host_reading(stage *self) {
+  filter_state *state = self->state;
+  bool reads = state->dc || scaling_is_open(&state->levels);
+  self->from->host_readers += reads - state->reads_host;
+  state->reads_host = reads;
+}
+
+static ryle_status open_corrections(stage *self, const ryle_filter_config *filter, bool by_levels) {
+  filter_state *state = self->state;
+  stream_info *out = &self->out.info;
+  if (by_levels) {
+    TRY(scaling_init(&state->levels, self, filter));
+    state->spectra.scales = state->levels.scales;
+    out->planes[PLANE_SCALES] = (plane_format){
+        .bytes = input_count(out->shape) * out->shape.channels * (int64_t)sizeof(float),
+        .on_host = true};
+  }
+  if (bank_of(self)->remove_dc) {
+    TRY(meter_open(&state->dc_meter, self, &(ryle_filter_config){0}));
+    TRY(stage_alloc(self, state->dc_meter.count, 2 * sizeof *state->dc, (void *)&state->dc));
+  }
+  note_host_reading(self);
+  return filter->max_delay ? start_delays(self) : RYLE_OK;
+}
+
+static ryle_status open_filter(stage *self) {
+  const ryle_channelizer_config *bank = bank_of(self);
+  filter_state *state = self->state;
+  spectra_maker *spectra = &state->spectra;
+  const stream_info *in = self->in;
+  stream_info *out = &self->out.info;
+  out->as_recorded = false;
+  out->real = !bank->channels && !is_complex(in->format.type);
+  out->delayed = has_delays(bank);
+  out->phase_centre = bank->phase_centre;
+  ryle_filter_config filter;
+  TRY(tracker_open(&state->delays, self, bank));
+  TRY(design_filter(self, &filter));
+  filter.max_delay = state->delays.max_delay;
+  double bandpass = 1;
+  if (bank->preceding) TRY(find_bandpass(self, &filter, &bandpass));
+  bool by_levels = filter.scale == 0 && needs_levels(filter.type, filter.output_type);
+  if (filter.scale == 0 && !by_levels)
+    filter.scale = bounding_scale(filter.type, filter.channels, bandpass);
+  state->scale = filter.scale != 0 ? filter.scale : 1;
+  TRY(spectra_open(spectra, self, filter));
+  self->variant = spectra->info.variant;
+  spectra->period = cutting_period(&self->wanted, out->shape.times);
+  TRY(open_corrections(self, &filter, by_levels));
+  double first = (double)(spectra->skipped * spectra->info.step) + spectra->info.centre;
+  if (in->rate > 0) out->offset += first / in->rate;
+  TRY(describe_filtered_band(self, spectra->filter, &filter));
+  return use_buffers(&self->out);
+}
+
+static ryle_status correct(stage *self, const stream_block *block) {
+  filter_state *state = self->state;
+  ryle_filter_gains corrections = {.size = sizeof corrections,
+                                   .from = spectra_position(&state->spectra),
+                                   .gains = state->levels.gains,
+                                   .bandpass = state->bandpass,
+                                   .dc = state->dc};
+  bool settling = scaling_is_open(&state->levels);
+  if (!settling && !state->dc && (state->corrected || !state->bandpass)) return RYLE_OK;
+  if (state->dc) TRY(meter_running_means(&state->dc_meter, block, state->dc));
+  if (settling) TRY(scaling_take(&state->levels, block, corrections));
+  state->corrected = true;
+  state->spectra.scale_changes = state->levels.changes;
+  note_host_reading(self);
+  return ryle_filter_set_gains(state->spectra.filter, self->on.stream, &corrections);
+}
+
+static ryle_status track(filter_state *state, stream_block block) {
+  for (int64_t end = block.first_time + block.times; block.first_time < end;
+       block.first_time += block.times) {
+    TRY(tracker_steer(&state->delays, &state->spectra, &block.times));
+    block.times = min64(block.times, end - block.first_time);
+    TRY(spectra_take(&state->spectra, &block));
+  }
+  return RYLE_OK;
+}
+
+static ryle_status take(stage *self, const stream_block *block) {
+  filter_state *state = self->state;
+  state->latest_samples = block->values;
+  state->spectra.level = block->level / state->scale;
+  TRY(correct(self, block));
+  return track(state, *block);
+}
+
+static ryle_status warn_of_clipping(stage *self) {
+  filter_state *state = self->state;
+  const stream_info *out = &self->out.info;
+  int64_t worst = 0, pols = out->shape.polarizations, *counts;
+  TRY(stage_alloc(self, input_count(out->shape), sizeof *counts, (void *)&counts));
+  ryle_filter_counters counters = {.size = sizeof counters, .clipped = counts};
+  TRY(ryle_filter_read_counters(state->spectra.filter, self->on.stream, &counters));
+  for (int64_t input = 0; input < input_count(out->shape); input++) {
+    state->clipped += counts[input];
+    if (counts[input] > counts[worst]) worst = input;
+  }
+  double values = 2 * (double)state->spectra.made * (double)out->shape.channels;
+  if ((double)counts[worst] > tolerable_clipping(out->format.type) * values)
+    ryle_warn("%.2g%% of the values of receiver %" PRId64 ", pol %" PRId64 " were clipped to fit "
+              "%s, and %" PRId64 " in all; a wider `precision` avoids that",
+              100 * (double)counts[worst] / values, out->first_receiver + worst / pols,
+              worst % pols, ryle_type_name(out->format.type), state->clipped);
+  return RYLE_OK;
+}
+
+static ryle_status finish(stage *self) {
+  filter_state *state = self->state;
+  const delay_tracker *delays = &state->delays;
+  TRY(check_length(self, state->spectra.taken));
+  /* Flagged samples push out what the delays held back. That can be seconds of spectra, which
+   * ryle_filter_flush would need in one buffer. */
+  stream_block padding = {.values = state->latest_samples, .flags = state->all_flagged};
+  for (int64_t left = delays->max_delay + delays->least; left; left -= padding.times) {
+    padding.times = min64(left, self->in->shape.times);
+    TRY(track(state, padding));
+  }
+  spectra_flush(&state->spectra);
+  if (state->spectra.made > state->spectra.skipped) return warn_of_clipping(self);
+  return FAIL(RYLE_BAD_DATA,
+              "the delays span %" PRId64
+              " samples, so the inputs do not overlap by a whole spectrum",
+              delays->most - delays->least);
+}
+
+static ryle_status close_filter(stage *self, ryle_status status) {
+  filter_state *state = self->state;
+  ryle_filter_destroy(state->spectra.filter);
+  tracker_close(&state->delays);
+  scaling_free(&state->levels);
+  meter_close(&state->dc_meter);
+  if (state->reads_host) self->from->host_readers--;
+  return status;
+}
+
+static void report(const stage *self, product_report *report) {
+  const filter_state *state = self->state;
+  report_stream(&self->out, report);
+  report->job.clipped = state->clipped;
+  bool only_unpacked = self->wanted.keep_sideband && !has_work(bank_of(self));
+  if (!only_unpacked) report->job.filter = report->pulsar.filter = stage_ran(self);
+}
+
+const stage_kind filter_stage = {
+    .name = "filter",
+    .config_bytes = sizeof(filter_config),
+    .state_bytes = sizeof(filter_state),
+    .devices = ON_CPU | ON_CUDA,
+    .describe = describe,
+    .plan = plan,
+    .same = same,
+    .open = open_filter,
+    .take = take,
+    .finish = finish,
+    .close = close_filter,
+    .report = report,
+};

@@ -1,0 +1,129 @@
+#include "pipeline/stages/filter/design.h"
+
+#include "core/integers.h"
+#include "pipeline/stages/block_length.h"
+
+int64_t filter_step(const stage *self) {
+  int64_t channels = ((const filter_config *)self->config)->bank.channels;
+  return !channels ? 1 : is_complex(self->in->format.type) ? channels : 2 * channels;
+}
+
+/* The order of the fine channels follows that of the coarse ones. */
+static bool is_mirrored(const stream_info *in, ryle_sideband sideband) {
+  bool rising = is_complex(in->format.type) || sideband == RYLE_UPPER_SIDEBAND;
+  double spacing = in->band.spacing;
+  if (spacing == 0) spacing = sideband == RYLE_UPPER_SIDEBAND ? 1 : -1;
+  return in->band.count > 1 && rising != (spacing > 0);
+}
+
+/* Without a sky frequency, phases refer to the baseband, where real samples start at 0 Hz. */
+static double baseband_shift(const stream_info *in, ryle_sideband sideband) {
+  if (!stream_lacks(in, RYLE_FACT_FREQUENCY) || is_complex(in->format.type)) return 0;
+  return (sideband == RYLE_UPPER_SIDEBAND ? 0.25 : -0.25) * in->rate;
+}
+
+static int64_t choose_times(const stage *self, ryle_type type) {
+  const stream_info *in = self->in, *out = &self->out.info;
+  const stream_request *wanted = &self->wanted;
+  int64_t step = filter_step(self);
+  double bytes = samples_per_time(out) * ryle_type_bits(type) / 4;
+  if (is_live(in)) bytes /= 2; /* so that a whole block of 8-bit packets fits, in fp16 */
+  int64_t times = stage_block_times(self)
+                      ? divide_up(stage_block_times(self), step)
+                      : block_length(samples_per_time(out), bytes,
+                                     wanted->times ? max64(wanted->times, live_times(out)) : 1);
+  if (in->total_times) times = min64(times, round_up(divide_up(in->total_times, step), TILE_TIMES));
+  if (wanted->most_times) times = min64(times, wanted->most_times);
+  return round_up(times, max64(wanted->multiple, 1));
+}
+
+ryle_status design_filter(const stage *self, ryle_filter_config *filter) {
+  const filter_config *config = self->config;
+  const ryle_channelizer_config *bank = &config->bank;
+  const stream_request *wanted = &self->wanted;
+  const stream_info *in = self->in;
+  const double *frequencies = own_frequencies(in);
+  ryle_type type = wanted->type ? wanted->type : RYLE_CF16;
+  ryle_sideband sideband;
+  TRY(common_sideband(&in->band, &sideband));
+  bool unchanged = wanted->keep_sideband && !bank->channels && !self->out.info.delayed;
+  *filter = (ryle_filter_config){
+      .size = sizeof *filter,
+      .type = in->format.type,
+      .sideband = unchanged ? RYLE_UPPER_SIDEBAND : sideband,
+      .channels = bank->channels,
+      .taps = bank->taps,
+      .window = bank->window,
+      .kaiser_beta = bank->kaiser_beta,
+      .cutoff = bank->cutoff,
+      .mirrored = is_mirrored(in, sideband),
+      .first_kept = bank->first_kept,
+      .kept = bank->kept,
+      .rate = in->rate,
+      .frequency =
+          (frequencies[0] + frequencies[in->shape.channels - 1]) / 2 + baseband_shift(in, sideband),
+      .channel_spacing = in->band.spacing,
+      .output_type = type,
+      .output_layout = wanted->layout,
+      .output_times = choose_times(self, type),
+      .scale = wanted->scale,
+      .dither = bank->dither,
+      .first_receiver = in->first_receiver,
+      .variant = config->variant,
+  };
+  return RYLE_OK;
+}
+
+/* The filter tells of this rank's channels. Those of each input channel lie alike about its centre.
+ */
+ryle_status describe_filtered_band(stage *self, const ryle_filter *filter,
+                                   const ryle_filter_config *config) {
+  const stream_info *in = self->in;
+  stream_info *out = &self->out.info;
+  stream_band *band = &out->band;
+  int64_t kept = out->shape.channels / in->shape.channels;
+  bool fine = config->channels && in->rate > 0;
+  double *own;
+  TRY(stage_alloc(self, out->shape.channels, sizeof *own, (void *)&own));
+  if (fine) TRY(ryle_filter_frequencies(filter, own));
+  TRY(stage_alloc_band(self, out->all_channels));
+  for (int64_t k = 0; k < band->count; k++) {
+    int64_t coarse = k / kept;
+    band->frequencies[k] =
+        in->band.frequencies[coarse] + (fine ? own[k % kept] - own_frequencies(in)[0] : 0);
+    band->widths[k] = config->channels ? out->rate : in->band.widths[coarse];
+    if (config->sideband == RYLE_UPPER_SIDEBAND) band->sidebands[k] = in->band.sidebands[coarse];
+  }
+  if (config->channels)
+    band->spacing = copysign(out->rate, band->frequencies[band->count - 1] - band->frequencies[0]);
+  return RYLE_OK;
+}
+
+static bool same_antennas(const ryle_antennas *a, const ryle_antennas *b) {
+  if (a == b || !a || !b) return a == b;
+  return same_names(a->names, b->names, a->count) &&
+         same_bytes(a->positions, b->positions, a->count, sizeof(double[3])) &&
+         same_bytes(a->delays, b->delays, a->count, sizeof(double[2])) &&
+         same_bytes(a->site, b->site, 1, sizeof *a->site);
+}
+
+static bool same_preceding(const ryle_filter_config *a, const ryle_filter_config *b) {
+  if (a == b || !a || !b) return a == b;
+  return a->type == b->type && a->channels == b->channels && a->taps == b->taps &&
+         a->window == b->window && a->kaiser_beta == b->kaiser_beta && a->cutoff == b->cutoff &&
+         a->weights == b->weights;
+}
+
+bool same_channelizer(const ryle_channelizer_config *a, const ryle_channelizer_config *b,
+                      const stream_info *input) {
+  return a->channels == b->channels && a->taps == b->taps && a->window == b->window &&
+         a->kaiser_beta == b->kaiser_beta && a->cutoff == b->cutoff &&
+         a->first_kept == b->first_kept && a->kept == b->kept &&
+         same_preceding(a->preceding, b->preceding) && a->remove_dc == b->remove_dc &&
+         same_antennas(a->antennas, b->antennas) &&
+         same_bytes(a->delays, b->delays, input->all_receivers * input->shape.polarizations,
+                    sizeof(double)) &&
+         same_bytes(a->phase_centre, b->phase_centre, 1, sizeof *a->phase_centre) &&
+         a->ut1_utc == b->ut1_utc && a->polar_x == b->polar_x && a->polar_y == b->polar_y &&
+         a->dither == b->dither && a->polynomials == b->polynomials;
+}

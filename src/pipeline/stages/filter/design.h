@@ -1,0 +1,21 @@
+/* From the filter stage's config, and what its consumers want, to the filter's own config; and from
+ * that to the output's band. */
+#ifndef RYLE_PIPELINE_STAGES_FILTER_DESIGN_H
+#define RYLE_PIPELINE_STAGES_FILTER_DESIGN_H
+
+#include "pipeline/stages/stages.h"
+
+/* The input's samples in one spectrum. */
+int64_t filter_step(const stage *self);
+
+/* All but the members that describe the input, and the largest delay. */
+ryle_status design_filter(const stage *self, ryle_filter_config *filter);
+
+ryle_status describe_filtered_band(stage *self, const ryle_filter *filter,
+                                   const ryle_filter_config *config);
+
+/* Whether two configs would do the same to this input. */
+bool same_channelizer(const ryle_channelizer_config *a, const ryle_channelizer_config *b,
+                      const stream_info *input);
+
+#endif

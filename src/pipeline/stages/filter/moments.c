@@ -1,0 +1,94 @@
+#include "pipeline/stages/filter/moments.h"
+
+#include "core/integers.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static const int64_t BUFFER_VALUES = 1 << 19;
+
+/* A running mean forgets by 1 / e in this many samples: seconds for an SDR, whose offset drifts. */
+static const double MEMORY_TIMES = 1 << 22;
+
+ryle_status meter_open(moment_meter *self, const stage *owner, const ryle_filter_config *config) {
+  ryle_shape shape = owner->in->shape;
+  ryle_filter_config ours = *config;
+  int64_t values = input_count(shape) * shape.channels * max64(config->channels, 1);
+  describe_filter_input(&ours, owner->in);
+  ours.output_type = RYLE_CF32;
+  ours.output_layout = &series_major;
+  ours.output_times = min64(max64(BUFFER_VALUES / values, 8), shape.times);
+  ours.max_delay = 0;
+  ours.variant = NULL;
+  *self = (moment_meter){
+      .cpu = stage_cpu(owner), .info.size = sizeof self->info, .inputs = input_count(shape)};
+  TRY(ryle_filter_create(self->cpu, &ours, &self->filter));
+  TRY(ryle_filter_describe(self->filter, &self->info));
+  TRY(ryle_alloc(self->cpu, self->info.output_bytes, (void **)&self->spectra));
+  TRY(ryle_alloc(self->cpu, self->info.output_flag_bytes, (void **)&self->flags));
+  self->kept = self->info.output_channels / shape.channels;
+  self->count = self->inputs * self->info.output_channels;
+  self->moments = calloc((size_t)self->count, sizeof *self->moments);
+  return self->moments ? RYLE_OK : OUT_OF_MEMORY();
+}
+
+void meter_close(moment_meter *self) {
+  ryle_filter_destroy(self->filter);
+  ryle_free(self->cpu, self->spectra);
+  ryle_free(self->cpu, self->flags);
+  free(self->moments);
+  *self = (moment_meter){0};
+}
+
+static void add_spectra(moment_meter *self, int64_t times) {
+  int64_t channels = self->info.output_channels, stride = self->info.output_times;
+#pragma omp parallel for
+  for (int64_t series = 0; series < self->count; series++) {
+    const float *x = self->spectra + 2 * series * stride;
+    int64_t row = series % channels / self->kept * self->inputs + series / channels;
+    moments sums = self->moments[series];
+    for (int64_t t = 0; t < times; t++) {
+      double re = x[2 * t], im = x[2 * t + 1], power = re * re + im * im;
+      if (!isfinite(power) || self->flags[row * stride + t]) continue;
+      sums.sum[0] += re;
+      sums.sum[1] += im;
+      sums.power += power;
+      sums.valid++;
+      sums.nonzero += power > 0;
+    }
+    self->moments[series] = sums;
+  }
+}
+
+ryle_status meter_take(moment_meter *self, const stream_block *block) {
+  ryle_filter_args args = {.size = sizeof args,
+                           .samples = block->host_values,
+                           .first_time = block->first_time,
+                           .flags = block->host_flags,
+                           .output = self->spectra,
+                           .output_flags = self->flags};
+  for (int64_t end = block->first_time + block->times; args.first_time < end;
+       args.first_time += args.times) {
+    args.times = min64(end - args.first_time,
+                       ryle_filter_input_count(self->filter, self->info.output_times));
+    int64_t spectra = ryle_filter_output_count(self->filter, args.times);
+    TRY(ryle_filter_run(self->filter, NULL, &args));
+    add_spectra(self, spectra);
+    self->made += spectra;
+  }
+  return RYLE_OK;
+}
+
+ryle_status meter_running_means(moment_meter *self, const stream_block *block, float *means) {
+  TRY(meter_take(self, block));
+  double kept = exp(-(double)block->times / MEMORY_TIMES);
+  for (int64_t series = 0; series < self->count; series++) {
+    moments *sums = &self->moments[series];
+    for (int part = 0; part < 2; part++) {
+      if (sums->valid >= 1) means[2 * series + part] = (float)(sums->sum[part] / sums->valid);
+      sums->sum[part] *= kept;
+    }
+    sums->valid *= kept;
+  }
+  return RYLE_OK;
+}

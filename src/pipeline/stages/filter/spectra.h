@@ -1,0 +1,46 @@
+/* A filter and the block that it fills, which is handed on each time it is full. */
+#ifndef RYLE_PIPELINE_STAGES_FILTER_SPECTRA_H
+#define RYLE_PIPELINE_STAGES_FILTER_SPECTRA_H
+
+#include "pipeline/graph/stage.h"
+
+#include <ryle/filter.h>
+
+typedef struct {
+  stage_port *out;
+  ryle_filter *filter;
+  ryle_filter_info info;
+  int64_t max_delay;
+
+  /* The owner may set these. */
+  int64_t skipped; /* spectra at the start that are not handed on */
+  int64_t period;  /* each so many spectra end a block too */
+  double level;    /* this and the next two go with each block */
+  float *scales;
+  int64_t scale_changes;
+
+  stream_block block;    /* whose times are the spectra that wait */
+  int64_t taken, made;   /* samples and spectra so far */
+  int64_t flagged_until; /* no sample from this one on was flagged */
+  int64_t blank_from;    /* every sample from this one on was in a blank block */
+  /* Spectra that were made of those without the filter: all, and those that wait. */
+  int64_t passed_by, waiting_blanks;
+} spectra_maker;
+
+/* Fills in the members that describe the input, but for the sideband. */
+void describe_filter_input(ryle_filter_config *config, const stream_info *input);
+
+/* Describes the values and the flags of the stage's output too. */
+ryle_status spectra_open(spectra_maker *self, stage *owner, ryle_filter_config config);
+ryle_status spectra_take(spectra_maker *self, const stream_block *block);
+
+/* Hands on the spectra that wait. */
+void spectra_flush(spectra_maker *self);
+
+/* The first sample of the next spectrum, as the filter counts: delays and gains can still be
+ * changed from there. */
+static inline int64_t spectra_position(const spectra_maker *self) {
+  return (self->made - self->passed_by) * self->info.step;
+}
+
+#endif

@@ -1,0 +1,123 @@
+#include "pipeline/stages/filter/tracking.h"
+
+#include "core/arguments.h"
+#include "core/integers.h"
+
+#include <math.h>
+
+static const double LONGEST_FIT = 10, SHORTEST_FIT = 1; /* seconds */
+static const double MOST_DELAY = 1 << 28;               /* samples, as the filter allows */
+
+/* The filter moves by whole samples only when it gets new polynomials, and makes up for the rest
+ * by a phase, which is exact only while that rest is small. */
+static const double MOST_DRIFT = 0.25; /* samples */
+
+static bool has_cable_delays(const ryle_antennas *antennas) {
+  for (int64_t i = 0; antennas && antennas->delays && i < 2 * antennas->count; i++)
+    if (antennas->delays[i] != 0) return true;
+  return false;
+}
+
+bool has_delays(const ryle_channelizer_config *config) {
+  return config->delays || config->phase_centre || config->polynomials ||
+         has_cable_delays(config->antennas);
+}
+
+ryle_status check_delays(const ryle_channelizer_config *config, const stream_info *input) {
+  if (!has_delays(config)) return RYLE_OK;
+  if (stream_lacks(input, RYLE_FACT_RATE))
+    return FAIL(RYLE_INVALID, "delays need the input's rate");
+  if (!config->channels && !is_complex(input->format.type))
+    return FAIL(RYLE_INVALID,
+                "real samples can be delayed only in a filter bank; give `channelizer.channels`");
+  if (config->polynomials && stream_lacks(input, RYLE_FACT_START))
+    return FAIL(RYLE_INVALID, "polynomials of delays need the input's start");
+  if (!config->phase_centre) return RYLE_OK;
+  if (!config->antennas || !config->antennas->site)
+    return FAIL(RYLE_INVALID, "a phase centre needs antennas and their site");
+  if (stream_lacks(input, RYLE_FACT_START | RYLE_FACT_FREQUENCY))
+    return FAIL(RYLE_INVALID, "a phase centre needs the input's start and frequency");
+  return RYLE_OK;
+}
+
+/* The likely cause is a wrong start, or hours given as degrees. */
+static ryle_status warn_if_set(const ryle_observer *observer, const ryle_direction *centre,
+                               ryle_time start) {
+  ryle_pointing pointing = {.size = sizeof pointing};
+  TRY(ryle_observe(observer, centre, start, &pointing));
+  double up = pointing.axes[2][2];
+  if (up < 0)
+    ryle_warn("the phase centre is %.1f degrees below the horizon at the start",
+              asin(-up) * 180 / M_PI);
+  return RYLE_OK;
+}
+
+static ryle_status make_model(delay_model *model, const stage *owner,
+                              const ryle_channelizer_config *config) {
+  const stream_info *in = owner->in;
+  const ryle_observer *observer = &owner->out.info.observer;
+  TRY(delay_model_init(model, in->all_receivers, in->shape.polarizations));
+  if (has_cable_delays(config->antennas))
+    delay_model_add_constants(model, config->antennas->delays, 2);
+  if (config->delays) delay_model_add_constants(model, config->delays, in->shape.polarizations);
+  if (config->polynomials) TRY(delay_model_add_polynomials(model, config->polynomials));
+  if (!config->phase_centre) return RYLE_OK;
+  delay_model_add_geometry(model, *observer, config->antennas, *config->phase_centre);
+  return warn_if_set(observer, config->phase_centre, in->input_start);
+}
+
+ryle_status tracker_open(delay_tracker *self, stage *owner, const ryle_channelizer_config *config) {
+  const stream_info *in = owner->in;
+  const delay_model *model = &self->model;
+  *self = (delay_tracker){.input = in, .renewal = INT64_MAX};
+  if (!has_delays(config)) return RYLE_OK;
+  TRY(make_model(&self->model, owner, config));
+  int64_t inputs = model->receivers * model->polarizations;
+  for (int64_t i = 0; i < inputs; i++) {
+    double samples = ceil(model->bounds[i] * in->rate) + 1;
+    if (!(samples <= MOST_DELAY))
+      return FAIL(RYLE_INVALID,
+                  "the delay of receiver %" PRId64 " is %g s, or %g samples; the most is 2^28",
+                  i / model->polarizations, model->bounds[i], samples);
+    self->max_delay = max64(self->max_delay, (int64_t)samples);
+  }
+  double drift = model->fastest * in->rate;
+  self->seconds = drift * LONGEST_FIT > MOST_DRIFT ? MOST_DRIFT / drift : LONGEST_FIT;
+  self->renewal = 0;
+  return stage_alloc(owner, inputs * model->terms, sizeof(double), (void *)&self->coefficients);
+}
+
+void tracker_close(delay_tracker *self) { delay_model_free(&self->model); }
+
+static ryle_status renew(delay_tracker *self, const spectra_maker *spectra) {
+  const stream_info *in = self->input;
+  const delay_model *model = &self->model;
+  double step = (double)spectra->info.step;
+  delay_span span = {.start = stream_time(in, (double)spectra->made * step),
+                     .seconds = fmax(self->seconds + spectra->info.centre / in->rate, SHORTEST_FIT),
+                     .coefficients = self->coefficients};
+  TRY(delay_model_fit(model, &span));
+  double lasting =
+      fmin(floor(self->seconds * in->rate / step), ceil(span.lasting * in->rate / step));
+  self->renewal = model->terms == 1 ? INT64_MAX : spectra->made + max64((int64_t)lasting, 1);
+  self->least = self->most = 0;
+  for (int64_t i = 0; i < model->receivers * model->polarizations; i++) {
+    int64_t samples = llrint(self->coefficients[i * model->terms] * in->rate);
+    self->least = min64(self->least, samples);
+    self->most = max64(self->most, samples);
+  }
+  ryle_filter_delays delays = {.size = sizeof delays,
+                               .from = spectra_position(spectra),
+                               .epoch = spectra_position(spectra),
+                               .terms = model->terms,
+                               .coefficients = self->coefficients + in->first_receiver *
+                                                                        model->polarizations *
+                                                                        model->terms};
+  return ryle_filter_set_delays(spectra->filter, spectra->out->info.on.stream, &delays);
+}
+
+ryle_status tracker_steer(delay_tracker *self, spectra_maker *spectra, int64_t *times) {
+  if (spectra->made == self->renewal) TRY(renew(self, spectra));
+  *times = ryle_filter_input_count(spectra->filter, self->renewal - spectra->made);
+  return RYLE_OK;
+}

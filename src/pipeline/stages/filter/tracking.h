@@ -1,0 +1,32 @@
+/* Keeps a filter's delays on those of a delay model. */
+#ifndef RYLE_PIPELINE_STAGES_FILTER_TRACKING_H
+#define RYLE_PIPELINE_STAGES_FILTER_TRACKING_H
+
+#include "pipeline/stages/filter/spectra.h"
+#include "sky/delay_model.h"
+
+typedef struct {
+  const stream_info *input;
+  delay_model model;    /* of all ranks' receivers */
+  double *coefficients; /* of the present polynomials */
+  int64_t max_delay;    /* in samples; 0 if there are no delays */
+  int64_t least, most;  /* the whole samples of the present delays, and 0, lie between these */
+  double seconds;       /* for which polynomials serve */
+  int64_t renewal;      /* the spectrum that needs new ones */
+} delay_tracker;
+
+/* Whether the config asks for any delay. */
+bool has_delays(const ryle_channelizer_config *config);
+
+/* Refuses delays that need what the input does not tell. */
+ryle_status check_delays(const ryle_channelizer_config *config, const stream_info *input);
+
+/* The stage's output has the config's observer. Call tracker_close whatever the outcome. */
+ryle_status tracker_open(delay_tracker *self, stage *owner, const ryle_channelizer_config *config);
+void tracker_close(delay_tracker *self);
+
+/* Renews the filter's delays if that is due, and gives the samples that it may take before it is
+ * due again. */
+ryle_status tracker_steer(delay_tracker *self, spectra_maker *spectra, int64_t *times);
+
+#endif

@@ -1,0 +1,253 @@
+/* The source of voltages: a reader's blocks, on a device.
+ *
+ * The caller's thread reads and starts the uploads, so that it is the one that a signal wakes from
+ * a blocked read. A second thread runs the stages. Packets are not uploaded: the device gathers
+ * them. */
+#include "core/integers.h"
+#include "pipeline/graph/graph.h"
+#include "pipeline/graph/relay.h"
+#include "pipeline/stages/block_length.h"
+#include "pipeline/stages/not_finite.h"
+#include "pipeline/stages/stages.h"
+#include "source/reader.h"
+
+#include <stdio.h>
+
+enum { SLOTS = 3 }; /* one being read, one uploaded and one in use */
+
+typedef struct {
+  mirrored_buffer samples, flags;
+  ryle_event *uploaded, *consumed;
+  stream_block block;
+} source_slot;
+
+typedef struct {
+  ryle_reader *reader;
+  ryle_reader_info facts;
+  bool gathers; /* the reader fills the device's memory itself */
+  device_queue copies;
+  source_slot slots[SLOTS];
+  /* Only for floats, whose flags each cover one sample: the reader's own, which cover more. */
+  uint8_t *frame_flags;
+  int64_t times, not_finite; /* so far */
+} source_state;
+
+static ryle_status describe_band(stage *self, const ryle_reader_info *facts) {
+  stream_band *band = &self->out.info.band;
+  int64_t count = facts->shape.channels;
+  double width = is_complex(facts->sample_format.type) ? facts->rate : facts->rate / 2;
+  TRY(stage_alloc_band(self, count));
+  band->spacing = facts->channel_spacing;
+  for (int64_t k = 0; k < count; k++) {
+    band->frequencies[k] =
+        facts->frequency + ((double)k - 0.5 * (double)(count - 1)) * band->spacing;
+    band->widths[k] = count > 1 ? fabs(band->spacing) : width;
+    band->sidebands[k] = facts->sideband;
+  }
+  return RYLE_OK;
+}
+
+static ryle_status describe(stage *self) {
+  source_state *state = self->state;
+  const ryle_reader_info *facts = &state->facts;
+  state->reader = self->graph->config.reader;
+  state->facts.size = sizeof state->facts;
+  TRY(ryle_reader_describe(state->reader, &state->facts));
+  const reader_share *share = reader_share_of(state->reader);
+  self->out.info = (stream_info){.content = RYLE_VOLTAGE_DATA,
+                                 .shape = share->info.shape,
+                                 .rate = facts->rate,
+                                 .interval = facts->rate > 0 ? 1 / facts->rate : 0,
+                                 .team = share->team,
+                                 .split = share->axis,
+                                 .first_receiver = share->receivers.first,
+                                 .all_receivers = facts->shape.receivers,
+                                 .receiver_unit = share->unit,
+                                 .first_channel = share->channels.first,
+                                 .all_channels = facts->shape.channels,
+                                 .recording = facts,
+                                 .source = facts->source,
+                                 .telescope = facts->telescope,
+                                 .feeds = facts->feeds,
+                                 .direction = facts->direction,
+                                 .format = facts->sample_format,
+                                 .as_recorded = true,
+                                 .input_start = facts->start,
+                                 .total_times = facts->shape.times};
+  return describe_band(self, facts);
+}
+
+static int64_t choose_times(const stage *self) {
+  const stream_info *out = &self->out.info;
+  const stream_request *wanted = &self->wanted;
+  if (stage_block_times(self)) return stage_block_times(self);
+  int64_t times = block_length(samples_per_time(out), out->recording->bytes_per_time,
+                               max64(wanted->times, live_times(out)));
+  if (wanted->most_times) times = min64(times, wanted->most_times);
+  return round_up(times, max64(wanted->multiple, 1));
+}
+
+static ryle_status open_source(stage *self) {
+  source_state *state = self->state;
+  stream_info *out = &self->out.info;
+  ryle_device *device = state->copies.device = self->on.device;
+  ryle_reader_buffer buffer = {.size = sizeof buffer};
+  TRY(ryle_reader_plan(state->reader, choose_times(self), &buffer));
+  out->shape.times = buffer.times;
+  out->layout = buffer.layout;
+  out->planes[PLANE_VALUES].bytes = buffer.sample_bytes;
+  bool floats = may_be_not_finite(out->format.type);
+  use_voltage_flags(out, floats ? 1 : reader_share_of(state->reader)->info.flag_times, 1);
+  if (floats) TRY(stage_alloc(self, buffer.flag_bytes, 1, (void *)&state->frame_flags));
+  TRY(ryle_stream_create(device, &state->copies.stream));
+  for (source_slot *slot = state->slots; slot < state->slots + SLOTS; slot++) {
+    TRY(mirror_alloc(device, buffer.sample_bytes, &slot->samples));
+    TRY(mirror_alloc(device, out->planes[PLANE_FLAGS].bytes, &slot->flags));
+    TRY(ryle_event_create(device, &slot->uploaded));
+    TRY(ryle_event_create(device, &slot->consumed));
+  }
+  state->gathers = device_facts(device).kind != RYLE_OPENCL && reader_fills_devices(state->reader);
+  return state->gathers ? reader_attach(state->reader, device, state->copies.stream) : RYLE_OK;
+}
+
+static ryle_status close_source(stage *self, ryle_status status) {
+  source_state *state = self->state;
+  ryle_device *device = state->copies.device;
+  if (!device) return status;
+  queue_close(state->copies);
+  if (state->gathers) reader_detach(state->reader);
+  for (source_slot *slot = state->slots; slot < state->slots + SLOTS; slot++) {
+    mirror_free(device, slot->samples);
+    mirror_free(device, slot->flags);
+    ryle_event_destroy(device, slot->uploaded);
+    ryle_event_destroy(device, slot->consumed);
+  }
+  return status;
+}
+
+static ryle_status consume(void *context, int index) {
+  stage *self = context;
+  if (index == RELAY_IDLE) return RYLE_OK;
+  source_slot *slot = &((source_state *)self->state)->slots[index];
+  TRY(ryle_stream_await(self->on.device, self->on.stream, slot->uploaded));
+  hand_on(&self->out, &slot->block);
+  TRY(ryle_event_record(self->on.device, self->on.stream, slot->consumed));
+  return graph_retire_failed(self->graph);
+}
+
+/* All ranks take the same times, and stop together: also when rank 0 can write nothing more. */
+static ryle_status agree_on_block(stage *self, ryle_reader_block *read) {
+  source_state *state = self->state;
+  ryle_graph *graph = self->graph;
+  if (!graph->team) return RYLE_OK;
+  int64_t votes[] = {read->times, !graph->stopped && !has_failed(self)};
+  TRY(team_least(graph->team, TOPIC_READING, votes, 2));
+  state->times -= read->times - votes[0];
+  read->times = votes[0];
+  graph->stopped = !votes[1];
+  return RYLE_OK;
+}
+
+static ryle_status read_block(stage *self, source_slot *slot) {
+  source_state *state = self->state;
+  ryle_reader_block read = {.size = sizeof read,
+                            .samples = state->gathers ? slot->samples.device : slot->samples.host,
+                            .flags = state->frame_flags ? state->frame_flags : slot->flags.host};
+  bool blank = false;
+  ryle_status status = state->gathers ? reader_read(state->reader, &read, &blank)
+                                      : ryle_reader_read(state->reader, &read);
+  if (status) read.times = 0;
+  state->times += read.times;
+  graph_tell_progress(self->graph, state->times, self->out.info.total_times);
+  /* The signal that asks for the stop also makes a blocked read fail. */
+  if (!self->graph->stopped || status != RYLE_IO_FAILED) TRY(status);
+  TRY(agree_on_block(self, &read));
+  slot->block = (stream_block){.values = slot->samples.device,
+                               .flags = read.flagged ? slot->flags.device : NULL,
+                               .first_time = read.first_time,
+                               .times = read.times,
+                               .level = state->facts.scale,
+                               .blank = blank,
+                               .host_values = slot->samples.host,
+                               .host_flags = read.flagged ? slot->flags.host : NULL};
+  return RYLE_OK;
+}
+
+static ryle_status mirror_samples(stage *self, const source_slot *slot) {
+  source_state *state = self->state;
+  int64_t bytes = self->out.info.planes[PLANE_VALUES].bytes;
+  if (!state->gathers) return mirror_upload(state->copies, slot->samples, bytes);
+  if (slot->block.blank || (!self->out.host_readers && !state->frame_flags)) return RYLE_OK;
+  TRY(mirror_download(state->copies, slot->samples, bytes));
+  return ryle_stream_finish(self->on.device, state->copies.stream);
+}
+
+static ryle_status mirror_flags(stage *self, source_slot *slot) {
+  source_state *state = self->state;
+  const stream_info *out = &self->out.info;
+  stream_block *block = &slot->block;
+  if (state->frame_flags) {
+    int64_t found =
+        flag_not_finite(out, block, block->flags ? state->frame_flags : NULL,
+                        reader_share_of(state->reader)->info.flag_times, slot->flags.host);
+    state->not_finite += found;
+    if (found) {
+      block->flags = slot->flags.device;
+      block->host_flags = slot->flags.host;
+    }
+  }
+  if (!block->flags) return RYLE_OK;
+  return mirror_upload(state->copies, slot->flags, out->planes[PLANE_FLAGS].bytes);
+}
+
+static ryle_status read_all(stage *self, relay *stages) {
+  source_state *state = self->state;
+  while (!self->graph->stopped) {
+    int index;
+    if (state->gathers && relay_is_full(stages)) TRY(reader_settle(state->reader));
+    TRY(relay_reserve(stages, &index));
+    source_slot *slot = &state->slots[index];
+    /* The stages awaited the upload, so this frees the host's buffer too. */
+    TRY(ryle_event_finish(self->on.device, slot->consumed));
+    TRY(read_block(self, slot));
+    if (!slot->block.times) break;
+    TRY(mirror_samples(self, slot));
+    TRY(mirror_flags(self, slot));
+    TRY(ryle_event_record(self->on.device, state->copies.stream, slot->uploaded));
+    relay_send(stages);
+  }
+  reader_finish(state->reader);
+  return RYLE_OK;
+}
+
+static ryle_status run(stage *self) {
+  source_state *state = self->state;
+  relay *stages;
+  TRY(relay_start(SLOTS, consume, self, &stages));
+  ryle_status status = team_abandon(self->graph->team, read_all(self, stages));
+  /* What was read before a failure still goes through the stages. */
+  char message[MESSAGE_BYTES];
+  snprintf(message, sizeof message, "%s", ryle_error());
+  TRY(relay_finish(stages, RYLE_OK));
+  if (status) return FAIL(status, "%s", message);
+  if (state->not_finite)
+    ryle_warn("%" PRId64 " samples are not finite, and count as missing", state->not_finite);
+  if (state->times) return RYLE_OK;
+  TRY(check_not_stopped(self));
+  return FAIL(RYLE_BAD_DATA, "the input has no samples");
+}
+
+static void report(const stage *self, product_report *report) {
+  report_stream(&self->out, report);
+  report->job.times = report->pulsar.times = self->out.position;
+}
+
+const stage_kind source_stage = {
+    .name = "source",
+    .state_bytes = sizeof(source_state),
+    .describe = describe,
+    .open = open_source,
+    .close = close_source,
+    .report = report,
+    .run = run,
+};

@@ -1,0 +1,98 @@
+/* The stages, and what each is configured with. */
+#ifndef RYLE_PIPELINE_STAGES_STAGES_H
+#define RYLE_PIPELINE_STAGES_STAGES_H
+
+#include "pipeline/graph/product.h"
+
+/* The graph's own: its reader's voltages, or the powers of its sigproc or PSRFITS files. */
+extern const stage_kind source_stage, power_source_stage;
+
+/* Voltages to voltages: the filter bank, DC, delays, and the form that the consumers want. It also
+ * gives the stream its antennas. */
+typedef struct {
+  ryle_channelizer_config bank;
+  const char *variant;
+} filter_config;
+extern const stage_kind filter_stage;
+
+/* Voltages to the same, with flags where their spectral kurtosis is not that of noise. */
+typedef struct {
+  int64_t times;
+  double sigma;
+} flag_config;
+extern const stage_kind flag_stage;
+
+/* Where a stage that divides by gains learns of new ones. */
+typedef struct {
+  ryle_updater *updater;
+  void *context;
+} update_source;
+
+/* Voltages to visibilities. */
+typedef struct {
+  ryle_type precision; /* that a filter is to give it */
+  double integration_seconds;
+  int64_t integration_spectra;
+  const float *gains;
+  const char *variant;
+  update_source updates;
+} correlate_config;
+extern const stage_kind correlate_stage;
+
+/* Voltages to beams, as voltages or powers. The side port has the incoherent sum. */
+typedef struct {
+  const ryle_beams *beams;
+  const float *gains, *taper;
+  ryle_detection detection;
+  double integration_seconds;
+  int64_t integration_spectra;
+  bool incoherent;
+  const char *variant;
+  update_source updates;
+} beamform_config;
+extern const stage_kind beamform_stage;
+
+/* Voltages to voltages or powers, without the dispersion within each channel. */
+typedef struct {
+  ryle_dedispersion_config work; /* of which it takes what concerns the dedisperser */
+  bool align;
+} dedisperse_config;
+extern const stage_kind dedisperse_stage;
+
+/* Powers to profiles. */
+typedef struct {
+  double period;
+  const ryle_polyco *polyco;
+  int64_t bins;
+  double subintegration_seconds;
+  int64_t subintegration_turns;
+  double dm; /* these two are for powers that were read, and may not tell them */
+  ryle_detection detection;
+} fold_config;
+extern const stage_kind fold_stage;
+
+/* Adds what every job starts with: the filter and, if it has times, the flagger. `channelizer` is
+ * the caller's, or NULL. */
+ryle_status add_front(product_draft *product, const ryle_channelizer_config *channelizer,
+                      const char *filter_variant, flag_config kurtosis);
+
+/* Adds the stages from the source to dedispersed samples. A source of powers needs none. `config`
+ * is the caller's, and `ours` gets its copy. */
+ryle_status add_dedispersion(product_draft *product, const ryle_dedispersion_config *config,
+                             bool align, ryle_dedispersion_config *ours);
+
+static inline update_source updates_of(const product_draft *product) {
+  return (update_source){product->target.updater, product->target.context};
+}
+
+static inline ryle_update poll_updates(update_source from) {
+  ryle_update update = {.size = sizeof update};
+  if (from.updater) from.updater(from.context, &update);
+  return update;
+}
+
+static inline bool same_updates(update_source a, update_source b) {
+  return a.updater == b.updater && (!a.updater || a.context == b.context);
+}
+
+#endif
