@@ -121,12 +121,31 @@ static void read_blocks(ryle_reader *reader, int64_t times) {
   free(block.flags);
 }
 
+/* Gives each Mark 4 header of 8 tracks a right CRC, which no mutation would hit on. */
+static const uint8_t *with_mended_crcs(const uint8_t *bytes, size_t count) {
+  enum { HEADER_BYTES = 160, SYNC_OFFSET = 64, SYNC_BYTES = 32, CRC_BYTES = 12 };
+  static uint8_t mended[PIPE_BYTES];
+  uint8_t sync[1 + SYNC_BYTES] = {0}, rest[HEADER_BYTES], *end = mended + count;
+  memset(sync + 1, UINT8_MAX, SYNC_BYTES);
+  memcpy(mended, bytes, count);
+  for (uint8_t *at = mended; (at = memmem(at, end - at, sync, sizeof sync)); at++) {
+    if (at + 1 - mended < SYNC_OFFSET || end - at - 1 < HEADER_BYTES - SYNC_OFFSET) continue;
+    uint8_t *header = at + 1 - SYNC_OFFSET;
+    memcpy(rest, header, HEADER_BYTES);
+    for (int i = 0; i < HEADER_BYTES - CRC_BYTES; i++)
+      for (int tap = 1; tap <= CRC_BYTES; tap += tap == 1 ? 8 : 1) rest[i + tap] ^= rest[i];
+    for (int i = HEADER_BYTES - CRC_BYTES; i < HEADER_BYTES; i++) header[i] ^= rest[i];
+  }
+  return mended;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t count) {
   choices chosen;
   if (count < sizeof chosen || count > PIPE_BYTES) return 0;
   memcpy(&chosen, bytes, sizeof chosen);
   bytes += sizeof chosen;
   count -= sizeof chosen;
+  if (!strcmp(FORMAT, "mark4")) bytes = with_mended_crcs(bytes, count);
   ryle_layout axes;
   ryle_reader_config config = configure(chosen, &axes);
   const char *paths[] = {chosen.mode & PIPE ? "-" : first_path, second_path};

@@ -88,7 +88,11 @@ def recordings():
             ],
         ],
         "mark5b": [[r.mark5b_frame(DATA, 999, 86399, 0), r.mark5b_frame(DATA[:64], 0, 0, 0)]],
-        "mark4": [[mark4(8, 0) + mark4(8, 1)[:400], mark4(8, 2)[:200]], [mark4(64, 0)[:1400], b""]],
+        "mark4": [
+            [mark4(8, 0) + mark4(8, 1)[:400], mark4(8, 2)[:200]],
+            [mark4(8, 0)[:200] + mark4(8, 50)[:170], mark4(8, 100)[:200]],
+            [mark4(64, 0)[:1400], b""],
+        ],
         "mwax": [[mwax(), mwax(OBS_OFFSET=8)]],
         "wav": [
             [
