@@ -37,6 +37,13 @@ def test_a_late_receiver_that_would_move_others_fails_the_job(ryle, late):
     assert lost == {"missing": 1100}
 
 
+def test_files_that_had_rolled_over_lose_their_names_too(ryle):
+    packets, expected = with_a_late_receiver(0)
+    refusal(ryle, packets, *CUSTOM, *SMALL, "--rate", 64000, "--block", 1024, "--roll", "96ms")
+    first = np.load(ryle.folder / "bad.000000.npy.mislabelled")
+    np.testing.assert_array_equal(first, expected[: 96 * TIMES, 1:])
+
+
 def test_a_late_receiver_after_all_others_is_named(ryle):
     packets, expected = with_a_late_receiver(3)
     said = refusal(ryle, packets, *CUSTOM, *SMALL, "--select-receivers", "0:4", status=2)
@@ -44,6 +51,24 @@ def test_a_late_receiver_after_all_others_is_named(ryle):
     said = ryle("convert", "in.pcap", *CUSTOM, *SMALL, "-o", "x.npy").stderr
     assert said.count("receiver 3 was not in the first packets") == 1
     np.testing.assert_array_equal(np.load(ryle.folder / "x.npy"), expected[:, :3])
+
+
+def test_a_late_sender_on_one_rank_marks_the_output_of_another(ryle):
+    from test_ranks import spread  # which skips where there is no MPI
+
+    values = p.codes(2000, 2)
+    for rank in range(2):
+        packets = [
+            p.custom(tick, 0, values[tick, i].tobytes(), channel=rank + i)
+            for tick, i in np.ndindex(2000, 2)
+            if not i or (rank and tick > 1900)
+        ]
+        (ryle.folder / f"{rank}.pcap").write_bytes(p.capture(packets))
+    job = ["correlate", *CUSTOM, *SMALL, "--block", 1024, "--device", "cpu"]
+    job += ["--integrate-spectra", 1024, "-o", "x.npy"]
+    done = spread(ryle, 2, *job, own="$rank.pcap", check=False)
+    assert done.returncode and "rank 1: channel id 2" in done.stderr
+    assert [path.name for path in ryle.folder.glob("x.*")] == ["x.npy.part.mislabelled"]
 
 
 def heaps(values, firsts, absent=lambda tick, group: False, per_packet=2):

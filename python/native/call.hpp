@@ -45,11 +45,12 @@ inline Warnings warnings;
 
 inline void check(ryle_status status) {
   if (status == RYLE_OK) return;
-  PyObject *kind = status == RYLE_INVALID || status == RYLE_BAD_DATA ? PyExc_ValueError
-                   : status == RYLE_UNSUPPORTED                      ? PyExc_NotImplementedError
-                   : status == RYLE_NO_MEMORY                        ? PyExc_MemoryError
-                   : status == RYLE_IO_FAILED                        ? PyExc_OSError
-                                                                     : PyExc_RuntimeError;
+  PyObject *kind = status == RYLE_INVALID || status == RYLE_BAD_DATA || status == RYLE_MISLABELLED
+                       ? PyExc_ValueError
+                   : status == RYLE_UNSUPPORTED ? PyExc_NotImplementedError
+                   : status == RYLE_NO_MEMORY   ? PyExc_MemoryError
+                   : status == RYLE_IO_FAILED   ? PyExc_OSError
+                                                : PyExc_RuntimeError;
   PyErr_SetObject(kind, as_text(ryle_error()).ptr());
   throw nb::python_error();
 }

@@ -17,6 +17,9 @@ static const double BUSY_SECONDS = 200e-6, REST_SECONDS = 20e-6;
 /* A launcher ends all ranks when the first one exits, and they must remove their files first. */
 static const double CLEAN_UP_SECONDS = 0.3;
 
+/* The byte after a failure's text tells whether the other ranks' outputs have wrong labels. */
+enum { TEXT_BYTES = FAILURE_BYTES - 1 };
+
 struct ryle_team {
   const mpi_transport *mpi;
   mpi_link *link;
@@ -72,7 +75,8 @@ ryle_status team_abandon(ryle_team *team, ryle_status status) {
   if (!team || status == RYLE_OK) return status;
   pthread_mutex_lock(&team->lock);
   if (!*team->failure) {
-    snprintf(team->failure, sizeof team->failure, "rank %d: %s", team->place.rank, ryle_error());
+    snprintf(team->failure, TEXT_BYTES, "rank %d: %s", team->place.rank, ryle_error());
+    team->failure[TEXT_BYTES] = (char)(status == RYLE_MISLABELLED);
     team->mpi->tell_failure(team->link, team->failure);
   }
   ryle_set_error("%s", team->failure);
@@ -84,7 +88,7 @@ ryle_status team_abandon(ryle_team *team, ryle_status status) {
 static ryle_status advance(ryle_team *team, team_topic topic, const parcel *to, const parcel *from,
                            mpi_exchange **exchange, bool *done) {
   if (*team->failure || team->mpi->hear_failure(team->link, team->failure))
-    return FAIL(RYLE_IO_FAILED, "%s", team->failure);
+    return FAIL(team->failure[TEXT_BYTES] ? RYLE_MISLABELLED : RYLE_IO_FAILED, "%s", team->failure);
   if (!*exchange) TRY(team->mpi->start(team->link, topic, to, from, exchange));
   return team->mpi->test(*exchange, done);
 }

@@ -1,5 +1,6 @@
 /* The stage that ends every product. It drains a stream off its device, joins the ranks, and gives
  * the blocks to a sink, whose files it names, rolls over and keeps readable. */
+#include "formats/output.h"
 #include "core/arguments.h"
 #include "core/clock.h"
 #include "core/integers.h"
@@ -240,10 +241,23 @@ static ryle_status finish(stage *self) {
   return state->writes ? note_failure(self, finish_sink(state)) : RYLE_OK;
 }
 
+/* The files that have rolled over have the same wrong labels as the open ones. */
+static void set_aside_rolled_files(const output_config *config, output_state *state) {
+  for (int64_t index = 0; index < state->written / state->file_times; index++)
+    for (int64_t i = 0; i <= state->file_count; i++) {
+      const char *path = i == state->file_count ? config->counts_path
+                         : config->paths        ? config->paths[i]
+                                                : config->path;
+      if (path && !number_name(path, index, &state->names[i]))
+        set_aside_mislabelled(state->names[i]);
+    }
+}
+
 static ryle_status close_output(stage *self, ryle_status status) {
   output_state *state = self->state;
   drain_close(&state->downloads);
   status = close_files(state, status);
+  if (status == RYLE_MISLABELLED && state->names) set_aside_rolled_files(self->config, state);
   for (int64_t i = 0; state->names && i <= state->file_count; i++) free(state->names[i]);
   return status;
 }
