@@ -1,6 +1,7 @@
 """ryle ultrasound on a real recording, and against echoes and sums made in NumPy."""
 
 import json
+import os
 import signal
 import subprocess
 import time
@@ -8,54 +9,24 @@ import time
 import numpy as np
 import pytest
 from conftest import judge
-
-SPEED, RATE, FREQUENCY, FIRST = 1540, 20e6, 5e6, 6e-6
-TIMES = FIRST + np.arange(200) / RATE
-LINE = (np.arange(16) - 7.5)[:, None] * [0.3e-3, 0, 0]
-TIMING = ("--rate", RATE, "--frequency", FREQUENCY, "--first-sample", "6us")
-GRID = ("--x", "-2mm,2mm", "--z", "6mm,9mm", "--step", "0.25mm")
-LINEAR = (*TIMING, "--pitch", "0.3mm", *GRID)
-X, Z = np.linspace(-2e-3, 2e-3, 17), np.linspace(6e-3, 9e-3, 13)
-
-
-def arrivals(point, elements=LINE, angles=((0, 0),), from_origin=False):
-    """When an echo reaches each element, [wave][element]."""
-    sines = np.sin(np.radians(angles))
-    directions = np.column_stack([sines, np.sqrt(1 - (sines**2).sum(1))])
-    head_start = 0 if from_origin else (directions @ elements.T).min(1)
-    outward = directions @ point - head_start
-    return (outward[:, None] + np.linalg.norm(point - elements, axis=1)) / SPEED
-
-
-def pulse(late):
-    return np.exp(-0.5 * (late / 0.35e-6) ** 2 + 2j * np.pi * FREQUENCY * late)
-
-
-def echoes(point, **scan):
-    """The analytic signal of one scatterer, [wave][element][sample]."""
-    return pulse(TIMES - arrivals(np.array(point), **scan)[..., None])
-
-
-def image(ryle, data, *options, mode="complex", device="cpu"):
-    np.save(ryle.folder / "in.npy", data)
-    ryle(
-        "ultrasound",
-        "in.npy",
-        *options,
-        "--mode",
-        mode,
-        "--device",
-        device,
-        "--force",
-        "-o",
-        "o.npy",
-    )
-    return np.load(ryle.folder / "o.npy")
-
-
-def assert_close(got, expected, share=2e-3):
-    assert got.shape == expected.shape
-    assert abs(got - expected).max() <= share * abs(expected).max()
+from echoing import (
+    FIRST,
+    FREQUENCY,
+    GRID,
+    LINE,
+    LINEAR,
+    RATE,
+    SPEED,
+    TIMES,
+    TIMING,
+    X,
+    Z,
+    arrivals,
+    assert_close,
+    echoes,
+    image,
+    pulse,
+)
 
 
 @pytest.mark.parametrize(("precision", "tolerance"), [("cf16", 0.002), ("ci1", 0.1)])
@@ -96,6 +67,59 @@ def test_steered_waves_give_the_delayed_sum_within_the_aperture(ryle, device, is
     options += ["--timed-from-origin"] * from_origin + ["--demodulation", "4.3MHz"] * is_iq
     data = data * np.exp(-2j * np.pi * 4.3e6 * TIMES) if is_iq else data.real
     assert_close(image(ryle, data, *options, device=device), expected)
+
+
+@pytest.mark.parametrize(("precision", "floor"), [("cf16", -60), ("ci1", -33)])
+def test_a_target_has_no_tail_and_the_ring_down_no_ghost(ryle, device, precision, floor):
+    """The floor of signs is their noise."""
+    times, elements = np.arange(1024) / RATE, (np.arange(64) - 31.5) * 0.3e-3
+    late = times - (20e-3 + np.hypot(20e-3, elements))[:, None] / SPEED
+    rf = np.exp(-0.5 * (late / 0.1e-6) ** 2) * np.cos(2 * np.pi * FREQUENCY * late)
+    rf += 100 * np.exp(-times / 0.5e-6) * np.sin(2 * np.pi * FREQUENCY * times) + 500
+    options = (*TIMING[:4], "--pitch", "0.3mm", "--x", 0, "--z", "10mm,39.3mm,0.02mm")
+    line = image(ryle, rf, *options, "--precision", precision, mode="bmode", device=device).ravel()
+    assert line.argmax() == 500
+    assert 20 * np.log10(max(line[440:460].max(), line[1440:].max()) / line[500]) < floor
+
+
+@pytest.mark.parametrize("interpolation", ["cubic", "linear"])
+def test_iq_at_one_sample_a_period_is_interpolated(ryle, device, interpolation):
+    """Linear interpolation is NumPy's, and cubic gives the signal between the samples."""
+    point, times = np.array([0.3e-3, 0, 7.4e-3]), FIRST + np.arange(50) / FREQUENCY
+    iq = pulse(times - arrivals(point)[0, :, None]) * np.exp(-2j * np.pi * FREQUENCY * times)
+    expected = np.zeros((1, len(Z), len(X)), complex)
+    for row, column in np.ndindex(len(Z), len(X)):
+        (echo,) = arrivals(np.array([X[column], 0, Z[row]]))
+        lines = [np.interp(time, times, trace) for time, trace in zip(echo, iq, strict=True)]
+        linear = lines * np.exp(2j * np.pi * FREQUENCY * echo)
+        exact = pulse(echo - arrivals(point)[0])
+        expected[0, row, column] = (linear if interpolation == "linear" else exact).sum()
+    options = (*LINEAR, "--rate", FREQUENCY, "--f-number", 0, "--interpolation", interpolation)
+    assert_close(image(ryle, iq, *options, device=device), expected)
+
+
+def test_a_taper_of_one_is_hanns_window(ryle, device):
+    point = np.array([0, 0, 7e-3])
+    place = np.minimum(abs(LINE[:, 0]) / (7e-3 / 4), 1)
+    options = (*LINEAR, "--x", 0, "--z", "7mm", "--f-number", 2, "--taper", 1)
+    got = image(ryle, echoes(point).real, *options, device=device)
+    assert got.item() == pytest.approx((0.5 + 0.5 * np.cos(np.pi * place)).sum(), rel=2e-3)
+
+
+def test_a_range_of_angles_is_its_list(ryle):
+    data = echoes([0, 0, 7e-3], angles=[(angle, 0) for angle in (-6, -2, 2, 6, 9)]).real
+    listed = image(ryle, data, *LINEAR, "--angles", "-6,-2,2,6,9")
+    assert_close(image(ryle, data, *LINEAR, "--angles", "-6:6deg:4, 9"), listed, 1e-6)
+
+
+def test_a_lost_frame_or_a_burst_leaves_the_other_frames_alone(ryle, device):
+    frames = np.concatenate([echoes([x, 0, 7e-3]).real for x in np.linspace(-1e-3, 1e-3, 19)])
+    clean = image(ryle, frames, *LINEAR, device=device)
+    frames[3], frames[17] = 0, frames[17] * 1e12
+    damaged = image(ryle, frames, *LINEAR, device=device)
+    assert not damaged[3].any()
+    assert (np.delete(damaged, [3, 17], 0) == np.delete(clean, [3, 17], 0)).all()
+    assert np.isfinite(image(ryle, frames, *LINEAR, "--clutter", "svd:2", device=device)).all()
 
 
 @pytest.mark.parametrize("precision", ["cf16", "ci1"])
@@ -205,7 +229,7 @@ def test_the_speed_of_sound_takes_a_unit(ryle):
 
 
 def test_ctrl_c_ends_a_long_ensemble_and_leaves_no_file(ryle):
-    np.save(ryle.folder / "in.npy", np.ones((64, 64, 1024), "f4"))
+    np.save(ryle.folder / "in.npy", np.ones((64, 64, 512), "f4"))
     command = [
         ryle.path,
         "ultrasound",
@@ -217,7 +241,8 @@ def test_ctrl_c_ends_a_long_ensemble_and_leaves_no_file(ryle):
         "-o",
         "o.npy",
     ]
-    with subprocess.Popen(list(map(str, command)), cwd=ryle.folder, stderr=subprocess.PIPE) as run:
+    options = {"cwd": ryle.folder, "env": os.environ | {"OMP_NUM_THREADS": "1"}}  # to take seconds
+    with subprocess.Popen(list(map(str, command)), stderr=subprocess.PIPE, **options) as run:
         while run.poll() is None and not list(ryle.folder.glob("*.part")):
             time.sleep(0.01)
         run.send_signal(signal.SIGINT)
@@ -245,6 +270,21 @@ def test_frames_too_few_for_an_ensemble_are_counted(ryle):
         ("waves.npy", "--angles", 2),
         ("in.npy --angles 0,1", "whole frames", 2),
         ("in.npy --angles 95", "out of the medium", 2),
+        ("in.npy --angles -18:18", "FIRST:LAST:COUNT", 2),
+        ("in.npy --angles -5:5:0.5", "FIRST:LAST:COUNT", 2),
+        ("in.npy --clutter svd", "svd:N", 2),
+        ("in.npy --clutter svd:3", "leaves nothing", 2),
+        ("in.npy --focus 30", "unit missing", 2),
+        ("in.npy --focus 30mm --precision ci1", "only plane waves", 2),
+        ("in.npy --radius 50", "--radius is 50 m", 2),
+        ("in.npy --rows 5", "does not divide 16", 2),
+        ("in.npy --sector -30,30", "--sector", 2),
+        ("in.npy --taper 0.5 --f-number 0", "needs an --f-number", 2),
+        ("in.npy --delays microseconds.npy", "must be in seconds", 2),
+        ("in.npy --delays silent.npy", "no element fires", 2),
+        ("in.npy --delays in.npy", "for 16 elements", 1),
+        ("in.npy --variable RF", "one array", 2),
+        ("in.npy --also power=p.nii.gz", ".nii", 2),
         ("in.npy --bandwidth 250%", "would alias", 2),
         ("in.npy --rate 10MHz", "does not alias", 2),
         ("in.npy --z 6,9,0.1", "sound travels only", 2),
@@ -269,6 +309,8 @@ def test_mistakes_are_named(ryle, words, message, status):
     for name, shape in shapes.items():
         np.save(ryle.folder / name, np.ones(shape))
     np.save(ryle.folder / "nan", np.full((16, 200), np.nan))
+    np.save(ryle.folder / "microseconds", np.linspace(0, 1.5, 16))
+    np.save(ryle.folder / "silent", np.full(16, np.nan))
     (ryle.folder / "cut.npy").write_bytes((ryle.folder / "in.npy").read_bytes()[:-1])
     (ryle.folder / "e.csv").write_text("x\n" + "".join(f"{n * 0.3}\n" for n in range(16)))
     (ryle.folder / "units.csv").write_text("x,y\nmm,mm\n" + "0,0\n" * 16)
@@ -277,6 +319,13 @@ def test_mistakes_are_named(ryle, words, message, status):
     assert message in done.stderr and not (ryle.folder / "o.npy").exists()
 
 
-def test_the_selftest_passes(ryle, device):
-    (row,) = ryle.json("selftest", "echo-model", "--device", device)
-    assert row["ok"] and row["passed"] == 9
+@pytest.mark.parametrize(("block", "cases"), [("delay-sum", 12), ("doppler", 4), ("echo-model", 9)])
+def test_the_selftest_passes(ryle, device, block, cases):
+    rows = ryle.json("selftest", block, "--device", device)
+    assert rows and all(row["ok"] and row["passed"] == cases for row in rows)
+
+
+def test_the_benchmarks_check_what_they_time(ryle, device):
+    names = [row["case"] + ":frames=3:x=9:z=9" for row in ryle.json("bench", "echo-", "--list")]
+    rows = ryle.json("bench", *names, "--device", device, "--timings", 1)
+    assert len(rows) == 4 and all(row["checked"] for row in rows)

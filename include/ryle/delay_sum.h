@@ -25,7 +25,8 @@ typedef enum {
   RYLE_PLANE_WAVE = 0,     /* a */
   RYLE_DIVERGING_WAVE = 1, /* |p - source| */
   /* a sqrt(1 + (spread r / width)^2), where width = hypot(waist, spread a). The wave is flat at its
-   * focus and spherical far from it. Its weight falls from 1 at r = width to 0 a waist further. */
+   * focus and spherical far from it. Its weight falls from 1 at r = width to 0 two waists further.
+   */
   RYLE_FOCUSED_WAVE = 2,
   RYLE_DELAYED_WAVE = 3, /* the least of c delay + |p - e| over the elements that fire */
 } ryle_wave_kind;

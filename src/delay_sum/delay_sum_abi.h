@@ -74,7 +74,7 @@ CODEC_FUNCTION wave_arrival arrival_at(const wave_front *wave, const float point
     float width = sqrtf(wave->waist * wave->waist + cone * cone);
     float slope = wave->spread * aside / width;
     arrival.path += along * sqrtf(1 + slope * slope);
-    arrival.weight = fminf(fmaxf(1 - (aside - width) / wave->waist, 0), 1);
+    arrival.weight = fminf(fmaxf(1 - (aside - width) / (2 * wave->waist), 0), 1);
   }
   return arrival;
 }

@@ -39,7 +39,7 @@ static double outward_path(const ryle_delay_sum_config *config, const ryle_wave 
   if (wave->kind == RYLE_DIVERGING_WAVE) return distance(point, wave->source);
   if (wave->kind == RYLE_FOCUSED_WAVE) {
     double width = hypot(wave->waist, wave->spread * along);
-    *weight = saturate(1 - (aside - width) / wave->waist);
+    *weight = saturate(1 - (aside - width) / (2 * wave->waist));
     return along * hypot(1, wave->spread * aside / width);
   }
   double least = INFINITY; /* fmin passes over a NaN */

@@ -5,6 +5,10 @@
 
 #include <stdlib.h>
 
+/* The Gram matrix squares the range between tissue and blood, and its products are not exact. So it
+ * is trusted only for components within this of its strongest, and made again without those. */
+static const double TRUSTED_POWER = 1e-3;
+
 /* Each is time times the one before, made orthogonal to all. Plain powers would lose digits. */
 static void make_polynomials(int64_t count, int64_t frames, double (*basis)[2]) {
   memset(basis, 0, (size_t)(count * frames) * sizeof *basis);
@@ -21,8 +25,7 @@ static void make_polynomials(int64_t count, int64_t frames, double (*basis)[2]) 
   }
 }
 
-/* The frames are the correlator's receivers, and the values its times. Its sums are doubles, since
- * the Gram matrix squares the range between tissue and blood. */
+/* The frames are the correlator's receivers, and the values its times. */
 static ryle_status create_correlator(clutter_filter *self, int64_t frames) {
   ryle_correlator_destroy(self->correlator);
   self->correlator = NULL;
@@ -42,8 +45,9 @@ static ryle_status create_correlator(clutter_filter *self, int64_t frames) {
   return RYLE_OK;
 }
 
+/* Finds up to `count`, and tells how many. */
 static ryle_status find_singular_vectors(clutter_filter *self, ryle_stream stream,
-                                         const void *ensemble, int64_t frames) {
+                                         const void *ensemble, int64_t frames, int64_t *count) {
   if (frames != self->correlated_frames) TRY(create_correlator(self, frames));
   ryle_correlator_args args = {
       .size = sizeof args, .samples = ensemble, .visibilities = self->gram};
@@ -55,8 +59,10 @@ static ryle_status find_singular_vectors(clutter_filter *self, ryle_stream strea
     if (!isfinite(self->host_gram[2 * i * (frames + 1)]))
       return FAIL(RYLE_BAD_DATA,
                   "the power of a frame is too large for the SVD; scale the samples");
-  return strongest_eigenvectors((int)frames, self->host_gram, (int)self->config->clutter_order,
-                                self->vectors);
+  TRY(strongest_eigenvectors((int)frames, self->host_gram, (int)*count, self->powers,
+                             self->vectors));
+  while (*count > 1 && self->powers[*count - 1] < TRUSTED_POWER * self->powers[0]) --*count;
+  return RYLE_OK;
 }
 
 ryle_status clutter_allocate(clutter_filter *self) {
@@ -76,7 +82,8 @@ ryle_status clutter_allocate(clutter_filter *self) {
   int64_t gram_bytes = config->frames * config->frames * (int64_t)sizeof(double[2]);
   TRY(ryle_alloc(self->device, gram_bytes, &self->gram));
   self->host_gram = malloc((size_t)gram_bytes);
-  return self->host_gram ? RYLE_OK : OUT_OF_MEMORY();
+  self->powers = malloc((size_t)config->clutter_order * sizeof(double));
+  return self->host_gram && self->powers ? RYLE_OK : OUT_OF_MEMORY();
 }
 
 void clutter_free(clutter_filter *self) {
@@ -86,17 +93,12 @@ void clutter_free(clutter_filter *self) {
   ryle_free(self->device, self->basis);
   free(self->host_gram);
   free(self->vectors);
+  free(self->powers);
   free(self->rounded);
 }
 
-ryle_status clutter_remove(clutter_filter *self, ryle_stream stream, void *ensemble,
-                           int64_t frames) {
-  int64_t components = clutter_components(self->config);
-  if (!components) return RYLE_OK;
-  if (self->config->clutter == RYLE_SVD_CLUTTER)
-    TRY(find_singular_vectors(self, stream, ensemble, frames));
-  else
-    make_polynomials(components, frames, (double(*)[2])self->vectors);
+static ryle_status remove_vectors(clutter_filter *self, ryle_stream stream, void *ensemble,
+                                  int64_t frames, int64_t components) {
   for (int64_t i = 0; i < 2 * components * frames; i++) self->rounded[i] = (float)self->vectors[i];
   TRY(ryle_upload(self->device, stream, self->basis, self->rounded,
                   components * frames * (int64_t)sizeof(float[2])));
@@ -106,4 +108,17 @@ ryle_status clutter_remove(clutter_filter *self, ryle_stream stream, void *ensem
                             .basis = self->basis,
                             .components = components};
   return ryle_doppler_run(self->remover, stream, &args);
+}
+
+ryle_status clutter_remove(clutter_filter *self, ryle_stream stream, void *ensemble,
+                           int64_t frames) {
+  for (int64_t left = clutter_components(self->config), count; left; left -= count) {
+    count = left;
+    if (self->config->clutter == RYLE_SVD_CLUTTER)
+      TRY(find_singular_vectors(self, stream, ensemble, frames, &count));
+    else
+      make_polynomials(count, frames, (double(*)[2])self->vectors);
+    TRY(remove_vectors(self, stream, ensemble, frames, count));
+  }
+  return RYLE_OK;
 }

@@ -17,6 +17,7 @@ typedef struct {
   int64_t correlated_frames;   /* for which that was made */
   void *gram, *basis;          /* on the device */
   double *host_gram, *vectors; /* complex: [frame][frame] and [component][frame] */
+  double *powers;              /* [component] */
   float *rounded;              /* the vectors, on their way to the device */
 } clutter_filter;
 

@@ -37,7 +37,8 @@ ryle_status open_lapack(void) {
   return FAIL(RYLE_UNSUPPORTED, "the SVD needs LAPACK; install OpenBLAS (libopenblas0)");
 }
 
-ryle_status strongest_eigenvectors(int order, double *matrix, int count, double *vectors) {
+ryle_status strongest_eigenvectors(int order, double *matrix, int count, double *values,
+                                   double *vectors) {
   TRY(open_lapack());
   /* LAPACK gives the least first. */
   for (size_t i = 0; i < 2 * (size_t)order * (size_t)order; i++) matrix[i] = -matrix[i];
@@ -52,6 +53,7 @@ ryle_status strongest_eigenvectors(int order, double *matrix, int count, double 
            reals + lengths[1] + 2 * lengths[0], vectors, &order, integers + lengths[2], reals,
            &lengths[0], reals + 2 * lengths[0], &lengths[1], integers, &lengths[2], &outcome, 1, 1,
            1);
+  for (int i = 0; i < found; i++) values[i] = -reals[lengths[1] + 2 * lengths[0] + i];
   free(reals);
   free(integers);
   if (!has_memory) return OUT_OF_MEMORY();

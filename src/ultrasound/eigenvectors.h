@@ -8,8 +8,9 @@
 /* RYLE_UNSUPPORTED if this machine has none. */
 ryle_status open_lapack(void);
 
-/* Both arrays are complex and in Fortran's order: `matrix`, which is destroyed, and the `count`
- * vectors with the largest eigenvalues, the largest first. */
-ryle_status strongest_eigenvectors(int order, double *matrix, int count, double *vectors);
+/* The `count` largest eigenvalues, the largest first, and their vectors. Those and the matrix,
+ * which is destroyed, are complex and in Fortran's order. */
+ryle_status strongest_eigenvectors(int order, double *matrix, int count, double *values,
+                                   double *vectors);
 
 #endif

@@ -6,6 +6,8 @@
 
 /* The tangent of a focused beam's half angle: f-numbers from 0.1 to 10. */
 static const double LEAST_SPREAD = 0.05, MOST_SPREAD = 5;
+/* Where a focus is 6 dB down, in wavelengths times the f-number. */
+static const double WAIST = 0.6;
 static const double ORIGIN[3] = {0};
 
 static double dot(const double a[3], const double b[3]) {
@@ -46,18 +48,23 @@ static void shape_beam(const scan *self, const double *delays, ryle_wave *wave) 
     count++;
   }
   for (int d = 0; d < 3; d++) middle[d] /= count;
-  double length = distance_between(middle, wave->source), least_cosine = 1;
+  double length = distance_between(middle, wave->source), least_cosine = 1, squared_sines = 0;
   for (int d = 0; d < 3; d++) wave->direction[d] = (wave->source[d] - middle[d]) / length;
   for (int64_t i = 0; i < self->config->elements; i++) {
     const double *at = self->positions + 3 * i;
-    double along = dot(wave->source, wave->direction) - dot(at, wave->direction);
-    if (!isnan(delays[i]))
-      least_cosine = fmin(least_cosine, along / distance_between(at, wave->source));
+    if (isnan(delays[i])) continue;
+    double cosine = (dot(wave->source, wave->direction) - dot(at, wave->direction)) /
+                    distance_between(at, wave->source);
+    least_cosine = fmin(least_cosine, cosine);
+    squared_sines += (1 - cosine * cosine) / count;
   }
+  /* The sine at the edge of a line, or of a square, whose rays spread as much. */
+  double axes = self->most[1] - self->least[1] > self->wavelength / 10 ? 2 : 1;
+  double edge_sine = sqrt(fmax(3 * squared_sines / axes, 0));
   wave->kind = RYLE_FOCUSED_WAVE;
   wave->time = time / count;
   wave->spread = fmin(fmax(tan(acos(fmax(least_cosine, 0.1))), LEAST_SPREAD), MOST_SPREAD);
-  wave->waist = self->wavelength / (2 * wave->spread);
+  wave->waist = WAIST * self->wavelength / (2 * fmax(edge_sine, LEAST_SPREAD));
 }
 
 /* A source more than a wavelength before the probe is a focus. `delays` is scratch. */
