@@ -87,7 +87,18 @@ def test_psrchive_reads_psrfits(ryle, tmp_path, work):
     work += ["--bins", 256, "--no-png", "--subintegration", "25ms"]
     ryle("fold", *work, "--period", PERIOD, "--stokes", "iquv", "-o", "iquv.fits")
     ryle("fold", *work, "--period", PERIOD, "--stokes", "coherency", "-o", "coherency.ar")
-    ryle("fold", *work, "--polyco", "polyco.dat", "--start", "60000.25", "-o", "polyco.fits")
+    ryle(
+        "fold",
+        *work,
+        "--polyco",
+        "polyco.dat",
+        "--start",
+        "60000.25",
+        "--telescope",
+        "ao",
+        "-o",
+        "polyco.fits",
+    )
     script = """
 import psrchive
 def moment(mjd): return [mjd.intday(), mjd.get_secs() + mjd.get_fracsec()]
@@ -100,11 +111,11 @@ for name in ["iquv.fits", "coherency.ar"]:
     a = psrchive.Archive_load(name)
     a.convert_state("Stokes")
     a.remove_baseline()
-    aligned = a.get_data()
-    a.dededisperse()
+    dispersed = a.get_data()
+    a.dedisperse()
     epochs = [moment(i.get_epoch()) for i in a]
     result["folds"].append([facts(a), a.get_frequencies(), epochs, a[0].get_folding_period(),
-                            a.integration_length(), aligned, a.get_data()])
+                            a.integration_length(), a.get_data(), dispersed])
 a = psrchive.Archive_load("polyco.fits")
 result["polyco"] = [[*moment(i.get_epoch()), i.get_folding_period()] for i in a]
 a.tscrunch()
@@ -128,9 +139,8 @@ result["polyco"].append([*moment(a[0].get_epoch()), a[0].get_folding_period()])
             arrivals = pulse_time(np.array(profiles[0]).T, times)
             assert np.all(abs(phase_error(arrivals, FREQUENCIES)) < 0.003)
     for day, second, period in result["polyco"]:
-        at_own_frequency = second - 21600 - delay(DM, 300e6, 1400e6)
         assert day == 60000 and period == pytest.approx(1 / (641.928232 + 2.7 / 60), rel=1e-7)
-        assert abs((exact_turns(Fraction(at_own_frequency)) + Fraction(1, 2)) % 1 - 0.5) < 1e-5
+        assert abs((exact_turns(Fraction(second - 21600)) + Fraction(1, 2)) % 1 - 0.5) < 1e-5
 
 
 def test_psrchive_finds_the_simulated_polarisation_and_the_headers_facts(ryle, tmp_path):

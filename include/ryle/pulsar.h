@@ -8,6 +8,20 @@
 #include <ryle/pipeline.h>
 #include <ryle/polyco.h>
 
+/* A beam's own pulsar. What it leaves out, the job's config supplies. */
+typedef struct {
+  const char *par, *predictor; /* these three as in ryle_fold_config */
+  double period;
+  double dm; /* NaN if it has none but that of its files */
+} ryle_beam_pulsar;
+
+enum { RYLE_MAX_BEAM_PULSARS = 256 };
+
+/* Reads the columns par, predictor, period and dm of a table of beams, for each of its rows. It
+ * gives NULL if the table has none of them. */
+RYLE_API ryle_status ryle_beam_pulsars_read(const char *path, ryle_beam_pulsar **pulsars);
+RYLE_API void ryle_beam_pulsars_free(ryle_beam_pulsar *pulsars);
+
 /* From voltages to dedispersed samples, for both jobs. */
 typedef struct {
   size_t size;
@@ -31,12 +45,17 @@ typedef struct {
   /* For headers. Default: what the input or the beams tell. Beams have their own directions. */
   const char *source, *telescope;
   const ryle_direction *direction;
-  const char
-      *feeds; /* as in ryle_correlate_config; circular ones give true Stokes parameters too */
+  const char *feeds; /* as in ryle_correlate_config */
 
-  int64_t kurtosis_times; /* these two as in ryle_correlate_config */
+  int64_t
+      kurtosis_times; /* these two as in ryle_correlate_config; the pulsar's pulses are spared */
   double kurtosis_sigma;
   const char *filter_variant, *beamformer_variant;
+  bool
+      fixed_levels; /* leave 2-bit samples as they are, rather than as ryle/leveller.h makes them */
+  const char *frontend; /* for headers: the name of the telescope's receiver */
+  /* Optional, [beam]. Each beam then needs a path of its own, also for .npy. */
+  const ryle_beam_pulsar *pulsars;
 } ryle_dedispersion_config;
 
 typedef struct {
@@ -72,8 +91,8 @@ typedef struct {
    * detection count: it then says what they are. */
   const ryle_dedispersion_config *dedispersion;
   const ryle_sigproc_input *sigproc; /* used instead of the job's reader */
-  double period;                     /* in seconds, with phase 0 at the input's first sample */
-  const ryle_polyco *polyco;         /* or this */
+  double period;                     /* in seconds; default: that of a calibrator's header */
+  const ryle_polyco *polyco;         /* or this, or the files below */
   int64_t bins; /* default: the largest power of two, up to 1024, that is no finer than a sample */
   /* A sub-integration's length: at most one of these. Default: all. */
   double subintegration_seconds;
@@ -81,6 +100,17 @@ typedef struct {
   const char *const *paths;    /* [receiver], used instead of the job's; for several, but in .npy */
   const char *const *pictures; /* optional, [receiver]: PNG files */
   ryle_pulse *pulses;          /* optional, [receiver]: gets each one's pulse */
+
+  /* The path of a timing model, which tempo2 makes predictors of; that of a predictor or a polyco;
+   * or both. A DM of 0 stands for theirs, unless `keep_dm` is set. */
+  const char *par, *predictor;
+  bool keep_dm;
+  bool calibrator; /* the input is of a noise source; its header, or a path in .cf, says that too */
+  /* When a fixed period has phase 0, at the band's centre. By default that is at the start of 1970
+   * if archives are written, so that they add up; and else at the input's first sample, in the
+   * highest channel. */
+  ryle_time period_epoch;
+  ryle_beam_pulsar *folded; /* optional, [receiver]: gets each one's period at the start, and DM */
 } ryle_fold_config;
 
 typedef struct {
@@ -106,10 +136,10 @@ typedef struct {
 RYLE_API ryle_status ryle_dedisperse(const ryle_job *job, const ryle_dedisperse_config *config,
                                      ryle_pulsar_result *result);
 
-/* Removes the delays between channels, and writes mean profiles to fold-mode PSRFITS (.fits, .ar or
- * .rf) or to one .npy array, [sub-integration][receiver][product][channel][bin], in which an empty
- * bin is NaN. The job's path may be NULL. A period's phases are those at the highest channel,
- * and a polyco's those at its own frequency. */
+/* Writes mean profiles to fold-mode PSRFITS (.fits, .ar, .rf or .cf), or to one .npy array,
+ * [sub-integration][receiver][product][channel][bin], in which an empty bin is NaN. The job's path
+ * may be NULL. The array, the pictures and the pulses have the delays between channels removed;
+ * PSRFITS leaves that to PSRCHIVE. */
 RYLE_API ryle_status ryle_fold(const ryle_job *job, const ryle_fold_config *config,
                                ryle_pulsar_result *result);
 

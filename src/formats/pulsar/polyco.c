@@ -49,18 +49,26 @@ static ryle_status not_covered(const ryle_polyco *polyco, ryle_time time) {
               (double)day + seconds / 86400, texts[1], texts[2]);
 }
 
+const polyco_entry *polyco_nearest(const ryle_polyco *polyco, ryle_time time) {
+  const polyco_entry *best = polyco->entries;
+  double least_beyond = INFINITY, least_distance = INFINITY;
+  const polyco_entry *each = best;
+  do {
+    double distance = fabs(ryle_time_difference(time, each->middle));
+    double beyond = fmax(distance - reach(each), 0);
+    if (beyond > least_beyond || (beyond == least_beyond && distance > least_distance)) continue;
+    least_beyond = beyond;
+    least_distance = distance;
+    best = each;
+  } while ((each = each->next));
+  return best;
+}
+
 ryle_status polyco_find(const ryle_polyco *polyco, ryle_time time, const polyco_entry **entry,
                         double *seconds) {
-  double nearest = INFINITY;
-  *entry = NULL;
-  for (const polyco_entry *each = polyco->entries; each; each = each->next) {
-    double distance = fabs(ryle_time_difference(time, each->middle));
-    if (distance > reach(each) || distance > nearest) continue;
-    nearest = distance;
-    *entry = each;
-  }
-  if (!*entry) return not_covered(polyco, time);
-  const polyco_entry *found = *entry, *next = found->next;
+  const polyco_entry *found = *entry = polyco_nearest(polyco, time), *next = found->next;
+  if (fabs(ryle_time_difference(time, found->middle)) > reach(found))
+    return not_covered(polyco, time);
   double last = reach(found);
   if (next) {
     double apart = ryle_time_difference(next->middle, found->middle);

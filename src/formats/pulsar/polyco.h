@@ -43,7 +43,11 @@ struct ryle_polyco {
 /* Adds the entries of `sequel`, which must be later, and takes it over. */
 void polyco_append(ryle_polyco *polyco, ryle_polyco *sequel);
 
-/* Also gives the seconds from `time` for which that entry stays the one to use. */
+/* Of the entries that cover a time, that whose middle is nearest; else that which comes closest. */
+const polyco_entry *polyco_nearest(const ryle_polyco *polyco, ryle_time time);
+
+/* Refuses a time that none covers. Also gives the seconds for which the entry stays the one to use.
+ */
 ryle_status polyco_find(const ryle_polyco *polyco, ryle_time time, const polyco_entry **entry,
                         double *seconds);
 
@@ -51,11 +55,5 @@ ryle_status polyco_find(const ryle_polyco *polyco, ryle_time time, const polyco_
  * returns the number of terms. For tempo's entries the frequency does not count. */
 int polyco_at_frequency(const polyco_entry *entry, double hertz,
                         double coefficients[RYLE_MAX_PHASE_TERMS]);
-
-static inline int polyco_in_seconds(const polyco_entry *entry,
-                                    double coefficients[RYLE_MAX_PHASE_TERMS]) {
-  const chebyshev_series *series = entry->series;
-  return polyco_at_frequency(entry, series ? (series->low + series->high) / 2 : 0, coefficients);
-}
 
 #endif

@@ -10,6 +10,7 @@ typedef struct allocation {
   struct allocation *next;
   ryle_device *device; /* NULL for the host's heap */
   void *memory;
+  void (*release)(void *); /* optional */
 } allocation;
 
 static ryle_status keep(stage *self, ryle_device *device, void *memory, void *pointer) {
@@ -19,7 +20,7 @@ static ryle_status keep(stage *self, ryle_device *device, void *memory, void *po
     if (!device) free(memory);
     return OUT_OF_MEMORY();
   }
-  *kept = (allocation){self->allocations, device, memory};
+  *kept = (allocation){self->allocations, device, memory, NULL};
   self->allocations = kept;
   memcpy(pointer, (void *)&memory, sizeof memory);
   return RYLE_OK;
@@ -27,6 +28,12 @@ static ryle_status keep(stage *self, ryle_device *device, void *memory, void *po
 
 ryle_status stage_alloc(stage *self, int64_t count, size_t size, void *pointer) {
   return keep(self, NULL, calloc(count ? (size_t)count : 1, size ? size : 1), pointer);
+}
+
+ryle_status stage_alloc_resource(stage *self, size_t size, void (*release)(void *), void *pointer) {
+  TRY(stage_alloc(self, 1, size, pointer));
+  self->allocations->release = release;
+  return RYLE_OK;
 }
 
 ryle_status stage_alloc_device(stage *self, int64_t bytes, void *pointer) {
@@ -91,6 +98,7 @@ void stage_remove(ryle_graph *graph, int index) {
     self->kind->close(self, RYLE_INVALID);
   for (allocation *each = self->allocations, *next; each; each = next) {
     next = each->next;
+    if (each->release) each->release(each->memory);
     if (each->device) ryle_free(each->device, each->memory);
     if (!each->device) free(each->memory);
     free(each);

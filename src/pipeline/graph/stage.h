@@ -116,6 +116,10 @@ void hand_on(stage_port *port, const stream_block *block);
 ryle_status stage_alloc(stage *self, int64_t count, size_t size, void *pointer);
 ryle_status stage_alloc_device(stage *self, int64_t bytes, void *pointer);
 
+/* As stage_alloc, for one item that holds more, which `release` frees once every stage has closed.
+ */
+ryle_status stage_alloc_resource(stage *self, size_t size, void (*release)(void *), void *pointer);
+
 /* Gives the output a band of its own, of zeros in the upper sideband. */
 ryle_status stage_alloc_band(stage *self, int64_t count);
 

@@ -73,7 +73,7 @@ typedef struct {
   bool pieces;            /* the times of these profiles are parts of one sub-integration */
 
   /* Labels. Any pointer may be NULL. */
-  const char *source, *telescope, *feeds;
+  const char *source, *telescope, *frontend, *feeds;
   const ryle_direction *direction; /* of the source */
   const ryle_antennas *antennas;   /* of all receivers, or of those that made the beams */
   ryle_observer observer;          /* holds if the antennas have a site */
@@ -89,6 +89,7 @@ typedef struct {
   const ryle_direction *phase_centre; /* towards which the voltages were delayed; or NULL */
   const struct spin_model *spin;      /* that folded the profiles */
   stream_band band;
+  const bool *unusable;  /* optional, [channel of the band]: the outputs leave it out */
   ryle_time input_start; /* of the input's first sample, as its header has it; it may be unknown */
   double offset;         /* seconds from then to the middle of time 0 */
   int64_t total_times;   /* at most; 0 if unknown */

@@ -101,8 +101,31 @@ static void count_profiles(const stream_info *stream, stream_block *block, value
   block->times -= last->spare && !folded;
 }
 
+/* They were never there to lose, so they do not count as missing. */
+static void blank_unusable(const stream_info *stream, stream_block *block) {
+  ryle_shape shape = stream->shape;
+  float_strides strides = strides_of(stream);
+  bool profiles = stream->content == RYLE_PROFILE_DATA;
+  int64_t rows = profiles ? block->times * shape.receivers : input_count(shape);
+  for (int64_t i = 0; i < rows * shape.channels; i++) {
+    int64_t channel = i % shape.channels, row = i / shape.channels;
+    if (!stream->unusable[channel]) continue;
+    for (int64_t bin = 0; profiles && bin < stream->bins; bin++) {
+      block->counts[i * stream->bins + bin] = 0;
+      for (int64_t product = row * shape.polarizations; product < (row + 1) * shape.polarizations;
+           product++)
+        ((double *)block->values)[(product * shape.channels + channel) * stream->bins + bin] = 0;
+    }
+    for (int64_t t = 0; !profiles && t < block->times; t++)
+      ((float *)block->values)[row / shape.polarizations * strides.receiver +
+                               row % shape.polarizations * strides.product +
+                               channel * strides.channel + t * strides.time] = NAN;
+  }
+}
+
 void mark_missing(const stream_info *stream, stream_block *block, value_totals *totals) {
   if (stream->content == RYLE_PROFILE_DATA) count_profiles(stream, block, totals);
+  if (stream->unusable) blank_unusable(stream, block);
   if (stream->content != RYLE_VOLTAGE_DATA && stream->content != RYLE_POWER_DATA) return;
   ryle_shape shape = stream->shape;
   float_strides strides = strides_of(stream);

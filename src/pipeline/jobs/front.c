@@ -1,5 +1,6 @@
 /* The stages that several jobs start with. */
 #include "core/arguments.h"
+#include "pipeline/stages/filter/tracking.h"
 #include "pipeline/stages/stages.h"
 
 ryle_status add_front(product_draft *product, const ryle_channelizer_config *channelizer,
@@ -7,20 +8,40 @@ ryle_status add_front(product_draft *product, const ryle_channelizer_config *cha
   filter_config filter = {.variant = filter_variant};
   if (channelizer) TRY(take_struct("channelizer", channelizer, &filter.bank, sizeof filter.bank));
   TRY(add_stage(product, &filter_stage, &filter));
-  return kurtosis.times ? add_stage(product, &flag_stage, &kurtosis) : RYLE_OK;
+  return kurtosis.times ? add_stage(product, &flag_stage, &(excision_config){.test = kurtosis})
+                        : RYLE_OK;
+}
+
+/* One antenna of a beam sees too little of a pulse to need levels. Samples that no filter changes
+ * are tested before they get theirs, which blur the test. */
+ryle_status add_voltages(product_draft *product, const ryle_dedispersion_config *work,
+                         excision_config pulses) {
+  ryle_channelizer_config bank = {0};
+  if (work->channelizer) TRY(take_struct("channelizer", work->channelizer, &bank, sizeof bank));
+  bool levels = !work->fixed_levels && !work->beams && can_level(&product->end->info);
+  bool filtered = bank.channels || bank.remove_dc || has_delays(&bank);
+  if (levels && filtered) TRY(add_stage(product, &level_stage, NULL));
+  TRY(add_front(product, work->channelizer, work->filter_variant, (flag_config){0}));
+  pulses.test = (flag_config){work->kurtosis_times, work->kurtosis_sigma};
+  if (pulses.test.times) TRY(add_stage(product, &flag_stage, &pulses));
+  if (levels && !filtered) TRY(add_stage(product, &level_stage, NULL));
+  beamform_config beams = {.beams = work->beams,
+                           .gains = work->gains,
+                           .taper = work->taper,
+                           .variant = work->beamformer_variant,
+                           .updates = updates_of(product)};
+  return work->beams ? add_stage(product, &beamform_stage, &beams) : RYLE_OK;
 }
 
 ryle_status add_dedispersion(product_draft *product, const ryle_dedispersion_config *config,
                              bool align, ryle_dedispersion_config *ours) {
   TRY(take_struct("dedispersion", config, ours, sizeof *ours));
   if (product->end->info.content == RYLE_POWER_DATA) return RYLE_OK;
-  TRY(add_front(product, ours->channelizer, ours->filter_variant,
-                (flag_config){ours->kurtosis_times, ours->kurtosis_sigma}));
-  beamform_config beams = {.beams = ours->beams,
-                           .gains = ours->gains,
-                           .taper = ours->taper,
-                           .variant = ours->beamformer_variant,
-                           .updates = updates_of(product)};
-  if (ours->beams) TRY(add_stage(product, &beamform_stage, &beams));
+  double *dm;
+  TRY(stage_alloc(product->end->owner, 1, sizeof *dm, (void *)&dm));
+  *dm = ours->dm;
+  excision_config pulses = {.pulsars = ours->dms ? ours->dm_count : 1,
+                            .dms = ours->dms ? ours->dms : dm};
+  TRY(add_voltages(product, ours, pulses));
   return add_stage(product, &dedisperse_stage, &(dedisperse_config){*ours, align});
 }

@@ -1,5 +1,9 @@
 /* Profiles as fold-mode PSRFITS, one archive for each receiver. All files of a run state the same
- * start, from which their sub-integrations' offsets count. */
+ * start, from which their sub-integrations' offsets count.
+ *
+ * Each channel was folded at its own phase, which is exact. PSRCHIVE wants to remove the dispersion
+ * itself, so each profile is turned back to where the pulse arrives in its channel. */
+#include "formats/pulsar/names.h"
 #include "pipeline/sinks/labels.h"
 #include "pipeline/sinks/profiles.h"
 #include "pipeline/stages/fold/spin.h"
@@ -9,7 +13,8 @@
 typedef struct {
   profiles view;
   psrfits **files;
-  float *weights; /* [channel] */
+  float *weights; /* [channel], as is the next */
+  double *lateness;
 } archive_state;
 
 /* A channel's weight is its seconds of data. Returns the most of any. */
@@ -32,14 +37,9 @@ static ryle_status write_rows(sink *self, const subintegration *folded) {
   const stream_info *stream = self->stream;
   const spin_model *spin = stream->spin;
   const stream_band *band = &stream->band;
-  psrfits_profiles row = {.weights = state->weights};
-  double turns, sample = folded->middle;
-  TRY(spin_at(spin, sample, &turns, &row.period));
-  TRY(spin_find(spin, floor(turns + 0.25), &sample, &row.period));
-  /* PSRFITS refers aligned channels to the band's centre. */
-  double centre = (band->frequencies[0] + band->frequencies[band->count - 1]) / 2;
-  row.offset =
-      (sample + 0.5) * spin->stream->interval + delay_after_highest(band, spin->dm, centre);
+  psrfits_profiles row = {.weights = state->weights, .lateness = state->lateness};
+  double epoch = spin_epoch(spin, folded->middle, &row.period, state->lateness);
+  row.offset = (epoch + 0.5) * spin->stream->interval;
   int64_t plane = band->count * stream->bins;
   for (int64_t receiver = 0; receiver < stream->shape.receivers; receiver++) {
     row.seconds = weigh_channels(self, folded->counts + receiver * plane);
@@ -54,6 +54,7 @@ static ryle_status open_archives(sink *self) {
   ryle_shape shape = self->stream->shape;
   TRY(stage_alloc(self->owner, shape.receivers, sizeof(psrfits *), (void *)&state->files));
   TRY(stage_alloc(self->owner, shape.channels, sizeof *state->weights, (void *)&state->weights));
+  TRY(stage_alloc(self->owner, shape.channels, sizeof *state->lateness, (void *)&state->lateness));
   return profiles_open(self, write_rows);
 }
 
@@ -61,17 +62,22 @@ static ryle_status create(sink *self) {
   archive_state *state = self->state;
   const stream_info *stream = self->stream;
   const spin_model *spin = stream->spin;
+  const pulsar_model *model = spin->model;
   TRY(check_start(self));
   TRY(check_spacing(self, &(double){0}));
   for (int64_t receiver = 0; receiver < stream->shape.receivers; receiver++) {
     psrfits_config header;
     TRY(label_psrfits(self, receiver, &header));
     header.start = spin->start;
-    header.aligned = true;
+    header.aligned = false;
     header.bins = stream->bins;
     header.sample_seconds = spin->period / (double)stream->bins;
-    header.polyco = spin->polyco;
-    if (spin->polyco && !(header.source && *header.source)) header.source = spin->polyco->pulsar;
+    header.polyco = model->polyco;
+    header.ephemeris = model->par.text;
+    header.calibrator_hertz = spin->calibrator ? 1 / spin->period : 0;
+    if (model->name && !is_named(header.source)) header.source = model->name;
+    if (model->par.has_direction && header.direction.ra == 0 && header.direction.dec == 0)
+      header.direction = model->par.direction;
     TRY(psrfits_create(&header, &state->files[receiver]));
   }
   return RYLE_OK;
@@ -94,7 +100,7 @@ static ryle_status close_archives(sink *self, ryle_status status) {
 
 const sink_kind archive_sink = {
     .contents = TAKES_PROFILES,
-    .extensions = {".fits", ".ar", ".rf"},
+    .extensions = {".fits", ".ar", ".rf", ".cf"},
     .file_each = always,
     .state_bytes = sizeof(archive_state),
     .open = open_archives,

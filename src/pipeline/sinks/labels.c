@@ -45,6 +45,7 @@ ryle_status label_psrfits(const sink *self, int64_t receiver, psrfits_config *he
       .replace = self->config->replace,
       .source = label.source,
       .telescope = stream->telescope,
+      .frontend = stream->frontend,
       .direction = label.direction,
       .feeds = stream->feeds ? stream->feeds : "xy",
       .site = stream->antennas ? stream->antennas->site : NULL,

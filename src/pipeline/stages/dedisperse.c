@@ -58,14 +58,15 @@ static ryle_status describe(stage *self) {
   out->interval = (double)step / in->rate;
   out->summed = state->integration;
   out->coherent = true;
+  out->frontend = work->frontend ? work->frontend : in->recording->frontend;
   out->aligned = ((const dedisperse_config *)self->config)->align;
   return RYLE_OK;
 }
 
-/* What a filter or beams made of narrow samples has no wider range than those. */
+/* What a filter, beams or levels made of narrow samples has no wider range than those. */
 static ryle_type choose_precision(const stage *self) {
   ryle_type recorded = self->in->recording->sample_format.type & ~RYLE_COMPLEX;
-  if (work_of(self)->precision || self->in->as_recorded) return work_of(self)->precision;
+  if (work_of(self)->precision) return work_of(self)->precision;
   return recorded <= RYLE_U8 ? RYLE_CF16 : RYLE_CF32;
 }
 
@@ -129,7 +130,8 @@ static bool same(const stage *a, const stage *b) {
          first->aligned == second->aligned && first->summed == second->summed &&
          first->all_channels == second->all_channels && x->detection == y->detection &&
          x->fft_length == y->fft_length && x->overlap == y->overlap &&
-         x->precision == y->precision && same_text(x->variant, y->variant);
+         x->precision == y->precision && same_text(x->variant, y->variant) &&
+         same_text(x->frontend, y->frontend);
 }
 
 static ryle_status too_short(const stage *self, int64_t times) {
@@ -158,6 +160,28 @@ static ryle_status describe_band(stage *self, const ryle_dedisperser_config *con
                            ((double)(k % split) - (double)(split - 1) / 2) * band->spacing;
     band->widths[k] = width;
   }
+  return RYLE_OK;
+}
+
+/* Of complex samples, a filter bank of an even number of channels makes one that is centred on the
+ * edges of their band. Half of it comes from the other edge, with a pulse at another time. */
+static ryle_status find_unusable(stage *self) {
+  const stream_info *in = self->in;
+  const ryle_reader_info *recorded = in->recording;
+  stream_info *out = &self->out.info;
+  if (!in->fine_channels || !is_complex(recorded->sample_format.type) ||
+      out->content != RYLE_POWER_DATA)
+    return RYLE_OK;
+  bool *unusable;
+  TRY(stage_alloc(self, out->band.count, sizeof *unusable, (void *)&unusable));
+  double first =
+      recorded->frequency - recorded->channel_spacing * (double)(recorded->shape.channels - 1) / 2;
+  for (int64_t k = 0; k < out->band.count; k++) {
+    double hertz = in->band.frequencies[k / (out->band.count / in->band.count)];
+    unusable[k] =
+        fabs(remainder(hertz - first, recorded->rate)) > (recorded->rate - in->rate / 2) / 2;
+  }
+  out->unusable = unusable;
   return RYLE_OK;
 }
 
@@ -211,6 +235,7 @@ static ryle_status open_dedisperser(stage *self) {
   out->flag_times = out->flag_channels = 0;
   use_floats(out, out->content == RYLE_VOLTAGE_DATA ? RYLE_CF32 : RYLE_F32, &series_major);
   TRY(describe_band(self, &config));
+  TRY(find_unusable(self));
   TRY(open_coverage(self));
   return use_buffers(&self->out);
 }

@@ -4,6 +4,8 @@
 #include "pipeline/stages/fold/spin.h"
 #include "pipeline/stages/stages.h"
 
+#include <stdio.h>
+
 enum { USUAL_BINS = 1024, MOST_BINS = 1 << 20, PICTURE_PIECES = 64 };
 
 typedef struct {
@@ -11,8 +13,9 @@ typedef struct {
   spin_model spin;
   ryle_folder_config folding;
   ryle_folder *folder;
-  double level;  /* of the latest block */
-  double middle; /* of the latest piece */
+  double level;    /* of the latest block */
+  double middle;   /* of the latest piece */
+  int64_t samples; /* that were folded */
 } fold_state;
 
 /* Files of powers may not tell what their products are, nor the DM that the user has in mind. */
@@ -21,8 +24,9 @@ static ryle_status describe_read_powers(stage *self) {
   fold_state *state = self->state;
   const stream_info *in = self->in;
   const stream_band *band = &in->band;
-  if (!(config->dm >= 0 && isfinite(config->dm)))
-    return FAIL(RYLE_INVALID, "the DM is %g; it must be 0 or more", config->dm);
+  double dm = config->model->dm;
+  if (!(dm >= 0 && isfinite(dm)))
+    return FAIL(RYLE_INVALID, "the DM is %g; it must be 0 or more", dm);
   if (in->shape.polarizations == 4 && !in->detection && config->detection <= RYLE_STOKES_I)
     return FAIL(RYLE_INVALID, "the input has four IFs, and does not tell which; give `detection` "
                               "iquv or coherency");
@@ -30,15 +34,22 @@ static ryle_status describe_read_powers(stage *self) {
     return FAIL(RYLE_INVALID,
                 "the input holds only total power, so `detection` cannot ask for more");
   if (!in->detection) self->out.info.detection = config->detection;
-  if (config->dm != 0 || !in->aligned) state->dm = config->dm;
+  if (dm != 0 || !in->aligned) state->dm = dm;
   double lowest = fmin(band->frequencies[0], band->frequencies[band->count - 1]);
   if (in->aligned && in->dms[0] != 0 &&
       delay_after_highest(band, fabs(state->dm - in->dms[0]), lowest) > in->interval)
     ryle_warn("the channels are aligned already, for DM %g; DM %g only labels the output",
               in->dms[0], state->dm);
-  if (config->polyco && in->barycentric != !strcmp(config->polyco->site, "@"))
-    ryle_warn("of the input and the polyco, only one is for the barycentre");
   return RYLE_OK;
+}
+
+/* What the input says that it is of. A beam's name counts only if it is spelt as a pulsar's is. */
+static const char *source_of(const stage *self) {
+  const ryle_beams *beams = self->in->beams;
+  const char *source = text_or(((const fold_config *)self->config)->source, self->in->source);
+  if (!beams || (source && *source && beams->count == 1)) return source;
+  return beams->count == 1 && beams->names && strpbrk(beams->names[0], "+-") ? beams->names[0]
+                                                                             : NULL;
 }
 
 static ryle_status describe(stage *self) {
@@ -53,6 +64,8 @@ static ryle_status describe(stage *self) {
   /* Each rank would end a turn when its own lowest channel does, and wait for the others. */
   if (config->subintegration_turns && in->team && in->split == RYLE_CHANNEL && in->dms[0] != 0)
     return FAIL(RYLE_INVALID, "ranks that share out the channels need sub-integrations in seconds");
+  TRY(check_model(config->model, in, source_of(self)));
+  if (config->frontend) out->frontend = config->frontend;
   state->dm = in->dms[0];
   out->content = RYLE_PROFILE_DATA;
   out->dms = &state->dm;
@@ -70,7 +83,7 @@ static ryle_status choose_bins(const stage *self, double period_samples) {
     ryle_warn("a period has %.4g samples, so %" PRId64 " bins show no more than %.0f would",
               period_samples, bins, floor(period_samples));
   for (int64_t tried = USUAL_BINS; !bins; tried /= 2)
-    if ((double)tried <= period_samples) bins = tried;
+    if ((double)tried <= period_samples * (1 + 1e-9)) bins = tried;
   state->folding.bins = bins;
   return RYLE_OK;
 }
@@ -116,10 +129,10 @@ static plane_format profile_plane(const stream_info *out, int64_t products) {
 static ryle_status describe_profiles(stage *self, int64_t most_pieces) {
   const fold_state *state = self->state;
   stream_info *out = &self->out.info;
-  double turns = 0, period, first = out->offset - out->interval / 2;
+  double period, first = out->offset - out->interval / 2;
   out->interval *= (double)state->folding.subintegration_times;
   if (state->folding.subintegration_turns) {
-    TRY(spin_at(&state->spin, 0, &turns, &period));
+    double turns = spin_turns(&state->spin, 0, &period);
     out->interval = (double)state->folding.subintegration_turns * period;
     first -= turns * period;
   }
@@ -142,7 +155,12 @@ static ryle_status open_folder(stage *self) {
   const fold_config *config = self->config;
   fold_state *state = self->state;
   const stream_info *in = self->in;
-  TRY(spin_init(&state->spin, in, state->dm, config->period, config->polyco));
+  state->spin = (spin_model){.stream = in,
+                             .model = config->model,
+                             .dm = state->dm,
+                             .epoch = config->has_epoch ? &config->epoch : NULL,
+                             .calibrator = config->calibrator};
+  TRY(spin_open(&state->spin, self));
   state->folding = (ryle_folder_config){.size = sizeof state->folding,
                                         .receivers = in->shape.receivers,
                                         .products = in->shape.polarizations,
@@ -161,14 +179,14 @@ static ryle_status open_folder(stage *self) {
   return describe_profiles(self, info.max_subintegrations);
 }
 
-static ryle_status hand_on_pieces(stage *self, stream_block *pieces, int64_t samples, bool last) {
+static ryle_status hand_on_pieces(stage *self, stream_block *pieces, bool last) {
   fold_state *state = self->state;
+  int64_t samples = state->samples;
   int64_t turns = state->folding.subintegration_turns, times = state->folding.subintegration_times;
   for (int64_t i = 0; i < pieces->times; i++) {
     int64_t piece = self->out.position + i, first = piece * times;
-    double period;
     if (turns)
-      TRY(spin_find(&state->spin, ((double)piece + 0.5) * (double)turns, &state->middle, &period));
+      state->middle = spin_find(&state->spin, ((double)piece + 0.5) * (double)turns, state->middle);
     else
       state->middle = (double)first + (double)(min64(times, samples - first) - 1) / 2;
     ((profile_note *)pieces->notes)[i] =
@@ -179,11 +197,10 @@ static ryle_status hand_on_pieces(stage *self, stream_block *pieces, int64_t sam
   return RYLE_OK;
 }
 
-static ryle_status take(stage *self, const stream_block *block) {
+static ryle_status fold_block(stage *self, const stream_block *block) {
   fold_state *state = self->state;
-  int64_t samples = block->position + block->times;
+  state->samples = block->position + block->times;
   state->level = block->level;
-  TRY(spin_schedule(&state->spin, state->folder, self->on.stream, samples));
   stream_block pieces = {0};
   int64_t count = ryle_folder_output_count(state->folder, block->times);
   if (count) TRY(reserve_block(&self->out, &pieces));
@@ -197,7 +214,7 @@ static ryle_status take(stage *self, const stream_block *block) {
                            .sums = pieces.values,
                            .counts = pieces.counts};
   TRY(ryle_folder_run(state->folder, self->on.stream, &args));
-  return hand_on_pieces(self, &pieces, samples, false);
+  return hand_on_pieces(self, &pieces, false);
 }
 
 static ryle_status finish(stage *self) {
@@ -206,7 +223,22 @@ static ryle_status finish(stage *self) {
   TRY(reserve_block(&self->out, &pieces));
   ryle_folder_args args = {.size = sizeof args, .sums = pieces.values, .counts = pieces.counts};
   TRY(ryle_folder_flush(state->folder, self->on.stream, &args, &pieces.times));
-  return hand_on_pieces(self, &pieces, self->from->position, true);
+  return hand_on_pieces(self, &pieces, true);
+}
+
+/* Where the polynomials end, what they covered is handed on before the failure. */
+static ryle_status take(stage *self, const stream_block *block) {
+  fold_state *state = self->state;
+  ryle_status status =
+      spin_schedule(&state->spin, state->folder, self->on.stream, block->position + block->times);
+  if (status == RYLE_OK) return fold_block(self, block);
+  char cause[512];
+  snprintf(cause, sizeof cause, "%s", ryle_error());
+  stream_block covered = *block;
+  covered.times = state->spin.scheduled - block->position;
+  if (covered.times > 0) TRY(fold_block(self, &covered));
+  TRY(finish(self));
+  return FAIL(status, "%s", cause);
 }
 
 static ryle_status close_folder(stage *self, ryle_status status) {
@@ -220,6 +252,9 @@ static void report(const stage *self, product_report *report) {
   report->pulsar.dm = state->dm;
   report->pulsar.period = state->spin.period;
   report->pulsar.bins = state->folding.bins;
+  ryle_beam_pulsar *folded = ((const fold_config *)self->config)->folded;
+  for (int64_t i = 0; folded && i < self->in->all_receivers; i++)
+    folded[i] = (ryle_beam_pulsar){.period = state->spin.period, .dm = state->dm};
 }
 
 const stage_kind fold_stage = {

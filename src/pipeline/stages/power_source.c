@@ -34,6 +34,7 @@ static ryle_status describe(stage *self) {
                        .barycentric = header->barycentric,
                        .source = header->source,
                        .telescope = header->telescope,
+                       .frontend = header->frontend,
                        .feeds = *header->feeds ? header->feeds : NULL,
                        .direction = &header->direction,
                        .format.type = RYLE_F32,

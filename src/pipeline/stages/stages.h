@@ -20,7 +20,22 @@ typedef struct {
   int64_t times;
   double sigma;
 } flag_config;
+
+/* Optionally, the pulses of some pulsars are spared. */
+typedef struct {
+  flag_config test;
+  int64_t pulsars;
+  const double *dms;                  /* [pulsar] */
+  struct pulsar_model *const *models; /* the same; NULL if their periods are unknown */
+} excision_config;
 extern const stage_kind flag_stage;
+
+/* 2-bit voltages to floats, whose levels follow their power. It has no config. */
+extern const stage_kind level_stage;
+bool can_level(const stream_info *stream);
+
+/* The voltages of beams to those of one. Its config is that one's number, an int64_t. */
+extern const stage_kind pick_stage;
 
 /* Where a stage that divides by gains learns of new ones. */
 typedef struct {
@@ -61,13 +76,16 @@ extern const stage_kind dedisperse_stage;
 
 /* Powers to profiles. */
 typedef struct {
-  double period;
-  const ryle_polyco *polyco;
+  struct pulsar_model *model;
+  const char *source, *frontend; /* optional */
+  bool calibrator;
+  bool has_epoch; /* else a fixed period counts from the input's first sample */
+  ryle_time epoch;
   int64_t bins;
   double subintegration_seconds;
   int64_t subintegration_turns;
-  double dm; /* these two are for powers that were read, and may not tell them */
-  ryle_detection detection;
+  ryle_detection detection; /* for powers that were read, and may not tell it */
+  ryle_beam_pulsar *folded; /* optional, [receiver] */
 } fold_config;
 extern const stage_kind fold_stage;
 
@@ -75,6 +93,11 @@ extern const stage_kind fold_stage;
  * the caller's, or NULL. */
 ryle_status add_front(product_draft *product, const ryle_channelizer_config *channelizer,
                       const char *filter_variant, flag_config kurtosis);
+
+/* Adds the stages from the source to the voltages that are to be dedispersed. `pulses` tells the
+ * flagger what to spare. */
+ryle_status add_voltages(product_draft *product, const ryle_dedispersion_config *work,
+                         excision_config pulses);
 
 /* Adds the stages from the source to dedispersed samples. A source of powers needs none. `config`
  * is the caller's, and `ours` gets its copy. */
