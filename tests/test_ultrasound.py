@@ -229,7 +229,7 @@ def test_the_speed_of_sound_takes_a_unit(ryle):
 
 
 def test_ctrl_c_ends_a_long_ensemble_and_leaves_no_file(ryle):
-    np.save(ryle.folder / "in.npy", np.ones((64, 64, 512), "f4"))
+    np.save(ryle.folder / "in.npy", np.ones((2, 128, 1024), "f4"))
     command = [
         ryle.path,
         "ultrasound",
@@ -237,7 +237,7 @@ def test_ctrl_c_ends_a_long_ensemble_and_leaves_no_file(ryle):
         *TIMING,
         "--pitch",
         "0.3mm",
-        *("--step", "0.02mm", "--clutter", 0, "--device", "cpu"),
+        *("--step", "0.02mm", "--f-number", 0, "--clutter", 0, "--device", "cpu"),
         "-o",
         "o.npy",
     ]

@@ -80,6 +80,10 @@ typedef struct {
   const void *samples; /* [frame][wave][element][sample] */
   void *images;        /* [frame][pixel], as RYLE_CF32 */
   int64_t frames;      /* default: the config's */
+  /* Optional, and heeded only on the CPU; told of the pixels that are done, over all frames. If it
+   * returns false, the call returns RYLE_OK at once, and the images are not whole. */
+  ryle_progress *progress;
+  void *context;
 } ryle_delay_sum_args;
 
 typedef struct {

@@ -163,6 +163,7 @@ typedef struct {
   ryle_stream stream;
 } ryle_ultrasound_map_args;
 
+/* An imager makes one map at a time. */
 RYLE_API ryle_status ryle_ultrasound_map(const ryle_ultrasound *imager,
                                          const ryle_ultrasound_map_args *args);
 

@@ -77,6 +77,8 @@ ryle_status ryle_delay_sum_run(ryle_delay_sum *block, ryle_stream stream,
   call.samples = ours.samples;
   call.images = ours.images;
   call.frames = (int)(ours.frames ? ours.frames : problem->config.frames);
+  block->plan.progress = ours.progress;
+  block->plan.context = ours.context;
   return block->variant->run(&block->plan, stream, &call);
 }
 

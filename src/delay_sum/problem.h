@@ -33,6 +33,8 @@ typedef struct {
   delay_sum_call call; /* less what differs between calls */
   double slopes[3];    /* how far an echo moves in its row, for a step along each axis of pixels */
   int64_t scratch_bytes;
+  ryle_progress *progress; /* of the latest call */
+  void *context;
   void *state; /* the variant's own */
 } delay_sum_plan;
 

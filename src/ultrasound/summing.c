@@ -5,8 +5,7 @@
 
 #include <stdlib.h>
 
-/* Whole groups of the kernels' frames, and whole bytes of any type. A CPU's batch is short, so that
- * it tells of its progress often. */
+/* Whole groups of the kernels' frames, and whole bytes of any type. */
 enum { LEAST_BATCH = 16, GPU_BATCH_STEP = 64 };
 
 static ryle_status choose_batch(summing *self) {
@@ -79,12 +78,32 @@ static bool is_usable(const summing *self, const void *memory, bool on_device) {
   return (on_device || self->is_cpu) && (uintptr_t)memory % 16 == 0;
 }
 
-static ryle_status sum_batch(summing *self, ryle_stream stream, const ryle_ultrasound_args *call,
-                             int64_t first, float *images) {
+/* Of one call of the imager. */
+typedef struct {
+  const ryle_ultrasound_args *call;
+  int64_t pixels, first_frame;
+  bool goes_on;
+} progress;
+
+/* All pixels are told of only at the end, when the clutter has gone too. */
+static bool tell_progress(void *context, int64_t done, int64_t total) {
+  progress *self = context;
+  const ryle_ultrasound_args *call = self->call;
+  int64_t pixels = (self->first_frame * self->pixels + done) / call->frames;
+  if (call->progress && pixels < self->pixels)
+    self->goes_on = call->progress(call->context, pixels, self->pixels);
+  return self->goes_on;
+}
+
+static ryle_status sum_batch(summing *self, ryle_stream stream, progress *told, float *images) {
+  const ryle_ultrasound_args *call = told->call;
+  int64_t first = told->first_frame;
   ryle_delay_sum_args args = {.size = sizeof args,
                               .samples = (const char *)call->samples + first * self->frame_bits / 8,
                               .images = images + 2 * first * self->pixels,
-                              .frames = min64(call->frames - first, self->batch)};
+                              .frames = min64(call->frames - first, self->batch),
+                              .progress = tell_progress,
+                              .context = told};
   if (!is_usable(self, call->samples, call->samples_on_device)) {
     if (!self->samples)
       TRY(ryle_alloc(self->device, divide_up(self->batch * self->frame_bits, 8), &self->samples));
@@ -107,11 +126,11 @@ ryle_status summing_run(summing *self, ryle_stream stream, const ryle_ultrasound
       TRY(ryle_alloc(self->device, self->config->frames * image_bytes, &self->images));
     images = self->images;
   }
-  for (int64_t first = 0; first < call->frames; first += self->batch) {
-    if (first && call->progress &&
-        !call->progress(call->context, self->pixels * first / call->frames, self->pixels))
-      return RYLE_OK;
-    TRY(sum_batch(self, stream, call, first, images));
+  progress told = {call, self->pixels, .goes_on = true};
+  for (; told.first_frame < call->frames; told.first_frame += self->batch) {
+    if (told.first_frame && !tell_progress(&told, 0, 0)) return RYLE_OK;
+    TRY(sum_batch(self, stream, &told, images));
+    if (!told.goes_on) return RYLE_OK;
   }
   TRY(clutter_remove(&self->clutter, stream, images, call->frames));
   if (images != call->images)

@@ -8,6 +8,8 @@
 
 /* Up to here, pairs of frames are faster than one wide group that is mostly empty. */
 enum { MOST_PAIRED_FRAMES = 4 };
+/* For each thread, between two reports of progress: about a fifth of a second. */
+enum { ROUND_ECHOES = 1 << 25, TILES_AT_ONCE = 4 };
 
 typedef struct {
   const echo_kernel *kernel;
@@ -80,13 +82,11 @@ static void list_pixels(const int64_t shape[3], const int size[3], int64_t index
 }
 
 static void sum_tiles(const delay_sum_plan *plan, const delay_sum_call *call, int first_frame,
-                      int frames) {
+                      int frames, int64_t first_tile, int64_t end_tile) {
   const cpu_state *state = plan->state;
   const int64_t *shape = plan->problem.config.shape;
-  int64_t tiles = 1;
-  for (int d = 0; d < 3; d++) tiles *= divide_up(shape[d], state->tile[d]);
-#pragma omp parallel for num_threads(state->threads) schedule(dynamic, 4)
-  for (int64_t index = 0; index < tiles; index++) {
+#pragma omp parallel for num_threads(state->threads) schedule(dynamic, TILES_AT_ONCE)
+  for (int64_t index = first_tile; index < end_tile; index++) {
     pixel_tile tile = {0};
     list_pixels(shape, state->tile, index, &tile);
     for (int wave = 0; wave < call->waves; wave++) state->kernel->add_wave(call, wave, &tile);
@@ -101,11 +101,21 @@ static void sum_tiles(const delay_sum_plan *plan, const delay_sum_call *call, in
 }
 
 static ryle_status run(delay_sum_plan *plan, ryle_stream stream, const delay_sum_call *call) {
-  int group = ((const cpu_state *)plan->state)->kernel->group_frames;
+  const cpu_state *state = plan->state;
+  int group = state->kernel->group_frames;
+  int64_t tiles = 1, thread_tiles = ROUND_ECHOES / TILE_PIXELS / (call->waves * call->elements);
+  int64_t step = state->threads * max64(thread_tiles, 4 * TILES_AT_ONCE);
+  for (int d = 0; d < 3; d++) tiles *= divide_up(plan->problem.config.shape[d], state->tile[d]);
   for (int first = 0; first < call->frames; first += group) {
     int frames = (int)min64(call->frames - first, group);
     make_rows(plan, call, first, frames);
-    sum_tiles(plan, call, first, frames);
+    for (int64_t tile = 0; tile < tiles; tile += step) {
+      int64_t end = min64(tile + step, tiles), pixels = call->pixels;
+      sum_tiles(plan, call, first, frames, tile, end);
+      int64_t done = first * pixels + frames * (end * pixels / tiles);
+      if (plan->progress && !plan->progress(plan->context, done, call->frames * pixels))
+        return RYLE_OK;
+    }
   }
   return RYLE_OK;
 }

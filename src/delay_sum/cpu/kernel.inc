@@ -61,13 +61,14 @@ INLINE bool locate_echoes(const delay_sum_call *call, const float *point, wave_a
   const float *probe = call->probe + first, narrowness = call->narrowness;
   const float steepness = call->steepness, end = (float)(call->row_length - call->taps + 1);
   const int64_t stride = call->padded_elements;
+  const float limits = (float)(narrowness > 0); /* a branch would keep the loop from vectorising */
   float squares[ELEMENT_CHUNK], places[ELEMENT_CHUNK];
   for (int i = 0; i < ELEMENT_CHUNK; i++) {
     float x = point[0] - probe[i], y = point[1] - probe[stride + i],
           z = point[2] - probe[2 * stride + i];
     float depth = x * probe[3 * stride + i] + y * probe[4 * stride + i] + z * probe[5 * stride + i];
     squares[i] = x * x + y * y + z * z;
-    places[i] = narrowness > 0 ? aperture_place(narrowness, squares[i], depth) : 0;
+    places[i] = limits * aperture_place(narrowness, squares[i], depth);
   }
   int heard = 0;
   for (int i = 0; i < ELEMENT_CHUNK; i++) heard |= places[i] < 1;
