@@ -104,8 +104,9 @@ typedef struct {
   /* The path of a timing model, which tempo2 makes predictors of; that of a predictor or a polyco;
    * or both. A DM of 0 stands for theirs, unless `keep_dm` is set. */
   const char *par, *predictor;
-  bool keep_dm;
-  bool calibrator; /* the input is of a noise source; its header, or a path in .cf, says that too */
+  int64_t keep_dm;
+  int64_t
+      calibrator; /* the input is of a noise source; its header, or a path in .cf, says that too */
   /* When a fixed period has phase 0, at the band's centre. By default that is at the start of 1970
    * if archives are written, so that they add up; and else at the input's first sample, in the
    * highest channel. */
