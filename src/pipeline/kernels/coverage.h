@@ -7,9 +7,8 @@
 #ifndef RYLE_PIPELINE_KERNELS_COVERAGE_H
 #define RYLE_PIPELINE_KERNELS_COVERAGE_H
 
-#include "pipeline/graph/stage.h"
 #include "pipeline/kernels/coverage_abi.h"
-#include "pipeline/kernels/pass.h"
+#include "pipeline/kernels/losses.h"
 
 /* In the input's samples, of which number n spans n to n + 1. */
 typedef struct {
@@ -23,11 +22,11 @@ typedef struct {
 
 typedef struct {
   pass_set passes;
+  loss_ring losses;
   coverage_call call;
-  int64_t rows, flag_rows, weight_rows, series;
+  int64_t flag_rows, weight_rows, series;
   double earliest; /* of all windows */
-  int64_t taken, outputs, lossy_until;
-  bool counting; /* the ring holds the latest block */
+  int64_t outputs; /* so far */
 } coverage;
 
 /* `output` holds floats, with time the fastest. It gets a plane of weights, which its receivers

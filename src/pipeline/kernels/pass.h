@@ -19,6 +19,12 @@ static inline ryle_status passes_open(pass_set *set, device_queue on, const char
 
 static inline void passes_close(pass_set *set) { ryle_passes_free(set->cuda); }
 
+/* The values that one item should take. Threads of a GPU should read beside each other, and those
+ * of a CPU for long. */
+static inline long long run_length(device_queue on, long long on_gpu) {
+  return device_facts(on.device).kind == RYLE_CPU ? 4096 : on_gpu;
+}
+
 static inline ryle_status run_pass(const pass_set *set, const char *kernel,
                                    void (*on_cpu)(const void *call), const void *call,
                                    long long items) {

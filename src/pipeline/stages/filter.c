@@ -260,7 +260,7 @@ static ryle_status finish(stage *self) {
 
 static ryle_status close_filter(stage *self, ryle_status status) {
   filter_state *state = self->state;
-  ryle_filter_destroy(state->spectra.filter);
+  spectra_close(&state->spectra);
   tracker_close(&state->delays);
   scaling_free(&state->levels);
   meter_close(&state->dc_meter);

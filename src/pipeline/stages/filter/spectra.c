@@ -26,12 +26,23 @@ ryle_status spectra_open(spectra_maker *self, stage *owner, ryle_filter_config c
   out->format = (ryle_format){.type = self->info.output_type};
   out->shape.times = self->info.output_times;
   out->layout = config.output_layout ? *config.output_layout : (ryle_layout){0};
-  if (config.output_layout == &time_major) use_floats(out, out->format.type, &time_major);
+  if (same_bytes(config.output_layout, &time_major, 1, sizeof time_major))
+    use_floats(out, out->format.type, &time_major);
   out->planes[PLANE_VALUES].bytes = self->info.output_bytes;
   use_voltage_flags(out, 1, out->shape.channels / in->shape.channels);
   if (in->total_times)
     out->total_times = ryle_filter_output_count(self->filter, in->total_times + config.max_delay);
-  return RYLE_OK;
+  return partial_open(&self->partial, owner, &config, &self->info);
+}
+
+void spectra_close(spectra_maker *self) {
+  ryle_filter_destroy(self->filter);
+  partial_close(&self->partial);
+}
+
+ryle_status spectra_set_delays(spectra_maker *self, const ryle_filter_delays *delays) {
+  partial_set_delays(&self->partial, delays);
+  return ryle_filter_set_delays(self->filter, self->out->info.on.stream, delays);
 }
 
 void spectra_flush(spectra_maker *self) {
@@ -67,6 +78,7 @@ static ryle_status pass_blanks(spectra_maker *self, int64_t spectra) {
 ryle_status spectra_take(spectra_maker *self, const stream_block *block) {
   if (block->flags) self->flagged_until = self->taken + block->times;
   if (!block->blank) self->blank_from = self->taken + block->times;
+  TRY(partial_take(&self->partial, block, self->made));
   int64_t memory = self->info.latency + self->max_delay + self->info.step;
   for (int64_t done = 0; done < block->times;) {
     if (!self->block.times) TRY(reserve_block(self->out, &self->block));
@@ -95,6 +107,7 @@ ryle_status spectra_take(spectra_maker *self, const stream_block *block) {
     };
     int64_t spectra = ryle_filter_output_count(self->filter, args.times);
     TRY(ryle_filter_run(self->filter, self->out->info.on.stream, &args));
+    TRY(partial_restore(&self->partial, &args, self->made, spectra));
     done += args.times;
     self->taken += args.times;
     self->made += spectra;

@@ -2,15 +2,14 @@
 #ifndef RYLE_PIPELINE_STAGES_FILTER_SPECTRA_H
 #define RYLE_PIPELINE_STAGES_FILTER_SPECTRA_H
 
-#include "pipeline/graph/stage.h"
-
-#include <ryle/filter.h>
+#include "pipeline/kernels/partial_spectra.h"
 
 typedef struct {
   stage_port *out;
   ryle_filter *filter;
   ryle_filter_info info;
   int64_t max_delay;
+  partial_spectra partial;
 
   /* The owner may set these. */
   int64_t skipped; /* spectra at the start that are not handed on */
@@ -32,6 +31,11 @@ void describe_filter_input(ryle_filter_config *config, const stream_info *input)
 
 /* Describes the values and the flags of the stage's output too. */
 ryle_status spectra_open(spectra_maker *self, stage *owner, ryle_filter_config config);
+void spectra_close(spectra_maker *self);
+
+/* They apply from the next spectrum on, which is their epoch too. */
+ryle_status spectra_set_delays(spectra_maker *self, const ryle_filter_delays *delays);
+
 ryle_status spectra_take(spectra_maker *self, const stream_block *block);
 
 /* Hands on the spectra that wait. */

@@ -89,7 +89,7 @@ ryle_status tracker_open(delay_tracker *self, stage *owner, const ryle_channeliz
 
 void tracker_close(delay_tracker *self) { delay_model_free(&self->model); }
 
-static ryle_status renew(delay_tracker *self, const spectra_maker *spectra) {
+static ryle_status renew(delay_tracker *self, spectra_maker *spectra) {
   const stream_info *in = self->input;
   const delay_model *model = &self->model;
   double step = (double)spectra->info.step;
@@ -113,7 +113,7 @@ static ryle_status renew(delay_tracker *self, const spectra_maker *spectra) {
                                .coefficients = self->coefficients + in->first_receiver *
                                                                         model->polarizations *
                                                                         model->terms};
-  return ryle_filter_set_delays(spectra->filter, spectra->out->info.on.stream, &delays);
+  return spectra_set_delays(spectra, &delays);
 }
 
 ryle_status tracker_steer(delay_tracker *self, spectra_maker *spectra, int64_t *times) {
