@@ -13,13 +13,25 @@ extern const command devices_command, inspect_command, convert_command, simulate
     correlate_command, lags_command, image_command, beamform_command, selftest_command,
     bench_command;
 extern const command calibrate_command, dedisperse_command, fold_command;
-extern const command send_command, ultrasound_command;
+extern const command run_command, send_command, ultrasound_command;
 
-const command *const commands[] = {
-    &devices_command,   &inspect_command,    &convert_command,    &simulate_command,
-    &correlate_command, &lags_command,       &calibrate_command,  &image_command,
-    &beamform_command,  &ultrasound_command, &dedisperse_command, &fold_command,
-    &send_command,      &selftest_command,   &bench_command,      NULL};
+const command *const commands[] = {&devices_command,
+                                   &inspect_command,
+                                   &convert_command,
+                                   &simulate_command,
+                                   &correlate_command,
+                                   &lags_command,
+                                   &calibrate_command,
+                                   &image_command,
+                                   &beamform_command,
+                                   &ultrasound_command,
+                                   &dedisperse_command,
+                                   &fold_command,
+                                   &run_command,
+                                   &send_command,
+                                   &selftest_command,
+                                   &bench_command,
+                                   NULL};
 
 static ryle_status find_command(const char *name, const command **found) {
   suggestion nearest = {.typed = name};
@@ -81,7 +93,7 @@ int main(int argc, char **argv) {
 
   invocation call = {0};
   form all = {0};
-  spell_messages((spelling){&call.form, &all});
+  spell_messages(&call.form, &all);
 
   ryle_status status = list_all_options(&all);
   if (status == RYLE_OK) status = dispatch(argc, argv, &call);

@@ -56,8 +56,17 @@ def time_series(files, path):
     (files.folder / "t.fil").rename(path)
 
 
+def observation(files, path):
+    """The manual's own example. Its outputs land beside the link to it."""
+    page = (Path(__file__).parent.parent / "docs" / "observations.md").read_text()
+    text = re.search(r"```yaml\n(.*?)```", page, re.DOTALL)[1]
+    inputs = r"run\.dada|\w+\.csv"
+    path.write_text(re.sub(inputs, lambda name: str(files.path_of(name[0])), text))
+
+
 # The first pattern that fits a name tells how it is made.
 MAKERS = {
+    "night.yaml": observation,
     "antennas.csv": text("name,east,north,up\nA,0,0,0\nB,1,0,0\nC,0,2,0\nD,-2,1,0\n"),
     "gains.csv": text("name,amplitude,phase_rad\nA,1,0\nB,1,1\nC,2,2\nD,1,3\n"),
     "delays.csv": text("receiver,delay_us\n0,0\n1,1\n2,2\n3,3\n4,4\n"),

@@ -109,7 +109,9 @@ class Receiver:
     def __init__(self, ryle, *arguments, **options):
         self.metrics = ryle.folder / "live.prom"
         self.metrics.unlink(missing_ok=True)
-        command = [ryle.path, *arguments, "--metrics", self.metrics, "--json"]
+        # An observation file has this among its keys.
+        metrics = [] if arguments[0] == "run" else ["--metrics", self.metrics]
+        command = [ryle.path, *arguments, *metrics, "--json"]
         self.process = subprocess.Popen(
             [str(word) for word in command],
             cwd=ryle.folder,

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
@@ -236,3 +237,47 @@ def test_each_rank_takes_its_own_receivers_from_the_network(ryle):
         ryle("send", "in.vdif", *axes, "--gbps", 0.05, "--to", f"udp://127.0.0.1+1:{port}")
         job.result()
     np.testing.assert_array_equal(np.load(ryle.folder / "x.npy"), np.load(ryle.folder / "file.npy"))
+
+
+def test_an_observation_file_spreads_every_kind_of_product(ryle, device):
+    ryle("simulate", *SKY, "-o", "in.dada")
+    (ryle.folder / "night.yaml").write_text("""
+        input: in.dada
+        antennas: a.csv
+        products:
+          - {command: convert, channels: 8, output: 0.npy}
+          - {command: correlate, channels: 8, output: 1.npy}
+          - {command: beamform, channels: 8, output: 2.npy}
+          - {command: dedisperse, filter-channels: 8, dm: 0.01, output: 3.npy}
+          - {command: fold, filter-channels: 8, period: 1ms, bins: 16, output: 4.npy}
+    """)
+    job = ("run", "night.yaml", "--device", device, "--force")
+    ryle(*job)
+    expected = [np.load(ryle.folder / f"{i}.npy") for i in range(5)]
+    assert spread(ryle, 2, *job, "--json").stdout.count('"ranks": 2') == 5
+    for i, values in enumerate(expected):
+        found = np.load(ryle.folder / f"{i}.npy")
+        np.testing.assert_allclose(found, values, rtol=0, atol=1e-4 * np.nanmax(abs(values)))
+
+
+@pytest.mark.parametrize("earlier", [False, True])
+def test_ctrl_c_on_mpirun_fails_and_keeps_what_was_done(ryle, earlier):
+    codes = np.random.default_rng(1).integers(-20, 21, 1 << 20, np.int8)
+    codes.tofile(ryle.folder / "x.bin")
+    os.truncate(ryle.folder / "x.bin", 1 << 40)
+    output, part = ryle.folder / "x.npy", ryle.folder / "x.npy.part"
+    if earlier:
+        output.write_text("complete")
+    job = "correlate x.bin --type ci8 --axes time,channel=2,receiver=2 --integrate-spectra 65536"
+    words = [*MPIRUN.split(), "-n", "2", ryle.path, *job.split(), "--device", "cpu"]
+    environment = os.environ | LOOPBACK | {"OMP_NUM_THREADS": "1"}
+    with subprocess.Popen(
+        [*words, "-o", output, "--force"], cwd=ryle.folder, env=environment
+    ) as launcher:
+        try:
+            p.wait_for(lambda: part.exists() and part.stat().st_size > 4096)
+        finally:
+            launcher.send_signal(signal.SIGINT)
+    assert launcher.returncode != 0 and (not earlier or output.read_text() == "complete")
+    first = codes.reshape(-1, 2, 2, 2)[:65536, 0, 0].astype(int)
+    assert np.load(part if earlier else output)[0, 0, 0, 0, 0] == (first**2).sum()

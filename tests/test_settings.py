@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 import pytest
+from conftest import BUILD
 
 
 @pytest.fixture(autouse=True)
@@ -32,3 +33,11 @@ def test_other_text_in_backticks_stays(ryle):
 def test_the_help_gives_defaults(ryle):
     text = re.sub(r"\s+", " ", ryle("correlate", "--help").stdout)
     assert "--taps N 1 to 32; 1 is a plain FFT (default: 16)" in text
+
+
+def test_no_message_of_the_libraries_names_an_option():
+    options = r"[ (]--[a-z][a-z-]+|^--[a-z][a-z-]+ "
+    for library in BUILD.glob("lib/libryle*.so"):
+        texts = library.read_bytes().decode("latin-1").split("\0")
+        sentences = [text for text in texts if text.isprintable() and text.count(" ") > 1]
+        assert not [text for text in sentences if re.search(options, text)]

@@ -25,6 +25,7 @@ static const option options[] = {
     {"scale", "FACTOR", parse_positive, AT(config.scale),
      "multiply the values, to fit them to the output's type"},
     ROLL_OPTION(job.roll_seconds),
+    KURTOSIS_OPTIONS,
     {0},
 };
 
@@ -35,11 +36,11 @@ static ryle_status prepare(open_job *opened) {
   return RYLE_OK;
 }
 
-static ryle_status make(open_job *opened) {
+static ryle_status add(open_job *opened, ryle_graph *graph, const ryle_product *product) {
   session *self = (session *)opened;
   const settings *chosen = opened->call->settings;
   self->result.size = sizeof self->result;
-  return ryle_convert(&opened->job, &chosen->config, &self->result);
+  return ryle_graph_add_convert(graph, product, &chosen->config, &self->result);
 }
 
 static ryle_status report(open_job *opened) {
@@ -62,11 +63,11 @@ static ryle_status report(open_job *opened) {
   return job_report(opened, result, summary, json_object());
 }
 
-static const product_type product = {
+static const product_type steps = {
     .state_bytes = sizeof(session),
     .only_reformats = true,
     .prepare = prepare,
-    .make = make,
+    .add = add,
     .report = report,
 };
 
@@ -75,7 +76,7 @@ const command convert_command = {
     .summary = "Write a recording's samples or spectra as .npy, or in another format",
     .arguments = "FILE...",
     .description = "A .npy output holds floats as [time][receiver][pol][channel]. Missing samples "
-                   "become zeros.",
+                   "are marked or left out where the format allows, and else become zeros.",
     .examples = "ryle convert run.vdif -o samples.npy\n"
                 "ryle convert run.dada --channels 1024 --duration 10ms -o spectra.npy\n"
                 "ryle convert run.dada -o run.vdif",
@@ -89,5 +90,5 @@ const command convert_command = {
                                      {0}},
     .settings_bytes = sizeof(settings),
     .run = make_product,
-    .product = &product,
+    .product = &steps,
 };

@@ -96,11 +96,11 @@ static ryle_status prepare(open_job *opened) {
   return self->history ? RYLE_OK : OUT_OF_MEMORY();
 }
 
-static ryle_status make(open_job *opened) {
+static ryle_status add(open_job *opened, ryle_graph *graph, const ryle_product *product) {
   session *self = (session *)opened;
   const settings *chosen = opened->call->settings;
   self->result.size = sizeof self->result;
-  return ryle_correlate(&opened->job, &chosen->config, &self->result);
+  return ryle_graph_add_correlate(graph, product, &chosen->config, &self->result);
 }
 
 static ryle_status report(open_job *opened) {
@@ -130,11 +130,11 @@ static void close_session(open_job *opened) {
   free(self->history);
 }
 
-static const product_type product = {
+static const product_type steps = {
     .state_bytes = sizeof(session),
     .check = check,
     .prepare = prepare,
-    .make = make,
+    .add = add,
     .report = report,
     .close = close_session,
 };
@@ -160,5 +160,5 @@ const command correlate_command = {
                                      {0}},
     .settings_bytes = sizeof(settings),
     .run = make_product,
-    .product = &product,
+    .product = &steps,
 };

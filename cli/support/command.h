@@ -13,6 +13,7 @@ enum {
   TAKES_DEVICE = 4,
   TAKES_DEVICES = 20, /* the same, and without --device all of them count */
   TAKES_JSON = 8,
+  TAKES_FORCE = 32, /* without -o */
 };
 
 typedef struct command command;

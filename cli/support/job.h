@@ -38,6 +38,9 @@ typedef struct {
 /* Their offsets are into job_options. */
 extern const option filter_options[], array_options[];
 
+/* For a command whose --channels are made by another block. That row comes first. */
+#define FILTER_OPTIONS_BUT_CHANNELS (filter_options + 1)
+
 /* Whether it tells of the input or the run, and so cannot differ between products. */
 bool is_shared_by_products(const field *setting);
 
@@ -93,7 +96,8 @@ ryle_status job_open(const invocation *call, const job_options *options, open_jo
 ryle_status job_read_gains(const char *path, const open_job *opened, float **all,
                            const float **selected);
 
-/* From this call on, SIGUSR1 makes the job read these tables again. Either path may be NULL. */
+/* After catch_reloads, SIGUSR1 makes the job read these tables again. Either path may be NULL. */
+void catch_reloads(void);
 void job_allow_reload(open_job *opened, const char *gains, const char *beams,
                       const ryle_beams *first);
 

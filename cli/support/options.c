@@ -1,6 +1,5 @@
 #include "support/options.h"
 
-#include "settings/spelling.h"
 #include "support/outputs.h"
 
 #include <ctype.h>
@@ -33,6 +32,7 @@ static void list_general_options(invocation *call) {
   unsigned common = call->command->common;
   option_group *next = call->general;
   if (common & TAKES_OUTPUT) next++->options = output_options;
+  if (common & TAKES_FORCE) next++->options = output_options + 1;
   if (common & TAKES_DEVICE)
     next++->options = (common & TAKES_DEVICES) == TAKES_DEVICES ? devices_option : device_option;
   if (common & TAKES_JSON) next->options = json_option;
@@ -119,26 +119,6 @@ ryle_status check_invocation(const invocation *call) {
       TRY(claim_output(call, each->text, PRODUCT_FILE));
   }
   return RYLE_OK;
-}
-
-static ryle_status locate(const invocation *call, int line, ryle_status status) {
-  if (status == RYLE_OK || !call->file) return status;
-  char message[SPELT_BYTES];
-  const field *blamed = respell(&(spelling){&call->form, &(form){0}, true}, ryle_error(), message);
-  for (int i = 0; !blamed && i < call->form.count; i++) {
-    const field *each = &call->form.fields[i];
-    if (each->given && field_is_path(each) && strstr(message, each->text)) blamed = each;
-  }
-  if (blamed && blamed->line) line = blamed->line;
-  return FAIL(status, "%s, line %d: %s", call->file, line, message);
-}
-
-ryle_status locate_failure(const invocation *call, ryle_status status) {
-  return locate(call, call->line, status);
-}
-
-ryle_status locate_input_failure(const invocation *call, ryle_status status) {
-  return locate(call, call->input_line, status);
 }
 
 /* `attached` is what followed an equals sign, and `next` the index in argv of the next word. */

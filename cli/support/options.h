@@ -19,11 +19,6 @@ ryle_status protect_input(invocation *call, const char *path);
 /* Refuses what the tables and the command's description rule out. */
 ryle_status check_invocation(const invocation *call);
 
-/* For an invocation from an observation file, these put the file and the line before a failure's
- * message: the line of the setting that it names, or else of the product or the input. */
-ryle_status locate_failure(const invocation *call, ryle_status status);
-ryle_status locate_input_failure(const invocation *call, ryle_status status);
-
 /* Gives all of argv, and checks it. */
 ryle_status read_command_line(invocation *call);
 

@@ -1,6 +1,6 @@
 #include "support/products.h"
 
-#include "support/options.h"
+#include "support/locating.h"
 #include "support/outputs.h"
 
 #include <stdlib.h>
@@ -9,8 +9,10 @@
 typedef struct {
   const invocation *calls;
   int count;
-  open_job **jobs; /* the first one owns the input */
+  open_job *jobs[RYLE_MAX_PRODUCTS]; /* the first one owns the input */
+  bool failure_told[RYLE_MAX_PRODUCTS];
   ryle_device *device;
+  ryle_graph *graph;
 } batch;
 
 static const product_type *type_of(const open_job *opened) {
@@ -63,9 +65,11 @@ static ryle_status open_device(batch *self) {
     snprintf(own, sizeof own, "cuda:%d", ryle_team_local_rank(team) % gpus);
     name = own;
   }
-  TRY(ryle_device_open(name, &self->device));
+  ryle_status status = ryle_device_open(name, &self->device);
   for (int i = 0; i < self->count; i++) self->jobs[i]->job.device = self->device;
-  return RYLE_OK;
+  if (status == RYLE_OK || !self->calls->file || !option_given(self->calls, "device"))
+    return status;
+  return locate_failure(self->calls, FAIL(status, "`device`: %s", ryle_error()));
 }
 
 static ryle_status get_ready(batch *self) {
@@ -76,29 +80,129 @@ static ryle_status get_ready(batch *self) {
   for (int i = 0; i < self->count; i++)
     TRY(locate_failure(&calls[i], prepare_product(self->jobs[i], self->jobs[0])));
   for (int i = 0; i < self->count; i++) TRY(locate_failure(&calls[i], check_series(&calls[i])));
-  return locate_failure(calls, open_device(self));
+  return open_device(self);
 }
 
-static ryle_status run_batch(batch *self) {
-  open_job *opened = self->jobs[0];
-  bool leads = ryle_team_rank(opened->team) == 0;
+static bool leads(const batch *self) { return ryle_team_rank(self->jobs[0]->team) == 0; }
+
+/* The others go on, perhaps all night, so a product's failure is told when it happens. */
+static void tell_new_failures(batch *self) {
+  for (int i = 0; i < self->count && self->calls->file && leads(self); i++) {
+    if (self->failure_told[i]) continue;
+    self->failure_told[i] = locate_failure(&self->calls[i], ryle_graph_outcome(self->graph, i));
+    if (self->failure_told[i]) print_message("error", ryle_error());
+  }
+}
+
+static bool go_on(void *context, int64_t done, int64_t total) {
+  batch *self = context;
+  tell_new_failures(self);
+  return self->jobs[0]->job.progress(self->jobs[0], done, total);
+}
+
+static void warn_of_product(void *context, const char *message) {
+  const invocation *call = ((const open_job *)context)->call;
+  char located[LOCATED_BYTES];
+  locate_message(call, call->line, message, located);
+  print_message("warning", located);
+}
+
+static ryle_status add_product(ryle_graph *graph, open_job *opened) {
+  const ryle_job *job = &opened->job;
+  ryle_product product = {.size = sizeof product,
+                          .path = job->path,
+                          .replace = job->replace,
+                          .roll_seconds = job->roll_seconds,
+                          .updater = job->updater,
+                          .on_warning = opened->call->file ? warn_of_product : NULL,
+                          .context = opened};
+  return type_of(opened)->add(opened, graph, &product);
+}
+
+static ryle_status open_graph(batch *self) {
+  const open_job *first = self->jobs[0];
+  ryle_graph_config config = {.size = sizeof config,
+                              .reader = first->job.reader,
+                              .sigproc = first->powers,
+                              .device = self->device,
+                              .block_times = first->job.block_times,
+                              .progress = go_on,
+                              .context = self};
+  TRY(locate_input_failure(self->calls, ryle_graph_create(&config, &self->graph)));
+  for (int i = 0; i < self->count; i++)
+    TRY(locate_failure(&self->calls[i], add_product(self->graph, self->jobs[i])));
+  ryle_status status = ryle_graph_open(self->graph);
+  for (int i = 0; i < self->count && status != RYLE_OK; i++)
+    TRY(locate_failure(&self->calls[i], ryle_graph_outcome(self->graph, i)));
+  return status;
+}
+
+/* A failure here is of all products. Once the graph has run, each has an outcome of its own. */
+static ryle_status run_graph(batch *self) {
   catch_interrupts();
-  ryle_status status = leads ? set_series_aside(opened->call) : RYLE_OK;
-  if (status == RYLE_OK) status = type_of(opened)->make(opened);
-  settle_series(opened->call, status == RYLE_OK && !cut_short());
-  if (status != RYLE_OK || !leads) return status;
-  opened->tells_of_input = true;
-  opened->report = report_stream(opened->call);
-  TRY(type_of(opened)->report(opened));
-  return opened->json ? print_json(json_incref(opened->json)) : RYLE_OK;
+  catch_reloads();
+  ryle_status status = RYLE_OK;
+  for (int i = 0; i < self->count && status == RYLE_OK && leads(self); i++)
+    status = set_series_aside(&self->calls[i]);
+  if (status == RYLE_OK) status = open_graph(self);
+  if (status == RYLE_OK) ryle_graph_run(self->graph);
+  char message[SPELT_BYTES];
+  snprintf(message, sizeof message, "%s", ryle_error());
+  for (int i = 0; i < self->count; i++)
+    settle_series(&self->calls[i], !status && !cut_short() && !ryle_graph_outcome(self->graph, i));
+  return status ? FAIL(status, "%s", message) : RYLE_OK;
+}
+
+static ryle_status report_product(batch *self, int index, bool tells_of_input) {
+  open_job *opened = self->jobs[index];
+  TRY(ryle_graph_outcome(self->graph, index));
+  if (!leads(self)) return RYLE_OK;
+  opened->tells_of_input = tells_of_input;
+  opened->report = stdout;
+  for (int i = 0; i < self->count; i++)
+    if (report_stream(&self->calls[i]) != stdout) opened->report = stderr;
+  return type_of(opened)->report(opened);
+}
+
+static ryle_status report_command(batch *self) {
+  TRY(report_product(self, 0, true));
+  json_t *json = self->jobs[0]->json;
+  return json ? print_json(json_incref(json)) : RYLE_OK;
+}
+
+static ryle_status report_observation(batch *self) {
+  json_t *products = json_array();
+  int failures = 0;
+  for (int i = 0; i < self->count; i++) {
+    const invocation *call = &self->calls[i];
+    json_t *row =
+        json_pack("{ss so}", "command", call->command->name, "output", json_text(call->output));
+    if (locate_failure(call, report_product(self, i, failures == i)) == RYLE_OK) {
+      json_object_update(row, self->jobs[i]->json);
+    } else {
+      failures++;
+      json_object_set_new(row, "error", json_text(ryle_error()));
+      if (!self->failure_told[i] && leads(self)) print_message("error", ryle_error());
+    }
+    json_array_append_new(products, row);
+  }
+  json_t *all = json_pack("{so}", "products", products);
+  if (self->calls->json && leads(self))
+    TRY(print_json(all));
+  else
+    json_decref(all);
+  if (!failures) return RYLE_OK;
+  return FAIL(RYLE_IO_FAILED, "%d of %d product%s failed", failures, self->count,
+              plural(self->count));
 }
 
 ryle_status make_products(const invocation *calls, int count) {
-  batch self = {calls, count, calloc((size_t)count, sizeof(open_job *))};
-  if (!self.jobs) return OUT_OF_MEMORY();
+  batch self = {calls, count};
   ryle_status status = get_ready(&self);
-  if (status == RYLE_OK) status = run_batch(&self);
+  if (status == RYLE_OK) status = run_graph(&self);
+  if (status == RYLE_OK) status = calls->file ? report_observation(&self) : report_command(&self);
   ryle_team *team = self.jobs[0] ? self.jobs[0]->team : NULL;
+  ryle_graph_destroy(self.graph);
   ryle_device_close(self.device);
   for (int i = count - 1; i >= 0; i--) {
     open_job *opened = self.jobs[i];
@@ -107,7 +211,6 @@ ryle_status make_products(const invocation *calls, int count) {
     job_close(opened);
     free(opened);
   }
-  free(self.jobs);
   return ryle_team_close(team, status);
 }
 

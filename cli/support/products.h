@@ -5,6 +5,8 @@
 
 #include "support/job.h"
 
+#include <ryle/graph.h>
+
 /* What a command does for its product, in this order. Its settings start with job_options, and
  * each function gets its state, which starts with an open_job and is zeros at first. */
 typedef struct product_type {
@@ -15,7 +17,7 @@ typedef struct product_type {
   ryle_status (*check)(open_job *opened);
   /* Reads its tables, names its files and completes its config. */
   ryle_status (*prepare)(open_job *opened);
-  ryle_status (*make)(open_job *opened);
+  ryle_status (*add)(open_job *opened, ryle_graph *graph, const ryle_product *product);
   /* Ends in report_outcome or job_report. Only rank 0 calls it, and only after a success. */
   ryle_status (*report)(open_job *opened);
   void (*close)(open_job *opened); /* optional */

@@ -39,9 +39,7 @@ static void reload(void *context, ryle_update *update) {
   opened->new_gains = gains;
   update->gains = selected;
   update->beams = opened->new_beams = beams;
-  if (!ryle_team_rank(opened->team))
-    print_message("note", gains || beams ? "the tables were reloaded"
-                                         : "there is no `gains` or `beams` to reload");
+  if (!ryle_team_rank(opened->team)) print_message("note", "the tables were reloaded");
 }
 
 void job_allow_reload(open_job *opened, const char *gains, const char *beams,
@@ -49,6 +47,10 @@ void job_allow_reload(open_job *opened, const char *gains, const char *beams,
   opened->gains_path = gains;
   opened->beams_path = beams;
   opened->first_beams = first;
-  opened->job.updater = reload;
+  /* Products that have no updater can share a beamformer. */
+  if (gains || beams) opened->job.updater = reload;
+}
+
+void catch_reloads(void) {
   sigaction(SIGUSR1, &(struct sigaction){.sa_handler = note_signal, .sa_flags = SA_RESTART}, NULL);
 }

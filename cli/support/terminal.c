@@ -19,6 +19,7 @@ static const double QUIET_SECONDS = 0.5, REDRAW_SECONDS = 0.1;
 static atomic_int caught_signal;
 static atomic_bool input_is_live, runs_in_team, progress_on_screen;
 static spelling message_spelling;
+static const char *observation_path;
 static double progress_began, progress_drawn;
 
 /* Copies UTF-8, with stray bytes, and control characters if asked, as \xNN. */
@@ -47,10 +48,21 @@ static void erase_progress(void) {
   fflush(stderr);
 }
 
-spelling spell_messages(spelling style) {
-  spelling before = message_spelling;
-  message_spelling = style;
-  return before;
+void spell_messages(const form *own, const form *others) {
+  message_spelling = (spelling){own, others, false};
+}
+
+void spell_as_keys(const char *file) {
+  message_spelling.as_keys = true;
+  observation_path = file;
+}
+
+/* A message that has its line was spelt then, and may quote keys that are the user's own. */
+static bool is_located(const char *message) {
+  static const char line[] = ", line ";
+  size_t length = observation_path ? strlen(observation_path) : 0;
+  return length && !strncmp(message, observation_path, length) &&
+         !strncmp(message + length, line, strlen(line));
 }
 
 void print_message(const char *kind, const char *message) {
@@ -59,7 +71,7 @@ void print_message(const char *kind, const char *message) {
   flockfile(stderr);
   erase_progress();
   fprintf(stderr, "ryle: %s: ", kind);
-  print_safe(stderr, spelt);
+  print_safe(stderr, is_located(message) ? message : spelt);
   fputc('\n', stderr);
   funlockfile(stderr);
 }

@@ -16,8 +16,10 @@ void print_safe(FILE *stream, const char *text);
  */
 void print_message(const char *kind, const char *message);
 
-/* Sets that spelling, before any other thread runs, and returns the one before. */
-spelling spell_messages(spelling style);
+/* Set that spelling, before any other thread runs: as options, or as keys of an observation file.
+ */
+void spell_messages(const form *own, const form *others);
+void spell_as_keys(const char *file);
 
 /* Prints a word so that a shell reads it back. */
 void print_shell_word(FILE *stream, const char *word);

@@ -48,6 +48,8 @@ static const option options[] = {
     {"incoherent", "FILE", parse_output_path, AT(config.incoherent_path),
      "also write the sum of the antennas' own Stokes parameters, as .fil or .npy"},
     KURTOSIS_OPTIONS,
+    {"feeds", "LETTERS", parse_text, AT(config.feeds),
+     "what the polarisations are: xy, yx, rl or lr", .usual = "the input's, else xy"},
     {"telescope", "NAME", parse_text, AT(config.telescope), "for the files' headers"},
     {"variant", "NAME", parse_text, AT(config.beamformer_variant),
      "force a variant of the beamformer"},
@@ -91,7 +93,8 @@ static void summarise(const session *s, const ryle_job_result *result, int64_t b
           plural(count), result->integrations, plural(result->integrations),
           QUANTITY((double)result->integration_spectra * result->spectrum_seconds, "s"),
           result->channels, plural(result->channels));
-  if (result->flagger.variant) fprintf(to, ", %.3g%% flagged", 100 * result->flagged);
+  if (result->flagger.variant || result->flagged > 0)
+    fprintf(to, ", %.3g%% flagged", 100 * result->flagged);
   print_paths(to, &s->outputs, s->opened.job.path);
   if (count == 1) return;
   const double *angles = s->set.beams->angles + 2 * brightest;
@@ -137,10 +140,6 @@ static ryle_status prepare(open_job *opened) {
   TRY(name_paths(call, call->output, NULL, 0, beams->count, &s->outputs));
   TRY(check_start(opened, call->output));
   TRY(check_start(opened, config->incoherent_path));
-  const char *feeds = opened->input.feeds;
-  if (config->detection == RYLE_STOKES_IQUV && feeds && strchr(feeds, 'l'))
-    ryle_warn(
-        "the feeds are circular, so what is written as Q, U and V is V, Q and U, up to signs");
   s->powers = calloc((size_t)beams->count, sizeof *s->powers);
   if (!s->powers) return OUT_OF_MEMORY();
   config->size = sizeof *config;
@@ -154,11 +153,11 @@ static ryle_status prepare(open_job *opened) {
   return RYLE_OK;
 }
 
-static ryle_status make(open_job *opened) {
+static ryle_status add(open_job *opened, ryle_graph *graph, const ryle_product *product) {
   session *s = (session *)opened;
   const settings *chosen = opened->call->settings;
   s->result.size = sizeof s->result;
-  return ryle_beamform(&opened->job, &chosen->config, &s->result);
+  return ryle_graph_add_beamform(graph, product, &chosen->config, &s->result);
 }
 
 static void close_session(open_job *opened) {
@@ -168,11 +167,11 @@ static void close_session(open_job *opened) {
   close_beams(&s->set);
 }
 
-static const product_type product = {
+static const product_type steps = {
     .state_bytes = sizeof(session),
     .check = check,
     .prepare = prepare,
-    .make = make,
+    .add = add,
     .report = report,
     .close = close_session,
 };
@@ -203,5 +202,5 @@ const command beamform_command = {
                                      {0}},
     .settings_bytes = sizeof(settings),
     .run = make_product,
-    .product = &product,
+    .product = &steps,
 };

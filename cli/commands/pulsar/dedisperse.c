@@ -83,11 +83,11 @@ static ryle_status prepare(open_job *opened) {
   return RYLE_OK;
 }
 
-static ryle_status make(open_job *opened) {
+static ryle_status add(open_job *opened, ryle_graph *graph, const ryle_product *product) {
   pulsar_session *session = (pulsar_session *)opened;
   const settings *chosen = opened->call->settings;
   session->result.size = sizeof session->result;
-  return ryle_dedisperse(&opened->job, &chosen->config, &session->result);
+  return ryle_graph_add_dedisperse(graph, product, &chosen->config, &session->result);
 }
 
 static ryle_status report(open_job *opened) {
@@ -106,11 +106,11 @@ static ryle_status report(open_job *opened) {
   return pulsar_report(opened, summary, json_pack("{so}", "dms", dms));
 }
 
-static const product_type product = {
+static const product_type steps = {
     .state_bytes = sizeof(pulsar_session),
     .check = check,
     .prepare = prepare,
-    .make = make,
+    .add = add,
     .report = report,
     .close = pulsar_close,
 };
@@ -134,5 +134,5 @@ const command dedisperse_command = {
     .groups = (const option_group[]){{"Dedispersion", options, 0}, PULSAR_OPTION_GROUPS, {0}},
     .settings_bytes = sizeof(settings),
     .run = make_product,
-    .product = &product,
+    .product = &steps,
 };

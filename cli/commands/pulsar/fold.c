@@ -67,7 +67,9 @@ static ryle_status check(open_job *opened) {
 static ryle_status take_powers(pulsar_session *session) {
   session->receivers = 1;
   TRY(refuse_for_powers(&session->opened, product_options, "stokes target feeds telescope"));
-  return refuse_for_powers(&session->opened, transform_options, "block");
+  TRY(refuse_for_powers(&session->opened, transform_options, NULL));
+  TRY(refuse_for_powers(&session->opened, first_filter_options, NULL));
+  return refuse_for_powers(&session->opened, FILTER_OPTIONS_BUT_CHANNELS, "block");
 }
 
 /* An output that ends in .png is the picture, and then there is no archive. */
@@ -155,15 +157,14 @@ static ryle_status prepare(open_job *opened) {
   config->pictures = (const char *const *)session->pictures.paths;
   config->pulses = work->pulses;
   if (chosen->single_pulses) config->subintegration_turns = 1;
-  config->sigproc = opened->powers;
   return RYLE_OK;
 }
 
-static ryle_status make(open_job *opened) {
+static ryle_status add(open_job *opened, ryle_graph *graph, const ryle_product *product) {
   pulsar_session *session = (pulsar_session *)opened;
   const settings *chosen = opened->call->settings;
   session->result.size = sizeof session->result;
-  return ryle_fold(&opened->job, &chosen->config, &session->result);
+  return ryle_graph_add_fold(graph, product, &chosen->config, &session->result);
 }
 
 static void close_folding(open_job *opened) {
@@ -174,12 +175,12 @@ static void close_folding(open_job *opened) {
   free(work->picture);
 }
 
-static const product_type product = {
+static const product_type steps = {
     .state_bytes = sizeof(folding),
     .takes_powers = true,
     .check = check,
     .prepare = prepare,
-    .make = make,
+    .add = add,
     .report = report,
     .close = close_folding,
 };
@@ -205,5 +206,5 @@ const command fold_command = {
     .groups = (const option_group[]){{"Folding", options, 0}, PULSAR_OPTION_GROUPS, {0}},
     .settings_bytes = sizeof(settings),
     .run = make_product,
-    .product = &product,
+    .product = &steps,
 };

@@ -29,7 +29,7 @@ const option product_options[] = {
      "the same, in spectra: samples of an output channel", .excludes = "integrate"},
     {"target", "NAME", parse_text, AT(config.source), "the source's name, for the files' headers"},
     {"feeds", "LETTERS", parse_text, AT(config.feeds),
-     "PSRFITS: what the polarisations are: xy, yx, rl or lr", .usual = "the input's, else xy"},
+     "what the polarisations are: xy, yx, rl or lr", .usual = "the input's, else xy"},
     {"telescope", "NAME", parse_text, AT(config.telescope), "for the files' headers"},
     {0},
 };
@@ -41,10 +41,14 @@ const option transform_options[] = {
      .usual = "follows from the DM"},
     {"overlap", "N", parse_count, AT(config.overlap), "the same"},
     {"variant", "NAME", parse_text, AT(config.variant), "force a variant of the dedisperser"},
+    {0},
+};
+
+const option first_filter_options[] = {
     {"filter-channels", "N", parse_count, AT(job.channelizer.channels),
      "first split each input channel by a polyphase filter bank"},
-    {"remove-dc", NULL, NULL, AT(job.channelizer.remove_dc), "subtract each input's running mean"},
-    {"block", "SAMPLES", parse_count, AT(job.block_times),
-     "times to process at once; fewer take less memory"},
+    KURTOSIS_OPTIONS,
+    {"filter-variant", "NAME", parse_text, AT(config.filter_variant),
+     "force a variant of the filter"},
     {0},
 };

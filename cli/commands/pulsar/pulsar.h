@@ -14,11 +14,13 @@ typedef struct {
 } pulsar_options;
 
 /* Their offsets are into pulsar_options. */
-extern const option product_options[], transform_options[];
+extern const option product_options[], transform_options[], first_filter_options[];
 
 /* Rows of a command's groups, whose settings start with a pulsar_options. */
 #define PULSAR_OPTION_GROUPS                                                                       \
   {"Samples", product_options, 0}, {"Transforms", transform_options, 0},                           \
+      {"Filter bank and flagging", first_filter_options, 0},                                       \
+      {NULL, FILTER_OPTIONS_BUT_CHANNELS, offsetof(pulsar_options, job)},                          \
       {"Beams, with --antennas (without, --direction labels the files)", direction_options,        \
        offsetof(pulsar_options, beams)},                                                           \
       {"Array", array_options, offsetof(pulsar_options, job)},                                     \

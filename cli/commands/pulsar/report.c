@@ -40,11 +40,10 @@ ryle_status pulsar_report(open_job *opened, const char *summary, json_t *more) {
     print_paths(to, &session->pictures, call->output);
     fclose(to);
   }
-  const named_stage stages[] = {{"filter", result->filter},
-                                {"beamformer", result->beamformer},
-                                {"dedisperser", result->dedisperser},
-                                {"folder", result->folder},
-                                {0}};
+  const named_stage stages[] = {
+      {"filter", result->filter},         {"flagger", result->flagger},
+      {"beamformer", result->beamformer}, {"dedisperser", result->dedisperser},
+      {"folder", result->folder},         {0}};
   json_t *all = result_json(session, result);
   json_object_update_new(all, more);
   TRY(report_outcome(opened, &(job_outcome){result->stopped, result->times, stages}, text, all));

@@ -6,7 +6,8 @@
 static ryle_status take_beams(const invocation *call, pulsar_options *options,
                               pulsar_session *session) {
   TRY(open_beams(call, &options->beams, &session->opened, &session->set));
-  job_allow_reload(&session->opened, options->beams.gains, NULL, NULL);
+  job_allow_reload(&session->opened, options->beams.gains, options->beams.table,
+                   session->set.beams);
   options->config.beams = session->set.beams;
   options->config.gains = session->set.gains;
   options->config.taper = session->set.taper;
