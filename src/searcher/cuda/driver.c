@@ -14,7 +14,6 @@ static const int64_t SCRATCH_BYTES = 256 << 20, MOST_SCRATCH_BYTES = INT64_C(1) 
 
 typedef struct {
   ryle_device *device;
-  search_tiling tiling;
   cuda_module *module;
   cuda_kernel append, rows, sum, boxcars;
   batch_tables *batches;
@@ -23,37 +22,21 @@ typedef struct {
   unsigned *sums;
 } cuda_state;
 
-static search_tiling tiling_for(const ryle_device *device) {
-  search_tiling tiling = {.row_runs = 8,
-                          .sum_runs = 4,
-                          .sum_warps = 16,
-                          .warp_trials = 4,
-                          .sum_blocks = 1,
-                          .stage_granules = 256};
-  int64_t stage_bytes = tiling.stage_granules * GRANULE * ELEMENT_BYTES;
-  tiling.stages = device->architecture >= 80 && device->shared_bytes >= 3 * stage_bytes ? 3 : 2;
-  return tiling;
-}
-
 static ryle_status load_kernels(cuda_state *state, const search_problem *problem) {
-  const search_tiling *tiling = &state->tiling;
+  int stage_bytes = STAGE_GRANULES * GRANULE * ELEMENT_BYTES;
+  /* Two blocks of search_sum share a multiprocessor. */
+  int stages =
+      state->device->architecture >= 80 && state->device->shared_bytes >= 6 * stage_bytes ? 3 : 2;
   kernel_constants constants = {0};
   define_integer(&constants, "SUBBANDS", problem->subbands);
   define_integer(&constants, "SUBBAND_CHANNELS", divide_up(problem->channels, problem->subbands));
-  define_integer(&constants, "ROW_RUNS", tiling->row_runs);
-  define_integer(&constants, "SUM_RUNS", tiling->sum_runs);
-  define_integer(&constants, "SUM_WARPS", tiling->sum_warps);
-  define_integer(&constants, "SUM_BLOCKS", tiling->sum_blocks);
-  define_integer(&constants, "WARP_TRIALS", tiling->warp_trials);
-  define_integer(&constants, "STAGES", tiling->stages);
-  define_integer(&constants, "STAGE_GRANULES", tiling->stage_granules);
+  define_integer(&constants, "STAGES", stages);
   TRY(cuda_module_load(state->device, "searcher/cuda/kernels.cu", &constants, NULL,
                        &state->module));
   TRY(cuda_kernel_find(state->module, "search_append", SEARCH_THREADS, 0, &state->append));
   TRY(cuda_kernel_find(state->module, "search_rows", SEARCH_THREADS, 0, &state->rows));
   TRY(cuda_kernel_find(state->module, "search_boxcars", SEARCH_THREADS, 0, &state->boxcars));
-  return cuda_kernel_find(state->module, "search_sum", 32 * tiling->sum_warps,
-                          tiling->stages * tiling->stage_granules * GRANULE * ELEMENT_BYTES,
+  return cuda_kernel_find(state->module, "search_sum", 32 * SUM_WARPS, stages * stage_bytes,
                           &state->sum);
 }
 
@@ -76,7 +59,7 @@ static ryle_status add_batch(cuda_state *state, const search_problem *problem, i
   if (!status && count_elements(problem, &batch) * ELEMENT_BYTES > MOST_SCRATCH_BYTES)
     status = FAIL(RYLE_UNSUPPORTED, "a call has too many channels and times for one GPU");
   if (!status)
-    status = batch_tables_from(state->device, problem, &state->tiling, &batch,
+    status = batch_tables_from(state->device, problem, &batch,
                                &state->batches[state->batch_count++], held_bytes);
   trial_batch_free(&batch);
   return status;
@@ -87,7 +70,6 @@ static ryle_status create(ryle_device *device, const search_problem *problem, vo
   cuda_state *state = *made = calloc(1, sizeof *state);
   if (!state) return OUT_OF_MEMORY();
   state->device = device;
-  state->tiling = tiling_for(device);
   TRY(load_kernels(state, problem));
   state->batches = calloc((size_t)problem->trial_count, sizeof *state->batches);
   if (!state->batches) return OUT_OF_MEMORY();
@@ -104,7 +86,7 @@ static ryle_status create(ryle_device *device, const search_problem *problem, vo
   int64_t beam_bytes = max64(elements * ELEMENT_BYTES, sums * (int64_t)sizeof *state->sums);
   state->beams_at_once = min64(max64(SCRATCH_BYTES / max64(beam_bytes, 1), 1), problem->beams);
   /* The last tile of time, and the last granule, may reach past the last row. */
-  int64_t overrun = 32 * state->tiling.sum_runs + GRANULE;
+  int64_t overrun = 32 * SUM_RUNS + GRANULE;
   TRY(allocate_zeros(device, state->beams_at_once * elements + overrun, ELEMENT_BYTES,
                      &state->elements, held_bytes));
   if (!sums) return RYLE_OK;
@@ -141,7 +123,7 @@ static ryle_status run_batch(const cuda_state *state, ryle_stream stream, const 
     sum.series = (int *)state->sums + PAST_TIMES;
   }
   /* Neighbouring blocks have neighbouring trials, which find each other's rows in the cache. */
-  cuda_grid grid = {batch->tile_count, divide_up(sum.quarter, 32 * state->tiling.sum_runs), beams};
+  cuda_grid grid = {batch->tile_count, divide_up(sum.quarter, 32 * SUM_RUNS), beams};
   TRY(cuda_launch(&state->sum, stream, grid, &sum));
   if (call->threshold == 0) return RYLE_OK;
   boxcar_args boxcars = {*call,           *ring,       sum.series, sum.beam_pitch,

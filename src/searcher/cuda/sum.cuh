@@ -60,8 +60,7 @@ struct SumPair {
   __device__ unsigned low() const { return whole - (high << 16); }
 };
 
-extern "C" __global__ __launch_bounds__(SUM_THREADS,
-                                        SUM_BLOCKS) void search_sum(const sum_args args) {
+extern "C" __global__ __launch_bounds__(SUM_THREADS, 2) void search_sum(const sum_args args) {
   extern __shared__ __align__(16) uint2 stages[];
   using Places = Vector<uint2, WARP_TRIALS>;
   trial_tile tile = args.tiles[blockIdx.x];

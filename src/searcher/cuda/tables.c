@@ -7,12 +7,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SECTOR_ELEMENTS = 4, MOST_TILE_TRIALS = 128 };
+enum { SECTOR_ELEMENTS = 4 };
 
 /* The tables in host memory. */
 typedef struct {
   const search_problem *problem;
-  const search_tiling *tiling;
   const trial_batch *batch;
   batch_tables tables;
   int64_t steps, row_count, group_count;
@@ -82,7 +81,7 @@ static int32_t add_group(builder *b, int64_t subband, int32_t first_row) {
 /* A job for each tile of time in which a group has a row. Without `jobs`, it only counts them. */
 static int64_t list_jobs(const builder *b, row_job *jobs) {
   int64_t count = 0;
-  int tile = 32 * b->tiling->row_runs;
+  int tile = 32 * ROW_RUNS;
   for (int g = 0; g < b->group_count; g++) {
     const row_group *group = &b->tables.groups[g];
     const row_layout *rows = &b->tables.layouts[group->first_row];
@@ -102,10 +101,9 @@ static int64_t list_jobs(const builder *b, row_job *jobs) {
  * Returns the granules that the stage then holds, which may be more than fit. */
 static int stage_subband(const builder *b, trial_tile tile, int64_t subband, int used,
                          int *granules, unsigned short *places) {
-  const search_tiling *tiling = b->tiling;
   const row_use *uses = &b->batch->uses[tile.first_trial * b->problem->subbands + subband];
   int64_t pitch = b->problem->subbands;
-  bool placed[MOST_TILE_TRIALS] = {0};
+  bool placed[TILE_TRIALS] = {0};
   for (int i = 0; i < tile.trials; i++) {
     if (placed[i]) continue;
     int32_t row = uses[i * pitch].row, least = uses[i * pitch].lag, most = least;
@@ -115,11 +113,11 @@ static int stage_subband(const builder *b, trial_tile tile, int64_t subband, int
       most = (int32_t)max64(most, uses[j * pitch].lag);
     }
     int origin = b->tables.layouts[row].origin, first = (origin - most) & -SECTOR_ELEMENTS;
-    int count = (int)divide_up(origin - least + 32 * tiling->sum_runs - first, GRANULE);
-    if (used + count > tiling->stage_granules) return used + count;
+    int count = (int)divide_up(origin - least + 32 * SUM_RUNS - first, GRANULE);
+    if (used + count > STAGE_GRANULES) return used + count;
     for (int j = i; j < tile.trials; j++) {
       if (uses[j * pitch].row != row) continue;
-      int slot = j % tiling->sum_warps * tiling->warp_trials + j / tiling->sum_warps;
+      int slot = j % SUM_WARPS * WARP_TRIALS + j / SUM_WARPS;
       places[slot * SUBBANDS_IN_STEP + subband % SUBBANDS_IN_STEP] =
           (unsigned short)(used * GRANULE + origin - uses[j * pitch].lag - first);
       placed[j] = true;
@@ -129,11 +127,9 @@ static int stage_subband(const builder *b, trial_tile tile, int64_t subband, int
   return used;
 }
 
-static int64_t tile_granules(const builder *b) { return b->steps * b->tiling->stage_granules; }
+static int64_t tile_granules(const builder *b) { return b->steps * STAGE_GRANULES; }
 
-static int64_t tile_places(const builder *b) {
-  return b->steps * SUBBANDS_IN_STEP * b->tiling->sum_warps * b->tiling->warp_trials;
-}
+static int64_t tile_places(const builder *b) { return b->steps * SUBBANDS_IN_STEP * TILE_TRIALS; }
 
 static bool fill_tile(const builder *b, trial_tile tile, int *granules, unsigned short *places) {
   memset(granules, -1, (size_t)tile_granules(b) * sizeof *granules);
@@ -141,9 +137,9 @@ static bool fill_tile(const builder *b, trial_tile tile, int *granules, unsigned
   for (int64_t step = 0; step < b->steps; step++)
     for (int i = 0, used = 0; i < SUBBANDS_IN_STEP; i++) {
       used = stage_subband(b, tile, step * SUBBANDS_IN_STEP + i, used,
-                           granules + step * b->tiling->stage_granules,
+                           granules + step * STAGE_GRANULES,
                            places + step * (tile_places(b) / b->steps));
-      if (used > b->tiling->stage_granules) return false;
+      if (used > STAGE_GRANULES) return false;
     }
   return true;
 }
@@ -157,8 +153,7 @@ static ryle_status add_tile(builder *b, int *first_trial) {
   void *places = realloc(tables->places, count * (size_t)tile_places(b) * sizeof(short));
   if (places) tables->places = places;
   if (!granules || !places) return OUT_OF_MEMORY();
-  int most = b->tiling->sum_warps * b->tiling->warp_trials;
-  trial_tile tile = {*first_trial, (int)min64(most, b->batch->trials - *first_trial)};
+  trial_tile tile = {*first_trial, (int)min64(TILE_TRIALS, b->batch->trials - *first_trial)};
   while (!fill_tile(b, tile, tables->granules + (count - 1) * (size_t)tile_granules(b),
                     tables->places + (count - 1) * (size_t)tile_places(b)))
     tile.trials -= (int)divide_up(tile.trials, 8);
@@ -201,9 +196,8 @@ static ryle_status upload(ryle_device *device, const builder *b, batch_tables *t
 }
 
 ryle_status batch_tables_from(ryle_device *device, const search_problem *problem,
-                              const search_tiling *tiling, const trial_batch *batch,
-                              batch_tables *tables, int64_t *held_bytes) {
-  builder b = {problem, tiling, batch, .steps = max64(problem->subbands / SUBBANDS_IN_STEP, 1),
+                              const trial_batch *batch, batch_tables *tables, int64_t *held_bytes) {
+  builder b = {problem, batch, .steps = max64(problem->subbands / SUBBANDS_IN_STEP, 1),
                .row_count = batch->first_rows[problem->subbands]};
   *tables = (batch_tables){
       .first_trial = batch->first_trial, .trials = batch->trials, .ring = batch->ring};

@@ -9,13 +9,6 @@ _Static_assert((int)ROW_CHANNELS == (int)MOST_SUBBAND_CHANNELS &&
                    SUBBAND_GROUP % SUBBANDS_IN_STEP == 0,
                "kernels cannot see problem.h");
 
-/* The kernels' tiles. A run is 32 elements, one for each lane. */
-typedef struct {
-  int row_runs;
-  int sum_runs, sum_warps, warp_trials, sum_blocks;
-  int stages, stage_granules;
-} search_tiling;
-
 typedef struct {
   int64_t first_trial, trials;
   int ring;
@@ -35,8 +28,7 @@ int64_t count_elements(const search_problem *problem, const trial_batch *batch);
 
 /* Free them also after a failure. */
 ryle_status batch_tables_from(ryle_device *device, const search_problem *problem,
-                              const search_tiling *tiling, const trial_batch *batch,
-                              batch_tables *tables, int64_t *held_bytes);
+                              const trial_batch *batch, batch_tables *tables, int64_t *held_bytes);
 void batch_tables_free(ryle_device *device, batch_tables *tables);
 
 #endif
