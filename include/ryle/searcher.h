@@ -30,7 +30,7 @@ typedef struct {
   double coherent_dm;        /* the DM whose smearing within the channels has been removed */
 
   /* The trial DMs, in pc / cm^3, cover this range. Their steps and decimation cost the narrowest
-   * pulse at most the share `loss` of its signal-to-noise ratio; default 0.1. */
+   * pulse at most the share `loss` of its signal-to-noise ratio; default 0.07. */
   double first_dm, last_dm, loss;
   const double *dms; /* or, in host memory, dm_count of them, rising; these are not decimated */
   int64_t dm_count;

@@ -50,7 +50,7 @@ static ryle_status allocate(ryle_cleaner *cleaner, const bool *masked) {
   TRY(allocate_zeros(device, times, sizeof *w->common, &w->common, held));
   TRY(allocate_zeros(device, times, sizeof *w->common_weights, &w->common_weights, held));
   TRY(allocate_zeros(device, times, sizeof *w->kept, &w->kept, held));
-  TRY(allocate_zeros(device, times, sizeof *w->in_both_halves, &w->in_both_halves, held));
+  TRY(allocate_zeros(device, times, sizeof *w->tilts, &w->tilts, held));
   return allocate_zeros(device, w->beams, sizeof *w->any_left_out, &w->any_left_out, held);
 }
 
@@ -88,10 +88,9 @@ void ryle_cleaner_destroy(ryle_cleaner *cleaner) {
   if (!cleaner) return;
   if (cleaner->variant && cleaner->variant->destroy) cleaner->variant->destroy(cleaner->state);
   const cleaner_window *w = &cleaner->window;
-  void *arrays[] = {(void *)w->masked, w->values,         w->gains,       w->pieces,
-                    w->noise,          w->levels,         w->past_levels, w->counters,
-                    w->common,         w->common_weights, w->kept,        w->in_both_halves,
-                    w->any_left_out};
+  void *arrays[] = {(void *)w->masked, w->values,      w->gains,       w->pieces, w->noise,
+                    w->levels,         w->past_levels, w->counters,    w->common, w->common_weights,
+                    w->kept,           w->tilts,       w->any_left_out};
   for (int i = 0; i < COUNT_OF(arrays); i++) ryle_free(cleaner->device, arrays[i]);
   free(cleaner);
 }

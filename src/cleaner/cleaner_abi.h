@@ -11,9 +11,9 @@
 enum {
   CLEANER_THREADS = 256,
   GATHER_TILE = 32,
-  PIECE = 16,          /* the times whose mean and variance are taken together */
-  FULL_GAIN = 255,     /* a gain is this times the root of a sample's weight */
-  MEAN_MEMORY = 65536, /* the times behind a channel's mean: many of the widest boxcars */
+  PIECE = 16,            /* the times whose mean and variance are taken together */
+  FULL_GAIN = 255,       /* a gain is this times the root of a sample's weight */
+  MEAN_MEMORY = 1 << 17, /* the times behind a channel's mean: many of the widest boxcars */
   OUTPUT_NOISE = 8,
   MOST_COMPARED = 128, /* channels, to judge one */
   BROADBAND_SIGMAS = 6,
@@ -67,8 +67,11 @@ typedef struct {
   /* These are [beam][time]: the mean of the normalised channels, which screen_times turns into what
    * is subtracted from them; the weight of that mean; and 0 where the time is left out, else 1. */
   float *common, *common_weights, *kept;
-  unsigned char *in_both_halves; /* the same: whether that mean is spread over the band */
-  int *any_left_out;             /* [beam] */
+  /* The same: the difference of the two halves of the band, scaled to the noise of that mean. A
+   * burst is in one half at a time, and so raises both alike. Broadband interference raises only
+   * the mean. */
+  float *tilts;
+  int *any_left_out; /* [beam] */
   signed char *output;
 } cleaner_window;
 
@@ -275,7 +278,7 @@ CODEC_FUNCTION void add_half(const cleaner_window *window, int beam, int half, i
   }
 }
 
-/* `room` is for 4 * times values. A bright burst also raises the mean, but one half at a time. */
+/* `room` is for 4 * times values. */
 CODEC_FUNCTION void add_channels(const cleaner_window *window, int beam, int first, int times,
                                  float *room) {
   if (is_settled(window, beam)) return;
@@ -285,49 +288,62 @@ CODEC_FUNCTION void add_channels(const cleaner_window *window, int beam, int fir
   long long start = (long long)beam * window->times + first;
   for (int t = 0; t < times; t++) {
     float weight = weights[0][t] + weights[1][t];
-    float mean = weight > 0 ? (sums[0][t] + sums[1][t]) / weight : 0, least = 0.3f * mean * mean;
-    window->common[start + t] = mean;
+    float both = sqrtf(weights[0][t] * weights[1][t]);
+    window->common[start + t] = weight > 0 ? (sums[0][t] + sums[1][t]) / weight : 0;
     window->common_weights[start + t] = weight;
-    window->in_both_halves[start + t] =
-        sums[0][t] * mean >= least * weights[0][t] && sums[1][t] * mean >= least * weights[1][t];
+    window->tilts[start + t] =
+        both > 0 ? (sums[0][t] / weights[0][t] - sums[1][t] / weights[1][t]) * both / weight : 0;
   }
 }
 
-/* The power of the channels' mean over `length` times, as a multiple of that of white noise, but at
- * least 1. Values are clipped at 1.5 sigma, so that a third of them may be interference. */
-CODEC_FUNCTION float common_power(const cleaner_window *window, int beam, int length,
-                                  float *measured) {
+typedef struct {
+  float centre, power, count;
+} common_noise;
+
+/* Of the means or the tilts over `length` times, in units of white noise. Values are clipped at 1.5
+ * sigma, so that a third of them may be interference. The centre is 0, or lower: a bright burst
+ * raises the channels' means, and so lowers all else. */
+CODEC_FUNCTION common_noise measure_common(const cleaner_window *window, const float *values,
+                                           int beam, int length) {
   const float gaussian_share = 0.7785f;
   long long start = (long long)beam * window->times;
-  float guess = 1;
-  for (int round = 0; round < 24; round++) {
-    float power = 0, count = 0;
+  common_noise noise = {0, 1, 0};
+  for (int round = 0; round < 32; round++) {
+    float most = 1.5f * sqrtf(noise.power), shift = 0, power = 0, count = 0;
     for (int first = this_lane() * length; first < window->times; first += GROUP_LANES * length) {
       float sum = 0, weight = 0;
       for (long long t = start + first; t < start + first + length; t++) {
-        sum += window->common[t] * window->common_weights[t] * window->kept[t];
+        sum += values[t] * window->common_weights[t] * window->kept[t];
         weight += window->common_weights[t] * window->kept[t];
       }
       if (weight == 0) continue;
-      power += lesser(sum * sum / weight, 2.25f * guess);
+      float deviation = lesser(greater(sum / sqrtf(weight) - noise.centre, -most), most);
+      shift += deviation;
+      power += deviation * deviation;
       count++;
     }
-    *measured = sum_of_lanes(count);
-    power = sum_of_lanes(power) / (gaussian_share * greater(*measured, 1));
-    if (power < 1.05f * guess) return greater(power, 1);
-    guess = power;
+    count = greater(sum_of_lanes(count), 1);
+    common_noise before = noise;
+    noise.centre = lesser(noise.centre + sum_of_lanes(shift) / count, 0);
+    noise.power = greater(sum_of_lanes(power) / (gaussian_share * count), 1);
+    noise.count = count;
+    if (fabsf(noise.power / before.power - 1) < 0.03f &&
+        fabsf(noise.centre - before.centre) < 0.03f * most)
+      break;
   }
-  return guess;
+  return noise;
 }
 
 CODEC_FUNCTION void screen_times(const cleaner_window *window, int beam) {
   if (is_settled(window, beam)) return;
   long long start = (long long)beam * window->times;
-  float count, left_out = 0;
-  float limit = BROADBAND_SIGMAS * BROADBAND_SIGMAS * common_power(window, beam, 1, &count);
+  common_noise noise = measure_common(window, window->common, beam, 1);
+  float left_out = 0;
   for (long long t = start + this_lane(); t < start + window->times; t += GROUP_LANES) {
-    if (window->common[t] * window->common[t] * window->common_weights[t] <= limit ||
-        !window->in_both_halves[t])
+    float mean = window->common[t], weight = window->common_weights[t];
+    float deviation = mean * sqrtf(weight) - noise.centre;
+    if (weight == 0 || deviation * deviation <= BROADBAND_SIGMAS * BROADBAND_SIGMAS * noise.power ||
+        fabsf(window->tilts[t]) > 0.7f * fabsf(mean))
       continue;
     window->kept[t] = 0;
     left_out = 1;
@@ -335,8 +351,9 @@ CODEC_FUNCTION void screen_times(const cleaner_window *window, int beam) {
   left_out = most_of_lanes(left_out);
   if (this_lane() == 0 && !window->second_pass) window->any_left_out[beam] = left_out > 0;
   /* Less three standard errors, so that white noise keeps its bursts at low DMs whole. */
-  float redness = common_power(window, beam, PIECE, &count);
-  redness = greater(redness / (1 + 5 / sqrtf(greater(count, 1))), 1);
+  noise = measure_common(window, window->common, beam, PIECE);
+  float redness = noise.power / measure_common(window, window->tilts, beam, PIECE).power;
+  redness = greater(redness / (1 + 5 / sqrtf(noise.count)), 1);
   for (long long t = start + this_lane(); t < start + window->times; t += GROUP_LANES)
     window->common[t] *= 1 - 1 / (redness * redness);
 }

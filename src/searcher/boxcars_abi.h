@@ -14,10 +14,10 @@ enum {
   WIDEST_NARROW = 192,
   STRIDE = 16,
   SEGMENT = 32,    /* the times that give at most one boxcar */
-  BASELINE = 4096, /* the times round a narrow boxcar whose mean is subtracted from it */
+  BASELINE = 4096, /* the times round a narrow boxcar whose level is subtracted from it */
   PAST_TIMES = BASELINE + 2 * STRIDE,
   KEPT_SUMS = WIDEST_NARROW + PAST_TIMES / STRIDE,
-  NOISE_MEMORY = 65536, /* the times over which the noise is averaged */
+  NOISE_MEMORY = 65536, /* the times over which the noise of wide boxcars is averaged */
   FEWEST_BOXCARS = 8,   /* that measure it */
   CHANNEL_VARIANCE = 64,
 };
@@ -61,49 +61,57 @@ CODEC_FUNCTION search_series series_at(const search_call *call, const search_rin
   series.end = ring->valid_times;
   series.earliest_baseline = (series.first + STRIDE - 1) & -STRIDE;
   int span = (series.end & -STRIDE) - series.earliest_baseline;
-  series.baseline_times = span < BASELINE ? span : BASELINE;
+  series.baseline_times = span < BASELINE ? span & -(4 * STRIDE) : BASELINE;
   series.latest_baseline = series.earliest_baseline + span - series.baseline_times;
-  series.per_baseline_time = span > 0 ? 1.0f / (float)series.baseline_times : 0;
+  series.per_baseline_time = series.baseline_times > 0 ? 1.0f / (float)series.baseline_times : 0;
   series.variance = (float)(CHANNEL_VARIANCE * live_channels);
   return series;
 }
 
 CODEC_FUNCTION bool is_searchable(const search_series *series) {
-  return series->baseline_times >= SEGMENT && series->variance > 0;
+  return series->baseline_times > 0 && series->variance > 0;
 }
 
 CODEC_FUNCTION int boxcar_sum(const search_series *series, int last, int width) {
   return (int)(series->sums[last] - series->sums[last - width]);
 }
 
+/* The median of the means of four quarters, so that a bright burst does not lower its surroundings.
+ */
 CODEC_FUNCTION float baseline_at(const search_series *series, int time) {
-  int first = (time & -SEGMENT) + SEGMENT / 2 - BASELINE / 2, times = series->baseline_times;
+  int first = (time & -SEGMENT) + SEGMENT / 2 - BASELINE / 2, quarter = series->baseline_times / 4;
   if (first < series->earliest_baseline) first = series->earliest_baseline;
   if (first > series->latest_baseline) first = series->latest_baseline;
-  return (float)boxcar_sum(series, first + times - 1, times) * series->per_baseline_time;
+  float a = (float)boxcar_sum(series, first + quarter - 1, quarter);
+  float b = (float)boxcar_sum(series, first + 2 * quarter - 1, quarter);
+  float c = (float)boxcar_sum(series, first + 3 * quarter - 1, quarter);
+  float d = (float)boxcar_sum(series, first + 4 * quarter - 1, quarter);
+  return (greater(lesser(a, b), lesser(c, d)) + lesser(greater(a, b), greater(c, d))) * 2 *
+         series->per_baseline_time;
 }
 
-/* Of a boxcar less its baseline, in white noise. It is 0 if the series is too short for it. */
+/* Of a boxcar in white noise. It is 0 if the series is too short to give the boxcar a baseline. */
 CODEC_FUNCTION float white_variance(const search_series *series, int width) {
-  float variance = series->variance * (float)width;
-  if (width > WIDEST_NARROW) return variance;
-  if (2 * width > series->baseline_times) return 0;
-  return variance * (1 - (float)width * series->per_baseline_time);
+  bool fits = width > WIDEST_NARROW || 4 * width <= series->baseline_times;
+  return fits ? series->variance * (float)width : 0;
 }
 
 /* The power of `count` boxcars, `step` apart. Each counts as at most 1.5 sigma of the `guess`, so
- * that bursts hardly raise it. */
+ * that bursts hardly raise it. Of the high ones two are left out, which one burst would cover. */
 CODEC_FUNCTION float clipped_power(const search_series *series, int width, int first_last, int step,
                                    int count, float guess) {
   const float gaussian_share = 0.7785f; /* of its power that the clipping leaves */
-  float variance = white_variance(series, width), most = 2.25f * guess * variance, sum = 0;
+  float variance = white_variance(series, width), most = 2.25f * guess * variance, sum = 0,
+        high = 0;
   for (int i = this_lane(); i < count; i += GROUP_LANES) {
     int last = first_last + i * step;
     float value = (float)boxcar_sum(series, last, width);
     if (width <= WIDEST_NARROW) value -= (float)width * baseline_at(series, last);
     sum += lesser(value * value, most);
+    high += (float)(value * fabsf(value) > most);
   }
-  return sum_of_lanes(sum) / (gaussian_share * variance * (float)count);
+  high = count >= 4 ? lesser(sum_of_lanes(high), 2) : 0;
+  return (sum_of_lanes(sum) - high * most) / (gaussian_share * variance * ((float)count - high));
 }
 
 /* A measured power less two standard errors. Chance thus costs white noise no sensitivity. */
@@ -111,13 +119,18 @@ CODEC_FUNCTION float certain_power(float power, float count) {
   return count > 0 ? power / (1 + 3.4f / sqrtf(count)) : 0;
 }
 
+/* The distance between the boxcars that measure the noise. They lie closer until it is known. */
+CODEC_FUNCTION int sampling_step(const search_ring *ring, int width, float measured) {
+  int step = measured < 1024 ? ring->times / 1024 : ring->times / 128 + 3 * STRIDE;
+  return ((step > width ? step : width) + STRIDE - 1) & -STRIDE;
+}
+
 /* Updates the noise of one width, and gives its power: the greater of the long-run figure and this
  * call's, so that a sudden storm counts at once. */
 CODEC_FUNCTION float measure_noise(const search_call *call, const search_ring *ring,
                                    const search_series *series, int index) {
   boxcar_noise *kept = &call->noise[series->row * WIDTHS + index], noise = *kept;
-  int width = boxcar_width(index), step = noise.count < 1024 ? STRIDE : 4 * STRIDE;
-  if (width > step) step = (width + STRIDE - 1) & -STRIDE;
+  int width = boxcar_width(index), step = sampling_step(ring, width, noise.count);
   int last = series->first + width > 0 ? series->first + width - 1 : 0;
   last += step - 1 - (int)((ring->position + last) % step);
   if (last >= series->end || white_variance(series, width) == 0)
@@ -132,7 +145,8 @@ CODEC_FUNCTION float measure_noise(const search_call *call, const search_ring *r
     guess = power;
     power = clipped_power(series, width, last, step, count, guess);
   }
-  float remembered = lesser(noise.count, greater((float)NOISE_MEMORY / (float)step, 32));
+  float remembered = lesser(
+      noise.count, width <= WIDEST_NARROW ? 2048 : greater((float)NOISE_MEMORY / (float)step, 32));
   noise.count = remembered + (float)count;
   noise.power =
       (noise.power * remembered + lesser(power, 16 * before) * (float)count) / noise.count;

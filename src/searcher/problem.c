@@ -10,7 +10,7 @@
 
 static const int64_t MOST_BEAMS = 65535, MOST_CHANNELS = 1 << 17, MOST_TIMES = 1 << 22;
 static const int64_t MOST_TRIALS = 1 << 20;
-static const double MOST_SWEEP = 0x1p28, USUAL_LOSS = 0.1;
+static const double MOST_SWEEP = 0x1p28, USUAL_LOSS = 0.07;
 
 static int by_lead(const void *a, const void *b) {
   const search_channel *one = a, *other = b;
@@ -85,7 +85,8 @@ static double narrowest_pulse(const search_problem *problem, double dm) {
 }
 
 /* Widths add in quadrature, and the signal-to-noise ratio falls as the root of the width. Half of
- * the widening that is allowed goes to the step between DMs, and half to decimation. */
+ * the widening that is allowed goes to the step between DMs, and half to decimation. That
+ * coarsens the sums, the delays and both ends of a boxcar: about five squared samples in all. */
 static ryle_status plan_dms(const ryle_searcher_config *config, search_problem *problem) {
   double loss = config->loss != 0 ? config->loss : USUAL_LOSS;
   if (!(loss >= 0.001 && loss <= 0.9))
@@ -98,7 +99,7 @@ static ryle_status plan_dms(const ryle_searcher_config *config, search_problem *
     int64_t decimation = 1;
     for (int64_t next = 2; next <= problem->widest; decimation = next, next *= 2)
       if (problem->times % (next * RYLE_SEARCH_TIME_STEP) ||
-          2.33 * (double)(next * next) - 2 > allowed * allowed)
+          5 * (double)(next * next - 1) > allowed * allowed)
         break;
     TRY(add_trial(problem, dm, decimation));
     if (dm >= config->last_dm || sweep_per_dm(problem) == 0) return RYLE_OK;
