@@ -33,7 +33,7 @@ typedef enum {
                              * they were dedispersed */
   RYLE_VISIBILITY_DATA = 2, /* [integration][channel][baseline][pol][pol] */
   RYLE_PROFILE_DATA = 3,    /* [sub-integration][receiver][product][channel][bin] */
-  RYLE_CANDIDATE_DATA = 4,
+  RYLE_CANDIDATE_DATA = 4,  /* [candidate], each a ryle_candidate of ryle/search.h */
 } ryle_content;
 
 /* Some times of a product, as its .npy file would hold them. The arrays are host memory, and last

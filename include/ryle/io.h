@@ -12,6 +12,7 @@
 #include <ryle/pulsar.h>
 #include <ryle/reader.h>
 #include <ryle/ryle.h>
+#include <ryle/search.h>
 #include <ryle/send.h>
 #include <ryle/sigproc.h>
 #include <ryle/sky.h>

@@ -97,6 +97,11 @@ static ryle_status describe_data(sink *self, int64_t *times, const stream_band *
                   .rank = 5,
                   .shape = {1, shape.receivers, shape.polarizations, shape.channels, stream->bins},
                   .seconds = stream->pieces ? 0 : stream->interval};
+  if (stream->content == RYLE_CANDIDATE_DATA) {
+    data->type = RYLE_TYPE_DEFAULT;
+    data->rank = 1;
+    return RYLE_OK;
+  }
   if (stream->content == RYLE_PROFILE_DATA) return profiles_open(self, give_profiles);
   if (stream->content == RYLE_VISIBILITY_DATA) {
     TRY(visibilities_open(&state->view, self));
@@ -137,6 +142,8 @@ static ryle_status write_block(sink *self, const stream_block *block) {
   switch (self->stream->content) {
   case RYLE_PROFILE_DATA: return profiles_write(self, block);
   case RYLE_VISIBILITY_DATA: return give_visibilities(self, block);
+  case RYLE_CANDIDATE_DATA:
+    return call(self, stream_time(self->stream, 0), block->times, block->values, false);
   default: return give_series(self, block);
   }
 }
@@ -147,7 +154,8 @@ static void report(const sink *self, product_report *report) {
 }
 
 const sink_kind function_sink = {
-    .contents = TAKES_VOLTAGES | TAKES_POWERS | TAKES_VISIBILITIES | TAKES_PROFILES,
+    .contents =
+        TAKES_VOLTAGES | TAKES_POWERS | TAKES_VISIBILITIES | TAKES_PROFILES | TAKES_CANDIDATES,
     .state_bytes = sizeof(function_state),
     .open = open_function,
     .write = write_block,

@@ -81,6 +81,7 @@ struct sink_kind {
 extern const sink_kind uvh5_sink, visibility_npy_sink, series_npy_sink, filterbank_sink,
     search_psrfits_sink, recording_sink, archive_sink, profile_npy_sink, overview_sink,
     function_sink;
+extern const sink_kind candidate_csv_sink, heimdall_sink, candidate_picture_sink;
 
 /* The sink for a path and a content, or a message with the extensions that would do. */
 ryle_status find_sink(const char *path, ryle_content content, const sink_kind **kind);

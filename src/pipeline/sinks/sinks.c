@@ -6,8 +6,9 @@
 #include <ryle/output.h>
 
 static const sink_kind *const sinks[] = {
-    &uvh5_sink,      &visibility_npy_sink, &filterbank_sink, &search_psrfits_sink,
-    &recording_sink, &series_npy_sink,     &archive_sink,    &profile_npy_sink,
+    &uvh5_sink,          &visibility_npy_sink, &filterbank_sink, &search_psrfits_sink,
+    &recording_sink,     &series_npy_sink,     &archive_sink,    &profile_npy_sink,
+    &candidate_csv_sink, &heimdall_sink,
 };
 
 static const char *const content_names[] = {[RYLE_VOLTAGE_DATA] = "voltages",

@@ -25,6 +25,12 @@ static inline int64_t live_times(const stream_info *stream) {
   return is_live(stream) ? (int64_t)(2e-3 * stream->rate) : 0;
 }
 
+/* Slow packets must not wait long for a block to fill: a search is to report at once. */
+static inline int64_t prompt_times(const stream_info *stream, int64_t times) {
+  double most = TILE_TIMES * ceil(0.1 * stream->rate / TILE_TIMES);
+  return is_live(stream) && most > 0 && most < (double)times ? (int64_t)most : times;
+}
+
 /* Of all ranks, so that each comes to the same length. */
 static inline double samples_per_time(const stream_info *stream) {
   return (double)(stream->all_receivers * stream->shape.polarizations * stream->all_channels);

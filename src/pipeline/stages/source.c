@@ -83,6 +83,7 @@ static int64_t choose_times(const stage *self) {
   if (stage_block_times(self)) return stage_block_times(self);
   int64_t times = block_length(samples_per_time(out), out->recording->bytes_per_time,
                                max64(wanted->times, live_times(out)));
+  times = prompt_times(out, times);
   if (wanted->most_times) times = min64(times, wanted->most_times);
   return round_up(times, max64(wanted->multiple, 1));
 }

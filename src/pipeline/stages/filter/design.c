@@ -32,6 +32,7 @@ static int64_t choose_times(const stage *self, ryle_type type) {
                       ? divide_up(stage_block_times(self), step)
                       : block_length(samples_per_time(out), bytes,
                                      wanted->times ? max64(wanted->times, live_times(out)) : 1);
+  if (!stage_block_times(self)) times = prompt_times(out, times);
   if (in->total_times) times = min64(times, round_up(divide_up(in->total_times, step), TILE_TIMES));
   if (wanted->most_times) times = min64(times, wanted->most_times);
   return round_up(times, max64(wanted->multiple, 1));
