@@ -1,7 +1,11 @@
 """Observation files: several products from one pass over one input."""
 
 import json
+import re
 import resource
+import shlex
+import signal
+import subprocess
 
 import numpy as np
 import packets as p
@@ -22,7 +26,7 @@ def files(ryle):
     write_antennas(ryle.folder, np.eye(3))
 
 
-def run(ryle, text, *options, **more):
+def run(ryle, text, /, *options, **more):
     (ryle.folder / "night.yaml").write_bytes(text if isinstance(text, bytes) else text.encode())
     return ryle("run", "night.yaml", *options, **more)
 
@@ -252,3 +256,57 @@ def test_three_products_of_the_tart_recording(ryle, shared_data, device, live):
     assert (peak["l"], peak["m"]) == pytest.approx((0.635, 0.370), abs=0.01)  # PRN 28
     beam = result[1]["beams"][result[1]["brightest"]]
     assert (beam["l"], beam["m"]) == pytest.approx((0.635, 0.370), abs=0.02)
+
+
+def test_a_uvh5_file_tells_the_command_that_makes_it(ryle):
+    sky = "antennas: antennas.csv\nsite: [52, 0, 0]\nstart: 2026-01-01\n"
+    run(ryle, sky + CLEAN + "  - {command: correlate, telescope: our array, output: x.uvh5}")
+    with judge("h5py").File(ryle.folder / "x.uvh5") as file:
+        history = file["Header/history"][()].decode()
+    ryle(*shlex.split(re.search("ryle (correlate .*)", history)[1]), "-o", "again.uvh5")
+    first, again = (contents(ryle.folder / name) for name in ("x.uvh5", "again.uvh5"))
+    assert "'our array'" in history and all(map(np.array_equal, first, again))
+
+
+def test_sigusr1_reloads_the_tables_of_every_product(ryle):
+    text = f"""input: "-"\n{TOP}
+antennas: antennas.csv
+gains: gains.csv
+beams: beams.csv
+block: 2048
+integrate: 2048us
+roll: 2048us
+device: cpu
+products:
+  - {{command: correlate, output: sums.npy}}
+  - {{command: dedisperse, dm: 0, output: beam.npy}}
+"""
+    period = (ryle.folder / "a.0.bin").read_bytes()[: 2048 * 12]
+
+    def outputs(number):
+        return [ryle.folder / f"{name}.{number:06}.npy" for name in ("sums", "beam")]
+
+    def write_tables(amplitude, elevation):
+        (ryle.folder / "gains.csv").write_text(f"receiver,amplitude,phase_rad\n1,{amplitude},1\n")
+        (ryle.folder / "beams.csv").write_text(f"az,el\n90,{elevation}\n")
+
+    steady = []
+    for tables in [(2, 60), (1, 90)]:
+        write_tables(*tables)
+        run(ryle, text, "--force", input=period * 4, text=False)
+        steady.insert(0, [np.load(path) for path in outputs(1)])
+    for path in ryle.folder.glob("*.npy"):
+        path.unlink()
+    command = [ryle.path, "run", "night.yaml"]
+    with subprocess.Popen(command, cwd=ryle.folder, stdin=subprocess.PIPE) as job:
+        job.stdin.write(period * 16)
+        job.stdin.flush()
+        p.wait_for(lambda: all(path.exists() for path in outputs(1)))
+        write_tables(2, 60)
+        job.send_signal(signal.SIGUSR1)
+        job.stdin.write(period * 16)
+    assert job.returncode == 0
+    for number, expected in [(1, steady[0]), (28, steady[1])]:
+        for path, values in zip(outputs(number), expected, strict=True):
+            np.testing.assert_allclose(np.load(path), values, rtol=1e-5)
+    assert not any(map(np.allclose, *steady))

@@ -36,7 +36,7 @@ def test_the_help_gives_defaults(ryle):
 
 
 def test_no_message_of_the_libraries_names_an_option():
-    options = r"[ (]--[a-z][a-z-]+|^--[a-z][a-z-]+ "
+    options = r"(^|[ (])--(?!vdev)[a-z]{2}"  # that one is DPDK's own
     for library in BUILD.glob("lib/libryle*.so"):
         texts = library.read_bytes().decode("latin-1").split("\0")
         sentences = [text for text in texts if text.isprintable() and text.count(" ") > 1]

@@ -104,11 +104,11 @@ static ryle_status run_selftest(const invocation *call, void *settings) {
 }
 
 static const option options[] = {
-    {"variant", "NAME", parse_text, offsetof(selftest_settings, variant),
+    {"variant", "NAME", parse_text, MEMBER(selftest_settings, variant),
      "test only this variant; * matches any text"},
-    {"seed", "N", parse_index, offsetof(selftest_settings, seed),
-     "for the data and the random problems (default 0)"},
-    {"quick", NULL, NULL, offsetof(selftest_settings, quick), "a few small problems only"},
+    {"seed", "N", parse_index, MEMBER(selftest_settings, seed),
+     "for the data and the random problems", .usual = "0"},
+    {"quick", NULL, NULL, MEMBER(selftest_settings, quick), "a few small problems only"},
     {0},
 };
 

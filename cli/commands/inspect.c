@@ -206,7 +206,7 @@ static ryle_status run_inspect(const invocation *call, void *data) {
 }
 
 static const option inspect_options[] = {
-    {"all", NULL, NULL, offsetof(inspect_settings, all),
+    {"all", NULL, NULL, MEMBER(inspect_settings, all),
      "look for gaps in the whole input, not only in its first GiB"},
     {0},
 };

@@ -269,7 +269,7 @@ static ryle_status find_port(dpdk_source *self, const net_address *address) {
   if (numbered ? !rte_eth_dev_is_valid_port(port->id)
                : rte_eth_dev_get_port_by_name(name, &port->id))
     return FAIL(RYLE_IO_FAILED,
-                "%s is not among DPDK's %d ports; `dpdk_arguments` adds them, with -a or `vdev`",
+                "%s is not among DPDK's %d ports; `dpdk_arguments` adds them, with -a or --vdev",
                 address->text, rte_eth_dev_count_avail());
   for (const dpdk_port *other = self->ports; other < port; other++)
     if (other->id == port->id) return FAIL(RYLE_INVALID, "DPDK's port %d is named twice", port->id);
