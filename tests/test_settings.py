@@ -17,6 +17,8 @@ def recording(ryle):
     [
         ("correlate --taps 4", "--taps needs --channels"),
         ("correlate --channels 8 --taps 40", "--taps is 40"),
+        ("convert --channels 8 --kurtosis 1", "--kurtosis is 1"),
+        ("fold --period 1ms --taps 4", "--taps needs --filter-channels"),
         ("correlate --integrate 1s --integrate-spectra 4", "--integrate or --integrate-spectra,"),
         ("correlate --integrate 1s", "--integrate needs the sample rate"),
         ("fold --period 1ms --tile 1", "--tile needs --antennas"),

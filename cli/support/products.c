@@ -140,7 +140,6 @@ static ryle_status open_graph(batch *self) {
 /* A failure here is of all products. Once the graph has run, each has an outcome of its own. */
 static ryle_status run_graph(batch *self) {
   catch_interrupts();
-  catch_reloads();
   ryle_status status = RYLE_OK;
   for (int i = 0; i < self->count && status == RYLE_OK && leads(self); i++)
     status = set_series_aside(&self->calls[i]);
@@ -198,6 +197,7 @@ static ryle_status report_observation(batch *self) {
 
 ryle_status make_products(const invocation *calls, int count) {
   batch self = {calls, count};
+  catch_reloads(); /* before the wait for packets, or that signal would end it */
   ryle_status status = get_ready(&self);
   if (status == RYLE_OK) status = run_graph(&self);
   if (status == RYLE_OK) status = calls->file ? report_observation(&self) : report_command(&self);

@@ -26,7 +26,7 @@ static int recorded_bits(const stream_info *stream) {
 
 static ryle_status describe(stage *self) {
   int64_t least = (int64_t)RYLE_FLAGGER_MIN_TIMES * (is_complex(self->in->format.type) ? 1 : 2);
-  TRY(check_range("the spectra of a kurtosis test", test_of(self)->times, least, 65536));
+  TRY(check_range("kurtosis_times", test_of(self)->times, least, 65536));
   if (recorded_bits(self->in) != 1) return RYLE_OK;
   return FAIL(RYLE_INVALID,
               "samples of 1 bit have no kurtosis to test; give `channelizer.channels`");
