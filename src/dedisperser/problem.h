@@ -57,12 +57,13 @@ typedef struct {
 typedef ryle_status dedisperser_pass(dedisperser_plan *plan, ryle_stream stream,
                                      const dedisperser_span *span);
 
-/* What keeps a stream's books. The variants of one kind of device share it. */
+/* What is carried from call to call: flags, delay lines and history. The variants of one kind of
+ * device share it. */
 typedef struct {
   dedisperser_pass *write_flags; /* only if the problem has flags */
   ryle_status (*delay)(dedisperser_plan *plan, ryle_stream stream, const delay_line *line);
   dedisperser_pass *advance; /* ends a call: saves the history and moves the position on */
-} dedisperser_books;
+} dedisperser_carryover;
 
 typedef struct {
   variant_traits traits; /* `declines` gets a dedisperser_problem */
@@ -70,7 +71,7 @@ typedef struct {
   ryle_status (*create)(dedisperser_plan *plan);
   void (*destroy)(dedisperser_plan *plan); /* also called after create failed */
   dedisperser_pass *run;                   /* writes the output of the span's segments, 1 or more */
-  const dedisperser_books *books;
+  const dedisperser_carryover *carryover;
 } dedisperser_variant;
 
 extern const variant_table dedisperser_variants;

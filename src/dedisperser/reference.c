@@ -8,7 +8,7 @@
  * chirp_turns has H, with the fraction of the channel's delay if the channels are aligned. */
 #include "core/error.h"
 #include "core/fourier.h"
-#include "dedisperser/cpu/books.h"
+#include "dedisperser/cpu/carryover.h"
 
 typedef struct {
   double complex *forward_roots, *inverse_roots;
@@ -130,5 +130,5 @@ const dedisperser_variant dedisperser_reference = {
     .create = create,
     .destroy = destroy,
     .run = run,
-    .books = &dedisperser_cpu_books,
+    .carryover = &dedisperser_cpu_carryover,
 };

@@ -32,7 +32,7 @@ static ryle_status transform(ryle_dedisperser *dedisperser, ryle_stream stream,
                              const dedisperser_span *span) {
   TRY(dedisperser->variant->run(&dedisperser->plan, stream, span));
   if (!span->output_flags) return RYLE_OK;
-  return dedisperser->variant->books->write_flags(&dedisperser->plan, stream, span);
+  return dedisperser->variant->carryover->write_flags(&dedisperser->plan, stream, span);
 }
 
 /* The span's output becomes the end of a delay line, which `count` fresh outputs enter. */
@@ -63,8 +63,8 @@ static ryle_status transform_and_align(ryle_dedisperser *dedisperser, ryle_strea
   span.output_flags = dedisperser->held_flags.fresh;
   span.output_stride = flags.fresh_stride;
   TRY(transform(dedisperser, stream, &span));
-  if (span.output_flags) TRY(dedisperser->variant->books->delay(plan, stream, &flags));
-  return dedisperser->variant->books->delay(plan, stream, &outputs);
+  if (span.output_flags) TRY(dedisperser->variant->carryover->delay(plan, stream, &flags));
+  return dedisperser->variant->carryover->delay(plan, stream, &outputs);
 }
 
 /* Makes `count` more outputs of the stream, of which the caller gets `given`. */
@@ -110,7 +110,7 @@ ryle_status ryle_dedisperser_run(ryle_dedisperser *dedisperser, ryle_stream stre
   int64_t segments =
       segments_made(problem, position + span.times) - segments_made(problem, position);
   TRY(make_outputs(dedisperser, stream, &ours, segments * problem->segment_outputs, &span, &given));
-  TRY(dedisperser->variant->books->advance(&dedisperser->plan, stream, &span));
+  TRY(dedisperser->variant->carryover->advance(&dedisperser->plan, stream, &span));
   dedisperser->position += span.times;
   return RYLE_OK;
 }

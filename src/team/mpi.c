@@ -63,14 +63,14 @@ static void leave(mpi_link *link) {
   free(link);
 }
 
-static ryle_status post(const mpi_link *link, team_topic topic, const parcel *parcels, bool sending,
-                        mpi_exchange *exchange) {
+static ryle_status post(const mpi_link *link, team_topic topic, const team_buffer *buffers,
+                        bool sending, mpi_exchange *exchange) {
   /* Each rank begins with its neighbour, so that none is the first target of all. */
   for (int step = 1; step <= link->place.size; step++) {
     int rank = (link->place.rank + step) % link->place.size;
-    for (int64_t done = 0; done < parcels[rank].bytes; done += MOST_MESSAGE_BYTES) {
-      char *data = (char *)parcels[rank].data + done;
-      int bytes = (int)min64(parcels[rank].bytes - done, MOST_MESSAGE_BYTES);
+    for (int64_t done = 0; done < buffers[rank].bytes; done += MOST_MESSAGE_BYTES) {
+      char *data = (char *)buffers[rank].data + done;
+      int bytes = (int)min64(buffers[rank].bytes - done, MOST_MESSAGE_BYTES);
       MPI_Request *request = &exchange->requests[exchange->count++];
       TRY(check(sending
                     ? MPI_Isend(data, bytes, MPI_BYTE, rank, (int)topic, link->ranks, request)
@@ -80,8 +80,8 @@ static ryle_status post(const mpi_link *link, team_topic topic, const parcel *pa
   return RYLE_OK;
 }
 
-static ryle_status start(mpi_link *link, team_topic topic, const parcel *to, const parcel *from,
-                         mpi_exchange **exchange) {
+static ryle_status start(mpi_link *link, team_topic topic, const team_buffer *to,
+                         const team_buffer *from, mpi_exchange **exchange) {
   int64_t messages = 0;
   for (int rank = 0; rank < link->place.size; rank++)
     messages += divide_up(to[rank].bytes, MOST_MESSAGE_BYTES) +

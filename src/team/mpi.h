@@ -16,8 +16,8 @@ enum { FAILURE_BYTES = 1024 };
 typedef struct {
   ryle_status (*join)(mpi_link **link, team_place *place); /* waits for all ranks */
   void (*leave)(mpi_link *link);                           /* so does this */
-  ryle_status (*start)(mpi_link *link, team_topic topic, const parcel *to, const parcel *from,
-                       mpi_exchange **exchange);
+  ryle_status (*start)(mpi_link *link, team_topic topic, const team_buffer *to,
+                       const team_buffer *from, mpi_exchange **exchange);
   ryle_status (*test)(mpi_exchange *exchange, bool *done); /* the caller frees it */
   void (*tell_failure)(mpi_link *link, const char text[static FAILURE_BYTES]);
   bool (*hear_failure)(mpi_link *link, char text[static FAILURE_BYTES]);

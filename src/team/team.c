@@ -85,15 +85,16 @@ ryle_status team_abandon(ryle_team *team, ryle_status status) {
 }
 
 /* Under the lock. */
-static ryle_status advance(ryle_team *team, team_topic topic, const parcel *to, const parcel *from,
-                           mpi_exchange **exchange, bool *done) {
+static ryle_status advance(ryle_team *team, team_topic topic, const team_buffer *to,
+                           const team_buffer *from, mpi_exchange **exchange, bool *done) {
   if (*team->failure || team->mpi->hear_failure(team->link, team->failure))
     return FAIL(team->failure[TEXT_BYTES] ? RYLE_MISLABELLED : RYLE_IO_FAILED, "%s", team->failure);
   if (!*exchange) TRY(team->mpi->start(team->link, topic, to, from, exchange));
   return team->mpi->test(*exchange, done);
 }
 
-ryle_status team_exchange(ryle_team *team, team_topic topic, const parcel *to, const parcel *from) {
+ryle_status team_exchange(ryle_team *team, team_topic topic, const team_buffer *to,
+                          const team_buffer *from) {
   mpi_exchange *exchange = NULL;
   ryle_status status = RYLE_OK;
   double began = clock_seconds();
@@ -110,10 +111,10 @@ ryle_status team_exchange(ryle_team *team, team_topic topic, const parcel *to, c
 
 ryle_status team_share(ryle_team *team, team_topic topic, const void *mine, int64_t bytes,
                        void *all) {
-  parcel to[TEAM_MOST_RANKS], from[TEAM_MOST_RANKS];
+  team_buffer to[TEAM_MOST_RANKS], from[TEAM_MOST_RANKS];
   for (int rank = 0; rank < team->place.size; rank++) {
-    to[rank] = (parcel){(void *)mine, bytes};
-    from[rank] = (parcel){(char *)all + rank * bytes, bytes};
+    to[rank] = (team_buffer){(void *)mine, bytes};
+    from[rank] = (team_buffer){(char *)all + rank * bytes, bytes};
   }
   return team_exchange(team, topic, to, from);
 }

@@ -14,10 +14,11 @@ enum { TEAM_MOST_RANKS = 1024 };
 typedef struct {
   void *data;
   int64_t bytes; /* 0: nothing passes */
-} parcel;
+} team_buffer;
 
-/* Each array has a parcel for each rank, this one included. */
-ryle_status team_exchange(ryle_team *team, team_topic topic, const parcel *to, const parcel *from);
+/* Each array has a buffer for each rank, this one included. */
+ryle_status team_exchange(ryle_team *team, team_topic topic, const team_buffer *to,
+                          const team_buffer *from);
 
 /* `all` gets `bytes` of each rank. */
 ryle_status team_share(ryle_team *team, team_topic topic, const void *mine, int64_t bytes,

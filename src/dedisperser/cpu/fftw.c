@@ -2,7 +2,7 @@
  * The inverse transform is a forward one of the conjugate, and so gives conjugate voltages. */
 #include "core/error.h"
 #include "core/integers.h"
-#include "dedisperser/cpu/books.h"
+#include "dedisperser/cpu/carryover.h"
 #include "dedisperser/cpu/gather.h"
 #include "device/cpu.h"
 #include "device/cpu_transform.h"
@@ -227,5 +227,5 @@ const dedisperser_variant dedisperser_fftw = {
     .create = create,
     .destroy = destroy,
     .run = run,
-    .books = &dedisperser_cpu_books,
+    .carryover = &dedisperser_cpu_carryover,
 };

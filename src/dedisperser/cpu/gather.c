@@ -1,7 +1,7 @@
 #include "dedisperser/cpu/gather.h"
 
 #include "core/integers.h"
-#include "dedisperser/cpu/books.h"
+#include "dedisperser/cpu/carryover.h"
 
 enum { PIECE = 512 };
 

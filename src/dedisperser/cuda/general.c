@@ -147,5 +147,5 @@ const dedisperser_variant dedisperser_cufft = {
     .create = create,
     .destroy = destroy,
     .run = run,
-    .books = &dedisperser_cuda_books,
+    .carryover = &dedisperser_cuda_carryover,
 };

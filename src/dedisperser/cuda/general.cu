@@ -1,5 +1,5 @@
 /* The dedisperser of any size: the kernels before, between and after cuFFT's transforms. */
-#include "dedisperser/cuda/books.cuh"
+#include "dedisperser/cuda/carryover.cuh"
 #include "dedisperser/cuda/general_abi.h"
 #include "kernels/fft.cuh"
 

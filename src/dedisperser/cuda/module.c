@@ -2,7 +2,7 @@
 
 #include "core/error.h"
 #include "core/integers.h"
-#include "dedisperser/cuda/books_abi.h"
+#include "dedisperser/cuda/carryover_abi.h"
 
 #include <stdlib.h>
 
@@ -76,7 +76,7 @@ ryle_status dedisperser_module_create(dedisperser_plan *plan, size_t state_bytes
       {"dedisperser_save_history", &state->save_history},
   };
   for (int i = 0; i < COUNT_OF(kernels); i++)
-    TRY(cuda_kernel_find(state->module, kernels[i].name, BOOK_THREADS, 0, kernels[i].kernel));
+    TRY(cuda_kernel_find(state->module, kernels[i].name, CARRYOVER_THREADS, 0, kernels[i].kernel));
   TRY(cuda_kernel_find(state->module, "dedisperser_move_position", 1, 0, &state->move_position));
   if (!problem->flag_times) return RYLE_OK;
   return dedisperser_allocate(
@@ -125,4 +125,4 @@ static ryle_status advance(dedisperser_plan *plan, ryle_stream stream,
   return cuda_launch(&state->move_position, stream, (cuda_grid){0}, span);
 }
 
-const dedisperser_books dedisperser_cuda_books = {write_flags, delay, advance};
+const dedisperser_carryover dedisperser_cuda_carryover = {write_flags, delay, advance};

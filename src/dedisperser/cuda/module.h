@@ -1,4 +1,4 @@
-/* What the CUDA variants share on the host: the problem's constants, and the stream's books. */
+/* What the CUDA variants share on the host: the problem's constants, and what calls carry over. */
 #ifndef RYLE_DEDISPERSER_CUDA_MODULE_H
 #define RYLE_DEDISPERSER_CUDA_MODULE_H
 
@@ -12,10 +12,10 @@ typedef struct {
   unsigned *lost_bounds;
 } dedisperser_module;
 
-extern const dedisperser_books dedisperser_cuda_books;
+extern const dedisperser_carryover dedisperser_cuda_carryover;
 
-/* Makes a zeroed state of `state_bytes`, and compiles `path`, which includes books.cuh, with the
- * problem's constants added to the variant's own. */
+/* Makes a zeroed state of `state_bytes`, and compiles `path`, which includes carryover.cuh, with
+ * the problem's constants added to the variant's own. */
 ryle_status dedisperser_module_create(dedisperser_plan *plan, size_t state_bytes, const char *path,
                                       kernel_constants *constants);
 

@@ -228,5 +228,5 @@ const dedisperser_variant dedisperser_tensor = {
     .create = create,
     .destroy = destroy,
     .run = run,
-    .books = &dedisperser_cuda_books,
+    .carryover = &dedisperser_cuda_carryover,
 };

@@ -3,7 +3,7 @@
  * A segment that fits shared memory takes one kernel, from samples to outputs. A longer one is a
  * matrix whose rows fit, and takes three: the first stages down its columns; each row forward,
  * through the chirp and back; and the columns back, to the outputs. */
-#include "dedisperser/cuda/books.cuh"
+#include "dedisperser/cuda/carryover.cuh"
 #include "dedisperser/cuda/tensor_ends.cuh"
 
 using Row = Piece<COLUMN_STAGES, STAGES, 0>;

@@ -1,5 +1,5 @@
-/* The kernels that keep a stream's books. Each variant's source includes them, so that one
- * compilation serves; module.c launches them. */
+/* The kernels for what is carried from call to call. Each variant's source includes them, so that
+ * one compilation serves; module.c launches them. */
 #pragma once
 
 #include "filter/cuda/input.cuh"

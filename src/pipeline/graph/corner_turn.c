@@ -54,12 +54,13 @@ static ryle_status turn_samples(const stage *self, char *samples, char *turned) 
   int64_t run = in->shape.polarizations * BLOCKED_BYTES, ranks = ryle_team_size(in->team);
   int64_t channel_bytes = in->planes[PLANE_VALUES].bytes / in->shape.channels;
   int64_t rows = self->out.info.shape.channels * channel_bytes / (in->shape.receivers * run);
-  parcel to[TEAM_MOST_RANKS], from[TEAM_MOST_RANKS];
+  team_buffer to[TEAM_MOST_RANKS], from[TEAM_MOST_RANKS];
   for (int rank = 0; rank < ranks; rank++) {
     portion channels = channels_of(in, rank), receivers = receivers_of(in, rank);
-    to[rank] = (parcel){samples + channels.first * channel_bytes, channels.count * channel_bytes};
+    to[rank] =
+        (team_buffer){samples + channels.first * channel_bytes, channels.count * channel_bytes};
     from[rank] =
-        (parcel){state->arrived + receivers.first * rows * run, receivers.count * rows * run};
+        (team_buffer){state->arrived + receivers.first * rows * run, receivers.count * rows * run};
   }
   TRY(team_exchange(in->team, state->topic, to, from));
   for (int rank = 0; rank < ranks; rank++) {
@@ -80,13 +81,13 @@ static ryle_status turn_flags(const stage *self, uint8_t *flags, const block_new
   int64_t run = in->planes[PLANE_FLAGS].receiver_bytes, ranks = ryle_team_size(in->team);
   int64_t row_bytes = in->planes[PLANE_FLAGS].channel_bytes;
   portion ours = flag_rows(in, (portion){out->first_channel, out->shape.channels});
-  parcel to[TEAM_MOST_RANKS], from[TEAM_MOST_RANKS];
+  team_buffer to[TEAM_MOST_RANKS], from[TEAM_MOST_RANKS];
   for (int rank = 0; rank < ranks; rank++) {
     portion rows = flag_rows(in, channels_of(in, rank)), receivers = receivers_of(in, rank);
-    to[rank] =
-        flags ? (parcel){flags + rows.first * row_bytes, rows.count * row_bytes} : (parcel){0};
-    from[rank] = (parcel){state->arrived + receivers.first * ours.count * run,
-                          news[rank].flagged * receivers.count * ours.count * run};
+    to[rank] = flags ? (team_buffer){flags + rows.first * row_bytes, rows.count * row_bytes}
+                     : (team_buffer){0};
+    from[rank] = (team_buffer){state->arrived + receivers.first * ours.count * run,
+                               news[rank].flagged * receivers.count * ours.count * run};
   }
   TRY(team_exchange(in->team, state->topic, to, from));
   memset(turned, 0, (size_t)out->planes[PLANE_FLAGS].bytes);
@@ -108,16 +109,16 @@ static ryle_status turn_scales(const stage *self, const float *scales, float *tu
   const stream_info *in = self->in;
   int64_t inputs = input_count(in->shape);
   int64_t run = in->shape.polarizations * self->out.info.shape.channels;
-  parcel to[TEAM_MOST_RANKS], from[TEAM_MOST_RANKS];
+  team_buffer to[TEAM_MOST_RANKS], from[TEAM_MOST_RANKS];
   for (int rank = 0; rank < ryle_team_size(in->team); rank++) {
     portion channels = channels_of(in, rank), receivers = receivers_of(in, rank);
     float *sorted = (float *)state->arrived + channels.first * inputs;
     for (int64_t input = 0; input < inputs; input++)
       memcpy(sorted + input * channels.count, scales + input * in->shape.channels + channels.first,
              (size_t)channels.count * sizeof *scales);
-    to[rank] = (parcel){sorted, inputs * channels.count * (int64_t)sizeof *scales};
-    from[rank] =
-        (parcel){turned + receivers.first * run, receivers.count * run * (int64_t)sizeof *scales};
+    to[rank] = (team_buffer){sorted, inputs * channels.count * (int64_t)sizeof *scales};
+    from[rank] = (team_buffer){turned + receivers.first * run,
+                               receivers.count * run * (int64_t)sizeof *scales};
   }
   return team_exchange(in->team, state->topic, to, from);
 }

@@ -11,7 +11,7 @@ typedef struct {
   portion own;
 } rank_facts;
 
-/* A plane is [outer][receiver or channel][step bytes]. */
+/* A plane is [outer][receiver or channel][step bytes]. DMs are outside the receivers. */
 static int64_t step_of(const stream_info *part, int plane) {
   const plane_format *format = &part->planes[plane];
   return part->split == RYLE_CHANNEL ? format->channel_bytes : format->receiver_bytes;
@@ -25,11 +25,12 @@ static int64_t group_of(const stream_info *part, int plane) {
 
 static portion own_portion(const stream_info *part) {
   if (part->split == RYLE_CHANNEL) return (portion){part->first_channel, part->shape.channels};
-  return (portion){part->first_receiver, part->shape.receivers};
+  return (portion){part->first_receiver, receivers_per_dm(part)};
 }
 
 static int64_t whole_count(const stream_info *part) {
-  return part->split == RYLE_CHANNEL ? part->all_channels : part->all_receivers;
+  if (part->split == RYLE_CHANNEL) return part->all_channels;
+  return part->all_receivers / max64(part->dm_count, 1);
 }
 
 static int64_t outer_count(const stream_info *part, int plane, int64_t bytes) {
@@ -101,12 +102,12 @@ static ryle_status join_plane(rank_join *self, int plane, stream_block *block) {
   int64_t outer = outer_count(part, plane, used_bytes(&part->planes[plane], block));
   int64_t bytes = outer * own_portion(part).count * step;
   int senders = ryle_team_rank(part->team) ? 0 : ryle_team_size(part->team);
-  parcel to[TEAM_MOST_RANKS] = {{own_plane(self, plane, block->planes[plane], bytes), bytes}};
-  parcel from[TEAM_MOST_RANKS] = {0};
+  team_buffer to[TEAM_MOST_RANKS] = {{own_plane(self, plane, block->planes[plane], bytes), bytes}};
+  team_buffer from[TEAM_MOST_RANKS] = {0};
   char *joined = self->joined[plane], *arrived = outer > 1 ? self->arrived : joined;
   for (int rank = 0; rank < senders; rank++) {
     portion theirs = self->portions[rank];
-    from[rank] = (parcel){arrived + outer * theirs.first * step, outer * theirs.count * step};
+    from[rank] = (team_buffer){arrived + outer * theirs.first * step, outer * theirs.count * step};
   }
   TRY(team_exchange(part->team, self->topic, to, from));
   for (int rank = 0; rank < senders && outer > 1; rank++) {

@@ -1,12 +1,12 @@
-/* The kernels that keep a stream's books. Each variant's source includes them, so that one
- * compilation serves; module.c launches them. */
+/* The kernels for what is carried from call to call. Each variant's source includes them, so that
+ * one compilation serves; module.c launches them. */
 #pragma once
 
-#include "dedisperser/cuda/books_abi.h"
+#include "dedisperser/cuda/carryover_abi.h"
 #include "dedisperser/cuda/segment.cuh"
 
-__device__ inline long long book_thread() {
-  return (long long)blockIdx.x * BOOK_THREADS + threadIdx.x;
+__device__ inline long long carryover_thread() {
+  return (long long)blockIdx.x * CARRYOVER_THREADS + threadIdx.x;
 }
 
 /* Whether a run of samples lies in the caller's buffer, with no flag set. */
@@ -22,9 +22,9 @@ __device__ inline bool is_clean(const series_reader &reader, long long first, in
 /* A thread has a run of one granule, in both polarisations. */
 extern "C" __global__ void dedisperser_find_lost(const flag_search search) {
   constexpr int RUNS = (OUTPUT_WINDOW + SEARCH_RUN - 1) / SEARCH_RUN;
-  long long slot = book_thread() / RUNS, row = slot / search.granules;
+  long long slot = carryover_thread() / RUNS, row = slot / search.granules;
   if (row >= INPUT_CHANNELS * RECEIVERS) return;
-  int offset = (int)(book_thread() % RUNS) * SEARCH_RUN;
+  int offset = (int)(carryover_thread() % RUNS) * SEARCH_RUN;
   int count = min((int)SEARCH_RUN, OUTPUT_WINDOW - offset), first = OUTPUT_WINDOW, last = -1;
   long long start =
       search.span.start + FIRST_WINDOW + slot % search.granules * OUTPUT_WINDOW + offset;
@@ -42,7 +42,7 @@ extern "C" __global__ void dedisperser_find_lost(const flag_search search) {
 /* A thread has one flag. */
 extern "C" __global__ void dedisperser_write_flags(const flag_search search) {
   long long count = search.span.segments * SEGMENT_OUTPUTS;
-  long long row = book_thread() / count, time = book_thread() % count;
+  long long row = carryover_thread() / count, time = carryover_thread() % count;
   if (row >= DMS * RECEIVERS * OUTPUT_CHANNELS) return;
   long long searched =
       row % OUTPUT_CHANNELS / CHANNELS * RECEIVERS + row / OUTPUT_CHANNELS % RECEIVERS;
@@ -70,7 +70,7 @@ __device__ inline long long ring_index(const delay_line &line, long long row, lo
 /* In these two, a thread has one item. */
 extern "C" __global__ void dedisperser_release(const delay_line line) {
   long long given = line.count - line.skipped;
-  long long row = book_thread() / given, time = book_thread() % given;
+  long long row = carryover_thread() / given, time = carryover_thread() % given;
   if (row >= DMS * line.dm_rows) return;
   long long hold =
       line.holds[(int)row / (int)line.dm_rows * OUTPUT_CHANNELS + row % OUTPUT_CHANNELS];
@@ -82,7 +82,8 @@ extern "C" __global__ void dedisperser_release(const delay_line line) {
 
 extern "C" __global__ void dedisperser_hold(const delay_line line) {
   long long saved = line.count < LONGEST_HOLD ? line.count : LONGEST_HOLD;
-  long long row = book_thread() / saved, item = line.count - saved + book_thread() % saved;
+  long long row = carryover_thread() / saved,
+            item = line.count - saved + carryover_thread() % saved;
   if (row >= DMS * line.dm_rows) return;
   copy_item(line.ring, ring_index(line, row, item), line.fresh, row * line.fresh_stride + item,
             line.item_bytes);
@@ -91,8 +92,8 @@ extern "C" __global__ void dedisperser_hold(const delay_line line) {
 /* A thread has one of the samples that the next segment needs. */
 extern "C" __global__ void dedisperser_save_history(const dedisperser_span span) {
   long long next = span.start + span.segments * SEGMENT_STEP, first = next > 0 ? next : 0;
-  long long series = book_thread() / (span.times - first);
-  long long relative = first + book_thread() % (span.times - first);
+  long long series = carryover_thread() / (span.times - first);
+  long long relative = first + carryover_thread() % (span.times - first);
   if (series >= SERIES) return;
   series_reader reader(span, (int)series);
   float2 x = reader.load(relative);

@@ -1,12 +1,12 @@
-/* A stream's books on the CPU, for the reference and the fast variant alike. */
-#ifndef RYLE_DEDISPERSER_CPU_BOOKS_H
-#define RYLE_DEDISPERSER_CPU_BOOKS_H
+/* What is carried from call to call on the CPU, for the reference and the fast variant alike. */
+#ifndef RYLE_DEDISPERSER_CPU_CARRYOVER_H
+#define RYLE_DEDISPERSER_CPU_CARRYOVER_H
 
 #include "dedisperser/problem.h"
 
 #include <string.h>
 
-extern const dedisperser_books dedisperser_cpu_books;
+extern const dedisperser_carryover dedisperser_cpu_carryover;
 
 static inline float *history_slot(const dedisperser_problem *problem, const dedisperser_span *span,
                                   int64_t series, int64_t relative) {

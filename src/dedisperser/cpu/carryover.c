@@ -1,4 +1,4 @@
-#include "dedisperser/cpu/books.h"
+#include "dedisperser/cpu/carryover.h"
 
 #include "core/integers.h"
 
@@ -119,4 +119,4 @@ static ryle_status advance(dedisperser_plan *plan, ryle_stream stream,
   return RYLE_OK;
 }
 
-const dedisperser_books dedisperser_cpu_books = {write_flags, delay, advance};
+const dedisperser_carryover dedisperser_cpu_carryover = {write_flags, delay, advance};
