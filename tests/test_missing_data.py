@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from cards import oldest_nvrtc, on_card
 from conftest import Ryle, judge
 from filterbanks import read_filterbank
 from voltages import ON_SKY, START, channelise, noise, save, write_antennas
@@ -285,3 +286,12 @@ def test_channels_with_holes_between_them_are_never_labelled_as_adjoining(ryle):
     assert ryle.json("correlate", *bank, "--average", 4, "-o", "y.npy")["channels"] == 4
     ryle("convert", "x.dada", "--channels", 8, "--keep", "3:4", "-o", "y.dada")
     assert ryle.json("inspect", "y.dada")["channel_width"] == pytest.approx(2e6)
+
+
+def test_the_passes_compile_for_an_old_card_with_the_oldest_compiler(ryle):
+    ryle("simulate", "--receivers", 2, "--write-antennas", "a.csv", "-o", "x.vdif")
+    frames = frames_of(ryle.folder / "x.vdif", 2)
+    np.delete(frames, 9, 0).tofile(ryle.folder / "y.vdif")
+    options = ("--antennas", "a.csv", "--channels", 1024, "--integrate", "20ms", "--block", 8192)
+    job = ("beamform", "y.vdif", *BAND, *options, "--device", "cuda", "-o", "y.npy")
+    assert "ran on cuda" in on_card(ryle, "t4", *job, env={"RYLE_NVRTC": oldest_nvrtc()}).stdout

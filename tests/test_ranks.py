@@ -281,3 +281,33 @@ def test_ctrl_c_on_mpirun_fails_and_keeps_what_was_done(ryle, earlier):
     assert launcher.returncode != 0 and (not earlier or output.read_text() == "complete")
     first = codes.reshape(-1, 2, 2, 2)[:65536, 0, 0].astype(int)
     assert np.load(part if earlier else output)[0, 0, 0, 0, 0] == (first**2).sum()
+
+
+@pytest.mark.parametrize("channels", [1, 4], ids=["by-receiver", "by-channel"])
+def test_ranks_dedisperse_and_fold_a_lossy_input_as_one_does(ryle, device, channels):
+    ryle("simulate", *SKY, "--samples", 64000, "--input-channels", channels, "-o", "in.guppi")
+    sending = ["--output-format", "spead", "--payload", 1024, "--loss", 0.05, "--lossy", 3]
+    ryle("send", "in.guppi", *sending, "-o", "in.pcap")
+    common = ["in.pcap", "--rate", "2MHz", "--frequency", "150MHz", "--axes", "time=256,pol=2"]
+    common += ["--channels", 2, "--block", 4096, "--precision", "cf32", "--device", device]
+    series = ["--dm", "0,0.02", "--align", "--integrate-spectra", 300]
+    assert_ranks_agree(ryle, [2], "dedisperse", *common, *series, rtol=1e-4)
+    folding = ["--dm", 0.02, "--period", "1ms", "--bins", 8, "--subintegration", "8ms", "--no-png"]
+    assert_ranks_agree(ryle, [2], "fold", *common, *folding, rtol=1e-4)
+
+
+def test_a_product_that_rank_0_cannot_write_leaves_the_others_whole(ryle):
+    ryle("simulate", *SKY, "--samples", 100000, "-o", "in.dada")
+    (ryle.folder / "night.yaml").write_text("""
+        input: in.dada
+        channels: 8
+        block: 2048
+        products:
+          - {command: convert, output: /dev/full}
+          - {command: correlate, output: x.npy}
+    """)
+    ryle("correlate", "in.dada", "--channels", 8, "--block", 2048, "-o", "alone.npy")
+    done = spread(ryle, 2, "run", "night.yaml", check=False)
+    assert done.returncode and "No space left" in done.stderr
+    alone = np.load(ryle.folder / "alone.npy")
+    np.testing.assert_allclose(np.load(ryle.folder / "x.npy"), alone, atol=1e-5 * abs(alone).max())

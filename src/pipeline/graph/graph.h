@@ -33,7 +33,7 @@ struct ryle_graph {
   _Atomic uint64_t failed; /* a bit for each product */
   uint64_t retired;        /* those of them whose stages have ended */
   atomic_bool abandoned;   /* the team's exchanges have ended */
-  bool stopped;            /* by the progress function */
+  atomic_bool stopped;     /* by the progress function */
 };
 
 /* stage.c */

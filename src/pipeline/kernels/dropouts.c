@@ -15,6 +15,7 @@ ryle_status dropouts_open(dropouts *self, stage *owner, const float *magnitudes)
                          .flag_channels = in->flag_channels,
                          .buffer_times = shape.times,
                          .buffer_runs = divide_up(shape.times, RUN_TIMES),
+                         .group = run_length(owner->on, 1),
                          .magnitudes = magnitudes};
   int64_t input_bytes = shape.channels * call->inputs * (int64_t)sizeof(float);
   int64_t time_bytes = shape.channels * shape.times * (int64_t)sizeof(float);
@@ -49,7 +50,8 @@ ryle_status dropouts_patch(dropouts *self, stream_block *block) {
   if (!block->flags) return RYLE_OK;
   TRY(RUN_PASS(passes, find_noise, call, self->channels));
   TRY(RUN_PASS(passes, share_noise, call, self->channels * call->runs));
-  TRY(RUN_PASS(passes, patch_run, call, series * call->runs));
+  TRY(RUN_PASS(passes, patch_run, call,
+               self->channels * call->runs * divide_up(call->inputs, call->group)));
   block->values = call->patched;
   block->flags = NULL;
   block->weights = call->weights;

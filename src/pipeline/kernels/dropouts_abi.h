@@ -12,10 +12,15 @@ enum { RUN_TIMES = 8, LEVEL_MEMORY = 16384 /* samples, after which a level is 1 
 #define LEAST_NOISE_SHARE 1e-3f
 
 typedef struct {
+  PASS_ALIGNED(16) unsigned pairs[RUN_TIMES];
+} sample_run;
+
+typedef struct {
   long long items;
   long long inputs, polarizations, flag_channels;
   long long buffer_times, buffer_runs, times, runs; /* of a buffer, and of the block in it */
   long long run_step;                               /* between the runs that are measured */
+  long long group;                                  /* the inputs that an item patches */
   const unsigned *samples;
   const unsigned char *flags; /* or NULL */
   const float *magnitudes;    /* [channel][input]: of the beamformer's weights */
@@ -29,6 +34,12 @@ typedef struct {
 CODEC_FUNCTION const unsigned char *flag_row(const dropout_call *call, long long channel,
                                              long long input) {
   return call->flags + (channel / call->flag_channels * call->inputs + input) * call->buffer_times;
+}
+
+CODEC_FUNCTION int any_flag(const unsigned char *flags, long long count) {
+  int found = 0;
+  for (int t = 0; t < RUN_TIMES; t++) found |= flags[count == RUN_TIMES || t < count ? t : 0];
+  return found;
 }
 
 /* An item is a channel's input. */
@@ -77,11 +88,15 @@ CODEC_FUNCTION void share_noise(const dropout_call *call, long long item) {
   long long count = lesser(RUN_TIMES, call->times - first), pols = call->polarizations;
   float shares[2][RUN_TIMES] = {{0}};
   for (long long pol = 0; pol < pols; pol++) {
-    float present[RUN_TIMES] = {0}, lost[RUN_TIMES] = {0};
+    float whole = 0, present[RUN_TIMES] = {0}, lost[RUN_TIMES] = {0};
     const unsigned char *flags = flag_row(call, channel, pol) + first;
     for (long long input = pol; input < call->inputs;
          input += pols, flags += pols * call->buffer_times) {
       float noise = call->noise[channel * call->inputs + input];
+      if (!any_flag(flags, count)) {
+        whole += noise;
+        continue;
+      }
       for (int t = 0; t < RUN_TIMES; t++) {
         int flagged = t < count && flags[t];
         present[t] += flagged ? 0 : noise;
@@ -89,7 +104,7 @@ CODEC_FUNCTION void share_noise(const dropout_call *call, long long item) {
       }
     }
     for (int t = 0; t < RUN_TIMES; t++)
-      shares[pol][t] = lost[t] > 0 ? present[t] / (present[t] + lost[t]) : 1;
+      shares[pol][t] = lost[t] > 0 ? (whole + present[t]) / (whole + present[t] + lost[t]) : 1;
   }
   for (long long t = 0; t < count; t++) {
     float x = shares[0][t], y = shares[pols - 1][t];
@@ -106,20 +121,28 @@ CODEC_FUNCTION unsigned scale_half(unsigned code, float factor) {
   return narrow_float_code(saturate_at(half_value(code) * factor, 65504), 5, 10);
 }
 
-/* An item is one input's run. */
+/* An item is a run of some inputs. Most have neither a flag nor a factor. */
 CODEC_FUNCTION void patch_run(const dropout_call *call, long long item) {
-  long long input = item % call->inputs, row = item / call->inputs;
+  long long groups = (call->inputs + call->group - 1) / call->group, row = item / groups;
   long long channel = row / call->runs, run = row % call->runs, first = run * RUN_TIMES;
+  long long input = item % groups * call->group, end = lesser(input + call->group, call->inputs);
+  long long count = lesser(RUN_TIMES, call->times - first), pols = call->polarizations;
   long long at = ((channel * call->buffer_runs + run) * call->inputs + input) * RUN_TIMES;
   const unsigned char *flags = flag_row(call, channel, input) + first;
-  const float *factors =
-      call->factors + first +
-      (channel * call->polarizations + (input & (call->polarizations - 1))) * call->buffer_times;
-  for (long long t = 0; t < lesser(RUN_TIMES, call->times - first); t++) {
-    unsigned x = flags[t] ? 0 : call->samples[at + t];
-    if (factors[t] != 1)
-      x = scale_half(x & 0xffff, factors[t]) | scale_half(x >> 16, factors[t]) << 16;
-    call->patched[at + t] = x;
+  const float *factors = call->factors + channel * pols * call->buffer_times + first;
+  int scaled[2] = {0, 0};
+  for (long long pol = 0; pol < pols; pol++)
+    for (long long t = 0; t < count; t++) scaled[pol] |= factors[pol * call->buffer_times + t] != 1;
+  for (; input < end; input++, at += RUN_TIMES, flags += call->buffer_times) {
+    sample_run x = *(const sample_run *)(call->samples + at);
+    long long pol = input & (pols - 1);
+    if (scaled[pol] || any_flag(flags, count))
+      for (int t = 0; t < RUN_TIMES; t++) {
+        float factor = t >= count || flags[t] ? 0 : factors[pol * call->buffer_times + t];
+        unsigned pair = factor == 0 ? 0 : x.pairs[t];
+        x.pairs[t] = scale_half(pair & 0xffff, factor) | scale_half(pair >> 16, factor) << 16;
+      }
+    *(sample_run *)(call->patched + at) = x;
   }
 }
 PASS(patch_run, dropout_call)

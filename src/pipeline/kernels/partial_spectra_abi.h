@@ -42,7 +42,7 @@ CODEC_FUNCTION void judge_spectrum(const partial_call *call, long long item) {
     lacking += (after - before) * call->pieces[i].density;
     before = after;
   }
-  double bound = ((double)((unsigned)spectrum * 0x9e3779b9u) + 0.5) / 4294967296.0;
+  double bound = ((double)((unsigned)(spectrum + 1) * 0x9e3779b9u) + 0.5) / 4294967296.0;
   if (lacking > bound || lacking > 0.5) return;
   call->flags[at] = 0;
   if (lacking > 1e-4) call->factors[at] = 1 / sqrtf((float)(1 - lacking));

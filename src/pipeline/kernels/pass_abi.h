@@ -10,6 +10,7 @@
 #include "core/codec.h"
 
 #ifdef __CUDACC_RTC__
+#define PASS_ALIGNED(bytes) alignas(bytes)
 #define PASS(function, call_type)                                                                  \
   extern "C" __global__ void function##_pass(const call_type call) {                               \
     long long item = (long long)blockIdx.x * blockDim.x + threadIdx.x;                             \
@@ -17,6 +18,7 @@
   }
 #else
 #include <math.h>
+#define PASS_ALIGNED(bytes) _Alignas(bytes)
 #define PASS(function, call_type)                                                                  \
   static inline void function##_on_cpu(const void *argument) {                                     \
     const call_type call = *(const call_type *)argument;                                           \

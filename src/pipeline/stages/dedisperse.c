@@ -47,8 +47,6 @@ static ryle_status describe(stage *self) {
   if (work->detection) out->shape.polarizations = work->detection == RYLE_STOKES_I ? 1 : 4;
   out->dms = work->dms ? work->dms : &work->dm;
   out->dm_count = max64(work->dm_count, 1);
-  if (out->dm_count > 1 && in->team && in->split == RYLE_RECEIVER)
-    return FAIL(RYLE_INVALID, "ranks that share out the receivers can try only one DM");
   out->shape.receivers *= out->dm_count;
   out->all_receivers *= out->dm_count;
   out->shape.channels *= split;
