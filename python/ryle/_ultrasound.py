@@ -122,6 +122,8 @@ class Ultrasound(Block):
             raise ValueError("demodulation is for IQ, but the samples are real; is parts missing?")
         if waves > 1 and all(each is None for each in (angles, angles_y, sources, delays)):
             raise ValueError(f"a frame has {waves} waves; give their angles, sources or delays")
+        if sources is not None and any(each is not None for each in (angles, angles_y, focus)):
+            raise ValueError("sources give the waves, so leave out angles and focus")
         if step is None:
             step = sound_speed / frequency / 2
         if f_number is None:  # a phased probe hears its sector's sides at wide angles

@@ -40,6 +40,10 @@ static ryle_status create_correlator(clutter_filter *self, int64_t frames) {
                                    .layout = &layout,
                                    .products = RYLE_MATRIX,
                                    .conjugation = RYLE_CONJUGATE_LO}; /* for Fortran's order */
+  /* Tensor cores would make it a hundred times less exact, and LAPACK takes longer than either. */
+  ryle_device_info device = {.size = sizeof device};
+  TRY(ryle_device_describe(self->device, &device));
+  if (device.kind == RYLE_CUDA) config.variant = "cuda-plain";
   TRY(ryle_correlator_create(self->device, &config, &self->correlator));
   self->correlated_frames = frames;
   return RYLE_OK;

@@ -12,7 +12,7 @@ enum { MOST_MMA_POSITIONS = 60000 };
 /* A warp has 8 pixel_tiles pixels, and a group of frames. */
 typedef struct {
   const char *path;
-  int pixel_tiles, frames, warps, least_blocks;
+  int pixel_tiles, frames, warps;
 } tiling;
 
 typedef struct {
@@ -74,7 +74,6 @@ static void define_tiles(const delay_sum_plan *plan, tiling tiles, kernel_consta
   define_integer(constants, "PIXEL_TILES", tiles.pixel_tiles);
   define_integer(constants, "FRAMES", tiles.frames);
   define_integer(constants, "WARPS", tiles.warps);
-  define_integer(constants, "LEAST_BLOCKS", tiles.least_blocks);
   int tile[3] = {1, 1, 1};
   grow_tile(plan, 8 * tiles.pixel_tiles, tile);
   define_text(constants, "WARP_TILE", "%d, %d, %d", tile[0], tile[1], tile[2]);
@@ -106,16 +105,18 @@ static ryle_status create(delay_sum_plan *plan, tiling tiles) {
                         &plan->scratch_bytes);
 }
 
+/* Small tiles have short windows, and leave registers for more warps, which hide the loads. */
 static ryle_status create_mma(delay_sum_plan *plan) {
   int64_t frames = plan->problem.config.frames;
-  tiling tiles = {"delay_sum/cuda/mma.cu", 2, 16, 8, 1};
+  tiling tiles = {"delay_sum/cuda/mma.cu", 2, 16, 4};
   while (tiles.frames < 64 && tiles.frames < frames) tiles.frames *= 2;
+  if (tiles.frames == 64) tiles.warps = 8;
   return create(plan, tiles);
 }
 
 static ryle_status create_plain(delay_sum_plan *plan) {
   int frames = plan->problem.config.frames > 8 ? 16 : 8;
-  return create(plan, (tiling){"delay_sum/cuda/plain.cu", 4, frames, 4, 1});
+  return create(plan, (tiling){"delay_sum/cuda/plain.cu", 4, frames, 4});
 }
 
 static void destroy(delay_sum_plan *plan) {

@@ -130,7 +130,7 @@ __device__ __forceinline__ void store_images(const delay_sum_call &call,
   }
 }
 
-extern "C" __global__ void __launch_bounds__(32 * WARPS, LEAST_BLOCKS)
+extern "C" __global__ void __launch_bounds__(32 * WARPS, 16 / WARPS)
     sum_echoes(const delay_sum_call call) {
   int g = threadIdx.x % 32 / 4, q = threadIdx.x % 4;
   Pixel pixels[PIXEL_TILES];
