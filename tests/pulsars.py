@@ -92,10 +92,17 @@ def pulsar_environment():
 
 def tool(folder, *words):
     """Runs one of those programs, and gives the finished process."""
+    env = os.environ | pulsar_environment() | {"TMPDIR": str(folder), "HOME": str(folder)}
+    if words[0] != "tempo2":  # PSRCHIVE's tempo2 would spend seconds on room that it never uses
+        short = folder / "bin" / "tempo2"
+        short.parent.mkdir(exist_ok=True)
+        short.write_text(f'#!/bin/sh\nexec "{env["PSRCHIVE"]}/bin/tempo2" "$@" -nobs 1000\n')
+        short.chmod(0o755)
+        env["PATH"] = f"{short.parent}{os.pathsep}{env['PATH']}"
     done = subprocess.run(
         [str(word) for word in words],
         cwd=folder,
-        env=os.environ | pulsar_environment() | {"TMPDIR": str(folder), "HOME": str(folder)},
+        env=env,
         capture_output=True,
         text=True,
         check=False,

@@ -231,3 +231,46 @@ def test_a_file_that_is_no_single_polyco_is_named(ryle, tmp_path, change, messag
     path.write_text(change(path.read_text()))
     write_sigproc(tmp_path / "a.fil", bytes(4000), **{**HEADER, "nchans": 4, "nbits": 8})
     assert message in ryle("fold", "a.fil", "--polyco", "model", status=1).stderr
+
+
+def test_each_beam_has_its_own_pulsar(ryle, tmp_path, device):
+    sky = ["--source", "0.3,0,0.2", "--pulsar", "2ms,3", "--receivers", 12, "--duration", "40ms"]
+    ryle("simulate", *sky, "--write-antennas", "a.csv", "--start", "60000.25", "-o", "sky.dada")
+    (tmp_path / "tables").mkdir()
+    write_polyco(tmp_path / "tables" / "other.dat")
+    rows = ["right,90,72.54,,2ms,3", "other,90,72.54,other.dat,,*", "plain,270,60,,,"]
+    (tmp_path / "tables" / "own.csv").write_text("\n".join(["name,az,el,polyco,Period,DM", *rows]))
+    (tmp_path / "bare.csv").write_text("name,az,el\nright,90,72.54\nother,90,72.54\nplain,270,60\n")
+    options = ["--antennas", "a.csv", "--filter-channels", 5, "--device", device]
+    folding = ["sky.dada", *options, "--bins", 64, "--no-png", "--beams"]
+    assert "beam 2 has no pulsar" in ryle("fold", *folding, "tables/own.csv", status=2).stderr
+    result = ryle.json(
+        "fold", *folding, "tables/own.csv", "--period", "3ms", "--dm", 1, "-o", "x.npy"
+    )
+    assert [pulse["dm"] for pulse in result["pulses"]] == [3, 0, 1] and result["dm"] == 3
+    periods = [pulse["period"] for pulse in result["pulses"]]
+    assert periods == pytest.approx([2e-3, 1 / 641.973, 3e-3], rel=1e-5)
+    for beam, (period, dm) in {0: ("2ms", 3), 2: ("3ms", 1)}.items():
+        ryle("fold", *folding, "bare.csv", "--period", period, "--dm", dm, "-o", f"{dm}.npy")
+        expected = np.load(tmp_path / f"{dm}.npy")[:, beam]
+        np.testing.assert_allclose(np.load(tmp_path / f"x_{beam}.npy")[:, 0], expected, rtol=1e-3)
+    ryle("dedisperse", "sky.dada", *options, "--beams", "tables/own.csv", "-o", "own.npy")
+    ryle("dedisperse", "sky.dada", *options, "--beams", "bare.csv", "--dm", 3, "-o", "all.npy")
+    expected = np.load(tmp_path / "all.npy")[:, :, 0]
+    got = np.load(tmp_path / "own_0.npy")[:, :, 0]
+    np.testing.assert_allclose(got, expected, atol=1e-2 * expected.mean())
+
+
+def test_tempos_barycentre_is_the_same_as_tempo2s(ryle, tmp_path):
+    series = (np.arange(1000) % 100 == 0).astype("f4").tobytes()
+    header = {"data_type": 2, "fch1": 1400.0, "nbits": 32, "tstart": 59000.0, "tsamp": 1e-3}
+    write_sigproc(tmp_path / "moved.tim", series, **header, barycentric=1)
+    write_sigproc(tmp_path / "site.tim", series, **header)
+    for site in "@", "-1":
+        lines = (
+            f"0000+00 31-MAY-20 0.00 59000.0 26.7641\n 100.25 10.0 {site} 300 1 0.000\n 0.0D+00\n"
+        )
+        (tmp_path / "polyco").write_text(lines)
+        pulse = ryle.json("fold", "moved.tim", "--polyco", "polyco", "--bins", 100)["pulses"][0]
+        assert pulse["phase"] == pytest.approx(0.255)
+        assert "barycentre" in ryle("fold", "site.tim", "--polyco", "polyco", status=1).stderr

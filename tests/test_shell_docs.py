@@ -27,6 +27,7 @@ SYNOPSIS = re.compile(r"\[(--|[A-Z]{3})")
 CANNOT_RUN = {
     "it uses the network": r"(udp|dpdk)://",
     "it needs a GPU": r"--device[ =](cuda|opencl)|OCL_ICD_VENDORS",
+    "test_timing.py and test_archives.py run tempo2 and pac": r"--par |\.cf\b",
     "test_ranks.py runs mpirun": r"^mpirun",
     "test_selftest_and_bench.py runs these, which take minutes": r"^ryle selftest( \w+)? *(#|$)",
 }

@@ -33,7 +33,13 @@ static char *numbered_path(const char *path, const char *extension, const double
 
 ryle_status name_paths(const invocation *call, const char *path, const double *dms,
                        int64_t dm_count, int64_t receivers, path_list *list) {
-  int64_t count = ryle_path_has_extension(path, ".npy") ? 1 : max64(dm_count, 1) * receivers;
+  bool whole = ryle_path_has_extension(path, ".npy");
+  return name_each_path(call, path, dms, whole ? 0 : dm_count, whole ? 1 : receivers, list);
+}
+
+ryle_status name_each_path(const invocation *call, const char *path, const double *dms,
+                           int64_t dm_count, int64_t receivers, path_list *list) {
+  int64_t count = max64(dm_count, 1) * receivers;
   const char *extension = strrchr(path, '.');
   if (count > 1 && (!extension || strchr(extension, '/')))
     return FAIL(RYLE_INVALID,

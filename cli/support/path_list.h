@@ -15,6 +15,10 @@ typedef struct {
  * if there are several. It claims them as outputs. Free the list whatever the outcome. */
 ryle_status name_paths(const invocation *call, const char *path, const double *dms,
                        int64_t dm_count, int64_t receivers, path_list *list);
+
+/* The same, where a .npy file holds only one. */
+ryle_status name_each_path(const invocation *call, const char *path, const double *dms,
+                           int64_t dm_count, int64_t receivers, path_list *list);
 void free_paths(path_list *list);
 
 /* Adds a line to a summary, unless the list is just `known`. */

@@ -51,8 +51,7 @@ typedef struct {
       kurtosis_times; /* these two as in ryle_correlate_config; the pulsar's pulses are spared */
   double kurtosis_sigma;
   const char *filter_variant, *beamformer_variant;
-  bool
-      fixed_levels; /* leave 2-bit samples as they are, rather than as ryle/leveller.h makes them */
+  int64_t fixed_levels; /* 1 leaves 2-bit samples as they are; see ryle/leveller.h */
   const char *frontend; /* for headers: the name of the telescope's receiver */
   /* Optional, [beam]. Each beam then needs a path of its own, also for .npy. */
   const ryle_beam_pulsar *pulsars;

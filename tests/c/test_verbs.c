@@ -61,6 +61,7 @@ TEST_OF(correlator, SAMPLES)
 TEST_OF(beamformer, SAMPLES, .beams = 1)
 TEST_OF(steering, .receivers = 1, .beams = 1, .positions = ZENITH, .frequencies = &FREQUENCY)
 TEST_OF(folder, .times = 16, .sample_seconds = 1e-3, .bins = 4, .period = 1)
+TEST_OF(leveller, .type = RYLE_CI2, .receivers = 1, .times = 64)
 TEST_OF(gather, .streams = 1, .packets = 1, .run_bytes = 8)
 TEST_OF(nudft, .dimensions = 1, .points = 1, .frequencies = 1)
 TEST_OF(echo_model, ECHO_MODEL)
@@ -96,6 +97,7 @@ int main(void) {
       cmocka_unit_test(verbs_of_the_steering),
       cmocka_unit_test(verbs_of_the_dedisperser),
       cmocka_unit_test(verbs_of_the_folder),
+      cmocka_unit_test(verbs_of_the_leveller),
       cmocka_unit_test(verbs_of_the_gather),
       cmocka_unit_test(verbs_of_the_nudft),
       cmocka_unit_test(verbs_of_the_echo_model),

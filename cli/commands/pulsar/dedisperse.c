@@ -58,15 +58,18 @@ static const option options[] = {
 static ryle_status check(open_job *opened) {
   settings *chosen = opened->call->settings;
   ryle_dedispersion_config *work = &chosen->shared.config;
-  if (!chosen->dms.count) return FAIL(RYLE_INVALID, "give the dispersion measure with `dm`");
+  TRY(pulsar_check(opened));
+  TRY(pulsar_take_own(opened));
+  if (!chosen->dms.count && !work->pulsars)
+    return FAIL(RYLE_INVALID, "give the dispersion measure with `dm`");
   if (!chosen->voltages && !work->detection) work->detection = RYLE_STOKES_I;
-  if (chosen->dms.count == 1) {
+  if (chosen->dms.count <= 1) {
     work->dm = chosen->dms.values[0];
   } else {
     work->dms = chosen->dms.values;
     work->dm_count = chosen->dms.count;
   }
-  return pulsar_check(opened);
+  return RYLE_OK;
 }
 
 static ryle_status prepare(open_job *opened) {
@@ -75,8 +78,7 @@ static ryle_status prepare(open_job *opened) {
   settings *chosen = call->settings;
   ryle_dedisperse_config *config = &chosen->config;
   TRY(pulsar_take_voltages(opened));
-  TRY(name_paths(call, call->output, chosen->dms.values, chosen->dms.count, session->receivers,
-                 &session->outputs));
+  TRY(pulsar_name_outputs(opened, call->output, chosen->dms.values, chosen->dms.count));
   config->size = sizeof *config;
   config->dedispersion = &chosen->shared.config;
   config->paths = (const char *const *)session->outputs.paths;
@@ -93,13 +95,15 @@ static ryle_status add(open_job *opened, ryle_graph *graph, const ryle_product *
 static ryle_status report(open_job *opened) {
   const settings *chosen = opened->call->settings;
   ryle_pulsar_result result = ((pulsar_session *)opened)->result;
+  int count = chosen->shared.config.pulsars ? (int)((pulsar_session *)opened)->receivers
+                                            : chosen->dms.count;
   char summary[256];
   snprintf(summary, sizeof summary,
            "%" PRId64 " sample%s of %s in %" PRId64 " channel%s, at %d DM%s; transforms of %" PRId64
            " overlap by %" PRId64,
            result.output_times, plural(result.output_times), QUANTITY(result.sample_seconds, "s"),
-           result.channels, plural(result.channels), chosen->dms.count, plural(chosen->dms.count),
-           result.fft_length, result.overlap);
+           result.channels, plural(result.channels), count, plural(count), result.fft_length,
+           result.overlap);
   json_t *dms = json_array();
   for (int i = 0; i < chosen->dms.count; i++)
     json_array_append_new(dms, json_number(chosen->dms.values[i]));

@@ -17,7 +17,7 @@ typedef struct {
 
 typedef struct {
   pulsar_session session;
-  ryle_polyco *polyco;
+  ryle_beam_pulsar *folded;
   ryle_pulse *pulses;
   char *picture;
 } folding;
@@ -25,11 +25,19 @@ typedef struct {
 #define AT(member) MEMBER(settings, member)
 
 static const option options[] = {
-    {"period", "TIME", parse_duration, AT(config.period),
-     "a fixed period, with phase 0 at the input's first sample"},
-    {"polyco", "FILE", parse_input_path, AT(polyco),
-     "or the polynomials that tempo, or tempo2 -tempo1, makes of a par file", .excludes = "period"},
-    {"dm", "DM", parse_number, AT(shared.config.dm), "in pc/cm^3", .usual = "the polyco's"},
+    {"par", "FILE", parse_input_path, AT(config.par),
+     "the pulsar's timing model, of which tempo2 makes predictors", .excludes = "period"},
+    {"predictor", "FILE", parse_input_path, AT(config.predictor),
+     "a predictor that tempo2 has made already", .excludes = "period"},
+    {"polyco", "FILE", parse_input_path, AT(polyco), "or tempo's polynomials",
+     .excludes = "period predictor"},
+    {"period", "TIME", parse_duration, AT(config.period), "a fixed period",
+     .usual = "that of a noise source's header"},
+    {"period-epoch", "UTC", parse_time, AT(config.period_epoch),
+     "when its phase is 0, at the band's centre",
+     .usual = "1970 for PSRFITS, else the input's first sample",
+     .excludes = "par predictor polyco"},
+    {"dm", "DM", parse_number, AT(shared.config.dm), "in pc/cm^3", .usual = "that of those files"},
     {"bins", "N", parse_count, AT(config.bins), "in a turn",
      .usual = "a power of two, up to 1024, that is no finer than a sample"},
     {"subintegration", "TIME", parse_duration, AT(config.subintegration_seconds),
@@ -48,25 +56,19 @@ static const option options[] = {
 };
 
 static ryle_status check(open_job *opened) {
-  folding *work = (folding *)opened;
-  const invocation *call = opened->call;
-  settings *chosen = call->settings;
+  settings *chosen = opened->call->settings;
   ryle_dedispersion_config *dedispersion = &chosen->shared.config;
-  if (!option_given(call, "period") && !chosen->polyco)
-    return FAIL(RYLE_INVALID, "give the pulsar's `period`, or a `polyco`");
   if (!dedispersion->detection) dedispersion->detection = RYLE_STOKES_I;
-  if (chosen->polyco) {
-    ryle_polyco_info info = {.size = sizeof info};
-    TRY(ryle_polyco_read(chosen->polyco, &work->polyco));
-    TRY(ryle_polyco_describe(work->polyco, &info));
-    if (!option_given(call, "dm")) dedispersion->dm = info.dm;
-  }
-  return pulsar_check(opened);
+  if (chosen->polyco) chosen->config.predictor = chosen->polyco;
+  chosen->config.keep_dm = option_given(opened->call, "dm");
+  TRY(pulsar_check(opened));
+  return pulsar_take_own(opened);
 }
 
 static ryle_status take_powers(pulsar_session *session) {
   session->receivers = 1;
-  TRY(refuse_for_powers(&session->opened, product_options, "stokes target feeds telescope"));
+  TRY(refuse_for_powers(&session->opened, product_options,
+                        "stokes target feeds telescope frontend"));
   TRY(refuse_for_powers(&session->opened, transform_options, NULL));
   TRY(refuse_for_powers(&session->opened, first_filter_options, NULL));
   return refuse_for_powers(&session->opened, FILTER_OPTIONS_BUT_CHANNELS, "block");
@@ -82,7 +84,7 @@ static ryle_status name_files(const invocation *call, const settings *chosen, fo
     picture = output;
     output = session->opened.job.path = NULL;
   }
-  if (output) TRY(name_paths(call, output, NULL, 0, session->receivers, &session->outputs));
+  if (output) TRY(pulsar_name_outputs(&session->opened, output, NULL, 0));
   const char *extension = output ? strrchr(output, '.') : NULL;
   if (extension && !picture && !chosen->no_picture) {
     if (asprintf(&work->picture, "%.*s.png", (int)(extension - output), output) < 0) {
@@ -100,10 +102,13 @@ static ryle_status name_files(const invocation *call, const settings *chosen, fo
 static void warn_of_likely_mistakes(const open_job *opened, const ryle_pulsar_result *result) {
   const settings *chosen = opened->call->settings;
   bool detected_once = opened->powers && (result->channels == 1 || opened->powers->aligned);
-  if (!option_given(opened->call, "dm") && result->dm == 0 && !chosen->polyco && !detected_once)
+  const char *output = opened->call->output;
+  if (!option_given(opened->call, "period") || (output && ryle_path_has_extension(output, ".cf")))
+    return;
+  if (!chosen->config.keep_dm && result->dm == 0 && !detected_once && !opened->input.calibrator)
     ryle_warn("no dispersion was removed; `dm` gives the pulsar's");
   double turns = (double)result->output_times * result->sample_seconds / result->period;
-  if (turns < 0.5 && !chosen->polyco)
+  if (turns < 0.5)
     ryle_warn("the input spans only %.2g of a turn; `period` is in seconds unless it has a unit",
               turns);
 }
@@ -117,8 +122,9 @@ static ryle_status report(open_job *opened) {
   for (int64_t i = 0; i < count; i++) {
     const ryle_pulse *pulse = &work->pulses[i];
     if (pulse->snr > work->pulses[best].snr || isnan(work->pulses[best].snr)) best = i;
-    json_array_append_new(rows, json_pack("{so sf sf}", "snr", json_number(pulse->snr), "phase",
-                                          pulse->phase, "width", pulse->width));
+    json_array_append_new(rows, json_pack("{so sf sf sf sf}", "snr", json_number(pulse->snr),
+                                          "phase", pulse->phase, "width", pulse->width, "period",
+                                          work->folded[i].period, "dm", work->folded[i].dm));
   }
   const ryle_pulse *pulse = &work->pulses[best];
   char summary[512], which[80] = "";
@@ -129,15 +135,16 @@ static ryle_status report(open_job *opened) {
            "S/N %.1f%s, for a pulse at phase %.4f that is %.4f wide\n  %s at a period of %.10g s "
            "and DM %.8g: %" PRId64 " bin%s, %" PRId64 " channel%s, %" PRId64 " sub-integration%s",
            pulse->snr, which, pulse->phase, pulse->width,
-           QUANTITY((double)result->output_times * result->sample_seconds, "s"), result->period,
-           result->dm, result->bins, plural(result->bins), result->channels,
-           plural(result->channels), result->subintegrations, plural(result->subintegrations));
-  return pulsar_report(opened, summary,
-                       json_pack("{so so so sf sf sI sI}", "pictures",
-                                 paths_json(&work->session.pictures), "snr",
-                                 json_number(pulse->snr), "pulses", rows, "period", result->period,
-                                 "dm", result->dm, "bins", (json_int_t)result->bins,
-                                 "subintegrations", (json_int_t)result->subintegrations));
+           QUANTITY((double)result->output_times * result->sample_seconds, "s"),
+           work->folded[best].period, work->folded[best].dm, result->bins, plural(result->bins),
+           result->channels, plural(result->channels), result->subintegrations,
+           plural(result->subintegrations));
+  return pulsar_report(
+      opened, summary,
+      json_pack("{so so so sf sf sI sI}", "pictures", paths_json(&work->session.pictures), "snr",
+                json_number(pulse->snr), "pulses", rows, "period", work->folded[best].period, "dm",
+                work->folded[best].dm, "bins", (json_int_t)result->bins, "subintegrations",
+                (json_int_t)result->subintegrations));
 }
 
 static ryle_status prepare(open_job *opened) {
@@ -149,10 +156,11 @@ static ryle_status prepare(open_job *opened) {
   TRY(opened->powers ? take_powers(session) : pulsar_take_voltages(opened));
   TRY(name_files(call, chosen, work));
   work->pulses = calloc((size_t)session->receivers, sizeof *work->pulses);
-  if (!work->pulses) return OUT_OF_MEMORY();
+  work->folded = calloc((size_t)session->receivers, sizeof *work->folded);
+  if (!work->pulses || !work->folded) return OUT_OF_MEMORY();
   config->size = sizeof *config;
   config->dedispersion = &chosen->shared.config;
-  config->polyco = work->polyco;
+  config->folded = work->folded;
   config->paths = (const char *const *)session->outputs.paths;
   config->pictures = (const char *const *)session->pictures.paths;
   config->pulses = work->pulses;
@@ -170,7 +178,7 @@ static ryle_status add(open_job *opened, ryle_graph *graph, const ryle_product *
 static void close_folding(open_job *opened) {
   folding *work = (folding *)opened;
   pulsar_close(opened);
-  ryle_polyco_free(work->polyco);
+  free(work->folded);
   free(work->pulses);
   free(work->picture);
 }
@@ -189,14 +197,17 @@ const command fold_command = {
     .name = "fold",
     .summary = "Fold a pulsar, from voltages or filterbanks, into PSRFITS and a picture",
     .arguments = "FILE...",
-    .description =
-        "Voltages are dedispersed coherently. The delays between channels are removed, also from "
-        "sigproc filterbanks and search-mode PSRFITS. It prints the signal-to-noise ratio, and "
-        "with -o writes fold-mode "
-        "PSRFITS (.fits, .ar or .rf) or .npy, as "
-        "[sub-integration][receiver][product][channel][bin], and a picture beside it. Each "
-        "receiver, or with --antennas each beam, is folded alone.",
-    .examples = "ryle fold psr.dada --polyco polyco.dat --channels 64 --bins 512 \\\n"
+    .description = "Voltages are dedispersed coherently. Sigproc files and search-mode PSRFITS are "
+                   "folded too. "
+                   "It prints the signal-to-noise ratio, and with -o writes an archive for "
+                   "PSRCHIVE (.fits, .ar, "
+                   ".rf, or .cf for a noise source) or .npy, as "
+                   "[sub-integration][receiver][product][channel][bin], "
+                   "and a picture beside it. Each receiver, or with --antennas each beam, is "
+                   "folded alone. A table "
+                   "of beams may give each its own par, predictor, period and dm.",
+    .examples = "ryle fold psr.dada --par psr.par --channels 64 --kurtosis 256 -o psr.ar\n"
+                "ryle fold psr.dada --polyco polyco.dat --channels 64 --bins 512 \\\n"
                 "  --stokes iquv --subintegration 10s -o psr.fits\n"
                 "ryle fold survey.fil --period 714.52ms --dm 26.76 --single-pulses -o pulses.ar\n"
                 "ryle fold psr.tim --period 163.713ms -o psr.png",

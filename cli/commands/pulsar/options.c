@@ -30,13 +30,19 @@ const option product_options[] = {
     {"target", "NAME", parse_text, AT(config.source), "the source's name, for the files' headers"},
     {"feeds", "LETTERS", parse_text, AT(config.feeds),
      "what the polarisations are: xy, yx, rl or lr", .usual = "the input's, else xy"},
-    {"telescope", "NAME", parse_text, AT(config.telescope), "for the files' headers"},
+    {"telescope", "NAME", parse_text, AT(config.telescope),
+     "the site, for the files' headers and for tempo2", .usual = "the input's"},
+    {"frontend", "NAME", parse_text, AT(config.frontend), "the telescope's receiver, for PSRFITS",
+     .usual = "the input's"},
+    {"fixed-levels", NULL, NULL, AT(fixed_levels),
+     "do not let the levels of 2-bit samples follow their power"},
     {0},
 };
 
 const option transform_options[] = {
     {"precision", "TYPE", parse_precision, AT(config.precision),
-     "cf16 (the default) uses tensor cores where they suit; cf32 is more exact"},
+     "cf16 uses tensor cores where they suit; cf32 is more exact",
+     .usual = "cf16 for samples of up to 8 bits"},
     {"fft-length", "N", parse_count, AT(config.fft_length), "in input samples",
      .usual = "follows from the DM"},
     {"overlap", "N", parse_count, AT(config.overlap), "the same"},

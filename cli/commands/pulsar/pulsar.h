@@ -11,6 +11,7 @@ typedef struct {
   job_options job;
   beam_options beams;
   ryle_dedispersion_config config;
+  bool fixed_levels;
 } pulsar_options;
 
 /* Their offsets are into pulsar_options. */
@@ -28,8 +29,9 @@ extern const option product_options[], transform_options[], first_filter_options
 
 typedef struct {
   open_job opened;
-  beam_set set;      /* zeros without --antennas */
-  int64_t receivers; /* or beams */
+  beam_set set;              /* zeros without --antennas */
+  int64_t receivers;         /* or beams */
+  ryle_beam_pulsar *pulsars; /* [beam], if their table has any */
   path_list outputs, pictures;
   ryle_pulsar_result result;
 } pulsar_session;
@@ -38,6 +40,13 @@ typedef struct {
 ryle_status pulsar_check(open_job *opened);
 ryle_status pulsar_take_voltages(open_job *opened);
 void pulsar_close(open_job *opened);
+
+/* For `check`, after pulsar_check: reads the pulsars that a table of beams may have. */
+ryle_status pulsar_take_own(open_job *opened);
+
+/* Names the outputs. Beams that have their own pulsars get a file each, also of .npy. */
+ryle_status pulsar_name_outputs(open_job *opened, const char *path, const double *dms,
+                                int64_t dm_count);
 
 json_t *paths_json(const path_list *list);
 

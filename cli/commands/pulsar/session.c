@@ -18,6 +18,7 @@ static ryle_status take_beams(const invocation *call, pulsar_options *options,
 ryle_status pulsar_check(open_job *opened) {
   pulsar_options *options = opened->call->settings;
   options->config.size = sizeof options->config;
+  options->config.fixed_levels = options->fixed_levels;
   if (option_given(opened->call, "direction"))
     options->config.direction = &options->beams.direction;
   return begin_beams(opened->call, &options->beams, &((pulsar_session *)opened)->set);
@@ -38,9 +39,25 @@ ryle_status pulsar_take_voltages(open_job *opened) {
   return options->job.antennas ? take_beams(call, options, session) : RYLE_OK;
 }
 
+ryle_status pulsar_take_own(open_job *opened) {
+  pulsar_session *session = (pulsar_session *)opened;
+  pulsar_options *options = opened->call->settings;
+  if (options->beams.table) TRY(ryle_beam_pulsars_read(options->beams.table, &session->pulsars));
+  options->config.pulsars = session->pulsars;
+  return RYLE_OK;
+}
+
+ryle_status pulsar_name_outputs(open_job *opened, const char *path, const double *dms,
+                                int64_t dm_count) {
+  pulsar_session *session = (pulsar_session *)opened;
+  return (session->pulsars ? name_each_path : name_paths)(opened->call, path, dms, dm_count,
+                                                          session->receivers, &session->outputs);
+}
+
 void pulsar_close(open_job *opened) {
   pulsar_session *session = (pulsar_session *)opened;
   free_paths(&session->outputs);
   free_paths(&session->pictures);
+  ryle_beam_pulsars_free(session->pulsars);
   close_beams(&session->set);
 }

@@ -7,6 +7,7 @@
 #include "core/integers.h"
 #include "formats/pulsar/psrfits_file.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -62,8 +63,8 @@ ryle_status psrfits_add_row(psrfits *file, double seconds, double offset, const 
   int64_t row = ++file->rows;
   double numbers[] = {[TSUBINT] = seconds,
                       [OFFS_SUB] = offset,
-                      [RA_SUB] = file->degrees[0],
-                      [DEC_SUB] = file->degrees[1]};
+                      [RA_SUB] = file->config.direction.ra * 180 / M_PI,
+                      [DEC_SUB] = file->config.direction.dec * 180 / M_PI};
   for (int column = TSUBINT; column <= DEC_SUB; column++)
     fits_write_col_dbl(file->fits, column, row, 1, 1, &numbers[column], &file->status);
   fits_write_col_dbl(file->fits, DAT_FREQ, row, 1, channels, file->megahertz, &file->status);

@@ -31,9 +31,8 @@ struct psrfits {
   int status; /* cfitsio's; after a failure, its calls do nothing */
   int64_t rows;
   int64_t first_row_byte, row_bytes;
-  double seconds;    /* that the file spans */
-  double degrees[2]; /* RA_SUB and DEC_SUB */
-  float *values;     /* fold mode: [bin]; search mode: a row's [time][product][channel] */
+  double seconds; /* that the file spans */
+  float *values;  /* fold mode: [bin]; search mode: a row's [time][product][channel] */
   float *weights, *offsets, *scales;
   double *megahertz;
   void *codes;

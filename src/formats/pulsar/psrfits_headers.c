@@ -6,7 +6,6 @@
 #include "core/integers.h"
 #include "formats/creator.h"
 #include "formats/pulsar/psrfits_file.h"
-#include "sky/decimal.h"
 #include "sky/sexagesimal.h"
 
 #include <math.h>
@@ -86,29 +85,20 @@ static const char *products_name(const psrfits_config *config) {
   return config->detection == RYLE_COHERENCY ? "AABBCRCI" : "IQUV";
 }
 
-/* PSRCHIVE complains of a row whose direction differs from the header's by more than 2e-15, so this
- * rounds as it does. */
-static double degrees_of(const char *text, double units_a_turn) {
-  double turns = 0, scale = (*text == '-' ? -1 : 1) / units_a_turn, field;
-  text += *text == '-' || *text == '+';
-  for (; read_decimal(&text, &field); text += *text == ':') {
-    turns += scale * field;
-    scale /= 60;
-  }
-  return 360 * turns;
-}
-
+/* In an archive that says TRACK, PSRCHIVE takes any RA_SUB past 12 hours for an error. */
 static void put_target(psrfits *file) {
   direction_text direction = direction_as_text(file->config.direction);
   const char *ra = direction.ra, *dec = direction.dec;
-  file->degrees[0] = degrees_of(ra, 24);
-  file->degrees[1] = degrees_of(dec, 360);
   put_text(file, "SRC_NAME", file->config.source);
   put_text(file, "COORD_MD", "J2000");
   put_number(file, "EQUINOX", 2000);
-  const char *const texts[][2] = {{"RA", ra},           {"DEC", dec},     {"STT_CRD1", ra},
-                                  {"STT_CRD2", dec},    {"STP_CRD1", ra}, {"STP_CRD2", dec},
-                                  {"TRK_MODE", "TRACK"}};
+  const char *const texts[][2] = {{"RA", ra},
+                                  {"DEC", dec},
+                                  {"STT_CRD1", ra},
+                                  {"STT_CRD2", dec},
+                                  {"STP_CRD1", ra},
+                                  {"STP_CRD2", dec},
+                                  {"TRK_MODE", file->config.bins ? "UNSET" : "TRACK"}};
   for (int i = 0; i < COUNT_OF(texts); i++) put_text(file, texts[i][0], texts[i][1]);
 }
 

@@ -62,7 +62,7 @@ static ryle_status open_leveller(stage *self) {
   TRY(ryle_leveller_describe(state->leveller, &info));
   self->variant = info.variant;
   memcpy(out->planes, in->planes, sizeof out->planes);
-  use_floats(out, out->format.type, &series_major);
+  use_floats(out, parts_of(in) == 2 ? RYLE_CF32 : RYLE_F32, &series_major);
   TRY(stage_alloc(self, info.flag_bytes, 1, (void *)&state->host_flags));
   return ryle_alloc(self->on.device, info.output_bytes, &state->values.device);
 }

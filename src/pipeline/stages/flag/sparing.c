@@ -68,6 +68,8 @@ static bool add_series(sparing *self, int64_t series, ryle_flagger_finding *find
       changed |= !side != !findings[block].side;
       findings[block].side = side;
     }
+    /* A short pulse is dispersed into a steady whistle, whose kurtosis is low. */
+    if (findings[block].side < 0 && excess > BRIGHT * self->scatter) findings[block].side = 1;
     self->seen[series] += self->seen[series] < LEVEL_BLOCKS;
     level += level *
              (excess > pull    ? pull
