@@ -46,6 +46,7 @@ static ryle_status describe(stage *self) {
 static void use_records(stream_info *stream, int64_t most, int64_t bytes, int64_t total) {
   stream->shape.times = most;
   stream->total_times = total;
+  stream->unusable = NULL;
   stream->planes[PLANE_VALUES] =
       (plane_format){.bytes = most * bytes, .on_host = true, .time_bytes = bytes};
 }

@@ -27,6 +27,7 @@ static ryle_status create_cleaner(stage *self, int64_t window, search_part *part
   TRY(stage_alloc(self, in->shape.channels, sizeof *masked, (void *)&masked));
   for (int64_t channel = 0; channel < in->shape.channels; channel++) {
     double centre = in->band.frequencies[channel], half = fabs(in->band.widths[channel]) / 2;
+    masked[channel] = in->unusable && in->unusable[channel];
     for (const double *band = config->masked_bands;
          band && band < config->masked_bands + 2 * config->masked_band_count; band += 2)
       masked[channel] |=
