@@ -22,7 +22,7 @@ typedef struct {
 
 typedef struct {
   size_t size;
-  /* Optional: from voltages to powers. By default a filter bank makes about 1,024 channels, samples
+  /* Optional: from voltages to powers. By default there are up to 1,024 channels, samples
    * are about 128 us long, and the DMs that are removed coherently follow from the range. For
    * sigproc input only the detection counts, as in ryle_fold_config. */
   const ryle_dedispersion_config *dedispersion;

@@ -1,4 +1,4 @@
-/* What `ryle dedisperse` and `ryle fold` share. */
+/* What `ryle dedisperse`, `ryle fold` and `ryle search` share. */
 #ifndef RYLE_CLI_COMMANDS_PULSAR_PULSAR_H
 #define RYLE_CLI_COMMANDS_PULSAR_PULSAR_H
 
@@ -34,11 +34,13 @@ typedef struct {
   ryle_beam_pulsar *pulsars; /* [beam], if their table has any */
   path_list outputs, pictures;
   ryle_pulsar_result result;
+  ryle_stage cleaner, searcher; /* of a search */
 } pulsar_session;
 
 /* Their parts of a product_type's steps. The second is for voltages, and completes the config. */
 ryle_status pulsar_check(open_job *opened);
 ryle_status pulsar_take_voltages(open_job *opened);
+ryle_status pulsar_take_beams(open_job *opened); /* the last part of that */
 void pulsar_close(open_job *opened);
 
 /* For `check`, after pulsar_check: reads the pulsars that a table of beams may have. */

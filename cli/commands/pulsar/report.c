@@ -43,7 +43,8 @@ ryle_status pulsar_report(open_job *opened, const char *summary, json_t *more) {
   const named_stage stages[] = {
       {"filter", result->filter},         {"flagger", result->flagger},
       {"beamformer", result->beamformer}, {"dedisperser", result->dedisperser},
-      {"folder", result->folder},         {0}};
+      {"folder", result->folder},         {"cleaner", session->cleaner},
+      {"searcher", session->searcher},    {0}};
   json_t *all = result_json(session, result);
   json_object_update_new(all, more);
   TRY(report_outcome(opened, &(job_outcome){result->stopped, result->times, stages}, text, all));

@@ -24,8 +24,15 @@ ryle_status pulsar_check(open_job *opened) {
   return begin_beams(opened->call, &options->beams, &((pulsar_session *)opened)->set);
 }
 
-ryle_status pulsar_take_voltages(open_job *opened) {
+ryle_status pulsar_take_beams(open_job *opened) {
   pulsar_session *session = (pulsar_session *)opened;
+  pulsar_options *options = opened->call->settings;
+  options->config.channelizer = &opened->channelizer;
+  session->receivers = opened->input.shape.receivers;
+  return options->job.antennas ? take_beams(opened->call, options, session) : RYLE_OK;
+}
+
+ryle_status pulsar_take_voltages(open_job *opened) {
   const invocation *call = opened->call;
   pulsar_options *options = call->settings;
   ryle_dedispersion_config *config = &options->config;
@@ -34,9 +41,7 @@ ryle_status pulsar_take_voltages(open_job *opened) {
   TRY(input_require(input, RYLE_FACT_RATE | (dispersed ? RYLE_FACT_FREQUENCY : 0), "dedispersion"));
   if (call->output && !ryle_path_has_extension(call->output, ".npy"))
     TRY(input_require(input, RYLE_FACT_START | RYLE_FACT_FREQUENCY, call->output));
-  config->channelizer = &session->opened.channelizer;
-  session->receivers = input->shape.receivers;
-  return options->job.antennas ? take_beams(call, options, session) : RYLE_OK;
+  return pulsar_take_beams(opened);
 }
 
 ryle_status pulsar_take_own(open_job *opened) {

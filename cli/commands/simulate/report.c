@@ -63,6 +63,12 @@ static void print_fold(FILE *stream, const char *path, const simulate_settings *
           settings->recording.polarizations > 1 ? " --stokes iquv" : "");
 }
 
+static void print_search(FILE *stream, const char *path, const simulate_settings *settings,
+                         const ryle_writer_info *written) {
+  print_input(stream, "search", path, settings, written);
+  fprintf(stream, " --dm 0:%.15g -o candidates.csv", 2 * first_burst(settings)->dm + 10);
+}
+
 static void print_correlate(FILE *stream, const char *path, const simulate_settings *settings,
                             const ryle_writer_info *written) {
   const ryle_writer_config *recording = &settings->recording;
@@ -81,7 +87,10 @@ static void print_summary(FILE *stream, const char *path, const simulate_setting
           QUANTITY((double)recording->times / recording->rate, "s"),
           ryle_type_name(recording->type), recording->receivers,
           recording->receivers == 1 ? "" : "s", settings->sources.count,
-          settings->sources.count == 1 ? "" : "s", first_pulsar(settings) ? "fold" : "correlate");
+          settings->sources.count == 1 ? "" : "s",
+          first_pulsar(settings)  ? "fold"
+          : first_burst(settings) ? "search"
+                                  : "correlate");
 }
 
 typedef void command_printer(FILE *, const char *path, const simulate_settings *,
@@ -104,19 +113,23 @@ ryle_status report_simulation(const invocation *call, const simulate_settings *s
   if (!call->json) {
     FILE *stream = report_stream(call);
     print_summary(stream, call->output, settings);
-    (first_pulsar(settings) ? print_fold : print_correlate)(stream, call->output, settings,
-                                                            written);
+    command_printer *print = first_burst(settings) ? print_search : print_correlate;
+    (first_pulsar(settings) ? print_fold : print)(stream, call->output, settings, written);
     fputc('\n', stream);
     return RYLE_OK;
   }
   json_t *correlate = command_json(print_correlate, call->output, settings, written);
   json_t *fold = first_pulsar(settings) ? command_json(print_fold, call->output, settings, written)
                                         : json_null();
+  json_t *search = first_burst(settings)
+                       ? command_json(print_search, call->output, settings, written)
+                       : json_null();
   const ryle_writer_config *recording = &settings->recording;
   return print_json(json_pack(
-      "{so sb ss ss sI sI sI sI sf sf so so}", "output", json_text(call->output), "interrupted",
+      "{so sb ss ss sI sI sI sI sf sf so so so}", "output", json_text(call->output), "interrupted",
       interrupted(), "format", written->format, "type", ryle_type_name(recording->type), "times",
       (json_int_t)recording->times, "receivers", (json_int_t)recording->receivers, "polarizations",
       (json_int_t)recording->polarizations, "channels", (json_int_t)recording->channels, "rate",
-      recording->rate, "frequency", recording->frequency, "correlate", correlate, "fold", fold));
+      recording->rate, "frequency", recording->frequency, "correlate", correlate, "fold", fold,
+      "search", search));
 }

@@ -4,6 +4,7 @@
 #include "support/command.h"
 
 #include <math.h>
+#include <ryle/dedisperser.h>
 #include <ryle/output.h>
 #include <stdlib.h>
 #include <string.h>
@@ -35,8 +36,28 @@ static ryle_status parse_sidereal_source(const char *text, void *list) {
   return status == RYLE_OK ? add_source(list, source) : status;
 }
 
+/* The latest source, or else a new one at the zenith. */
+static ryle_status take_steady_source(source_list *list, point_source **source) {
+  if (!list->count || is_pulsed(&list->items[list->count - 1]))
+    TRY(add_source(list, (point_source){.stokes = {1}}));
+  *source = &list->items[list->count - 1];
+  return RYLE_OK;
+}
+
+static ryle_status parse_burst(const char *text, void *value) {
+  char words[3][64] = {0}, extra;
+  int count = sscanf(text, "%63[^,],%63[^,],%63[^,]%c", words[0], words[1], words[2], &extra);
+  if (count < 2 || count > 3)
+    return FAIL(RYLE_INVALID, "it is \"%s\", but a burst is TIME,DM or TIME,DM,WIDTH", text);
+  point_source *source;
+  TRY(take_steady_source(value, &source));
+  source->bursts = true;
+  TRY(parse_seconds(words[0], &source->arrival));
+  TRY(parse_number(words[1], &source->dm));
+  return count == 3 ? parse_duration(words[2], &source->width) : RYLE_OK;
+}
+
 static ryle_status parse_pulsar(const char *text, void *value) {
-  source_list *list = value;
   double numbers[2] = {0, 0}, period;
   const char *comma = strchr(text, ',');
   if (comma) TRY(parse_list(comma + 1, parse_number, sizeof *numbers, 1, 2, numbers, NULL));
@@ -44,9 +65,8 @@ static ryle_status parse_pulsar(const char *text, void *value) {
   ryle_status status = first ? parse_duration(first, &period) : OUT_OF_MEMORY();
   free(first);
   TRY(status);
-  if (!list->count || list->items[list->count - 1].period != 0)
-    TRY(add_source(list, (point_source){.stokes = {1}}));
-  point_source *source = &list->items[list->count - 1];
+  point_source *source;
+  TRY(take_steady_source(value, &source));
   source->period = period;
   source->dm = numbers[0];
   source->width = numbers[1];
@@ -63,6 +83,9 @@ static const option sky_options[] = {
      "makes the source before it, or else one at the zenith, a pulsar; its flux is the peak's, and "
      "its width is in turns",
      .usual = "0.03"},
+    {"burst", "TIME,DM[,WIDTH]", parse_burst, AT(sources),
+     "the same for a single pulse, which reaches the top of the band at TIME; its width is a time",
+     .usual = "1ms"},
     {"noise", "POWER", parse_number, AT(noise), "each input's own noise, in the unit of the fluxes",
      .usual = "1"},
     {"seed", "N", parse_index, AT(seed), "the same seed gives the same file", .usual = "0"},
@@ -72,7 +95,7 @@ static const option array_options[] = {
     {"antennas", "CSV", parse_input_path, AT(antennas), "a table of antennas",
      .usual = "a built-in spiral", .excludes = "receivers diameter"},
     {"receivers", "N", parse_count, AT(recording.receivers), "antennas in the spiral",
-     .usual = "24; 1 with a pulsar"},
+     .usual = "24; 1 with a pulsar or a burst"},
     {"diameter", "LENGTH", parse_length, AT(diameter), "of the spiral",
      .usual = "2 sqrt(N) wavelengths"},
     {"write-antennas", "CSV", parse_output_path, AT(write_antennas),
@@ -93,7 +116,7 @@ static const option recording_options[] = {
     {"start", "UTC", parse_time, AT(recording.start), "of the first sample",
      .usual = "2026-01-01T00:00:00"},
     {"duration", "TIME", parse_duration, AT(duration), "the length",
-     .usual = "50ms, or 16 turns of a pulsar"},
+     .usual = "50ms, 16 turns of a pulsar, or twice what the bursts take"},
     {"samples", "N", parse_count, AT(recording.times), "the length in samples instead",
      .excludes = "duration"},
     {"pols", "N", parse_count, AT(recording.polarizations), "polarisations: 1 or 2", .usual = "1"},
@@ -121,6 +144,27 @@ const point_source *first_pulsar(const simulate_settings *settings) {
   return NULL;
 }
 
+const point_source *first_burst(const simulate_settings *settings) {
+  for (int i = 0; i < settings->sources.count; i++)
+    if (settings->sources.items[i].bursts) return &settings->sources.items[i];
+  return NULL;
+}
+
+/* The time by which all bursts have left the bottom of the band. */
+static double end_of_bursts(const simulate_settings *settings) {
+  const ryle_writer_config *recording = &settings->recording;
+  double half =
+      (double)recording->channels * recording->rate / (recording->type & RYLE_COMPLEX ? 2 : 4);
+  double sweep = pow(recording->frequency - half, -2) - pow(recording->frequency + half, -2),
+         end = 0;
+  for (int i = 0; i < settings->sources.count; i++) {
+    const point_source *source = &settings->sources.items[i];
+    if (source->bursts)
+      end = fmax(end, source->arrival + RYLE_DISPERSION * source->dm * sweep + 4 * source->width);
+  }
+  return end;
+}
+
 ryle_status complete_settings(const invocation *call, simulate_settings *settings) {
   ryle_writer_config *recording = &settings->recording;
   recording->size = sizeof *recording;
@@ -130,14 +174,15 @@ ryle_status complete_settings(const invocation *call, simulate_settings *setting
                      (settings->imag_first ? RYLE_IMAG_FIRST : 0);
   if (!recording->type) recording->type = RYLE_CI8;
   const point_source *pulsar = first_pulsar(settings);
-  if (!recording->receivers) recording->receivers = pulsar ? 1 : 24;
+  if (!recording->receivers) recording->receivers = pulsar || first_burst(settings) ? 1 : 24;
   if (!recording->polarizations) recording->polarizations = 1;
   if (!recording->channels) recording->channels = 1;
   if (!option_given(call, "rate")) recording->rate = 2e6;
   if (!option_given(call, "frequency")) recording->frequency = 150e6;
   if (!option_given(call, "start")) TRY(ryle_time_from_date(2026, 1, 1, 0, &recording->start));
   if (!option_given(call, "duration"))
-    settings->duration = fmax(0.05, pulsar ? 16 * pulsar->period : 0);
+    settings->duration =
+        fmax(fmax(0.05, 2 * end_of_bursts(settings)), pulsar ? 16 * pulsar->period : 0);
   if (!option_given(call, "noise")) settings->noise = 1;
   if (!option_given(call, "site")) settings->observer.site.latitude = 52 * M_PI / 180;
   settings->observer.size = sizeof settings->observer;

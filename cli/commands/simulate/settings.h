@@ -29,11 +29,12 @@ extern const option_group simulate_groups[];
 
 /* Or NULL. */
 const point_source *first_pulsar(const simulate_settings *settings);
+const point_source *first_burst(const simulate_settings *settings);
 
 /* Fills in what the options left out, and refuses those that contradict each other. */
 ryle_status complete_settings(const invocation *call, simulate_settings *settings);
 
-/* Says what was written, and gives the command that correlates or folds it. */
+/* Says what was written, and gives the command that correlates, folds or searches it. */
 ryle_status report_simulation(const invocation *call, const simulate_settings *settings,
                               const ryle_writer_info *written);
 

@@ -155,15 +155,18 @@ static ryle_status run_simulate(const invocation *call, void *settings) {
 const command simulate_command = {
     .name = "simulate",
     .summary = "Write the voltages that an array would record from point sources",
-    .description = "Writes the voltages that an array would record from point sources and its own "
-                   "noise, and prints the command that correlates or folds them. The output is raw "
-                   "(.raw, .bin, .dat, or - for a pipe), "
-                   ".npy, .vdif, .dada or .guppi.",
-    .examples = "ryle simulate --source 0.3,0.2 --source -0.5,0.1,0.4 \\\n"
-                "  --write-antennas antennas.csv -o sky.raw\n"
-                "ryle simulate --receivers 8 --diameter 50km --pols 2 --type i2 \\\n"
-                "  --source-radec 05:34:32,+22:00:52 --write-antennas far.csv -o crab.vdif\n"
-                "ryle simulate --source 0,0,1,0.5,0,0.3 --pulsar 5.757ms,2.64 --pols 2 -o psr.dada",
+    .description =
+        "Writes the voltages that an array would record from point sources and its own "
+        "noise, and prints the command that correlates, folds or searches them. The output is raw "
+        "(.raw, .bin, .dat, or - for a pipe), "
+        ".npy, .vdif, .dada or .guppi.",
+    .examples =
+        "ryle simulate --source 0.3,0.2 --source -0.5,0.1,0.4 \\\n"
+        "  --write-antennas antennas.csv -o sky.raw\n"
+        "ryle simulate --receivers 8 --diameter 50km --pols 2 --type i2 \\\n"
+        "  --source-radec 05:34:32,+22:00:52 --write-antennas far.csv -o crab.vdif\n"
+        "ryle simulate --source 0,0,1,0.5,0,0.3 --pulsar 5.757ms,2.64 --pols 2 -o psr.dada\n"
+        "ryle simulate --burst 20ms,30,0.5ms --frequency 600MHz --input-channels 8 -o frb.dada",
     .common = NEEDS_OUTPUT | TAKES_JSON,
     .groups = simulate_groups,
     .settings_bytes = sizeof(simulate_settings),

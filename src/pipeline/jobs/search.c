@@ -10,6 +10,7 @@
 enum {
   USUAL_CHANNELS = 1024,
   FEWEST_CHANNELS = 64, /* in which interference can be told from a burst */
+  LEAST_FILTER_SPLIT = 32,
   USUAL_COHERENT_TRIALS = 8,
   MOST_COHERENT_TRIALS = 4096,
   MOST_PICTURES = 1000,
@@ -81,8 +82,9 @@ static ryle_status fit_range(const stream_info *source, ryle_search_config *conf
   return RYLE_OK;
 }
 
-/* Returns the width of a channel. A filter bank splits them, since the dedisperser's transforms
- * would have to span the sweep across a whole input channel. Gains, though, fit the input's. */
+/* Returns the width of a channel. A filter bank splits them where it can, since the dedisperser's
+ * transforms would have to span the sweep across a whole input channel. But of complex samples it
+ * loses one channel of each split, and gains fit only the input's channels. */
 static double choose_channels(const stream_info *source, ryle_dedispersion_config *work,
                               ryle_channelizer_config *bank) {
   double width = source->band.widths[0];
@@ -96,7 +98,8 @@ static double choose_channels(const stream_info *source, ryle_dedispersion_confi
     double summed = seconds * width / (double)(2 * split);
     if (summed < (channels >= FEWEST_CHANNELS ? USUAL_SUM : timed ? 1 : 0)) break;
   }
-  if (split > 1) *(work->gains ? &work->channels : &bank->channels) = split;
+  bool filters = !work->gains && (split >= LEAST_FILTER_SPLIT || !is_complex(source->format.type));
+  if (split > 1) *(filters ? &bank->channels : &work->channels) = split;
   return width / (double)split;
 }
 

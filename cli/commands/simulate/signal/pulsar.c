@@ -15,7 +15,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const double USUAL_WIDTH = 0.03, MOST_BYTES = 8e9;
+static const double USUAL_WIDTH = 0.03, USUAL_BURST_SECONDS = 1e-3, MOST_BYTES = 8e9;
 static const int64_t LEAST_LENGTH = 1 << 13, MOST_LENGTH = 1 << 26;
 
 struct pulsar {
@@ -60,8 +60,10 @@ static ryle_status choose_sizes(pulsar *self) {
 
 ryle_status pulsar_create(const point_source *source, const simulator_config *config, int64_t reach,
                           pulsar **made) {
-  if (!(source->period > 0 && isfinite(source->period) && source->dm >= 0 && source->width >= 0 &&
-        source->width <= 0.5))
+  if (source->bursts && !(source->dm >= 0))
+    return FAIL(RYLE_INVALID, "a burst has a DM of %g; it must not be negative", source->dm);
+  if (!source->bursts && !(source->period > 0 && isfinite(source->period) && source->dm >= 0 &&
+                           source->width >= 0 && source->width <= 0.5))
     return FAIL(RYLE_INVALID,
                 "a pulsar has a period of %g s, a DM of %g and a width of %g turns; none may be "
                 "negative, and the width is at most 0.5",
@@ -77,7 +79,7 @@ ryle_status pulsar_create(const point_source *source, const simulator_config *co
                    .width = config->real ? config->rate / 2 : config->rate,
                    .sense = config->sideband == RYLE_LOWER_SIDEBAND ? -1 : 1,
                    .reach = reach};
-  if (source->width == 0) self->source.width = USUAL_WIDTH;
+  if (source->width == 0) self->source.width = source->bursts ? USUAL_BURST_SECONDS : USUAL_WIDTH;
   TRY(choose_sizes(self));
   self->values = calloc((size_t)(self->channels * self->streams * self->parts),
                         2 * (size_t)self->step * sizeof *self->values);
@@ -104,7 +106,13 @@ void pulsar_destroy(pulsar *self) {
 
 int64_t pulsar_span(const pulsar *self) { return self->step - 2 * self->reach; }
 
-/* The pulses reach the top of the band half a turn after time 0. */
+/* From the nearest peak, in widths, at a time of arrival at the top of the band. */
+static float widths_from_peak(const point_source *source, double seconds) {
+  if (source->bursts) return (float)((seconds - source->arrival) / source->width);
+  double turns = seconds / source->period;
+  return (float)((turns - floor(turns) - 0.5) / source->width);
+}
+
 static void emit(const pulsar *self, noise_stream stream, int64_t channel, int64_t first,
                  fftwf_complex *x) {
   enum { PIECE = MOST_NOISE_VALUES / 2 };
@@ -114,8 +122,8 @@ static void emit(const pulsar *self, noise_stream stream, int64_t channel, int64
     float noise[MOST_NOISE_VALUES] = {0};
     add_noise(stream, first + done, PIECE, 0, 1, 0, noise);
     for (int t = 0; t < PIECE; t++) {
-      double turns = ((double)(first + done + t) / self->rate - delay) / self->source.period;
-      float widths = (float)((turns - floor(turns) - 0.5) / self->source.width);
+      float widths =
+          widths_from_peak(&self->source, (double)(first + done + t) / self->rate - delay);
       float amplitude = fabsf(widths) < 4 ? exp2f(-2 * widths * widths) : 0;
       x[done + t] = amplitude * (self->parts == 1 ? noise[t] : noise[2 * t] + I * noise[2 * t + 1]);
     }
@@ -191,7 +199,7 @@ void pulsar_attach(const pulsar *self, int64_t number, noise_stream *stream) {
 ryle_status pulsar_create(const point_source *source, const simulator_config *config, int64_t reach,
                           pulsar **made) {
   return FAIL(RYLE_UNSUPPORTED,
-              "this build cannot simulate pulsars; install libfftw3-dev and build again");
+              "this build cannot simulate pulses; install libfftw3-dev and build again");
 }
 
 void pulsar_destroy(pulsar *self) {}

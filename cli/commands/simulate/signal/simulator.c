@@ -149,7 +149,7 @@ static ryle_status prepare(sky_simulator *self) {
   TRY(prepare_receivers(self));
   int64_t reach = (int64_t)fmin(ceil(self->longest_lead * config->rate), 0x1p40) + NOISE_REACH;
   for (emitter *source = self->emitters; source < self->emitters + config->source_count; source++)
-    if (source->given.period != 0)
+    if (is_pulsed(&source->given))
       TRY(pulsar_create(&source->given, config, reach, &source->pulses));
   fill_noise_table(&self->table);
   return RYLE_OK;

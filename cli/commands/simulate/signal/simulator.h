@@ -20,7 +20,14 @@ typedef struct {
    * Gaussian, `width` turns wide at half that (default 0.03), and dispersed. They reach the site at
    * the top of the band half a turn after time 0. */
   double period, dm, width;
+  /* Or it is one such pulse, `width` seconds wide (default 0.001), that comes at `arrival`. */
+  bool bursts;
+  double arrival;
 } point_source;
+
+static inline bool is_pulsed(const point_source *source) {
+  return source->period != 0 || source->bursts;
+}
 
 typedef struct {
   const ryle_antennas *antennas; /* their cable delays apply */
