@@ -11,7 +11,8 @@
 typedef struct ryle_output ryle_output;
 
 /* Call before any work. It refuses a path that exists (unless `replace`), that cannot be written,
- * or that is one of the `inputs` under any name. NULL inputs are skipped. */
+ * or that is, under any name, one of the `inputs` or a file that a reader has open. NULL inputs are
+ * skipped. */
 RYLE_API ryle_status ryle_output_check(const char *path, bool replace, const char *const *inputs,
                                        int64_t input_count);
 

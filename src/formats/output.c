@@ -3,6 +3,7 @@
 
 #include "core/arguments.h"
 #include "core/integers.h"
+#include "formats/input_guard.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -103,9 +104,11 @@ ryle_status ryle_output_check(const char *path, bool replace, const char *const 
   struct stat facts;
   if (stat(path, &facts)) return errno == ENOENT ? check_folder(path) : cannot_write(path);
   if (S_ISDIR(facts.st_mode)) return FAIL(RYLE_IO_FAILED, "cannot write %s: it is a folder", path);
+  bool is_input = is_guarded_input(&facts);
   for (int64_t i = 0; i < input_count; i++)
-    if (inputs[i] && is_same_file(inputs[i], &facts))
-      return FAIL(RYLE_INVALID, "%s is an input too; choose another name for the output", path);
+    is_input |= inputs[i] && is_same_file(inputs[i], &facts);
+  if (is_input)
+    return FAIL(RYLE_INVALID, "%s is an input too; choose another name for the output", path);
   if (S_ISREG(facts.st_mode) && !replace) return exists_already(path);
   return access(path, W_OK) ? cannot_write(path) : RYLE_OK;
 }

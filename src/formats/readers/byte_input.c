@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "core/integers.h"
+#include "formats/input_guard.h"
 #include "formats/readers/archive_member.h"
 
 #include <errno.h>
@@ -40,6 +41,7 @@ struct byte_input {
   uint8_t *window;
   int64_t window_start, window_bytes, window_capacity;
   int64_t released, last_end;
+  input_guard *guard;
   int64_t file_count;
   input_file files[];
 };
@@ -116,7 +118,7 @@ ryle_status input_open(const char *const *paths, int64_t count, byte_framing fra
   input->framing = framing;
   input->pipe_position = -framing.offset;
   for (int64_t i = 0; i < count; i++) TRY(add_file(input, paths[i], count == 1));
-  return RYLE_OK;
+  return guard_inputs(paths, count, &input->guard);
 }
 
 void input_unpack(byte_input *input, int64_t file, int64_t member, int64_t bytes) {
@@ -133,6 +135,7 @@ void input_unpack(byte_input *input, int64_t file, int64_t member, int64_t bytes
 
 void input_close(byte_input *input) {
   if (!input) return;
+  release_inputs(input->guard);
   archive_close(input->archive);
   if (input->open_file) close(input->descriptor);
   for (int64_t i = 0; i < input->file_count; i++) free(input->files[i].path);

@@ -309,6 +309,7 @@ static void close_sigmf(source *self) {
   sigmf_state *state = self->state;
   for (int64_t i = 0; i < state->recording_count; i++) {
     json_decref(state->recordings[i].root);
+    release_inputs(state->recordings[i].metadata_guard);
     free(state->recordings[i].data_path);
   }
   free(state->recordings);

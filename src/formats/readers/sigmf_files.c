@@ -110,6 +110,7 @@ ryle_status read_recording(source *self, const char *path, recording *one) {
   input_close(self->input);
   ryle_status status =
       input_open((const char *const *)&metadata_path, 1, (byte_framing){0}, &self->input);
+  if (!status) status = guard_inputs((const char *const *)&metadata_path, 1, &one->metadata_guard);
   free(metadata_path);
   TRY(status);
   if (!strcmp(path, "-")) return FAIL(RYLE_UNSUPPORTED, "SigMF needs the name of its file");

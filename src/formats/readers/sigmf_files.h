@@ -2,6 +2,7 @@
 #ifndef RYLE_FORMATS_READERS_SIGMF_FILES_H
 #define RYLE_FORMATS_READERS_SIGMF_FILES_H
 
+#include "formats/input_guard.h"
 #include "formats/readers/archive_member.h"
 #include "formats/readers/source.h"
 
@@ -14,11 +15,12 @@ ryle_status recognise_sigmf(source *self, bool *recognised);
 typedef struct {
   json_t *root;
   const json_t *global, *captures;
+  input_guard *metadata_guard;
   char *data_path;
   archive_member data; /* in that file; from offset 0 to its end, unless it is an archive */
 } recording;
 
-/* Leaves the source's input on the metadata. The caller frees `root` and `data_path`. */
+/* Leaves the source's input on the metadata. The caller frees `root`, the guard and `data_path`. */
 ryle_status read_recording(source *self, const char *path, recording *one);
 
 static inline const char *get_text(const json_t *object, const char *key) {
