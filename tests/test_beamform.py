@@ -216,7 +216,6 @@ def test_a_wide_array_is_delayed_towards_its_tracked_beam(ryle):
     beam = result(ryle, *arguments, "--direction", "200,60", *earth_orientation(START))
     gain = beam.sum((0, 1, 2)) / np.load(ryle.folder / "sum.npy").sum((0, 1, 2))
     assert gain[1:] == pytest.approx(6, rel=0.01)  # the first channel holds both ends of the band
-    assert "loses signal" in ryle(*arguments, "--az-el", "0,20", "-o", "y.npy", "--force").stderr
 
 
 def test_an_input_with_interference_is_left_out_where_it_has_it(ryle, device, scene):

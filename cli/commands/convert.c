@@ -22,8 +22,8 @@ static const option options[] = {
      .usual = "by the extension", .aliases = "convert.format"},
     {"output-type", "TYPE", parse_type, AT(config.type), "as stored",
      .usual = "floats in .npy or after a filter, else the input's type", .aliases = "convert.type"},
-    {"scale", "FACTOR", parse_positive, AT(config.scale),
-     "multiply the values, to fit them to the output's type"},
+    {"scale", "FACTOR", parse_positive, AT(config.scale), "multiply the values",
+     .usual = "what suits the output's type, as the signal's level moves"},
     ROLL_OPTION(job.roll_seconds),
     KURTOSIS_OPTIONS,
     {0},
@@ -53,14 +53,19 @@ static ryle_status report(open_job *opened) {
   if (vdif && shape.polarizations > 1)
     ryle_warn("VDIF records no polarisations; read them back with `axes` pol=2,channel=%" PRId64,
               result->channels);
-  char summary[256];
+  char summary[256], scaled[64] = "";
+  if (result->scale != 0 && result->scale != 1)
+    snprintf(scaled, sizeof scaled, ", scaled by %.6g%s", result->scale,
+             result->scale_changes ? " at first" : "");
   snprintf(summary, sizeof summary,
            "%" PRId64 " time%s, %" PRId64 " receiver%s, %" PRId64 " pol%s, %" PRId64
-           " channel%s, as %s",
+           " channel%s, as %s%s",
            result->spectra, plural(result->spectra), shape.receivers, plural(shape.receivers),
            shape.polarizations, plural(shape.polarizations), result->channels,
-           plural(result->channels), ryle_type_name(result->type));
-  return job_report(opened, result, summary, json_object());
+           plural(result->channels), ryle_type_name(result->type), scaled);
+  return job_report(opened, result, summary,
+                    json_pack("{so sI}", "scale", json_number(result->scale), "scale_changes",
+                              (json_int_t)result->scale_changes));
 }
 
 static const product_type steps = {

@@ -85,8 +85,7 @@ static ryle_status set_phase_centre(const job_options *options, open_job *opened
                     "`phase-centre`"));
   opened->phase_centre = options->phase_centre;
   opened->channelizer.phase_centre = &opened->phase_centre;
-  if (!isnan(opened->phase_centre.ra)) return RYLE_OK;
-  return ryle_sun_direction(opened->input.start, &opened->phase_centre);
+  return RYLE_OK;
 }
 
 ryle_status job_begin(const invocation *call, open_job *opened) {
@@ -109,6 +108,10 @@ ryle_status job_begin(const invocation *call, open_job *opened) {
   config->polar_x = options->polar_motion[0] * ARCSECOND;
   config->polar_y = options->polar_motion[1] * ARCSECOND;
   if (options->preceding.size) config->preceding = &options->preceding;
+  if (option_given(call, "ut1-utc") && config->ut1_utc == 0)
+    config->ut1_utc = -0.0; /* a 0 that is meant */
+  if (options->eop) TRY(ryle_eop_read(options->eop, &opened->eop));
+  config->eop = opened->eop;
   if (!options->antennas) return RYLE_OK;
   return ryle_antennas_read(options->antennas, option_given(call, "site") ? &options->site : NULL,
                             &opened->table);
@@ -172,6 +175,7 @@ ryle_status job_open(const invocation *call, const job_options *options, open_jo
 void job_close(open_job *opened) {
   if (opened->input_call == opened->call) ryle_reader_close(opened->job.reader);
   ryle_antennas_free(opened->table);
+  ryle_eop_free(opened->eop);
   free(opened->delays);
   free(opened->new_gains);
   ryle_beams_free(opened->new_beams);

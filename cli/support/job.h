@@ -14,10 +14,10 @@ typedef struct {
   index_range keep;
   ryle_filter_config preceding;
   int64_t block_times;
-  const char *antennas, *delays;
+  const char *antennas, *delays, *eop;
   ryle_site site;
-  ryle_direction phase_centre; /* NaN for the Sun */
-  double polar_motion[2];      /* arcseconds */
+  ryle_direction phase_centre;
+  double polar_motion[2]; /* arcseconds */
   double roll_seconds;
   bool aligned; /* of a filterbank */
 } job_options;
@@ -60,6 +60,7 @@ typedef struct {
   ryle_shape table_shape;
   int64_t first_row;
   double *delays;
+  ryle_eop *eop;
   ryle_team *team;
 
   FILE *report;

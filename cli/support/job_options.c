@@ -1,7 +1,6 @@
 /* The options for the filter bank and the array. */
 #include "support/job.h"
 
-#include <math.h>
 #include <string.h>
 #include <strings.h>
 
@@ -28,7 +27,7 @@ static ryle_status parse_filter_bank(const char *text, void *value) {
 }
 
 static ryle_status parse_phase_centre(const char *text, void *value) {
-  *(ryle_direction *)value = (ryle_direction){NAN, NAN};
+  *(ryle_direction *)value = ryle_sun();
   return strcasecmp(text, "sun") != 0 ? parse_direction(text, value) : RYLE_OK;
 }
 
@@ -67,7 +66,11 @@ const option array_options[] = {
      "how late each receiver is, as ryle lags writes it"},
     {"phase-centre", "RA,DEC", parse_phase_centre, AT(phase_centre),
      "track this ICRS direction: degrees, 12:30:49.4,+12:23:28, or sun", .needs = "antennas"},
-    {"ut1-utc", "TIME", parse_seconds, AT(channelizer.ut1_utc), "UT1 - UTC", .usual = "0"},
+    {"eop", "FILE", parse_input_path, AT(eop),
+     "the Earth's orientation, as the IERS's finals2000A table", .needs = "antennas",
+     .excludes = "ut1-utc polar-motion"},
+    {"ut1-utc", "TIME", parse_seconds, AT(channelizer.ut1_utc), "UT1 - UTC, in place of that",
+     .usual = "0, but tracked beams of a large array need one of the two"},
     {"polar-motion", "X,Y", parse_pair, AT(polar_motion), "in arcseconds", .usual = "0,0",
      .aliases = "polar_x polar_y"},
     {0},

@@ -26,14 +26,14 @@ typedef struct {
   size_t size;
   ryle_reader *reader;
   ryle_device *device; /* with OpenCL, the filter and the flagger run on the CPU */
-  const char *path;    /* the output, which is complete or absent */
+  const char *path;    /* the output; ryle/output.h tells what a failure leaves */
   bool replace;
   int64_t block_times; /* read at once; the default suits the shape */
   /* Optional; told after each read of the times read. Ending early leaves a valid file of those. */
   ryle_progress *progress;
   void *context;
   /* Starts a new file after about this much input: x.uvh5 becomes x.000000.uvh5, x.000001.uvh5 and
-   * so on. A failure loses only the open one. */
+   * so on. */
   double roll_seconds;
   ryle_updater *updater; /* optional; it gets the context too */
 } ryle_job;
@@ -65,6 +65,9 @@ typedef struct {
   double ut1_utc, polar_x, polar_y;   /* as in ryle_observer */
   bool dither; /* as in ryle_filter_config; a team's reader needs split_receivers */
   const ryle_delay_polynomials *polynomials; /* optional; they need the input's start */
+  /* As in ryle_observer. Tracked beams are refused if they could lose 5% of their power for the
+   * lack of both this and ut1_utc. There 0 counts as unknown, and -0.0 as a 0 that is meant. */
+  const ryle_eop *eop;
 } ryle_channelizer_config;
 
 typedef struct {
@@ -90,7 +93,9 @@ typedef struct {
   const ryle_channelizer_config *channelizer; /* optional */
   const char *format;                         /* as in ryle_writer_config */
   ryle_type type; /* as stored; default: floats in .npy or from a filter, else the input's */
-  double scale;   /* multiplies the values; default 1 */
+  /* Multiplies the values. By default integers keep their codes in a type that has room for them
+   * all, and otherwise a scale that suits the type follows the signal's level. */
+  double scale;
   int64_t kurtosis_times; /* these two as in ryle_correlate_config; what fails is missing */
   double kurtosis_sigma;
 } ryle_convert_config;
@@ -135,10 +140,12 @@ typedef struct {
   double first_frequency, last_frequency;
   ryle_stage filter, flagger, correlator;
   ryle_type type;  /* that the correlator took, or that was stored */
-  int64_t clipped; /* real values that the filter saturated */
+  int64_t clipped; /* real values that the filter or a recording saturated */
   int64_t integrations, integration_spectra;
   double flagged; /* the share of the output's input that was missing or flagged */
   ryle_stage beamformer;
+  double scale;          /* by which a recording's values were multiplied at first; else 0 */
+  int64_t scale_changes; /* as their level moved */
 } ryle_job_result;
 
 /* Writes visibilities to a path that ends in .uvh5, or else to a .npy array. */

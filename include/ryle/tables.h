@@ -60,6 +60,8 @@ typedef struct {
   /* [count][2]: if tracked, ICRS right ascension and declination; else azimuth, from north through
    * east, and elevation. */
   const double *angles;
+  int64_t
+      with_sun; /* a flag: tracked beams have these angles at the start, and move with the Sun */
 } ryle_beams;
 
 /* A field of beams on a hexagonal grid, whose lengths are direction cosines about its centre. */

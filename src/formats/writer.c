@@ -54,7 +54,7 @@ static ryle_status complete_config(writer_context *context) {
   TRY(check_range("times", config->times, 0, INT64_MAX));
   TRY(check_range("frame_times", config->frame_times, 0, INT64_MAX));
   TRY(check_range("sideband", config->sideband, RYLE_UPPER_SIDEBAND, RYLE_LOWER_SIDEBAND));
-  if (config->scale == 0) config->scale = 1;
+  if (config->scale == 0 && !config->fit_levels) config->scale = 1;
   TRY(check_finite("scale", (float)config->scale));
   TRY(check_finite("offset", config->offset));
   context->format = (ryle_format){config->type, config->encoding, config->order};
@@ -148,8 +148,13 @@ ryle_status ryle_writer_flush(ryle_writer *writer) {
 }
 
 ryle_status ryle_writer_close(ryle_writer *writer, ryle_status status) {
-  if (!writer) return status;
+  return writer ? writer_close_describing(writer, status, NULL) : status;
+}
+
+ryle_status writer_close_describing(ryle_writer *writer, ryle_status status,
+                                    ryle_writer_info *info) {
   if (writer->started) status = first_failure(status, flush(writer, true));
+  if (info) ryle_writer_describe(writer, info);
   if (writer->context.state) status = writer->format->close(&writer->context, status);
   status = ryle_output_close(writer->context.output, status);
   if (status == RYLE_OK) writer_scales_warn(&writer->scales);

@@ -37,6 +37,10 @@ typedef struct {
   ryle_status (*close)(writer_context *writer, ryle_status status);
 } writer_format;
 
+/* As ryle_writer_close. `info` gets the last description, which counts all that was written. */
+ryle_status writer_close_describing(ryle_writer *writer, ryle_status status,
+                                    ryle_writer_info *info);
+
 /* For formats whose headers state the rate and the start. */
 ryle_status check_timed(const writer_context *writer);
 

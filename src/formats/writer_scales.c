@@ -39,6 +39,12 @@ static int64_t receiver_values(const writer_context *writer) {
   return writer->values_per_time / writer->config.receivers;
 }
 
+static void record(writer_scales *self, int64_t receiver, double scale) {
+  const writer_format *format = self->format;
+  if (!format->record_scale || !format->record_scale(self->writer, self->times, receiver, scale))
+    self->unrecorded = true;
+}
+
 ryle_status writer_scales_init(writer_scales *self, const writer_format *format,
                                writer_context *writer) {
   const ryle_writer_config *config = &writer->config;
@@ -59,11 +65,10 @@ ryle_status writer_scales_init(writer_scales *self, const writer_format *format,
   if (!writer->scales || !self->followers || !self->rms || !self->scaled ||
       (self->fits && !self->batch))
     return OUT_OF_MEMORY();
-  if (self->fits) return RYLE_OK;
-  self->first_scale = config->scale;
-  for (size_t r = 0; r < receivers; r++) writer->scales[r] = (float)config->scale;
-  if (config->scale != 1 && format->record_scale)
-    format->record_scale(writer, 0, ALL_RECEIVERS, config->scale);
+  self->first_scale = self->fits || config->scale != 0 ? config->scale : 1;
+  for (size_t r = 0; r < receivers; r++) writer->scales[r] = (float)self->first_scale;
+  if (self->first_scale != 0 && self->first_scale != 1)
+    record(self, ALL_RECEIVERS, self->first_scale);
   return RYLE_OK;
 }
 
@@ -98,12 +103,6 @@ static double find_new_level(writer_scales *self, int64_t receiver) {
   if (fit == LEVEL_TOO_HIGH && ryle_type_bits(writer->format.type) >= 8) return rms;
   double rate = writer->config.rate > 0 ? writer->config.rate : ASSUMED_RATE;
   return level_has_moved(&self->followers[receiver], fit, (double)self->held / rate) ? rms : 0;
-}
-
-static void record(writer_scales *self, int64_t receiver, double scale) {
-  const writer_format *format = self->format;
-  if (!format->record_scale || !format->record_scale(self->writer, self->times, receiver, scale))
-    self->unrecorded = true;
 }
 
 /* Receivers share the scale of the loudest where they can, so that they keep their ratios. */
@@ -152,6 +151,7 @@ FOR_EACH_CPU static void scale_run(const writer_scales *self, const float *restr
   float offset = (float)self->writer->config.offset;
   /* Two's complement reaches one step further down, which would give clipped values a mean. */
   float least = self->fits && lowest < -highest ? 0.5f - highest : -INFINITY;
+  lowest = fmaxf(lowest, least - 0.5f);
   int64_t clipped = 0, missing = 0;
   for (int64_t i = 0; i < count; i++) {
     float x = from[i] * scale + offset;
@@ -212,7 +212,7 @@ void writer_scales_warn(const writer_scales *self) {
   const writer_context *writer = self->writer;
   const char *type = ryle_type_name(writer->format.type);
   double share = (double)self->clipped / (double)self->times / (double)writer->values_per_time;
-  bool scaled = self->fits || writer->config.scale != 1;
+  bool scaled = self->fits || self->first_scale != 1;
   if (scaled && share > (ryle_type_bits(writer->format.type) < 8 ? 0.05 : 1e-4))
     ryle_warn("%.2g%% of the values were clipped to fit %s; a wider type keeps them", 100 * share,
               type);

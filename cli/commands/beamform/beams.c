@@ -67,11 +67,15 @@ static ryle_status tile(const invocation *call, const beam_options *options, con
                   options->azimuth_elevation[1]);
     for (int i = 0; i < 2; i++) tiling.centre[i] = options->azimuth_elevation[i] * DEGREE;
   } else if (target) {
+    ryle_direction first;
+    TRY(ryle_direction_now(*target, opened->input.start, &first));
     tiling.tracked = true;
-    tiling.centre[0] = target->ra;
-    tiling.centre[1] = target->dec;
+    tiling.centre[0] = first.ra;
+    tiling.centre[1] = first.dec;
   }
-  return ryle_beams_tile(&tiling, beams);
+  TRY(ryle_beams_tile(&tiling, beams));
+  (*beams)->with_sun = tiling.tracked && ryle_is_sun(*target);
+  return RYLE_OK;
 }
 
 static ryle_status choose_beams(const invocation *call, const beam_options *options,

@@ -68,18 +68,22 @@ static ryle_status describe(stage *self) {
   return FAIL(RYLE_INVALID, "files that roll over need the input's rate, and a length above 0");
 }
 
+/* The writer of recordings applies its scale itself, so as to record it. */
+static double scale_ahead(const stage *self) {
+  const output_config *config = self->config;
+  return config->scale != 0 && config->kind != &recording_sink ? config->scale : 1;
+}
+
 /* Only the filter heeds the form. It applies the scale, which spares the host a pass. */
 static ryle_status plan(stage *self, stream_request *request) {
-  const output_config *config = self->config;
   const stream_info *in = self->in;
   if (in->content != RYLE_VOLTAGE_DATA) return RYLE_OK;
-  *request =
-      (stream_request){.unpack = true,
-                       .type = RYLE_CF32,
-                       .layout = &time_major,
-                       .scale = in->recording->scale * (config->scale != 0 ? config->scale : 1),
-                       .keep_sideband = true,
-                       .on_cpu = !in->fine_channels && !in->beams && !in->dm_count};
+  *request = (stream_request){.unpack = true,
+                              .type = RYLE_CF32,
+                              .layout = &time_major,
+                              .scale = in->recording->scale * scale_ahead(self),
+                              .keep_sideband = true,
+                              .on_cpu = !in->fine_channels && !in->beams && !in->dm_count};
   return RYLE_OK;
 }
 
@@ -160,10 +164,9 @@ static ryle_status note_failure(stage *self, ryle_status status) {
 
 static ryle_status drain_block(void *context, stream_block *block) {
   stage *self = context;
-  const output_config *config = self->config;
   output_state *state = self->state;
   if (block) {
-    apply_level(self->in, block, config->scale != 0 ? config->scale : 1);
+    apply_level(self->in, block, scale_ahead(self));
     TRY(team_abandon(self->in->team, join_block(&state->ranks, block)));
   }
   return state->writes ? note_failure(self, write_block(self, block)) : RYLE_OK;

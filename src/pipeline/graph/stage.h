@@ -20,6 +20,7 @@ typedef struct {
   double scale;                       /* multiplies them; default: scales that suit the type */
   bool keep_sideband;                 /* if they are only unpacked */
   const ryle_direction *phase_centre; /* to delay them towards, if the config names none */
+  const double *standing_centre;      /* or towards this vector, in east, north and up */
   bool on_cpu;                        /* nothing downstream gains from another device */
 
   /* The blocks. */

@@ -26,16 +26,14 @@ static ryle_status build(product_draft *product, const void *given) {
                 (flag_config){config.kurtosis_times, config.kurtosis_sigma}));
   const stream_info *stream = &product->end->info;
   const ryle_reader_info *recording = stream->recording;
-  output_config output = {
-      .kind = &recording_sink,
-      .roll_unit = has_frames(stream) && !stream->fine_channels ? recording->flag_times : 1,
-      .scale = config.scale != 0 ? config.scale : 1,
-      .format = config.format,
-      .type = config.type};
+  output_config output = {.kind = &recording_sink,
+                          .roll_unit =
+                              is_live(stream) && !stream->fine_channels ? recording->flag_times : 1,
+                          .scale = config.scale,
+                          .unchanged = stream->as_recorded,
+                          .format = config.format,
+                          .type = config.type};
   TRY(choose_type(product, &output));
-  /* A recording stays in its own codes, which its format may scale; other types get its levels. */
-  if (output.type == recording->sample_format.type && (output.type & ~RYLE_COMPLEX) != RYLE_F32)
-    output.scale /= fabs(recording->scale);
   return add_outputs(product, output);
 }
 

@@ -6,11 +6,13 @@
 
 static ryle_status locate_beam(const sink *self, int64_t beam, receiver_label *label) {
   const stream_info *stream = self->stream;
-  const double *angles = self->beam_angles + 2 * beam;
+  const double *first = self->beam_angles + 2 * beam;
   ryle_time time = stream->input_start;
   if (ryle_time_is_known(time) && stream->content != RYLE_PROFILE_DATA)
     time = ryle_time_add_samples(time, self->first_time, stream->rate);
-  double s[3];
+  double s[3], moved[2];
+  TRY(beams_motion(stream, stream->beams, time, moved));
+  const double angles[2] = {first[0] + moved[0], first[1] + moved[1]};
   TRY(beam_vector(&stream->observer, stream->beams->tracked, angles, time, s));
   label->azimuth_elevation[0] = fmod(atan2(s[0], s[1]) + 2 * M_PI, 2 * M_PI);
   label->azimuth_elevation[1] = atan2(s[2], hypot(s[0], s[1]));
@@ -27,7 +29,7 @@ ryle_status label_receiver(const sink *self, int64_t receiver, receiver_label *l
   const ryle_direction *direction =
       stream->phase_centre && !self->config->direction ? stream->phase_centre : stream->direction;
   *label = (receiver_label){.source = stream->source, .located = direction};
-  if (direction) label->direction = *direction;
+  if (direction) TRY(ryle_direction_now(*direction, stream->input_start, &label->direction));
   if (!beams) return RYLE_OK;
   int64_t beam = receiver % beams->count;
   /* A lone beam that is dedispersed is named after its pulsar, if anything tells that. */

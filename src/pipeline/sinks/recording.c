@@ -1,17 +1,19 @@
 /* Voltages as recordings: one for all of an input's receivers, or one for each beam. */
 #include "core/arguments.h"
 #include "core/integers.h"
+#include "formats/writer.h"
 #include "pipeline/sinks/labels.h"
 #include "pipeline/sinks/series.h"
 
-#include <ryle/output.h>
-#include <ryle/writer.h>
+#include <math.h>
 
 typedef struct {
   ryle_writer **files;
   int64_t file_count;
   series_part part; /* of the first file */
-  float *rows;      /* NULL if the blocks lie as the writer takes them */
+  double scale;     /* the first of the latest set of files, which the next set tries to keep */
+  ryle_job_result totals;
+  float *rows; /* NULL if the blocks lie as the writer takes them */
 } recording_state;
 
 static bool is_of_beams(const stream_info *stream) { return stream->beams; }
@@ -30,6 +32,40 @@ static ryle_status open_recordings(sink *self) {
     TRY(stage_alloc(self->owner, 2 * row * piece_times(stream, 1), sizeof(float),
                     (void *)&state->rows));
   return stage_alloc(self->owner, state->file_count, sizeof(ryle_writer *), (void *)&state->files);
+}
+
+/* Whether the type's values lie halfway between whole numbers. */
+static bool has_half_levels(ryle_format format) {
+  float level;
+  return !ryle_decode(format, &(uint32_t){0}, 0, 1, &level) && fabsf(level - truncf(level)) == 0.5f;
+}
+
+/* Each of the recording's codes gets a code of its own. A quarter of a step keeps values clear of
+ * the edges between codes, whether those lie at halves or at whole numbers. */
+static void keep_codes(const ryle_reader_info *recording, ryle_writer_config *header) {
+  ryle_format from = recording->sample_format;
+  int bits = ryle_type_bits(header->type);
+  bool halves = has_half_levels(from), wider = bits > ryle_type_bits(from.type);
+  header->scale = (halves && wider ? 2 : 1) / fabs(recording->scale);
+  if (bits > 2) header->offset = halves && !wider ? -0.25 : 0.25;
+  if (bits != 2 || (!halves && from.encoding != RYLE_TWOS_COMPLEMENT)) return;
+  header->scale *= 2; /* onto the four levels of VDIF, which all formats take */
+  header->offset = halves ? 0 : 1;
+}
+
+static void choose_scale(const sink *self, ryle_writer_config *header) {
+  const output_config *config = self->config;
+  const ryle_reader_info *recording = self->stream->recording;
+  ryle_type from = recording->sample_format.type & ~RYLE_COMPLEX, to = header->type & ~RYLE_COMPLEX;
+  if (config->scale != 0) /* a recording's own type takes its codes, which its format may scale */
+    header->scale = config->scale / (to == from && to != RYLE_F32 ? fabs(recording->scale) : 1);
+  else if (config->unchanged && from <= RYLE_I16 && to <= RYLE_I16 &&
+           ryle_type_bits(to) >= ryle_type_bits(from))
+    keep_codes(recording, header);
+  else if (to != RYLE_F32 && !(config->unchanged && to == from)) {
+    header->fit_levels = true;
+    header->scale = ((const recording_state *)self->state)->scale;
+  }
 }
 
 static ryle_status design_header(const sink *self, ryle_writer_config *header) {
@@ -57,9 +93,9 @@ static ryle_status design_header(const sink *self, ryle_writer_config *header) {
   if (stream->beams) {
     header->format = ryle_path_has_extension(self->paths[0], ".dada") ? "dspsr" : NULL;
     header->type = config->bits == 32 ? RYLE_CF32 : RYLE_CI8;
-    header->fit_levels = config->bits != 32;
     header->channel_spacing = band->count > 1 ? fabs(header->channel_spacing) : stream->rate;
   }
+  choose_scale(self, header);
   return common_sideband(band, &header->sideband);
 }
 
@@ -121,17 +157,32 @@ static ryle_status checkpoint(sink *self) {
   return RYLE_OK;
 }
 
+static ryle_status close_recording(recording_state *state, ryle_writer *file, ryle_status status) {
+  if (!file) return status;
+  ryle_writer_info info = {.size = sizeof info};
+  status = writer_close_describing(file, status, &info);
+  if (state->file_count == 1) state->scale = info.scale;
+  if (state->totals.scale == 0) state->totals.scale = info.scale;
+  state->totals.scale_changes += info.scale_changes;
+  state->totals.clipped += info.clipped;
+  return status;
+}
+
 static ryle_status close_recordings(sink *self, ryle_status status) {
   recording_state *state = self->state;
   for (int64_t i = 0; i < state->file_count; i++) {
-    status = ryle_writer_close(state->files[i], status);
+    status = close_recording(state, state->files[i], status);
     state->files[i] = NULL;
   }
   return status;
 }
 
 static void report(const sink *self, product_report *report) {
+  const ryle_job_result *totals = &((const recording_state *)self->state)->totals;
   if (!self->stream->beams) report->job.type = self->config->type;
+  report->job.scale = totals->scale;
+  report->job.scale_changes = totals->scale_changes;
+  report->job.clipped += totals->clipped;
 }
 
 const sink_kind recording_sink = {

@@ -26,7 +26,8 @@ typedef struct {
   const char *history;
 
   int64_t bits;            /* of powers and of beams: 8 or 32 */
-  double scale;            /* multiplies voltages */
+  double scale;            /* multiplies voltages; default: one that suits a recording's type */
+  bool unchanged;          /* they are the recording's own samples */
   const char *format;      /* of a recording, as in ryle_writer_config */
   ryle_type type;          /* the same */
   int64_t average;         /* channels of visibilities that become one */

@@ -1,10 +1,11 @@
 /* Visibilities as UVH5: means of conj(E1) E2, in rising frequency and AIPS's order of products. */
 #include "core/arguments.h"
 #include "formats/uvh5_output.h"
-#include "pipeline/sinks/visibilities.h"
+#include "pipeline/sinks/quantisation.h"
 
 typedef struct {
   visibilities view;
+  quantisation rounding;
   uvh5_output *file;
   double *frequencies;
   bool falling;   /* the channels come in falling frequency */
@@ -53,6 +54,8 @@ static ryle_status create(sink *self) {
       .polarizations = stream->shape.polarizations,
       .feeds = stream->feeds,
   };
+  TRY(quantisation_start(&state->rounding, &state->view));
+  header.efficiency = van_vleck_efficiency(state->rounding.relation);
   return uvh5_output_create(self->paths[0], self->config->replace, &header, &state->file);
 }
 
@@ -74,6 +77,7 @@ static ryle_status write_integration(sink *self, const stream_block *block) {
   uvh5_state *state = self->state;
   const stream_info *stream = self->stream;
   state->view.block = block;
+  TRY(quantisation_correct(&state->rounding, &state->view));
   if (block->position == 0) state->length = block->summed; /* less if that is all there is */
   double seconds = stream->interval * ((double)state->length / (double)stream->summed);
   return uvh5_write_integration(state->file, block_time(stream, block), seconds, fill_row, state);
@@ -88,6 +92,7 @@ static ryle_status close_uvh5(sink *self, ryle_status status) {
   visibilities_warn(&state->view);
   status = uvh5_output_close(state->file, status);
   state->file = NULL;
+  quantisation_end(&state->rounding);
   return status;
 }
 

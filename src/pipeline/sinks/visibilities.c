@@ -10,9 +10,11 @@ static ryle_status average_band(visibilities *view) {
   const stream_band *fine = &view->stream->band;
   for (int64_t k = 0; k < fine->count; k++) {
     view->band.frequencies[k / view->average] += fine->frequencies[k];
-    view->band.widths[k / view->average] += fine->widths[k];
+    /* What channels share, as oversampled ones do, counts once. */
+    double step =
+        k % view->average ? fabs(fine->frequencies[k] - fine->frequencies[k - 1]) : INFINITY;
+    view->band.widths[k / view->average] += fmin(fine->widths[k], step);
     if (k % view->average == 0 || !view->stream->fine_channels) continue;
-    double step = fabs(fine->frequencies[k] - fine->frequencies[k - 1]);
     if (fabs(step - fine->widths[k]) > 1e-3 * fine->widths[k])
       return FAIL(RYLE_INVALID,
                   "`average` would join channels %" PRId64 " and %" PRId64
@@ -51,8 +53,8 @@ static void add_channel(const visibilities *view, int64_t channel, int64_t lo, i
   const stream_info *stream = view->stream;
   const stream_block *block = view->block;
   int64_t pols = stream->shape.polarizations, baseline = hi * (hi + 1) / 2 + lo;
-  const double complex *factors =
-      (const double complex *)block->scales + channel * input_count(stream->shape);
+  const input_factor *factors =
+      (const input_factor *)block->scales + channel * input_count(stream->shape);
   int64_t first = (channel * view->baselines + baseline) * view->products;
   int64_t clean_spectra = ((const int64_t *)block->notes)[channel];
   bool lower = stream->band.sidebands[channel] == RYLE_LOWER_SIDEBAND;
@@ -61,9 +63,12 @@ static void add_channel(const visibilities *view, int64_t channel, int64_t lo, i
     counts += (channel / stream->flag_channels * view->baselines + baseline) * view->products;
   for (int64_t p = 0, product = 0; p < pols; p++)
     for (int64_t q = 0; q < pols; q++, product++) {
-      double complex factor = factors[lo * pols + p] * conj(factors[hi * pols + q]);
+      double complex factor =
+          factors[lo * pols + p].calibrated * conj(factors[hi * pols + q].calibrated);
       if (factor == 0) continue;
-      double complex sum = load_sum(block->values, stream->format.type, first + product);
+      double complex sum = view->corrected
+                               ? view->corrected[first + product]
+                               : load_sum(block->values, stream->format.type, first + product);
       /* Conjugating both voltages conjugates each product where it is: xy stays xy. */
       sum = factor * (lower ? conj(sum) : sum);
       total->sums[product] += lo == hi && p == q ? creal(sum) : sum;

@@ -6,6 +6,12 @@
 #include "formats/sums.h"
 #include "pipeline/sinks/sink.h"
 
+/* The scales of a block of visibilities, as [channel][receiver][pol]. */
+typedef struct {
+  double complex calibrated; /* turns a sample into a calibrated voltage; 0 for a dead input */
+  double recorded;           /* turns it into the recording's units */
+} input_factor;
+
 typedef struct {
   double valid, offered; /* products of samples */
   int64_t not_finite;    /* sums */
@@ -17,12 +23,23 @@ typedef struct {
   stream_band band;
   int64_t baselines, products;
   bool exact; /* sums of the input's own integers, which single precision would round */
-  const stream_block *block; /* the integration that is read; the sink sets it */
-  visibility_totals totals;  /* of all that was read */
+  const stream_block *block;      /* the integration that is read; the sink sets it */
+  const float complex *corrected; /* optional: sums that take the place of the block's */
+  visibility_totals totals;       /* of all that was read */
 } visibilities;
 
 /* It refuses to average channels that do not adjoin. */
 ryle_status visibilities_open(visibilities *view, const sink *owner);
+
+/* The terms in a sum. `index` counts within the channel. */
+static inline int64_t visibilities_count(const visibilities *view, int64_t channel, int64_t index) {
+  const stream_block *block = view->block;
+  int64_t clean = ((const int64_t *)block->notes)[channel];
+  if (!block->counts) return clean;
+  return clean +
+         block->counts[channel / view->stream->flag_channels * view->baselines * view->products +
+                       index];
+}
 
 /* Threads may call these two at once, each with totals of its own. */
 baseline_sums visibilities_at(const visibilities *view, int64_t channel, int64_t lo, int64_t hi,

@@ -14,7 +14,6 @@
 #include <string.h>
 
 static const double MOST_OUTPUT_BYTES = 1 << 27, MOST_TIMES = 1 << 30;
-static const double DIRECTION_SECONDS = 60; /* after which they are found anew, not turned */
 
 typedef struct {
   beam_aim aim;
@@ -42,7 +41,7 @@ static ryle_status describe(stage *self) {
   const beamform_config *config = self->config;
   beamform_state *state = self->state;
   stream_info *out = &self->out.info, *side = &self->side.info;
-  TRY(aim_init(&state->aim, self, config->beams));
+  TRY(aim_init(&state->aim, self, config->beams, config->taper));
   TRY(times_to_sum(self->in->rate, config->integration_seconds, config->integration_spectra,
                    "spectrum", 1, &state->length));
   if (state->length > 1 && config->detection == RYLE_VOLTAGES && !config->incoherent)
@@ -72,6 +71,7 @@ static ryle_status plan(stage *self, stream_request *request) {
       (stream_request){.unpack = true, /* which also makes the sideband the upper one */
                        .type = RYLE_CF16,
                        .phase_centre = aim->centred ? &aim->centre : NULL,
+                       .standing_centre = aim->stands ? aim->standing_centre : NULL,
                        .times = EFFICIENT_TIMES,
                        .most_times = (int64_t)fmax(times, 1),
                        .steady_times = aim->moves ? (int64_t)ceil(fmin(steady, MOST_TIMES)) : 0,
@@ -87,7 +87,7 @@ static bool same(const stage *a, const stage *b) {
   const stream_info *in = a->in;
   return x->detection == y->detection && x->incoherent == y->incoherent &&
          first->length == second->length && beams->count == others->count &&
-         beams->tracked == others->tracked &&
+         beams->tracked == others->tracked && beams->with_sun == others->with_sun &&
          same_bytes(beams->angles, others->angles, beams->count, sizeof(double[2])) &&
          same_bytes(x->gains, y->gains, input_count(in->shape) * in->all_channels,
                     sizeof(float[2])) &&
@@ -172,7 +172,7 @@ static ryle_status track(stage *self, const stream_block *block, int64_t spectra
   }
   if (!state->aim.beams.tracked) return RYLE_OK;
   args->seconds = ryle_time_difference(middle, state->epoch);
-  if (args->seconds < DIRECTION_SECONDS) return RYLE_OK;
+  if (args->seconds < state->aim.direction_seconds) return RYLE_OK;
   args->seconds = 0;
   state->epoch = middle;
   TRY(aim_at(&state->aim, middle));
@@ -192,6 +192,7 @@ static ryle_status steer(stage *self, const stream_block *block) {
   }
   ryle_steering_args args = {
       .size = sizeof args, .weights = state->weights, .incoherent_weights = state->magnitudes};
+  if (state->aim.stands) args.phase_centre = state->aim.standing_centre;
   double centre[3];
   state->steered_until = INT64_MAX;
   if (state->aim.moves) {

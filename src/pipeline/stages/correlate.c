@@ -1,6 +1,8 @@
 /* The stage that correlates voltages into integrations of an exact length. */
 #include "core/integers.h"
+#include "pipeline/sinks/visibilities.h"
 #include "pipeline/stages/block_length.h"
+#include "pipeline/stages/correlate/rescaling.h"
 #include "pipeline/stages/stages.h"
 
 #include <ryle/correlator.h>
@@ -24,8 +26,9 @@ typedef struct {
   double level;
   float *scales;
   int64_t scale_changes;
-  double complex *factors; /* as the output's scales */
-  bool has_factors;        /* for those */
+  rescaling earlier;     /* the open integration's sums from before the scales changed */
+  input_factor *factors; /* as the output's scales */
+  bool has_factors;      /* for those */
 } correlate_state;
 
 static ryle_status describe(stage *self) {
@@ -62,7 +65,8 @@ static ryle_type sum_type(const stream_info *in, int64_t length) {
 }
 
 static void describe_planes(stream_info *out, const ryle_correlator_info *info) {
-  int64_t channels = out->shape.channels, factor_bytes = input_count(out->shape) * 16;
+  int64_t channels = out->shape.channels,
+          factor_bytes = input_count(out->shape) * (int64_t)sizeof(input_factor);
   out->planes[PLANE_VALUES] = (plane_format){.bytes = info->visibility_bytes,
                                              .channel_bytes = info->visibility_bytes / channels};
   out->planes[PLANE_COUNTS] =
@@ -107,38 +111,43 @@ static ryle_status open_correlator(stage *self) {
   out->total_times = divide_up(in->total_times, state->length);
   describe_planes(out, &info);
   TRY(stage_alloc(self, out->planes[PLANE_SCALES].bytes, 1, (void *)&state->factors));
-  if (in->planes[PLANE_SCALES].bytes)
+  if (in->planes[PLANE_SCALES].bytes) {
     TRY(stage_alloc(self, in->planes[PLANE_SCALES].bytes, 1, (void *)&state->scales));
+    TRY(rescaling_open(&state->earlier, self));
+  }
   return use_buffers(&self->out);
 }
 
 static void find_factors(const stage *self) {
   correlate_state *state = self->state;
   const stream_info *in = self->in;
-  const float *scales = state->scales;
   int64_t inputs = input_count(in->shape), channels = in->shape.channels;
   for (int64_t input = 0; input < inputs; input++)
     for (int64_t k = 0; k < channels; k++) {
       int64_t at = 2 * (input * in->all_channels + in->first_channel + k);
       double complex gain = state->gains ? state->gains[at] + state->gains[at + 1] * I : 1;
-      double level = state->level / (scales ? scales[input * channels + k] : 1);
-      state->factors[k * inputs + input] = gain != 0 ? level / gain : 0;
+      double level =
+          state->level / (state->scales ? rescaled(&state->earlier, state->scales, input, k) : 1);
+      state->factors[k * inputs + input] = (input_factor){gain != 0 ? level / gain : 0, level};
     }
-  state->has_factors = true;
+  state->has_factors = !state->earlier.count;
 }
 
-static void end_integration(stage *self) {
+static ryle_status end_integration(stage *self) {
   correlate_state *state = self->state;
   stream_block *sums = &state->sums;
   const float *gains = poll_updates(((const correlate_config *)self->config)->updates).gains;
   if (gains) state->gains = gains;
-  if (gains || !state->has_factors) find_factors(self);
+  if (state->earlier.count) TRY(rescaling_join(&state->earlier, sums->values, state->scales));
+  if (gains || !state->has_factors || state->earlier.count) find_factors(self);
+  rescaling_clear(&state->earlier);
   sums->scales = state->factors;
   for (int64_t k = 0; k < self->in->shape.channels; k++) ((int64_t *)sums->notes)[k] = state->clean;
   if (state->clean == sums->summed) sums->counts = NULL;
   sums->times = 1;
   hand_on(&self->out, sums);
   sums->summed = state->clean = 0;
+  return RYLE_OK;
 }
 
 /* Adds a block that lies within the open integration. */
@@ -164,10 +173,11 @@ static ryle_status add_block(stage *self, const stream_block *block) {
   return block->blank ? RYLE_OK : ryle_correlator_run(state->correlator, on.stream, &args);
 }
 
-/* The scales of an input change only while it has given nothing but zeros. */
 static ryle_status take(stage *self, const stream_block *block) {
   correlate_state *state = self->state;
   if (!block->position || block->scale_changes != state->scale_changes) {
+    if (block->scales && state->sums.summed)
+      TRY(rescaling_set_aside(&state->earlier, state->sums.values, state->scales, block->scales));
     if (block->scales)
       memcpy(state->scales, block->scales, (size_t)self->in->planes[PLANE_SCALES].bytes);
     state->level = block->level;
@@ -183,14 +193,14 @@ static ryle_status take(stage *self, const stream_block *block) {
     }
     part.times = min64(end - part.first_time, state->length - state->sums.summed);
     TRY(add_block(self, &part));
-    if (state->sums.summed == state->length) end_integration(self);
+    if (state->sums.summed == state->length) TRY(end_integration(self));
   }
   return RYLE_OK;
 }
 
 static ryle_status finish(stage *self) {
   correlate_state *state = self->state;
-  if (state->sums.summed) end_integration(self);
+  if (state->sums.summed) TRY(end_integration(self));
   ryle_correlator_counters counters = {.size = sizeof counters};
   TRY(ryle_correlator_read_counters(state->correlator, self->on.stream, &counters));
   if (counters.overflowed) return FAIL(RYLE_INVALID, "a sum overflowed; integrate for less time");
@@ -198,7 +208,9 @@ static ryle_status finish(stage *self) {
 }
 
 static ryle_status close_correlator(stage *self, ryle_status status) {
-  ryle_correlator_destroy(((correlate_state *)self->state)->correlator);
+  correlate_state *state = self->state;
+  ryle_correlator_destroy(state->correlator);
+  rescaling_clear(&state->earlier);
   return status;
 }
 

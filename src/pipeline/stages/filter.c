@@ -67,7 +67,8 @@ static ryle_status describe(stage *self) {
   out->observer = (ryle_observer){.size = sizeof out->observer,
                                   .ut1_utc = bank->ut1_utc,
                                   .polar_x = bank->polar_x,
-                                  .polar_y = bank->polar_y};
+                                  .polar_y = bank->polar_y,
+                                  .eop = bank->eop};
   if (bank->antennas && bank->antennas->site) out->observer.site = *bank->antennas->site;
   out->phase_centre = bank->phase_centre;
   out->as_recorded = !has_work(bank);
@@ -87,6 +88,7 @@ static ryle_status plan(stage *self, stream_request *request) {
   ryle_channelizer_config *bank = &((filter_config *)self->config)->bank;
   const stream_request *wanted = &self->wanted;
   if (!bank->phase_centre) bank->phase_centre = wanted->phase_centre;
+  if (wanted->standing_centre) TRY(delay_towards(self, bank, wanted->standing_centre));
   self->idle = !has_work(bank) && !wanted->unpack;
   /* A filter gathers its spectra from many blocks, each of which should outlast its history. */
   *request =
@@ -131,7 +133,9 @@ static int64_t cutting_period(const stream_request *wanted, int64_t times) {
 
 static void note_host_reading(stage *self) {
   filter_state *state = self->state;
-  bool reads = state->dc || scaling_is_open(&state->levels);
+  /* The source runs some blocks ahead. */
+  int64_t soon = state->spectra.taken + 4 * self->in->shape.times;
+  bool reads = state->dc || scaling_reads_host(&state->levels, soon);
   self->from->host_readers += reads - state->reads_host;
   state->reads_host = reads;
 }
@@ -167,7 +171,7 @@ static ryle_status open_filter(stage *self) {
   ryle_filter_config filter;
   TRY(tracker_open(&state->delays, self, bank));
   TRY(design_filter(self, &filter));
-  filter.max_delay = state->delays.max_delay;
+  tracker_design(&state->delays, &filter);
   double bandpass = 1;
   if (bank->preceding) TRY(find_bandpass(self, &filter, &bandpass));
   bool by_levels = filter.scale == 0 && needs_levels(filter.type, filter.output_type);
@@ -184,29 +188,54 @@ static ryle_status open_filter(stage *self) {
   return use_buffers(&self->out);
 }
 
-static ryle_status correct(stage *self, const stream_block *block) {
+static ryle_filter_gains corrections_of(const filter_state *state) {
+  return (ryle_filter_gains){.size = sizeof(ryle_filter_gains),
+                             .from = spectra_position(&state->spectra),
+                             .gains = state->levels.gains,
+                             .bandpass = state->bandpass,
+                             .dc = state->dc};
+}
+
+static ryle_status set_corrections(stage *self) {
   filter_state *state = self->state;
-  ryle_filter_gains corrections = {.size = sizeof corrections,
-                                   .from = spectra_position(&state->spectra),
-                                   .gains = state->levels.gains,
-                                   .bandpass = state->bandpass,
-                                   .dc = state->dc};
-  bool settling = scaling_is_open(&state->levels);
-  if (!settling && !state->dc && (state->corrected || !state->bandpass)) return RYLE_OK;
-  if (state->dc) TRY(meter_running_means(&state->dc_meter, block, state->dc));
-  if (settling) TRY(scaling_take(&state->levels, block, corrections));
+  ryle_filter_gains corrections = corrections_of(state);
   state->corrected = true;
   state->spectra.scale_changes = state->levels.changes;
-  note_host_reading(self);
   return ryle_filter_set_gains(state->spectra.filter, self->on.stream, &corrections);
 }
 
-static ryle_status track(filter_state *state, stream_block block) {
-  for (int64_t end = block.first_time + block.times; block.first_time < end;
+static ryle_status correct(stage *self, const stream_block *block) {
+  filter_state *state = self->state;
+  if (state->dc) TRY(meter_running_means(&state->dc_meter, block, state->dc));
+  TRY(scaling_take(&state->levels, block, state->spectra.taken, corrections_of(state)));
+  bool scaled = state->levels.changes != state->spectra.scale_changes;
+  return scaled || state->dc || (state->bandpass && !state->corrected) ? set_corrections(self)
+                                                                       : RYLE_OK;
+}
+
+/* Where an output block starts. The samples that the output has reached lag those that come in. */
+static ryle_status follow_levels(stage *self, const stream_block *rest) {
+  filter_state *state = self->state;
+  const spectra_maker *spectra = &state->spectra;
+  TRY(scaling_look(&state->levels, rest, spectra->taken, corrections_of(state)));
+  int64_t reached = spectra->taken - spectra->max_delay - state->delays.most;
+  return scaling_change(&state->levels, reached) ? set_corrections(self) : RYLE_OK;
+}
+
+static ryle_status track(stage *self, stream_block block) {
+  filter_state *state = self->state;
+  spectra_maker *spectra = &state->spectra;
+  for (int64_t end = block.first_time + block.times, times; block.first_time < end;
        block.first_time += block.times) {
-    TRY(tracker_steer(&state->delays, &state->spectra, &block.times));
-    block.times = min64(block.times, end - block.first_time);
-    TRY(spectra_take(&state->spectra, &block));
+    block.times = end - block.first_time;
+    if (state->levels.phase != SCALES_FIXED) {
+      if (!spectra->block.times) TRY(follow_levels(self, &block));
+      block.times =
+          min64(block.times, ryle_filter_input_count(spectra->filter, spectra_room(spectra)));
+    }
+    TRY(tracker_steer(&state->delays, spectra, &times));
+    block.times = min64(block.times, times);
+    TRY(spectra_take(spectra, &block));
   }
   return RYLE_OK;
 }
@@ -216,7 +245,9 @@ static ryle_status take(stage *self, const stream_block *block) {
   state->latest_samples = block->values;
   state->spectra.level = block->level / state->scale;
   TRY(correct(self, block));
-  return track(state, *block);
+  TRY(track(self, *block));
+  note_host_reading(self);
+  return RYLE_OK;
 }
 
 static ryle_status warn_of_clipping(stage *self) {
@@ -248,7 +279,7 @@ static ryle_status finish(stage *self) {
   stream_block padding = {.values = state->latest_samples, .flags = state->all_flagged};
   for (int64_t left = delays->max_delay + delays->least; left; left -= padding.times) {
     padding.times = min64(left, self->in->shape.times);
-    TRY(track(state, padding));
+    TRY(track(self, padding));
   }
   spectra_flush(&state->spectra);
   if (state->spectra.made > state->spectra.skipped) return warn_of_clipping(self);

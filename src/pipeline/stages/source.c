@@ -41,7 +41,7 @@ static ryle_status describe_band(stage *self, const ryle_reader_info *facts) {
   for (int64_t k = 0; k < count; k++) {
     band->frequencies[k] =
         facts->frequency + ((double)k - 0.5 * (double)(count - 1)) * band->spacing;
-    band->widths[k] = count > 1 ? fabs(band->spacing) : width;
+    band->widths[k] = width > 0 ? width : fabs(band->spacing);
     band->sidebands[k] = facts->sideband;
   }
   return RYLE_OK;
@@ -174,11 +174,15 @@ static ryle_status read_block(stage *self, source_slot *slot) {
   return RYLE_OK;
 }
 
-static ryle_status mirror_samples(stage *self, const source_slot *slot) {
+static ryle_status mirror_samples(stage *self, source_slot *slot) {
   source_state *state = self->state;
   int64_t bytes = self->out.info.planes[PLANE_VALUES].bytes;
   if (!state->gathers) return mirror_upload(state->copies, slot->samples, bytes);
-  if (slot->block.blank || (!self->out.host_readers && !state->frame_flags)) return RYLE_OK;
+  if (slot->block.blank) return RYLE_OK;
+  if (!self->out.host_readers && !state->frame_flags) {
+    slot->block.host_values = NULL;
+    return RYLE_OK;
+  }
   TRY(mirror_download(state->copies, slot->samples, bytes));
   return ryle_stream_finish(self->on.device, state->copies.stream);
 }

@@ -2,6 +2,9 @@
 
 #include "core/integers.h"
 #include "pipeline/stages/block_length.h"
+#include "pipeline/stages/filter/scaling.h"
+
+static const double NARROW_BLOCK_SECONDS = 0.02;
 
 int64_t filter_step(const stage *self) {
   int64_t channels = ((const filter_config *)self->config)->bank.channels;
@@ -34,6 +37,11 @@ static int64_t choose_times(const stage *self, ryle_type type) {
                                      wanted->times ? max64(wanted->times, live_times(out)) : 1);
   if (!stage_block_times(self)) times = prompt_times(out, times);
   if (in->total_times) times = min64(times, round_up(divide_up(in->total_times, step), TILE_TIMES));
+  /* Scales change between blocks, and those of few bits must soon follow the signal. */
+  if (is_narrow(type) && !stage_block_times(self) && out->rate > 0)
+    times =
+        min64(times, round_up(max64((int64_t)(NARROW_BLOCK_SECONDS * out->rate), EFFICIENT_TIMES),
+                              TILE_TIMES));
   if (wanted->most_times) times = min64(times, wanted->most_times);
   return round_up(times, max64(wanted->multiple, 1));
 }
@@ -115,6 +123,12 @@ static bool same_preceding(const ryle_filter_config *a, const ryle_filter_config
          a->weights == b->weights;
 }
 
+static bool same_eop(const ryle_eop *a, const ryle_eop *b) {
+  if (a == b || !a || !b) return a == b;
+  return a->first_day == b->first_day && a->days == b->days &&
+         same_bytes(a->values, b->values, a->days, sizeof *a->values);
+}
+
 bool same_channelizer(const ryle_channelizer_config *a, const ryle_channelizer_config *b,
                       const stream_info *input) {
   return a->channels == b->channels && a->taps == b->taps && a->window == b->window &&
@@ -126,5 +140,5 @@ bool same_channelizer(const ryle_channelizer_config *a, const ryle_channelizer_c
                     sizeof(double)) &&
          same_bytes(a->phase_centre, b->phase_centre, 1, sizeof *a->phase_centre) &&
          a->ut1_utc == b->ut1_utc && a->polar_x == b->polar_x && a->polar_y == b->polar_y &&
-         a->dither == b->dither && a->polynomials == b->polynomials;
+         same_eop(a->eop, b->eop) && a->dither == b->dither && a->polynomials == b->polynomials;
 }

@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 static const int64_t BUFFER_VALUES = 1 << 19;
 
@@ -18,7 +19,8 @@ ryle_status meter_open(moment_meter *self, const stage *owner, const ryle_filter
   ours.output_type = RYLE_CF32;
   ours.output_layout = &series_major;
   ours.output_times = min64(max64(BUFFER_VALUES / values, 8), shape.times);
-  ours.max_delay = 0;
+  ours.max_delay = ours.interpolate = 0;
+  ours.rotation = RYLE_ROTATE_AFTER;
   ours.variant = NULL;
   *self = (moment_meter){
       .cpu = stage_cpu(owner), .info.size = sizeof self->info, .inputs = input_count(shape)};
@@ -40,6 +42,26 @@ void meter_close(moment_meter *self) {
   *self = (moment_meter){0};
 }
 
+ryle_status meter_restart(moment_meter *self) {
+  self->made = 0;
+  memset(self->moments, 0, (size_t)self->count * sizeof *self->moments);
+  return ryle_filter_reset(self->filter, NULL);
+}
+
+double robust_power(const moments *series) {
+  static const double OUTLIER = 3; /* times the median: 8 sigma of a run of noise */
+  int runs = (int)(series->nonzero / RUN_VALUES), used = 0;
+  if (runs == 0) return series->nonzero ? series->powers[0] / (double)series->nonzero : 0;
+  double sorted[LEVEL_RUNS], sum = 0;
+  for (int i = 0; i < runs; i++) {
+    int at = i;
+    for (; at > 0 && sorted[at - 1] > series->powers[i]; at--) sorted[at] = sorted[at - 1];
+    sorted[at] = series->powers[i];
+  }
+  while (used < runs && sorted[used] <= OUTLIER * sorted[runs / 2]) sum += sorted[used++];
+  return sum / (used * RUN_VALUES);
+}
+
 static void add_spectra(moment_meter *self, int64_t times) {
   int64_t channels = self->info.output_channels, stride = self->info.output_times;
 #pragma omp parallel for
@@ -52,9 +74,9 @@ static void add_spectra(moment_meter *self, int64_t times) {
       if (!isfinite(power) || self->flags[row * stride + t]) continue;
       sums.sum[0] += re;
       sums.sum[1] += im;
-      sums.power += power;
       sums.valid++;
-      sums.nonzero += power > 0;
+      if (power > 0 && sums.nonzero < LEVEL_VALUES)
+        sums.powers[sums.nonzero++ / RUN_VALUES] += power;
     }
     self->moments[series] = sums;
   }

@@ -5,10 +5,18 @@
 
 #include "pipeline/stages/filter/spectra.h"
 
+/* A level is found from so many runs of values, so that a burst spoils only a few of them. */
+enum { LEVEL_RUNS = 8, RUN_VALUES = 16, LEVEL_VALUES = LEVEL_RUNS * RUN_VALUES };
+
 typedef struct {
-  double sum[2], power;
-  double valid, nonzero; /* counts of values */
+  double sum[2], valid;
+  double powers[LEVEL_RUNS]; /* of the first values that are not 0, which come before a signal
+                                starts */
+  int64_t nonzero;           /* those, up to LEVEL_VALUES */
 } moments;
+
+/* The mean power, without runs far above the median; 0 if there are no values. */
+double robust_power(const moments *series);
 
 typedef struct {
   ryle_device *cpu;
@@ -25,6 +33,9 @@ typedef struct {
 /* It measures the stage's input. `config` gives the filter bank and the sideband. */
 ryle_status meter_open(moment_meter *self, const stage *owner, const ryle_filter_config *config);
 void meter_close(moment_meter *self);
+
+/* Forgets all that it has taken, and its gains. */
+ryle_status meter_restart(moment_meter *self);
 
 /* Takes a block's host_values. */
 ryle_status meter_take(moment_meter *self, const stream_block *block);

@@ -75,6 +75,13 @@ static ryle_status pass_blanks(spectra_maker *self, int64_t spectra) {
   return RYLE_OK;
 }
 
+int64_t spectra_room(const spectra_maker *self) {
+  int64_t room = self->info.output_times - self->block.times;
+  if (self->made < self->skipped) return min64(room, self->skipped - self->made);
+  return self->period ? min64(room, self->period - (self->made - self->skipped) % self->period)
+                      : room;
+}
+
 ryle_status spectra_take(spectra_maker *self, const stream_block *block) {
   if (block->flags) self->flagged_until = self->taken + block->times;
   if (!block->blank) self->blank_from = self->taken + block->times;
@@ -82,11 +89,8 @@ ryle_status spectra_take(spectra_maker *self, const stream_block *block) {
   int64_t memory = self->info.latency + self->max_delay + self->info.step;
   for (int64_t done = 0; done < block->times;) {
     if (!self->block.times) TRY(reserve_block(self->out, &self->block));
-    int64_t room = self->info.output_times - self->block.times;
+    int64_t room = spectra_room(self);
     bool skipping = self->made < self->skipped;
-    if (skipping) room = min64(room, self->skipped - self->made);
-    if (!skipping && self->period)
-      room = min64(room, self->period - (self->made - self->skipped) % self->period);
     int64_t blanks = min64(room, (block->times - done) / self->info.step);
     if (blanks && !skipping && self->block.times == self->waiting_blanks &&
         self->taken - self->blank_from >= memory) {

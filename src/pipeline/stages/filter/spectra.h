@@ -38,6 +38,9 @@ ryle_status spectra_set_delays(spectra_maker *self, const ryle_filter_delays *de
 
 ryle_status spectra_take(spectra_maker *self, const stream_block *block);
 
+/* The spectra that will end the block. */
+int64_t spectra_room(const spectra_maker *self);
+
 /* Hands on the spectra that wait. */
 void spectra_flush(spectra_maker *self);
 

@@ -12,6 +12,12 @@ static const double MOST_DELAY = 1 << 28;               /* samples, as the filte
  * by a phase, which is exact only while that rest is small. */
 static const double MOST_DRIFT = 0.25; /* samples */
 
+/* Without channels it keeps the fraction that it was given. This one costs 0.1% of the signal. */
+static const double HARMLESS_FRACTION = 0.02;
+
+/* Of one input, in channels. Twice that on a baseline costs the default bank 0.2% of the signal. */
+static const double HARMLESS_FRINGE_RATE = 0.01;
+
 static bool has_cable_delays(const ryle_antennas *antennas) {
   for (int64_t i = 0; antennas && antennas->delays && i < 2 * antennas->count; i++)
     if (antennas->delays[i] != 0) return true;
@@ -66,6 +72,30 @@ static ryle_status make_model(delay_model *model, const stage *owner,
   return warn_if_set(observer, config->phase_centre, in->input_start);
 }
 
+ryle_status delay_towards(stage *owner, ryle_channelizer_config *config, const double vector[3]) {
+  int64_t pols = owner->in->shape.polarizations, inputs = owner->in->all_receivers * pols;
+  double *late;
+  TRY(stage_alloc(owner, inputs, sizeof *late, (void *)&late));
+  for (int64_t i = 0; i < inputs; i++) {
+    const double *p = config->antennas->positions + 3 * (i / pols);
+    late[i] = (config->delays ? config->delays[i] : 0) -
+              (p[0] * vector[0] + p[1] * vector[1] + p[2] * vector[2]) / RYLE_SPEED_OF_LIGHT;
+  }
+  config->delays = late;
+  return RYLE_OK;
+}
+
+static ryle_status find_fractions(delay_tracker *self) {
+  const delay_model *model = &self->model;
+  self->interpolates = model->terms > 1;
+  if (self->interpolates) return RYLE_OK;
+  TRY(delay_model_fit(model, &(delay_span){.coefficients = self->coefficients}));
+  for (int64_t i = 0; i < model->receivers * model->polarizations; i++)
+    self->interpolates |=
+        fabs(remainder(self->coefficients[i] * self->input->rate, 1)) > HARMLESS_FRACTION / 2;
+  return RYLE_OK;
+}
+
 ryle_status tracker_open(delay_tracker *self, stage *owner, const ryle_channelizer_config *config) {
   const stream_info *in = owner->in;
   const delay_model *model = &self->model;
@@ -81,10 +111,24 @@ ryle_status tracker_open(delay_tracker *self, stage *owner, const ryle_channeliz
                   i / model->polarizations, model->bounds[i], samples);
     self->max_delay = max64(self->max_delay, (int64_t)samples);
   }
-  double drift = model->fastest * in->rate;
-  self->seconds = drift * LONGEST_FIT > MOST_DRIFT ? MOST_DRIFT / drift : LONGEST_FIT;
+  double drift = model->fastest * in->rate,
+         most = config->channels ? MOST_DRIFT : HARMLESS_FRACTION;
+  self->seconds = drift * LONGEST_FIT > most ? most / drift : LONGEST_FIT;
   self->renewal = 0;
-  return stage_alloc(owner, inputs * model->terms, sizeof(double), (void *)&self->coefficients);
+  TRY(stage_alloc(owner, inputs * model->terms, sizeof(double), (void *)&self->coefficients));
+  return config->channels ? RYLE_OK : find_fractions(self);
+}
+
+/* It judges by the whole band, so that the ranks of a team agree. */
+void tracker_design(const delay_tracker *self, ryle_filter_config *filter) {
+  const stream_info *in = self->input;
+  double highest = 0, step = (double)filter->channels * (is_complex(in->format.type) ? 1 : 2);
+  for (int64_t k = 0; k < in->band.count; k++)
+    highest = fmax(highest, fabs(in->band.frequencies[k]) + in->rate / 2);
+  bool fast = self->model.fastest * highest * step > HARMLESS_FRINGE_RATE * in->rate;
+  filter->rotation = fast ? RYLE_ROTATE_BEFORE : RYLE_ROTATE_AFTER;
+  filter->max_delay = self->max_delay;
+  filter->interpolate = self->interpolates;
 }
 
 void tracker_close(delay_tracker *self) { delay_model_free(&self->model); }

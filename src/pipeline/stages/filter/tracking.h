@@ -12,6 +12,7 @@ typedef struct {
   int64_t max_delay;    /* in samples; 0 if there are no delays */
   int64_t least, most;  /* the whole samples of the present delays, and 0, lie between these */
   double seconds;       /* for which polynomials serve */
+  bool interpolates;    /* there are no channels, and fractions of a sample */
   int64_t renewal;      /* the spectrum that needs new ones */
 } delay_tracker;
 
@@ -21,9 +22,15 @@ bool has_delays(const ryle_channelizer_config *config);
 /* Refuses delays that need what the input does not tell. */
 ryle_status check_delays(const ryle_channelizer_config *config, const stream_info *input);
 
+/* Adds the delays towards a vector in east, north and up to the config's own. */
+ryle_status delay_towards(stage *owner, ryle_channelizer_config *config, const double vector[3]);
+
 /* The stage's output has the config's observer. Call tracker_close whatever the outcome. */
 ryle_status tracker_open(delay_tracker *self, stage *owner, const ryle_channelizer_config *config);
 void tracker_close(delay_tracker *self);
+
+/* Sets the members that the delays need. */
+void tracker_design(const delay_tracker *self, ryle_filter_config *filter);
 
 /* Renews the filter's delays if that is due, and gives the samples that it may take before it is
  * due again. */
