@@ -1,7 +1,10 @@
 """What `fold` and `dedisperse` do about interference and coarse samples."""
 
+import re
+
 import numpy as np
 import pytest
+from cards import on_card
 from conftest import judge
 from pulsars import DISPERSION, save
 
@@ -133,3 +136,54 @@ def test_the_channel_on_both_edges_of_the_band_gets_no_weight(ryle, tmp_path, lo
     row = judge("astropy.io.fits").getdata(tmp_path / "out.ar", "SUBINT")[0]
     on_edge = abs(abs(row["DAT_FREQ"] - 400) - 0.5) < 1 / 16
     assert on_edge.sum() == 2 and list(row["DAT_WTS"] == 0) == list(on_edge)
+
+
+def test_lost_samples_and_bursts_together_leave_the_pulse_as_it_is(ryle, device):
+    x, options = pulsar(1 << 20, 30, 3), ["--dm", 3, "--block", 50000, "--device", device]
+    clean = profile(ryle, x, *options)
+    spoilt = with_bursts(x, 6).reshape(-1, 1024)
+    spoilt[np.random.default_rng(10).random(len(spoilt)) < 0.01] = np.nan
+    excised = profile(ryle, spoilt.ravel(), *options, "--kurtosis", 256)
+    np.testing.assert_allclose(excised / clean, 1, atol=0.05)
+
+
+def test_a_transmitter_in_one_channel_is_not_folded_into_a_pulse(ryle, tmp_path):
+    x, t = pulsar(1 << 20, 30, 0), np.arange(1 << 20)
+    x += 9 * np.exp(0.4j * np.pi * t) * np.exp(-(((t % 1777 - 100) / 20) ** 2))
+    profile(ryle, x, "--dm", 0, "--filter-channels", 5, "--kurtosis", 64)
+    channels = np.load(tmp_path / "out.npy")[0, 0, 0]
+    away = np.r_[:40, 60:100]
+    assert np.nanmax(channels[:, away]) < 1.3 * np.nanmedian(channels[:, away])
+    assert channels[3, 50] < 1.5 * channels[0, 50] or np.isnan(channels[3, 50])
+    assert np.all(channels[[0, 1, 2, 4], 50] > 20 * np.nanmedian(channels[:, away]))
+
+
+@pytest.mark.parametrize(
+    ("sample_type", "more", "variant"),
+    [
+        ("ci8", [], "tensor"),
+        ("ci2", ["--kurtosis", 256], "tensor"),
+        ("ci16", [], "cufft"),
+        ("cf32", ["--filter-channels", 4], "cufft"),
+        ("cf32", ["--precision", "cf16"], "tensor"),
+    ],
+)
+def test_only_narrow_samples_get_16_bit_transforms_by_default(
+    ryle, tmp_path, sample_type, more, variant
+):
+    (tmp_path / "in.raw").write_bytes(bytes(1 << 17))
+    facts = ["--type", sample_type, "--axes", "time", "--rate", RATE, "--frequency", CENTRE]
+    words = [
+        "dedisperse",
+        "in.raw",
+        *facts,
+        "--dm",
+        0.1,
+        *more,
+        "--device",
+        "cuda",
+        "-o",
+        "out.npy",
+    ]
+    done = on_card(ryle, "a100", *words)
+    assert re.search(rf"dedisperser +ran on cuda:0 \({variant}\)", done.stdout + done.stderr)

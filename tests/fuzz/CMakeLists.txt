@@ -11,7 +11,8 @@ add_compile_options(-O1 -g -fsanitize=fuzzer-no-link,address,undefined,float-cas
 file(GLOB sources CONFIGURE_DEPENDS ${root}/src/formats/readers/*.c
      ${root}/src/formats/tables/*.c ${root}/src/formats/output.c ${root}/src/sky/*.c
      ${root}/src/formats/pulsar/polyco*.c ${root}/src/formats/pulsar/sigproc*.c
-     ${root}/src/formats/pulsar/*_reader.c ${root}/src/formats/sigproc_header.c)
+     ${root}/src/formats/pulsar/*_reader.c ${root}/src/formats/sigproc_header.c
+     ${root}/src/formats/pulsar/ephemeris.c)
 # A reader of packets gathers them on the CPU, so it needs devices, but no kernel's source.
 file(GLOB packet_sources CONFIGURE_DEPENDS ${root}/src/net/*.c ${root}/src/net/formats/*.c
      ${root}/src/net/sources/*.c ${root}/src/source/*.c ${root}/src/team/team.c

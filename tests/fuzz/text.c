@@ -1,5 +1,6 @@
 /* A libFuzzer target for what people type: the tables, and times, sites, directions and axes.
- * Polycos and sigproc files are here too. Each parser gets every input. */
+ * Polycos, predictors, par files and sigproc files are here too. Each parser gets every input. */
+#include "formats/pulsar/ephemeris.h"
 #include "formats/pulsar/power_reader.h"
 
 #include <ryle/packets.h>
@@ -54,6 +55,16 @@ static void read_polyco(const char *path) {
   ryle_polyco_free(polyco);
 }
 
+static void read_pulsars(const char *path) {
+  ephemeris model;
+  if (!ephemeris_read(&model, path)) CHECK(*model.name && model.dm >= 0 && *model.text);
+  ephemeris_free(&model);
+  ryle_beam_pulsar *pulsars;
+  if (!ryle_beam_pulsars_read(path, &pulsars) && pulsars)
+    CHECK(!(pulsars->dm < 0) && pulsars->period >= 0);
+  ryle_beam_pulsars_free(pulsars);
+}
+
 static void read_sigproc(const char *path) {
   power_reader reader;
   if (!power_reader_open(&reader, &(ryle_sigproc_input){.paths = &path, .path_count = 1})) {
@@ -92,6 +103,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t count) {
   read_calibration(path, count % 3 ? (const char *[]){"A", "B", "C"} : NULL);
   read_beams(path);
   read_polyco(path);
+  read_pulsars(path);
   read_sigproc(path);
   close(file);
 

@@ -16,13 +16,6 @@ static bool starts_polynomials(const char *line) {
          (sscanf(line, "%*s %*[0-9]-%3[A-Za-z]-", month) == 1 && strlen(month) == 3);
 }
 
-bool holds_polynomials(const char *path) {
-  polyco_text in;
-  bool holds = !polyco_text_open(&in, path, "") && next_line(&in) && starts_polynomials(in.cursor);
-  polyco_text_close(&in, RYLE_OK);
-  return holds;
-}
-
 typedef struct {
   char ra[WORD_BYTES], dec[WORD_BYTES];
   bool spins;

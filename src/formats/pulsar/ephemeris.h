@@ -17,7 +17,4 @@ typedef struct {
 ryle_status ephemeris_read(ephemeris *model, const char *path);
 void ephemeris_free(ephemeris *model);
 
-/* Whether a file starts as a polyco or a predictor does, and so is no par file. */
-bool holds_polynomials(const char *path);
-
 #endif
