@@ -47,15 +47,15 @@ result = []
 for name in ["32.fil", "8.fil", "8.sf"]:
     reader = (PFITSReader if name.endswith("sf") else FilReader)(name)
     h = reader.header
-    result.append([h.chan_freqs, h.tstart, h.tsamp, h.dm, [h.source, h.telescope], h.coord.ra.hour,
-                   h.coord.dec.deg, reader.read_block(0, h.nsamples).data.T])
+    result.append([h.chan_freqs, h.tstart, h.tsamp, h.rawdatafile, [h.source, h.telescope],
+                   h.coord.ra.hour, h.coord.dec.deg, reader.read_block(0, h.nsamples).data.T])
 """
     for name, facts in zip(names, pulsar_tools(tmp_path, script), strict=True):
-        frequencies, mjd, step, dm, labels, ra, dec, data = facts
+        frequencies, mjd, step, note, labels, ra, dec, data = facts
         np.testing.assert_allclose(frequencies, FREQUENCIES)
         assert (step, labels[0]) == (20e-6, "J0102-0304")
         if name.endswith("fil"):  # it takes no DM from PSRFITS
-            assert (dm, labels[1]) == (DM, "Parkes")
+            assert (float(note.split("DM ")[1]), labels[1]) == (DM, "Parkes")
         assert (ra, dec) == pytest.approx((1 + 123 / 3600, -3 - 245 / 3600))
         first = (mjd - START_MJD[0]) * 86400 - START_MJD[1]
         arrivals = pulse_time(np.array(data), first + (np.arange(len(data)) + 0.5) * step)
