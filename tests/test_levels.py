@@ -135,3 +135,25 @@ def test_every_code_survives_a_type_that_has_room_for_it(ryle, read, given, name
         ranks = [np.unique(values, return_inverse=True)[1] for values in (before, after)]
         np.testing.assert_array_equal(*ranks)
         ryle("convert", name, "--output-type", kind, "-o", "again.dada", "--force")
+
+
+def sent(ryle, *options):
+    """Returns the samples that `ryle send` put in its packets, and its warnings."""
+    warnings = ryle("send", *options, "-o", "y.pcap").stderr
+    ryle("convert", "y.pcap", "--rate", "200kHz", "-o", "y.npy")
+    return np.load(ryle.folder / "y.npy").ravel(), warnings
+
+
+@pytest.mark.parametrize("size", [1e-3, 1e4])
+def test_send_chooses_a_scale(ryle, size):
+    raw, x = save(ryle.folder / "x", size * noise(6, 40000, 1, 1, 1))
+    samples, warnings = sent(ryle, *raw, *FACTS, "--output-type", "ci8")
+    assert abs(np.corrcoef(samples, x.ravel())[0, 1]) > 0.999
+    assert "clipped" not in warnings
+
+
+def test_send_keeps_each_code(ryle):
+    codes = np.resize(np.arange(-128, 128, dtype=np.int8), (40000, 2))
+    codes.tofile(ryle.folder / "x.raw")
+    samples, _ = sent(ryle, "x.raw", "--type", "ci8", "--axes", "time", *FACTS)
+    np.testing.assert_allclose(35.5 * samples, (codes + 0.5) @ [1, 1j], atol=1e-3)

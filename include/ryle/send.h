@@ -13,7 +13,7 @@ typedef struct {
   ryle_time epoch;
   int64_t payload_bytes; /* at most; default 8192 */
   ryle_type type;        /* default: the input's, or the nearest that the format has */
-  double scale;          /* multiplies the values; default 1 */
+  double scale;          /* multiplies the values; by default it suits the type */
 
   /* The pace: at most one of these. Default: real time, or unpaced if the rate is unknown. */
   double speed;           /* 2 is twice real time */

@@ -35,6 +35,29 @@ static type_range range_of(ryle_format format) {
   }
 }
 
+/* Whether the type's values lie halfway between whole numbers. */
+static bool has_half_levels(ryle_format format) {
+  float level;
+  return !ryle_decode(format, &(uint32_t){0}, 0, 1, &level) && fabsf(level - truncf(level)) == 0.5f;
+}
+
+bool holds_codes(ryle_type to, ryle_type from) {
+  return (from & ~RYLE_COMPLEX) <= RYLE_I16 && (to & ~RYLE_COMPLEX) <= RYLE_I16 &&
+         ryle_type_bits(to) >= ryle_type_bits(from);
+}
+
+/* A quarter of a step keeps values clear of the edges between codes, whether those lie at halves or
+ * at whole numbers. */
+void keep_codes(ryle_format from, double unit, ryle_writer_config *header) {
+  int bits = ryle_type_bits(header->type);
+  bool halves = has_half_levels(from), wider = bits > ryle_type_bits(from.type);
+  header->scale = (halves && wider ? 2 : 1) / unit;
+  if (bits > 2) header->offset = halves && !wider ? -0.25 : 0.25;
+  if (bits != 2 || (!halves && from.encoding != RYLE_TWOS_COMPLEMENT)) return;
+  header->scale *= 2; /* onto the four levels of VDIF, which all formats take */
+  header->offset = halves ? 0 : 1;
+}
+
 static int64_t receiver_values(const writer_context *writer) {
   return writer->values_per_time / writer->config.receivers;
 }
@@ -217,8 +240,8 @@ void writer_scales_warn(const writer_scales *self) {
     ryle_warn("%.2g%% of the values were clipped to fit %s; a wider type keeps them", 100 * share,
               type);
   if (self->changes)
-    ryle_warn("the signal's level moved, so the scale of the %s values changed %" PRId64
-              " time%s; %s",
-              type, self->changes, self->changes == 1 ? "" : "s",
-              self->unrecorded ? "the file has no room to record that" : "the header records that");
+    ryle_warn(
+        "the signal's level moved, so the scale of the %s values changed %" PRId64 " time%s; %s",
+        type, self->changes, self->changes == 1 ? "" : "s",
+        self->unrecorded ? "the format has no room to record that" : "the header records that");
 }

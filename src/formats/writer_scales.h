@@ -29,6 +29,12 @@ typedef struct {
   bool unrecorded; /* a scale that the file does not tell */
 } writer_scales;
 
+/* Whether both are integers, and each code of `from` can have a code of its own in `to`. */
+bool holds_codes(ryle_type to, ryle_type from);
+
+/* Sets the header's scale and offset so that they do, for values of `unit` times the codes. */
+void keep_codes(ryle_format from, double unit, ryle_writer_config *header);
+
 /* Call after the format's `create`, and call writer_scales_free whatever the outcome. */
 ryle_status writer_scales_init(writer_scales *self, const writer_format *format,
                                writer_context *writer);

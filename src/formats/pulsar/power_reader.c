@@ -99,6 +99,7 @@ ryle_status power_reader_open(power_reader *reader, const ryle_sigproc_input *in
   TRY(check_given("paths", input->paths));
   TRY(check_range("path_count", input->path_count, 1, INT32_MAX));
   TRY(read_headers(reader));
+  TRY(guard_inputs(input->paths, input->path_count, &reader->guard));
   double total = (double)header->times, step = header->sample_seconds;
   double first = (double)input->first_time + round(input->skip / step);
   double times = (double)input->times + round(input->duration / step);
@@ -116,6 +117,8 @@ void power_reader_close(power_reader *reader) {
   close_file(reader);
   free(reader->header.frequencies);
   reader->header.frequencies = NULL;
+  release_inputs(reader->guard);
+  reader->guard = NULL;
 }
 
 static int64_t flag_missing(const power_header *header, int64_t times, int64_t stride,

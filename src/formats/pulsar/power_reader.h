@@ -2,6 +2,8 @@
 #ifndef RYLE_FORMATS_PULSAR_POWER_READER_H
 #define RYLE_FORMATS_PULSAR_POWER_READER_H
 
+#include "formats/input_guard.h"
+
 #include <ryle/pulsar.h>
 
 typedef struct {
@@ -27,6 +29,7 @@ typedef struct {
 
   const char *const *paths;
   int64_t path_count, next_path;
+  input_guard *guard;
   power_file *file;
   int64_t file_time; /* the next to read in that file */
   int64_t passed;    /* times, in all files */

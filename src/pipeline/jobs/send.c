@@ -1,9 +1,11 @@
 /* Replaying a recording: filter -> payloads -> packets, with their faults and their pace. */
 #include "core/arguments.h"
 #include "core/integers.h"
+#include "formats/writer_scales.h"
 #include "net/outlet.h"
 #include "pipeline/stages/stages.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 static const int64_t USUAL_PAYLOAD_BYTES = 8192, TICK_GROUP_VALUES = 1 << 20;
@@ -20,7 +22,10 @@ typedef struct {
   outlet *packets;
   int64_t groups, senders, payload_bytes; /* a tick has a packet for each receiver and group */
   int64_t tick_bytes;                     /* its payloads, and then whether each is flagged */
-  float *real_parts;
+  writer_context rounding;                /* each tick is one of its times */
+  writer_scales scales;
+  const stream_block *block; /* the one being rounded, which began with tick `block_start` */
+  int64_t block_start;
   uint8_t *ticks; /* the latest one, or all if they are repeated */
   int64_t made, room, left_over;
 } replay;
@@ -69,23 +74,56 @@ static ryle_status find_room(replay *job, uint8_t **tick) {
 
 static replay *job_of(const stage *self) { return *(replay **)self->config; }
 
-static ryle_status take(stage *self, const stream_block *block) {
-  replay *job = job_of(self);
-  ryle_shape shape = job->stream->shape;
-  int64_t samples = input_count(shape) * shape.channels * job->design.times;
-  job->left_over = block->times % job->design.times;
-  for (int64_t tick = 0; tick < block->times / job->design.times; tick++) {
-    const float *values = (const float *)block->values + 2 * tick * samples;
-    for (int64_t i = 0; job->real_parts && i < samples; i++) job->real_parts[i] = values[2 * i];
+static ryle_status encode_ticks(writer_context *rounding, const float *values, int64_t ticks) {
+  replay *job = rounding->state;
+  for (; ticks--; values += rounding->values_per_time) {
     uint8_t *payloads;
     TRY(find_room(job, &payloads));
-    TRY(ryle_encode(job->design.coding, job->real_parts ? job->real_parts : values, 0,
-                    job->real_parts ? samples : 2 * samples, payloads));
+    TRY(ryle_encode(job->design.coding, values, 0, rounding->values_per_time, payloads));
     for (int64_t i = 0; i < job->senders; i++)
-      payloads[job->senders * job->payload_bytes + i] = is_flagged(job, block, tick, i);
+      payloads[job->senders * job->payload_bytes + i] =
+          is_flagged(job, job->block, job->made - job->block_start, i);
     TRY(send_tick(job, job->made++, payloads));
   }
   return RYLE_OK;
+}
+
+static ryle_status take(stage *self, const stream_block *block) {
+  replay *job = job_of(self);
+  int64_t ticks = block->times / job->design.times;
+  float *values = block->values;
+  job->left_over = block->times % job->design.times;
+  job->block = block;
+  job->block_start = job->made;
+  if (!is_complex(job->design.coding.type))
+    for (int64_t i = 0; i < ticks * job->rounding.values_per_time; i++) values[i] = values[2 * i];
+  TRY(writer_scales_write(&job->scales, values, ticks));
+  return writer_scales_flush(&job->scales, true);
+}
+
+/* What the filter multiplies the input's codes by. */
+static double input_unit(const replay *job) {
+  bool codes = job->design.coding.type == job->input.sample_format.type || !job->config.type;
+  return codes ? copysign(1, job->input.scale) : job->input.scale;
+}
+
+static ryle_status start_rounding(replay *job) {
+  static const writer_format payloads = {.write = encode_ticks};
+  ryle_format from = job->input.sample_format, to = job->design.coding;
+  job->rounding = (writer_context){.config = {.type = to.type,
+                                              .receivers = job->input.shape.receivers,
+                                              .rate = job->input.rate / (double)job->design.times,
+                                              .scale = job->config.scale},
+                                   .format = to,
+                                   .values_per_time = job->senders * job->payload_bytes * 8 /
+                                                      ryle_type_bits(to.type),
+                                   .state = job};
+  ryle_writer_config *config = &job->rounding.config;
+  if (config->scale == 0 && holds_codes(to.type, from.type))
+    keep_codes(from, fabs(input_unit(job)), config);
+  else
+    config->fit_levels = config->scale == 0 && to.type != from.type;
+  return writer_scales_init(&job->scales, &payloads, &job->rounding);
 }
 
 static ryle_status design_packets(replay *job) {
@@ -99,6 +137,7 @@ static ryle_status design_packets(replay *job) {
                                 .epoch = config->epoch};
   TRY(dialect_start(&job->headers, &packets, &(ryle_reader_config){0}, 0));
   TRY(check_range("the size of a payload", config->payload_bytes, 0, MOST_PACKET_BYTES));
+  TRY(check_finite("scale", config->scale));
   TRY(check_range("repeats", config->repeats, 0, INT32_MAX));
   *design = (packet_design){
       .input = input,
@@ -120,10 +159,7 @@ static ryle_status design_packets(replay *job) {
   job->tick_bytes = job->senders * (job->payload_bytes + 1);
   TRY(check_range("the size of a packet", design->header_bytes + job->payload_bytes, 1,
                   MOST_PACKET_BYTES));
-  if (!pairs)
-    job->real_parts =
-        calloc((size_t)(input_count(shape) * shape.channels * design->times), sizeof(float));
-  return pairs || job->real_parts ? RYLE_OK : OUT_OF_MEMORY();
+  return start_rounding(job);
 }
 
 /* The filter unpacks into [tick][receiver][payload]. */
@@ -136,12 +172,10 @@ static ryle_status plan(stage *self, stream_request *request) {
     if (layout->dimensions[i].axis == RYLE_TIME) layout->dimensions[i].length = job->design.times;
   }
   layout->dimensions[0] = (ryle_dimension){.axis = RYLE_TIME};
-  bool codes = job->design.coding.type == job->input.sample_format.type || !job->config.type;
-  double level = codes ? (job->input.scale < 0 ? -1 : 1) : job->input.scale;
   *request = (stream_request){.unpack = true,
                               .type = RYLE_CF32,
                               .layout = layout,
-                              .scale = level * (job->config.scale != 0 ? job->config.scale : 1),
+                              .scale = input_unit(job),
                               .keep_sideband = true};
   return RYLE_OK;
 }
@@ -196,6 +230,7 @@ static ryle_status run(replay *job, const ryle_job *given, ryle_send_result *res
   if (!job->made)
     return FAIL(RYLE_BAD_DATA, "the input is shorter than one packet, of %" PRId64 " samples",
                 job->design.times);
+  writer_scales_warn(&job->scales);
   if (job->left_over && !read.stopped)
     ryle_warn("the last %" PRId64 " samples do not fill a packet, and are not sent",
               job->left_over);
@@ -216,6 +251,6 @@ ryle_status ryle_send(const ryle_job *job, const ryle_send_config *config,
   ryle_status status = run(&ours, job, &outcome);
   status = outlet_close(ours.packets, status, &outcome);
   free(ours.ticks);
-  free(ours.real_parts);
+  writer_scales_free(&ours.scales);
   return status || !result ? status : give_struct("result", result, &outcome, sizeof outcome);
 }

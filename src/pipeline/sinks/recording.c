@@ -1,7 +1,7 @@
 /* Voltages as recordings: one for all of an input's receivers, or one for each beam. */
 #include "core/arguments.h"
 #include "core/integers.h"
-#include "formats/writer.h"
+#include "formats/writer_scales.h"
 #include "pipeline/sinks/labels.h"
 #include "pipeline/sinks/series.h"
 
@@ -34,34 +34,14 @@ static ryle_status open_recordings(sink *self) {
   return stage_alloc(self->owner, state->file_count, sizeof(ryle_writer *), (void *)&state->files);
 }
 
-/* Whether the type's values lie halfway between whole numbers. */
-static bool has_half_levels(ryle_format format) {
-  float level;
-  return !ryle_decode(format, &(uint32_t){0}, 0, 1, &level) && fabsf(level - truncf(level)) == 0.5f;
-}
-
-/* Each of the recording's codes gets a code of its own. A quarter of a step keeps values clear of
- * the edges between codes, whether those lie at halves or at whole numbers. */
-static void keep_codes(const ryle_reader_info *recording, ryle_writer_config *header) {
-  ryle_format from = recording->sample_format;
-  int bits = ryle_type_bits(header->type);
-  bool halves = has_half_levels(from), wider = bits > ryle_type_bits(from.type);
-  header->scale = (halves && wider ? 2 : 1) / fabs(recording->scale);
-  if (bits > 2) header->offset = halves && !wider ? -0.25 : 0.25;
-  if (bits != 2 || (!halves && from.encoding != RYLE_TWOS_COMPLEMENT)) return;
-  header->scale *= 2; /* onto the four levels of VDIF, which all formats take */
-  header->offset = halves ? 0 : 1;
-}
-
 static void choose_scale(const sink *self, ryle_writer_config *header) {
   const output_config *config = self->config;
   const ryle_reader_info *recording = self->stream->recording;
   ryle_type from = recording->sample_format.type & ~RYLE_COMPLEX, to = header->type & ~RYLE_COMPLEX;
   if (config->scale != 0) /* a recording's own type takes its codes, which its format may scale */
     header->scale = config->scale / (to == from && to != RYLE_F32 ? fabs(recording->scale) : 1);
-  else if (config->unchanged && from <= RYLE_I16 && to <= RYLE_I16 &&
-           ryle_type_bits(to) >= ryle_type_bits(from))
-    keep_codes(recording, header);
+  else if (config->unchanged && holds_codes(to, from))
+    keep_codes(recording->sample_format, fabs(recording->scale), header);
   else if (to != RYLE_F32 && !(config->unchanged && to == from)) {
     header->fit_levels = true;
     header->scale = ((const recording_state *)self->state)->scale;
