@@ -6,10 +6,11 @@
 
 #include <stdlib.h>
 
+/* The samples are louder than a cleaner's. A high threshold passes as few as 7 does of those. */
 static const bench_case cases[] = {
     {"search-4096", "channels=4096:times=262144:dms=1024:dm-step=0.1", RYLE_CUDA},
-    {"search-beams", "beams=64:channels=1024:times=8192:microseconds=256:last-dm=2000:threshold=7",
-     RYLE_CUDA},
+    {"search-beams",
+     "beams=16:channels=1024:times=8192:microseconds=256:last-dm=2000:threshold=100", RYLE_CUDA},
     {"cpu-search-4096", "channels=4096:times=16384:dms=1024:dm-step=0.1", RYLE_CPU},
 };
 

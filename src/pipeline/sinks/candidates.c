@@ -41,8 +41,8 @@ static ryle_status print_row(const sink *self, const ryle_candidate *own) {
   /* Headers that lack a direction have zeros. */
   bool located = label.located && (label.direction.ra != 0 || label.direction.dec != 0);
   TRY(located ? ryle_output_print(file, "%.7f,%.7f", label.direction.ra * 180 / M_PI,
-                                        label.direction.dec * 180 / M_PI)
-                    : ryle_output_print(file, ","));
+                                  label.direction.dec * 180 / M_PI)
+              : ryle_output_print(file, ","));
   return ryle_output_print(file, ",%" PRId64 ",%" PRId64 ",%" PRId64 ",%" PRId64 "\n", own->sample,
                            own->width_samples, own->members, own->beams);
 }
