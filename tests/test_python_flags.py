@@ -107,6 +107,28 @@ def test_the_flagger_follows_the_spectral_kurtosis(put, monkeypatch):
     assert_close(got, visibilities(x * ~expected.repeat(256, -1)), 1e-5)
 
 
+@pytest.mark.parametrize("kind", ["i2", "ci2"])
+def test_the_leveller_gives_back_the_power_before_rounding(put, kind):
+    powers = np.array([0.5, 1, 2, 4])
+    x = np.random.default_rng(4).normal(size=(4, 1 << 16)) * np.sqrt(powers)[:, None]
+    rounded = np.digitize(x, [-0.9674, 0, 0.9674]).reshape(4, -1, 4)
+    packed = (rounded << 2 * np.arange(4)).sum(-1).astype("u1")
+    block = ryle.Leveller(put(packed), type=kind)
+    got = get(block.run(put(packed)))
+    assert got.shape == (4, 1, 1, 128 * block.block_times)
+    np.testing.assert_array_equal(np.sign(got.view("f4")).reshape(x.shape), np.sign(x))
+    found = np.mean(abs(got) ** 2, (1, 2, 3))
+    np.testing.assert_allclose(found / found[1], powers, rtol=0.04)
+    half = get(block.run(put(packed[:, :8192])))
+    np.testing.assert_array_equal(half, got[..., : 64 * block.block_times])
+
+    lost = some(4, 128)
+    kept = ryle.level(put(packed), type=kind, flags=put(lost), flag_times=block.block_times)
+    np.testing.assert_array_equal(
+        get(kept), got * ~lost.repeat(block.block_times, 1)[:, None, None]
+    )
+
+
 X, FLAGS = noise(4, 64), some(4, 64)
 
 

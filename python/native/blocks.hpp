@@ -105,6 +105,21 @@ struct Flagger : Block<ryle_flagger, ryle_flagger_destroy> {
   }
 };
 
+struct Leveller : Block<ryle_leveller, ryle_leveller_destroy> {
+  Leveller(Device &device, const nb::dict &given) {
+    Options options(given);
+    auto config = sample_config<ryle_leveller_config>(options);
+    TAKE(channels), NONZERO(flag_times), NONZERO(flag_channels), NONZERO(block_times);
+    auto info = create(device, config, ryle_leveller_create, ryle_leveller_describe);
+    GIVE(block_times);
+  }
+  void run(Address stream, Address samples, int64_t times, Address flags, Address output) {
+    auto args = flagged<ryle_leveller_args>(samples, times, flags);
+    args.output = at<float>(output);
+    use(ryle_leveller_run, at(stream), &args);
+  }
+};
+
 struct Beamformer : Block<ryle_beamformer, ryle_beamformer_destroy> {
   Beamformer(Device &device, const nb::dict &given) {
     Options options(given);
@@ -282,6 +297,7 @@ inline void bind_blocks(nb::module_ &module) {
   nb::class_<Device>(module, "Device").def(nb::init<const char *>()).def("finish", &Device::finish);
   bind_block<Correlator>(module, "Correlator").def("read_counters", &Correlator::read_counters);
   bind_block<Flagger>(module, "Flagger").def("read_counters", &Flagger::read_counters);
+  bind_block<Leveller>(module, "Leveller");
   bind_block<Beamformer>(module, "Beamformer")
       .def("set_weights", &Beamformer::set_weights)
       .def("read_counters", &Beamformer::read_counters);

@@ -15,6 +15,7 @@ from ._dedisperser import Dedisperser, dedisperse
 from ._filter import Filter, channelize
 from ._flagger import Flagger, flag
 from ._folder import Folder, Profiles, fold
+from ._leveller import Leveller, level
 from ._nudft import Nudft, nudft
 from ._reader import Reader, read
 from ._ultrasound import Ultrasound, ultrasound
@@ -27,6 +28,7 @@ __all__ = [
     "Filter",
     "Flagger",
     "Folder",
+    "Leveller",
     "Nudft",
     "Profiles",
     "Reader",
@@ -37,6 +39,7 @@ __all__ = [
     "dedisperse",
     "flag",
     "fold",
+    "level",
     "nudft",
     "read",
     "ultrasound",

@@ -48,6 +48,9 @@ class Correlator(_Counting):
 class Flagger(_Counting):
     def run(self, stream: int, samples: int, times: int, flags: int, output: int, /) -> None: ...
 
+class Leveller(_Block):
+    def run(self, stream: int, samples: int, times: int, flags: int, output: int, /) -> None: ...
+
 class Beamformer(_Counting):
     def run(
         self, stream: int, samples: int, times: int, output: int, incoherent: int, factors: int, /
