@@ -344,7 +344,7 @@ def test_a_faulty_table_is_named(ryle, scene, table, message):
     [
         ("--voltages -o y.fil", "cannot hold voltages"),
         ("-o y.uvh5", "cannot hold voltages"),
-        ("-o y.txt", "does not end in .fil or .npy"),
+        ("-o y.txt", "use .fil or .npy"),
         ("--stokes i -o y.dada", "cannot hold Stokes"),
         ("--integrate 1ms -o y.dada", "cannot be integrated"),
         ("--integrate 1ns -o y.fil", "shorter than one spectrum"),

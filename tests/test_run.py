@@ -152,6 +152,10 @@ products:
         ("x.npy", "x.vis", 6, ".uvh5"),
         ("x.npy", "x.uvh5", 5, "needs `site`"),
         ("x.npy", "night.yaml", 6, "is an input"),
+        ("y.fil", "y.beam", 7, "tells no format"),
+        ("beamform", "convert", 7, "y.fil cannot hold voltages"),
+        ("beamform", "fold, period: 1s", 7, "y.fil cannot hold profiles"),
+        ("beamform, output: y.fil", "dedisperse, dm: 1, output: y.txt", 7, "tells no format"),
         ("y.fil", "./x.npy", 7, "two outputs"),
         ("y.fil", "y.fil, az-el: 10,20", 7, "needs quotes"),
         ("y.fil", "y.fil, tile: 1, beams: antennas.csv", 7, "`beams` or `tile`, not both"),
@@ -169,7 +173,7 @@ def test_a_mistake_gives_its_line_and_cause(ryle, before, after, line, cause):
     ("product", "line", "cause"),
     [
         ("convert\n    output: y.npy\n    taps: 40", 13, "`taps` is 40"),
-        ("convert\n    output: y.xyz", 12, "y.xyz"),
+        ("correlate\n    average: 3\n    output: y.npy", 12, "`average` is 3"),
         ("dedisperse\n    dm: 0\n    output: y.fil", 13, "`start`"),
     ],
 )

@@ -29,6 +29,12 @@ static const option options[] = {
     {0},
 };
 
+static ryle_status check(open_job *opened) {
+  const settings *chosen = opened->call->settings;
+  if (chosen->config.format) return RYLE_OK;
+  return ryle_product_check_path(opened->job.path, RYLE_VOLTAGE_DATA);
+}
+
 static ryle_status prepare(open_job *opened) {
   settings *chosen = opened->call->settings;
   chosen->config.size = sizeof chosen->config;
@@ -71,6 +77,7 @@ static ryle_status report(open_job *opened) {
 static const product_type steps = {
     .state_bytes = sizeof(session),
     .only_reformats = true,
+    .check = check,
     .prepare = prepare,
     .add = add,
     .report = report,

@@ -78,6 +78,10 @@ typedef struct {
 RYLE_API ryle_status ryle_graph_create(const ryle_graph_config *config, ryle_graph **graph);
 RYLE_API void ryle_graph_destroy(ryle_graph *graph);
 
+/* Whether a file of this name can hold such data. A program can ask before it opens a live input.
+ */
+RYLE_API ryle_status ryle_product_check_path(const char *path, ryle_content content);
+
 /* Products are numbered from 0, as they are added. A product that is refused leaves the graph as it
  * was. `result` is optional, and is filled when the graph has run, if the product succeeded. */
 RYLE_API ryle_status ryle_graph_add_correlate(ryle_graph *graph, const ryle_product *product,

@@ -44,6 +44,11 @@ static ryle_status find_format(const char *path, const char *name, const writer_
   return RYLE_INVALID;
 }
 
+ryle_status check_recording_name(const char *path) {
+  const writer_format *format;
+  return find_format(path, NULL, &format);
+}
+
 static ryle_status complete_config(writer_context *context) {
   ryle_writer_config *config = &context->config;
   config->polarizations += !config->polarizations;

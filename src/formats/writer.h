@@ -50,6 +50,9 @@ ryle_status use_coding(writer_context *writer, ryle_format coding);
 /* The raw writer's `flush`, for samples that follow a header. It gives the bytes of them. */
 ryle_status flush_samples(writer_context *writer, bool last, int64_t header_bytes, int64_t *bytes);
 
+/* Refuses a path whose extension tells no format. */
+ryle_status check_recording_name(const char *path);
+
 extern const writer_format raw_writer, npy_writer, vdif_writer, dada_writer, dspsr_writer,
     guppi_writer;
 

@@ -70,6 +70,11 @@ static ryle_status check(open_job *opened) {
   if (!config->detection && !chosen->voltages &&
       (npy || ryle_path_has_extension(call->output, ".fil")))
     config->detection = RYLE_STOKES_I;
+  if (config->detection)
+    TRY(ryle_product_check_path(call->output, RYLE_POWER_DATA));
+  else if (ryle_product_check_path(call->output, RYLE_VOLTAGE_DATA) != RYLE_OK)
+    return FAIL(RYLE_INVALID, "%s; for Stokes parameters, use .fil or .npy", ryle_error());
+  if (sum) TRY(ryle_product_check_path(sum, RYLE_POWER_DATA));
   return begin_beams(call, &chosen->beams, &((session *)opened)->set);
 }
 

@@ -69,7 +69,8 @@ static ryle_status check(open_job *opened) {
     work->dms = chosen->dms.values;
     work->dm_count = chosen->dms.count;
   }
-  return RYLE_OK;
+  return ryle_product_check_path(opened->job.path,
+                                 chosen->voltages ? RYLE_VOLTAGE_DATA : RYLE_POWER_DATA);
 }
 
 static ryle_status prepare(open_job *opened) {

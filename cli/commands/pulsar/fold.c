@@ -61,6 +61,9 @@ static ryle_status check(open_job *opened) {
   if (!dedispersion->detection) dedispersion->detection = RYLE_STOKES_I;
   if (chosen->polyco) chosen->config.predictor = chosen->polyco;
   chosen->config.keep_dm = option_given(opened->call, "dm");
+  const char *path = opened->job.path;
+  if (path && !ryle_path_has_extension(path, ".png"))
+    TRY(ryle_product_check_path(path, RYLE_PROFILE_DATA));
   TRY(pulsar_check(opened));
   return pulsar_take_own(opened);
 }

@@ -1,7 +1,9 @@
 /* The table of the sinks that a path's extension chooses. */
 #include "pipeline/sinks/sink.h"
 
+#include "core/arguments.h"
 #include "core/integers.h"
+#include "formats/writer.h"
 
 #include <ryle/output.h>
 
@@ -54,4 +56,12 @@ ryle_status find_sink(const char *path, ryle_content content, const sink_kind **
   else
     ryle_set_error("the name %s tells no format; end it in", path);
   return list_extensions(content);
+}
+
+ryle_status ryle_product_check_path(const char *path, ryle_content content) {
+  TRY(check_given("path", path));
+  TRY(check_range("content", content, 0, COUNT_OF(content_names) - 1));
+  const sink_kind *kind;
+  TRY(find_sink(path, content, &kind));
+  return kind == &recording_sink ? check_recording_name(path) : RYLE_OK;
 }
