@@ -1,6 +1,6 @@
 /* A delay-and-sum problem from its settings, for selftest and bench. */
-#ifndef RYLE_CLI_CASES_ECHOING_H
-#define RYLE_CLI_CASES_ECHOING_H
+#ifndef RYLE_CHECKS_CASES_ECHOING_H
+#define RYLE_CHECKS_CASES_ECHOING_H
 
 #include <ryle/delay_sum.h>
 

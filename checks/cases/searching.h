@@ -1,6 +1,6 @@
 /* A problem for the searcher, as selftest and bench share it. */
-#ifndef RYLE_CLI_CASES_SEARCHING_H
-#define RYLE_CLI_CASES_SEARCHING_H
+#ifndef RYLE_CHECKS_CASES_SEARCHING_H
+#define RYLE_CHECKS_CASES_SEARCHING_H
 
 #include <ryle/searcher.h>
 
