@@ -90,3 +90,12 @@ def test_the_width_of_a_channel_is_its_bandwidth(ryle):
         ryle("correlate", *raw, *options.split(), "-o", "v.uvh5", "--force")
         with judge("h5py").File(ryle.folder / "v.uvh5") as file:
             assert set(file["Header/channel_width"][()]) == {width}
+
+
+@pytest.mark.parametrize("options", ["", "--channels 4 --taps 4", "--delays d.csv"])
+def test_lost_frames_bias_no_coefficient(ryle, options):
+    raw = record(ryle, shared(False), 2)
+    (ryle.folder / "d.csv").write_text("receiver,delay\n0,4e-7\n1,4e-7\n2,4e-7\n")
+    ryle("send", *raw[:11], "--payload", 1000, "--loss", "30%", "--lossy", "1:2", "-o", "x.pcap")
+    found = coefficients(ryle, "x.pcap", *FACTS[:4], *ON_SKY, *options.split()).mean(0)[[1, 3]]
+    np.testing.assert_allclose(found, [0.9 * np.exp(-0.4j), 0.1], atol=0.012)
