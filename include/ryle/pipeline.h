@@ -38,16 +38,6 @@ typedef struct {
   ryle_updater *updater; /* optional; it gets the context too */
 } ryle_job;
 
-/* Seconds by which each receiver is later still, as polynomials over spans of time that adjoin. */
-typedef struct {
-  size_t size;
-  int64_t spans, terms;    /* 1 to 8 terms */
-  const ryle_time *starts; /* [span], rising */
-  ryle_time end;           /* of the last span; input outside the spans is refused */
-  /* [span][receiver][term], lowest power first, in the seconds since the span's start. */
-  const double *coefficients;
-} ryle_delay_polynomials;
-
 /* What is done to the voltages first. */
 typedef struct {
   size_t size;

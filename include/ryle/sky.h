@@ -60,6 +60,16 @@ typedef struct {
   int64_t terms;   /* 1 to 8; 4 err by under 1e-14 s over a minute on 50 km */
 } ryle_delay_fit;
 
+/* Seconds by which each receiver is later still, as polynomials over spans of time that adjoin. */
+typedef struct {
+  size_t size;
+  int64_t spans, terms;    /* 1 to 8 terms */
+  const ryle_time *starts; /* [span], rising */
+  ryle_time end;           /* of the last span; input outside the spans is refused */
+  /* [span][receiver][term], lowest power first, in the seconds since the span's start. */
+  const double *coefficients;
+} ryle_delay_polynomials;
+
 /* Reads "LAT,LON,HEIGHT" in degrees (decimal or d:m:s) and metres; the height may be left out. */
 RYLE_API ryle_status ryle_site_parse(const char *text, ryle_site *site);
 

@@ -3,7 +3,7 @@
 #ifndef RYLE_SKY_DELAY_MODEL_H
 #define RYLE_SKY_DELAY_MODEL_H
 
-#include <ryle/pipeline.h>
+#include <ryle/tables.h>
 
 enum { DELAY_MOST_TERMS = 8, DELAY_MOST_PARTS = 4 };
 
