@@ -5,14 +5,16 @@
  *   voltages      values   packed samples, in the stream's format and layout
  *                 flags    [channel / flag_channels][receiver][pol][time / flag_times]
  *                 weights  float [channel][time], of beams
- *                 scales   host, float [receiver][pol][channel], by which the values were
- * multiplied powers        values   f32, in the stream's layout, whose pol axis is the product
- *                 flags    [receiver][channel][time], or [channel][time] if all receivers share
- * them weights  float, shaped like the flags visibilities  values   a correlator's triangle; a
- * block is one integration counts   int64, as the correlator gives them, of the blocks that had
- * flags notes    host, int64 [channel]: the spectra of the blocks that had none scales   host,
- * double complex [channel][receiver][pol]: they turn a sample into a calibrated voltage, and are 0
- * for a dead input profiles      values   double [time][receiver][product][channel][bin]: sums
+ *                 scales   host, float [receiver][pol][channel]: the values' factors
+ *   powers        values   f32, in the stream's layout, whose pol axis is the product
+ *                 flags    [receiver][channel][time], or [channel][time] for all receivers
+ *                 weights  float, shaped like the flags
+ *   visibilities  values   a correlator's triangle; a block is one integration
+ *                 counts   int64, as the correlator gives them, of the blocks that had flags
+ *                 notes    host, int64 [channel]: the spectra of the blocks that had none
+ *                 scales   host, double complex [channel][receiver][pol]: they turn a sample into
+ *                          a calibrated voltage, and are 0 for a dead input
+ *   profiles      values   double [time][receiver][product][channel][bin]: sums
  *                 counts   int64 [time][receiver][channel][bin]: the samples' weights, in steps
  *                 notes    host, a profile_note for each time
  *
