@@ -110,3 +110,16 @@ def test_a_search_is_a_product_of_an_observation_file(ryle):
     rows = (ryle.folder / "run.csv").read_text()
     assert rows == (ryle.folder / "alone.csv").read_text() and rows.count("\n") == 2
     assert (ryle.folder / "run_01.png").exists()
+
+
+@pytest.mark.parametrize("name", ["x.sf", "x.fil"])
+def test_a_burst_is_found_in_the_files_that_dedisperse_writes(ryle, name):
+    ryle(
+        "simulate", "--source", "0,0,0.3", "--burst", "50ms,60", "--pols", 2, *BAND, "-o", "x.dada"
+    )
+    options = ["--dm", 60, "--channels", 64, "--integrate", "128us", "--stokes", "coherency"]
+    ryle("dedisperse", "x.dada", *options, "-o", name)
+    (found,) = ryle.json("search", name, "--dm", "0:100", "--stokes", "coherency")["candidates"]
+    assert found["dm"] == pytest.approx(60, abs=1.5) and found["snr"] > 15
+    ryle("dedisperse", "x.dada", *options, "--align", "--force", "-o", "x.sf")
+    assert "have been removed" in ryle("search", "x.sf", status=2).stderr
