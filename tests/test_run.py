@@ -35,7 +35,9 @@ def assert_same_as_alone(ryle, output, words, device="cpu"):
     ryle(*words.split(), "a.0.bin", "a.1.bin", *FACTS, "--device", device, "-o", f"alone-{output}")
     alone = np.load(ryle.folder / f"alone-{output}")
     assert np.nanstd(alone) > 0
-    np.testing.assert_array_equal(np.load(ryle.folder / output), alone)
+    # A GPU's folder adds atomically, in an order that differs from run to run.
+    rounding = 1e-6 if device == "cuda" and words.startswith("fold") else 0
+    np.testing.assert_allclose(np.load(ryle.folder / output), alone, rtol=rounding)
 
 
 def test_keys_at_the_top_hold_where_a_product_has_a_use_for_them(ryle, device):

@@ -31,6 +31,7 @@ def examples(ryle):
         ryle.Filter(x, 4, measure_power=True),
         ryle.Flagger(x),
         ryle.Folder(x.real, 8, sample_seconds=1, bins=2),
+        ryle.Leveller(np.ones((1, 512), np.uint8), type="i2"),
         ryle.Nudft(x, np.arange(64), [1]),
         ryle.Profiles(x, x),
         ryle.Ultrasound(x, rate=5e6, frequency=5e6, pitch=3e-4),
