@@ -1,9 +1,9 @@
 /* The beamformer's problems. Each costs a GPU variant one compilation, so each mixes many edges.
  * The defaults are cf16, one polarisation, one channel and the blocked layout.
  *
- * The CUDA tiles are 128 times by 128 / pols beams, or narrower for 64 and 32 beams, and take 32
- * (floats), 64 (8 bits) or 512 (1 bit) receivers at a time. They read in place the blocked layout,
- * and rows of receivers whose strides are multiples of 16 bytes. */
+ * The CUDA tiles are 128 times by 128 / pols beams, or narrower for 64, 32 and 16 beams, and take
+ * 32 (floats), 64 (8 bits) or 512 (1 bit) receivers at a time. They read in place what has strides
+ * in multiples of 16 bytes. */
 #include "core/integers.h"
 #include "selftest/beamformer.h"
 
@@ -39,6 +39,24 @@ static const char *const thorough[] = {
     "output-layout=time,channel,receiver,pol" ROWS,
     "type=ci8:receivers=19:beams=9:times=50:pols=2:channels=3:layout=time-major:output=ci8:"
     "output-layout=blocked:integration=7",
+    /* Read in place, with sums that leave rows of a tile unused, or that span tiles. */
+    "type=ci8:receivers=64:beams=70:times=400:pols=2:channels=2:detect=iquv:integration=10",
+    "type=ci8:receivers=28:beams=2:times=260:pols=2:channels=3:layout=receiver-major",
+    "type=ci8:receivers=37:beams=40:times=300:pols=2:layout=receiver-major:detect=i:integration=7",
+    "type=ci8:receivers=68:beams=4:times=150:pols=2:channels=2:layout=time-major:output=ci8",
+    "type=ci4:receivers=40:beams=33:times=290:pols=2:channels=2:layout=time-major:detect=iquv:"
+    "integration=11",
+    "type=ci4:receivers=21:beams=13:times=416:pols=2:layout=receiver-major:detect=i:integration=25",
+    "receivers=34:beams=20:times=270:pols=2:channels=2:layout=time-major:detect=iquv:integration=3",
+    "receivers=35:beams=18:times=252:pols=2:layout=receiver-major:detect=i:integration=67",
+    "receivers=33:beams=140:times=380:layout=receiver-major:detect=i:integration=30",
+    "receivers=290:beams=130:times=250:detect=i:integration=5",
+    "type=ce4m3:receivers=9:beams=17:times=2600:pols=2:layout=receiver,pol,time:detect=i:"
+    "integration=1100",
+    I8 "type=ci8:receivers=76:beams=35:times=250:pols=2:channels=2:layout=time-major:detect=i:"
+       "integration=6",
+    I8 "type=ci8:receivers=70:beams=3:times=132:pols=2:layout=receiver-major",
+    I8 "type=ci4:receivers=67:beams=19:times=272:channels=2:layout=receiver-major",
     /* bf16 and fp8. */
     "precision=cbf16:type=cbf16:receivers=68:beams=127:times=131:weights=cbf16" ROWS,
     "precision=cbf16:type=cbf16:receivers=35:beams=17:times=90:pols=2:detect=iquv:integration=4",

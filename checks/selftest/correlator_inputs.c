@@ -33,6 +33,8 @@ static void make_flags(uint8_t *flags, int64_t bytes, int64_t row_length, uint64
 /* Float inputs differ in scale, down to subnormal values, so that an error in a weak one cannot
  * hide behind a strong one. */
 static float input_amplitude(const generator *from, int64_t input) {
+  /* The squares of bf16 and fp32 samples span nearly all that fp32 sums hold. */
+  if (from->highest > 1e30f) return ldexpf(1, 50 - (int)(input * 37 % 100));
   int octaves = from->highest > 1000 ? 30 : from->highest > 10 ? 16 : 2;
   return ldexpf(fminf(from->highest, 60000), -(int)(input * 7 % octaves));
 }

@@ -39,6 +39,33 @@ static const char *const thorough[] = {
     "receivers=33:channels=2:times=47:layout=receiver-major:pad=6:encoding=sign-magnitude",
     "receivers=34:channels=2:times=31:layout=channel,part,receiver,pol,time:pad=1",
     "receivers=21:channels=6:times=50:layout=time,channel,receiver,channel=4,receiver=8,time=3,pol",
+    /* Read in place: wide last tiles, several channels in a tile, and tiles that start early. */
+    "receivers=80:channels=2:times=200:layout=receiver-major:flag-times=16:sum=ci64",
+    "receivers=138:channels=3:times=136:layout=receiver-major:flag-times=3:conjugate=lo",
+    "receivers=143:channels=4:times=90:layout=time-major:flag-times=40",
+    "receivers=142:channels=3:times=300:flag-times=64:conjugate=lo",
+    "receivers=81:channels=3:times=150:layout=time-major:flag-times=11",
+    "type=ci4:receivers=160:channels=3:times=100:conjugate=lo",
+    "receivers=7:channels=20:times=333:layout=time-major:flag-times=1:flag-channels=3",
+    "receivers=21:pols=1:channels=13:times=120:layout=receiver-major:flag-times=9:products=matrix",
+    "receivers=5:channels=31:times=70:flag-times=2:products=parallel:conjugate=lo",
+    "type=ci4:receivers=66:channels=3:times=280:layout=receiver-major:flag-times=32",
+    "type=ci4:receivers=11:channels=16:times=170:layout=time-major:encoding=offset:flag-times=7",
+    "type=ci4:receivers=140:times=144:layout=receiver,pol,time:conjugate=lo",
+    "type=cf16:receivers=76:channels=2:times=100:flag-times=16",
+    "type=cf16:receivers=10:channels=14:times=52:layout=receiver-major:flag-times=5",
+    "type=cf16:receivers=99:channels=2:times=45:layout=time-major:flag-times=4",
+    "type=ce4m3:receivers=41:channels=2:times=104:layout=receiver-major:flag-times=20",
+    /* Samples that are split for the tensor cores. */
+    "type=ci16:receivers=96:channels=2:times=70:sum=cf32:flag-times=8",
+    "type=ci16:receivers=39:channels=2:times=68:sum=ci64:layout=receiver-major:conjugate=lo",
+    "type=ci16:receivers=5:channels=14:times=77:sum=ci64:layout=time-major:flag-times=1",
+    "type=ci16:receivers=3:pols=1:channels=6000:times=20:sum=cf64:layout=receiver,channel,time",
+    "type=cbf16:receivers=90:channels=2:times=44:layout=receiver,pol,channel,time",
+    "type=cf32:receivers=64:channels=2:times=1100:layout=receiver,pol,channel,time:flag-times=7",
+    "type=cf32:receivers=137:times=29:layout=receiver-major:order=imag-first",
+    "type=cf32:receivers=13:pols=1:channels=10:times=37:layout=time-major:flag-times=2",
+    "type=cf32:receivers=2:times=300000",
     /* 4 bits. */
     "type=ci4:receivers=257:times=288",
     "type=ci4:receivers=64:channels=2:times=2049:order=msb-first:conjugate=lo",
@@ -87,6 +114,7 @@ static const char *const brief[] = {
     "type=cf16:receivers=3:pols=1:times=9001:flag-times=1:sum=cf64",
     "type=ce4m3:receivers=17:channels=2:times=33:flag-times=16",
     "type=ce2m1:receivers=9:channels=2:times=65:products=matrix",
+    "type=cf32:receivers=6:channels=3:times=18:layout=receiver-major:flag-times=4",
     "type=ci12:receivers=7:channels=2:times=19:layout=receiver-major:pad=3",
     "type=f32:receivers=5:times=9:layout=channel,pol,receiver,time",
 };
@@ -115,6 +143,7 @@ static bool random_problem(int index, bool quick, uint64_t *random,
   const char *product = PICK(random, products), *conjugation = PICK(random, conjugations);
   int receivers = 1 + (int)random_below(random, 140), pols = 1 + (int)random_below(random, 2);
   int channels = 1 + (int)random_below(random, 4), times = 1 + (int)random_below(random, 300);
+  if (random_below(random, 2)) times = (int)round_up(times, 8); /* so that rows are aligned */
   int flag_time = PICK(random, flag_times), flag_channels = 1 + (int)random_below(random, 3);
   snprintf(text, SELFTEST_PROBLEM_BYTES,
            "type=%s:order=%s:receivers=%d:pols=%d:channels=%d:times=%d:layout=%s:sum=%s:"

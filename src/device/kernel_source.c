@@ -65,3 +65,11 @@ void define_buffer(kernel_constants *constants, const char *prefix, const sample
   define_offset(constants, prefix, "CHANNEL", &buffer->layout, RYLE_CHANNEL);
   define_offset(constants, prefix, "TIME", &buffer->layout, RYLE_TIME);
 }
+
+void define_arrangement(kernel_constants *constants, const sample_arrangement *arrangement) {
+  define_integer(constants, "ARRANGEMENT", arrangement->kind);
+  append(constants, "#define POL_STRIDE %" PRId64 "LL\n", arrangement->pol);
+  append(constants, "#define RECEIVER_STRIDE %" PRId64 "LL\n", arrangement->receiver);
+  append(constants, "#define CHANNEL_STRIDE %" PRId64 "LL\n", arrangement->channel);
+  append(constants, "#define TIME_STRIDE %" PRId64 "LL\n", arrangement->time);
+}

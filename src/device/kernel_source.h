@@ -2,7 +2,7 @@
 #ifndef RYLE_DEVICE_KERNEL_SOURCE_H
 #define RYLE_DEVICE_KERNEL_SOURCE_H
 
-#include "core/buffer.h"
+#include "core/arrangement.h"
 
 /* Every .cu, .cuh and .cl file, and the headers that kernels share with the host: core/codec.h
  * and those named *_abi.h. Paths are relative to src/, as in #include lines. */
@@ -30,5 +30,8 @@ void define_integer(kernel_constants *constants, const char *name, int64_t value
  * _RECEIVER(i), _POL(i), _CHANNEL(i) and _TIME(i), each the 64-bit offset along an axis. Offsets
  * are in real values. */
 void define_buffer(kernel_constants *constants, const char *prefix, const sample_buffer *buffer);
+
+/* Defines ARRANGEMENT, and POL_STRIDE, RECEIVER_STRIDE, CHANNEL_STRIDE and TIME_STRIDE in bytes. */
+void define_arrangement(kernel_constants *constants, const sample_arrangement *arrangement);
 
 #endif

@@ -22,3 +22,8 @@ __device__ __forceinline__ void store_streaming(void *to, int value, bool wanted
                "r"(value), "r"(int(wanted))
                : "memory");
 }
+
+/* Brings a line into the L1 cache. */
+__device__ __forceinline__ void prefetch(const void *line) {
+  asm volatile("prefetch.global.L1 [%0];" ::"l"(line));
+}

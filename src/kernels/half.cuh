@@ -13,6 +13,17 @@ __device__ __forceinline__ unsigned pack_halves(float2 x) {
   return word;
 }
 
+/* The same in bf16. It needs sm_80. */
+__device__ __forceinline__ unsigned pack_bfloats(float2 x) {
+  unsigned word;
+  asm("cvt.rn.bf16x2.f32 %0, %2, %1;" : "=r"(word) : "f"(x.x), "f"(x.y));
+  return word;
+}
+
+__device__ __forceinline__ float2 unpack_bfloats(unsigned word) {
+  return {__uint_as_float(word << 16), __uint_as_float(word & 0xffff0000)};
+}
+
 __device__ __forceinline__ float2 unpack_halves(unsigned word) {
   float2 x;
   asm("{.reg .f16 re, im; mov.b32 {re, im}, %2; cvt.f32.f16 %0, re; cvt.f32.f16 %1, im;}"

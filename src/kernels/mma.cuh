@@ -11,25 +11,30 @@
 #define MMA_SUMS(kind) kind(d[0]), kind(d[1]), kind(d[2]), kind(d[3])
 #define MMA_INPUTS "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1])
 
-/* Signed integers of 8 or 4 bits. Hopper and later only emulate the latter. */
-template <int SM, int BITS>
+#define MMA_INTEGERS(deep, half_as_deep, types)                                                    \
+  if constexpr (SM >= 80) {                                                                        \
+    asm("mma.sync.aligned.m16n8k" deep ".row.col.s32." types ".s32" MMA_16X8                       \
+        : MMA_SUMS("+r")                                                                           \
+        : MMA_INPUTS);                                                                             \
+  } else {                                                                                         \
+    _Pragma("unroll") for (int i = 0; i < 4; i++) asm(                                             \
+        "mma.sync.aligned.m8n8k" half_as_deep ".row.col.s32." types ".s32" MMA_8X8 :               \
+        "+r"(d[i % 2 * 2]), "+r"(d[i % 2 * 2 + 1]) : "r"(a[i]), "r"(b[i / 2]));                    \
+  }
+
+/* Integers of 8 bits, or signed ones of 4, which Hopper and later only emulate. */
+template <int SM, int BITS, bool SIGNED_ROWS = true, bool SIGNED_COLUMNS = true>
 __device__ __forceinline__ void mma(int (&d)[4], const u32 (&a)[4], const u32 (&b)[2]) {
-  if constexpr (SM >= 80 && BITS == 8) {
-    asm("mma.sync.aligned.m16n8k32.row.col.s32.s8.s8.s32" MMA_16X8 : MMA_SUMS("+r") : MMA_INPUTS);
-  } else if constexpr (SM >= 80) {
-    asm("mma.sync.aligned.m16n8k64.row.col.s32.s4.s4.s32" MMA_16X8 : MMA_SUMS("+r") : MMA_INPUTS);
+  if constexpr (BITS == 4) {
+    MMA_INTEGERS("64", "32", "s4.s4")
+  } else if constexpr (SIGNED_ROWS && SIGNED_COLUMNS) {
+    MMA_INTEGERS("32", "16", "s8.s8")
+  } else if constexpr (SIGNED_ROWS) {
+    MMA_INTEGERS("32", "16", "s8.u8")
+  } else if constexpr (SIGNED_COLUMNS) {
+    MMA_INTEGERS("32", "16", "u8.s8")
   } else {
-#pragma unroll
-    for (int i = 0; i < 4; i++) {
-      if constexpr (BITS == 8)
-        asm("mma.sync.aligned.m8n8k16.row.col.s32.s8.s8.s32" MMA_8X8
-            : "+r"(d[i % 2 * 2]), "+r"(d[i % 2 * 2 + 1])
-            : "r"(a[i]), "r"(b[i / 2]));
-      else
-        asm("mma.sync.aligned.m8n8k32.row.col.s32.s4.s4.s32" MMA_8X8
-            : "+r"(d[i % 2 * 2]), "+r"(d[i % 2 * 2 + 1])
-            : "r"(a[i]), "r"(b[i / 2]));
-    }
+    MMA_INTEGERS("32", "16", "u8.u8")
   }
 }
 

@@ -50,6 +50,12 @@ template <int COUNT, int BYTES> struct StageRing {
   int stage = 0;
   u32 phase = 0;
 
+  /* The stages start at the next multiple of 1024 bytes, for the swizzle. The addresses are
+   * shuffled, or each turn of a loop would work them out anew from a slow special register. */
+  __device__ StageRing(u32 stages, const u64 *shared_barriers)
+      : data(warp_uniform((stages + 1023) & ~1023u)),
+        barriers(warp_uniform(shared_address(shared_barriers))) {}
+
   __device__ u32 buffer() const { return data + stage * BYTES; }
   __device__ Barrier filled() const { return {barriers + 8 * stage}; }
   __device__ Barrier prepared() const { return {barriers + 8 * (COUNT + stage)}; }
@@ -66,7 +72,8 @@ template <int COUNT, int BYTES> struct StageRing {
   /* All threads of the cluster call this. */
   __device__ void init(int preparers, int drainers) const {
     if (threadIdx.x < COUNT) {
-      StageRing ring{data, barriers, int(threadIdx.x)};
+      StageRing ring = *this;
+      ring.stage = threadIdx.x;
       ring.filled().init(1);
       ring.prepared().init(preparers);
       ring.drained().init(drainers);
@@ -76,6 +83,14 @@ template <int COUNT, int BYTES> struct StageRing {
     asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
   }
 };
+
+/* True in one lane of a warp. In that lane the compiler knows that it runs alone, which spares it a
+ * loop round each copy. */
+__device__ __forceinline__ bool is_elected() {
+  u32 elected;
+  asm volatile("{.reg .pred p; elect.sync _|p, 0xffffffff; selp.u32 %0, 1, 0, p;}" : "=r"(elected));
+  return elected;
+}
 
 /* Copies the box at a corner in a tensor, to this thread block or to both of its cluster. */
 __device__ __forceinline__ void copy_box(u32 to, const void *map, int4 at, Barrier filled,

@@ -7,10 +7,7 @@
 enum {
   TILE_TIMES = 128,
   STAGE_ROW_BYTES = 128, /* of one beam's weights in a stage: four steps of the tensor cores */
-  /* Each half of a tile adds up its Stokes parameters in rows of 32 floats and a gap. */
-  EXCHANGE_ROWS = 64,
-  EXCHANGE_ROW_FLOATS = 36,
-  EXCHANGE_BYTES = 2 * EXCHANGE_ROWS * EXCHANGE_ROW_FLOATS * 4,
+  GATHERING_BYTES = 16 * (TILE_TIMES + 2) * 8, /* 16 beams' voltages, and a gap after each */
   AUXILIARY_THREADS = 256,
 };
 
@@ -20,8 +17,8 @@ typedef struct __attribute__((aligned(64))) {
   const unsigned char *weights; /* [channel][pol][beam][receiver], as operands */
   const int *weight_terms;      /* [channel][pol][beam], padded to whole tiles */
   void *output;
-  unsigned long long *clipped;
-  unsigned *drawn_pairs; /* of tiles, or NULL; Hopper only */
+  unsigned long long *clipped; /* [copy][beam] */
+  unsigned *drawn_pairs;       /* of tiles, or NULL; Hopper only */
   float scale;
   int times, first_channel;
 } beamform_arguments;
@@ -40,12 +37,18 @@ typedef struct {
   int times;
 } incoherent_arguments;
 
-/* Adds `ratio` neighbours in each row of `parts`, of which only the first `valid` hold anything. */
+typedef struct {
+  unsigned long long *copies, *clipped;
+} collect_arguments;
+
+/* In each row of `parts`, every `span` times have `span_sums` places, for their shares of the sums
+ * that they meet. */
 typedef struct {
   const float *parts;
   float *sums;
   long long rows;
-  int row_parts, valid, ratio;
+  int span, span_sums, times;
+  int lanes; /* that share a sum: 1 or 32 */
 } integrate_arguments;
 
 #endif

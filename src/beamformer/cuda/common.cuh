@@ -28,10 +28,10 @@ extern "C" __global__ void __launch_bounds__(AUXILIARY_THREADS)
       float2 sample = Samples::load(arguments.samples, channel, pol, time, receiver);
       x[pol] = {weight * sample.x, weight * sample.y};
     }
-    float stokes[PARAMETERS];
-    detect(x, stokes);
+    Coherency own = {};
+    add_coherency(x, own);
 #pragma unroll
-    for (int p = 0; p < PARAMETERS; p++) sums[p] += stokes[p];
+    for (int p = 0; p < PARAMETERS; p++) sums[p] += stokes(own, p);
   }
 #pragma unroll
   for (int p = 0; p < PARAMETERS; p++) {
@@ -44,13 +44,19 @@ extern "C" __global__ void __launch_bounds__(AUXILIARY_THREADS)
 
 extern "C" __global__ void __launch_bounds__(AUXILIARY_THREADS)
     integrate(const integrate_arguments arguments) {
-  long long index = blockIdx.x * (long long)AUXILIARY_THREADS + threadIdx.x;
-  long long row = index / SUMS, first = index % SUMS * arguments.ratio;
-  if (row >= arguments.rows || first >= arguments.valid) return;
-  const float *parts = arguments.parts + row * arguments.row_parts + first;
-  int count = min((long long)arguments.ratio, arguments.valid - first);
+  long long index =
+      (blockIdx.x * (long long)AUXILIARY_THREADS + threadIdx.x) >> (arguments.lanes > 1 ? 5 : 0);
+  long long row = index / SUMS;
+  unsigned own = index % SUMS, span = arguments.span, from = own * INTEGRATION,
+           lane = threadIdx.x & (arguments.lanes - 1);
+  if (row >= arguments.rows || from >= arguments.times) return;
+  const float *parts = arguments.parts + row * ((TIMES - 1) / span + 1) * arguments.span_sums;
+  unsigned last = (min(from + INTEGRATION, unsigned(arguments.times)) - 1) / span;
   double sum = 0;
 #pragma unroll 4
-  for (int i = 0; i < count; i++) sum += parts[i];
-  arguments.sums[index] = float(sum);
+  for (unsigned i = from / span + lane; i <= last; i += arguments.lanes)
+    sum += parts[i * arguments.span_sums + own - i * span / INTEGRATION];
+  for (int distance = arguments.lanes / 2; distance; distance /= 2)
+    sum += __shfl_xor_sync(~0u, sum, distance);
+  if (!lane) arguments.sums[index] = float(sum);
 }

@@ -10,7 +10,12 @@ enum { MOST_BAND_PAIRS = 8 };
 /* Beyond 128 fp16 receivers, the products take longer than storing their voltages. */
 enum { MOST_GATHERING_ROW_BYTES = 512 };
 
-static const int64_t MOST_BATCH_BYTES = INT64_C(1) << 31;
+/* To leave more of a half tile's rows unused would cost more than a second kernel does. */
+enum { LEAST_HALF_TIMES = 48 };
+
+/* Atomic additions to one line of memory take turns, so a few beams' counters are kept many times.
+ */
+enum { SPREAD_COUNTERS = 1024 };
 
 static void choose_operands(const beamformer_problem *problem, beam_design *design) {
   design->operands = problem->precision == RYLE_CI1     ? OPERANDS_BITS
@@ -21,99 +26,59 @@ static void choose_operands(const beamformer_problem *problem, beam_design *desi
   design->packed_row_bytes = round_up(divide_up(problem->receivers * design->operand_bits, 4), 32);
 }
 
-/* Whether operands.cuh turns such samples into operands as it loads them. */
-static bool is_readable(const sample_buffer *samples, int operands) {
-  const sample_format *format = &samples->format;
-  bool plain = !format->imag_first && !format->high_first,
-       twos = format->coding == CODING_TWOS_COMPLEMENT;
-  bool narrow_integers = format->bits == 4 ? twos || format->coding == CODING_OFFSET
-                                           : format->bits == 8 && twos && plain;
-  if (!has_paired_parts(samples)) return false;
-  switch (operands) {
-  case OPERANDS_BITS: return plain && format->bits == 1 && format->coding == CODING_OFFSET;
-  case OPERANDS_INT8: return narrow_integers;
-  case OPERANDS_BFLOAT: return plain && format->coding == CODING_BF16;
-  default:
-    return narrow_integers ||
-           (plain && (format->coding == CODING_F16 || format->coding == CODING_E4M3 ||
-                      format->coding == CODING_E5M2));
-  }
+/* Half a tile takes a whole number of sums, and an even number of times, where that fills it well
+ * enough. The tile and the times that a copy brings before it must fit a stage. */
+static void choose_sums(const beamformer_problem *problem, beam_design *design) {
+  int64_t length = problem->detection == RYLE_VOLTAGES ? 1 : problem->integration;
+  int half = TILE_TIMES / 2, aligned = design->aligned_times;
+  for (int times = half; times >= LEAST_HALF_TIMES; times -= 2)
+    if (times % length == 0 &&
+        2 * times + aligned - common_divisor(aligned, 2 * (int64_t)times) <= TILE_TIMES) {
+      design->whole_sums = true;
+      design->half_times = times;
+      design->half_sums = (int)(times / length);
+      return;
+    }
+  design->half_times = half;
+  design->half_sums = (int)divide_up(half + length - common_divisor(half, length), length);
 }
 
-/* An axis's constant stride in bytes, if the copy engine can take it, or else 0. */
-static int64_t copy_stride(const sample_buffer *samples, ryle_axis axis, int64_t length) {
-  if (length == 1) return 16; /* never used, but it must be valid */
-  int64_t bits = constant_stride(samples, axis) * samples->format.bits;
-  return bits % 128 ? 0 : bits / 8;
-}
-
-static bool describe_blocked(const beamformer_problem *problem, cuda_tensor *tensor) {
-  const sample_buffer *samples = &problem->samples;
-  int bits = samples->format.bits, row = 32 * (int)problem->polarizations;
-  int64_t blocks = divide_up(problem->times, 128 / bits);
-  if (bits == 1 || !is_blocked(samples)) return false;
-  *tensor = (cuda_tensor){
-      .sizes = {row, problem->receivers, blocks, problem->channels},
-      .strides = {row, blocks > 1 ? axis_offset(samples, RYLE_TIME, 128 / bits) * bits / 8 : 16,
-                  copy_stride(samples, RYLE_CHANNEL, problem->channels)}};
-  return true;
-}
-
-static bool describe_rows(const beamformer_problem *problem, cuda_tensor *tensor) {
-  const sample_buffer *samples = &problem->samples;
-  int64_t row_bits = 2 * problem->receivers * samples->format.bits;
-  *tensor = (cuda_tensor){
-      .sizes = {row_bits / 8, problem->times, problem->polarizations, problem->channels},
-      .strides = {copy_stride(samples, RYLE_TIME, problem->times),
-                  copy_stride(samples, RYLE_POL, problem->polarizations),
-                  copy_stride(samples, RYLE_CHANNEL, problem->channels)}};
-  return constant_stride(samples, RYLE_RECEIVER) == 2 && row_bits % 128 == 0 &&
-         tensor->strides[0] && tensor->strides[1] && tensor->strides[2];
-}
-
-static void choose_storage(const beamformer_problem *problem, beam_design *design) {
-  const sample_buffer *samples = &problem->samples;
-  cuda_tensor *tensor = &design->samples;
+static void choose_tiles(const beamformer_problem *problem, tile_limits limits,
+                         beam_design *design) {
   int pols = (int)problem->polarizations;
-  bool readable = is_readable(samples, design->operands);
-  design->blocked = readable && describe_blocked(problem, tensor);
-  design->repacks = !design->blocked && !(readable && describe_rows(problem, tensor));
-  design->stored_bits = design->repacks ? design->operand_bits : samples->format.bits;
-  int64_t row = design->packed_row_bytes;
-  design->batch_channels = problem->channels;
-  if (design->repacks) {
-    int64_t series_bytes = row * problem->times;
-    int64_t most = max64(MOST_BATCH_BYTES / (series_bytes * pols), 1);
-    design->batch_channels = divide_up(problem->channels, divide_up(problem->channels, most));
-    *tensor = (cuda_tensor){.sizes = {row, problem->times, pols, design->batch_channels},
-                            .strides = {row, series_bytes, series_bytes * pols}};
-  }
-  int receivers = 4 * STAGE_ROW_BYTES / design->operand_bits;
-  tensor->box[0] = tensor->swizzle_bytes =
-      design->blocked ? 32 * pols : receivers * design->stored_bits / 4;
-  tensor->box[1] = design->blocked ? receivers : TILE_TIMES;
-  tensor->box[2] = design->blocked ? TILE_TIMES * design->stored_bits / 128 : pols;
-  tensor->box[3] = 1;
-  design->receivers_close =
-      problem->receivers > 1 && (problem->times == 1 || axis_offset(samples, RYLE_RECEIVER, 1) <
-                                                            axis_offset(samples, RYLE_TIME, 1));
-  design->sample_chunk_words = design->receivers_close && design->operand_bits == 1 ? 1 : 4;
-}
-
-static void choose_tiles(const beamformer_problem *problem, int most_columns, beam_design *design) {
-  int pols = (int)problem->polarizations;
-  design->columns = 32;
-  while (design->columns < problem->beams && 2 * design->columns * pols <= most_columns)
+  design->columns = limits.least_columns;
+  while (design->columns < problem->beams && 2 * design->columns * pols <= limits.most_columns)
     design->columns *= 2;
   design->beam_tiles = divide_up(problem->beams, design->columns);
-  int64_t pairs = divide_up(problem->times, INT64_C(2) * TILE_TIMES);
+  int64_t pairs = divide_up(problem->times, INT64_C(4) * design->half_times);
   design->bands = divide_up(pairs, MOST_BAND_PAIRS);
   design->band_pairs = divide_up(pairs, design->bands);
   design->tiles =
       design->batch_channels * design->bands * design->beam_tiles * 2 * design->band_pairs;
-  const int *box = design->samples.box;
-  design->stage_bytes = box[0] * box[1] * box[2] + pols * design->columns * STAGE_ROW_BYTES;
-  design->summed = min64(problem->integration & -problem->integration, TILE_TIMES / 2);
+  int receivers = 4 * STAGE_ROW_BYTES / design->operand_bits;
+  design->stage_bytes =
+      pols * (TILE_TIMES * receivers * design->stored_bits / 4 + design->columns * STAGE_ROW_BYTES);
+}
+
+/* Each half of a tile has a row of cells for each of as many beams as fit. Gaps spread the rows
+ * over the banks. */
+static void define_exchange(const beamformer_problem *problem, int most_bytes,
+                            beam_design *design) {
+  int cells = (problem->integration % 2 ? TILE_TIMES / 2 : TILE_TIMES / 4) +
+              (problem->parameters > 1 ? 1 : 4);
+  int beam_bytes = 2 * cells * (int)problem->parameters * 4, beams = design->columns;
+  while (beams > 8 && beams * beam_bytes > most_bytes) beams /= 2;
+  bool sums = problem->detection != RYLE_VOLTAGES && problem->integration > 1;
+  design->exchange_bytes = sums ? beams * beam_bytes : design->gathers_rows ? GATHERING_BYTES : 0;
+  define_integer(&design->constants, "EXCHANGE_BYTES", design->exchange_bytes);
+  define_integer(&design->constants, "EXCHANGE_BEAMS", beams);
+  define_integer(&design->constants, "EXCHANGE_ROW_CELLS", cells);
+}
+
+/* Whether no stage reaches past the samples. */
+static bool fills_tiles(const beamformer_problem *problem, const beam_design *design) {
+  return problem->times % TILE_TIMES == 0 && 2 * design->half_times == TILE_TIMES &&
+         problem->receivers % (4 * STAGE_ROW_BYTES / design->operand_bits) == 0;
 }
 
 /* Whether the parts of times 2 n and 2 n + 1 are four adjacent values, aligned as a whole. */
@@ -153,8 +118,15 @@ static void define_design(const beamformer_problem *problem, beam_design *design
       {"OPERAND_BITS", design->operand_bits},
       {"WEIGHT_ROUNDING", precision.coding},
       {"PACKED_ROW_BYTES", design->packed_row_bytes},
+      {"PLANAR", design->planar},
       {"REPACKS", design->repacks},
-      {"BLOCKED", design->blocked},
+      {"ARRANGEMENT", design->stored.kind},
+      {"BOX_BYTES", stored->box[0]},
+      {"BOX_ROWS", stored->box[1]},
+      {"BOX_PLANES", stored->box[2]},
+      {"ALIGNED_TIMES", design->aligned_times},
+      {"FILLS_TILES", fills_tiles(problem, design)},
+      {"CLIPPED_COPIES", design->clipped_copies},
       {"STORED_BITS", design->stored_bits},
       {"STORED_CODING", format->coding},
       {"NIBBLES_SWAPPED", format->imag_first != format->high_first},
@@ -168,7 +140,10 @@ static void define_design(const beamformer_problem *problem, beam_design *design
       {"DETECTS", problem->detection != RYLE_VOLTAGES},
       {"PARAMETERS", problem->parameters},
       {"GATHERS_ROWS", design->gathers_rows},
-      {"SUMMED", design->summed},
+      {"INTEGRATION", problem->integration},
+      {"HALF_TIMES", design->half_times},
+      {"HALF_SUMS", design->half_sums},
+      {"WHOLE_SUMS", design->whole_sums},
       {"SUMS", problem->sums},
       {"EXACT_OUTPUT", problem->output_type == RYLE_CI32},
       {"ADJACENT_TIMES", has_adjacent_times(&problem->voltages)},
@@ -186,14 +161,21 @@ static void define_design(const beamformer_problem *problem, beam_design *design
   if (problem->detection == RYLE_VOLTAGES) define_buffer(constants, "OUTPUT", &problem->voltages);
 }
 
-void design_beamformer(const beamformer_problem *problem, int most_columns, beam_design *design) {
+void design_beamformer(const beamformer_problem *problem, tile_limits limits, beam_design *design) {
   *design = (beam_design){0};
   choose_operands(problem, design);
   choose_storage(problem, design);
-  choose_tiles(problem, most_columns, design);
-  design->gathers_rows = problem->detection == RYLE_VOLTAGES &&
+  design->planar = limits.negates && design->operands == OPERANDS_HALF &&
+                   design->stored_bits == 8 && problem->samples.format.integer;
+  if (design->planar) design->packed_row_bytes = round_up(design->packed_row_bytes, 64);
+  choose_sums(problem, design);
+  choose_tiles(problem, limits, design);
+  design->gathers_rows = problem->detection == RYLE_VOLTAGES && problem->beams >= 16 &&
                          problem->voltages.format.bits == 32 &&
                          has_adjacent_times(&problem->voltages) &&
                          design->packed_row_bytes <= MOST_GATHERING_ROW_BYTES;
+  bool clips = problem->detection == RYLE_VOLTAGES && problem->voltages.format.bits < 32;
+  design->clipped_copies = clips ? (int)divide_up(SPREAD_COUNTERS, problem->beams) : 1;
+  define_exchange(problem, limits.most_exchange_bytes, design);
   define_design(problem, design);
 }

@@ -8,10 +8,13 @@
 
 typedef struct {
   int operands, operand_bits;
+  bool planar; /* see operands.cuh */
   int64_t packed_row_bytes;
   /* The samples as the main kernel reads them: the caller's, or else packed operands. */
-  bool repacks, blocked;
+  bool repacks;
+  sample_arrangement stored;
   int stored_bits;
+  int aligned_times;      /* a copy starts at a multiple of these */
   int64_t batch_channels; /* in one launch: all of them, unless it repacks */
   cuda_tensor samples;
   bool receivers_close; /* in the caller's samples, compared with times */
@@ -19,8 +22,11 @@ typedef struct {
   int columns; /* beams in a tile */
   int stage_bytes;
   int64_t beam_tiles, bands, band_pairs, tiles; /* tiles are those of a batch */
-  int64_t summed;                               /* times that the main kernel adds up */
-  bool gathers_rows; /* of voltages in shared memory, before it stores them */
+  int half_times, half_sums;                    /* of half a tile: see stokes.cuh */
+  bool whole_sums;
+  bool gathers_rows;  /* of voltages in shared memory, before it stores them */
+  int clipped_copies; /* of each beam's counter */
+  int exchange_bytes; /* of shared memory, for those rows or for Stokes parameters */
 
   /* Set by the variant. */
   const char *source;
@@ -29,8 +35,16 @@ typedef struct {
   kernel_constants constants;
 } beam_design;
 
-/* `most_columns` bounds the beams in a tile, over both polarisations. */
-void design_beamformer(const beamformer_problem *problem, int most_columns, beam_design *design);
+typedef struct {
+  int least_columns, most_columns; /* beams in a tile; the second over both polarisations */
+  int most_exchange_bytes;
+  bool negates; /* the rows, in its products */
+} tile_limits;
+
+void design_beamformer(const beamformer_problem *problem, tile_limits limits, beam_design *design);
+
+/* Sets the members from `repacks` to `sample_chunk_words`. */
+void choose_storage(const beamformer_problem *problem, beam_design *design);
 
 /* The body of each CUDA variant. */
 ryle_status cuda_beamformer_create(beamformer_plan *plan, const beam_design *design);

@@ -8,8 +8,9 @@
 typedef struct {
   beam_design design;
   cuda_module *module;
-  cuda_kernel beamform, pack_samples, pack_weights, sum_weights, sum_incoherently, integrate;
-  void *weights, *weight_terms, *packed, *parts, *powers, *drawn_pairs;
+  cuda_kernel beamform, pack_samples, pack_weights, sum_weights, sum_incoherently, integrate,
+      collect_clipped;
+  void *weights, *weight_terms, *packed, *parts, *powers, *drawn_pairs, *clipped_copies;
 } cuda_beamformer;
 
 static ryle_status add_scratch(beamformer_plan *plan, int64_t bytes, void **memory) {
@@ -30,15 +31,18 @@ static ryle_status allocate(beamformer_plan *plan, cuda_beamformer *self) {
   const beamformer_problem *problem = &plan->problem;
   const beam_design *design = &self->design;
   int64_t series = series_count(problem), rows = problem->channels * problem->parameters;
-  int64_t term_bytes = 4 * series * design->beam_tiles * design->columns;
+  int64_t terms = series * design->beam_tiles * design->columns;
   TRY(add_scratch(plan, series * problem->beams * design->packed_row_bytes, &self->weights));
-  TRY(add_scratch(plan, term_bytes, &self->weight_terms));
-  TRY(ryle_fill(plan->device, NULL, self->weight_terms, 0, term_bytes));
-  TRY(add_scratch(plan, sizeof(unsigned), &self->drawn_pairs));
-  TRY(ryle_fill(plan->device, NULL, self->drawn_pairs, 0, sizeof(unsigned)));
+  TRY(allocate_zeros(plan->device, terms, sizeof(int), &self->weight_terms, &plan->scratch_bytes));
+  TRY(allocate_zeros(plan->device, 1, sizeof(unsigned), &self->drawn_pairs, &plan->scratch_bytes));
+  if (design->clipped_copies > 1)
+    TRY(allocate_zeros(plan->device, design->clipped_copies * problem->beams, sizeof *plan->clipped,
+                       &self->clipped_copies, &plan->scratch_bytes));
   if (design->repacks) TRY(add_scratch(plan, packed_bytes(problem, design), &self->packed));
-  if (problem->detection != RYLE_VOLTAGES && design->summed < problem->integration)
-    TRY(add_scratch(plan, 4 * rows * problem->beams * divide_up(problem->times, design->summed),
+  if (problem->detection != RYLE_VOLTAGES && !design->whole_sums)
+    TRY(add_scratch(plan,
+                    4 * rows * problem->beams * divide_up(problem->times, design->half_times) *
+                        design->half_sums,
                     &self->parts));
   return add_scratch(plan, 4 * rows * problem->times, &self->powers);
 }
@@ -54,6 +58,9 @@ ryle_status cuda_beamformer_create(beamformer_plan *plan, const beam_design *des
   TRY(cuda_module_load(plan->device, design->source, &design->constants, NULL, &self->module));
   if (design->repacks)
     TRY(cuda_kernel_find(self->module, "pack_samples", AUXILIARY_THREADS, 0, &self->pack_samples));
+  if (self->clipped_copies)
+    TRY(cuda_kernel_find(self->module, "collect_clipped", AUXILIARY_THREADS, 0,
+                         &self->collect_clipped));
   TRY(cuda_kernel_find(self->module, "pack_weights", AUXILIARY_THREADS, 0, &self->pack_weights));
   TRY(cuda_kernel_find(self->module, "sum_weights", AUXILIARY_THREADS, 0, &self->sum_weights));
   TRY(cuda_kernel_find(self->module, "sum_incoherently", AUXILIARY_THREADS, 0,
@@ -66,8 +73,8 @@ ryle_status cuda_beamformer_create(beamformer_plan *plan, const beam_design *des
 void cuda_beamformer_destroy(beamformer_plan *plan) {
   cuda_beamformer *self = plan->state;
   if (!self) return;
-  void *buffers[] = {self->weights, self->weight_terms, self->packed,
-                     self->parts,   self->powers,       self->drawn_pairs};
+  void *buffers[] = {self->weights, self->weight_terms, self->packed,        self->parts,
+                     self->powers,  self->drawn_pairs,  self->clipped_copies};
   for (int i = 0; i < COUNT_OF(buffers); i++) ryle_free(plan->device, buffers[i]);
   cuda_module_free(self->module);
   free(self);
@@ -100,18 +107,12 @@ static ryle_status describe_operands(const beamformer_plan *plan, beamform_argum
   return cuda_tensor_map(plan->device, &weights, launch->weight_map);
 }
 
-/* `parts` are rows of sums over `summed` times each. */
-static ryle_status integrate(const beamformer_plan *plan, ryle_stream stream, const float *parts,
-                             int64_t rows, int64_t summed, int64_t times, float *sums) {
+static ryle_status integrate(const beamformer_plan *plan, ryle_stream stream,
+                             integrate_arguments launch) {
   const beamformer_problem *problem = &plan->problem;
-  integrate_arguments launch = {parts,
-                                sums,
-                                rows,
-                                (int)divide_up(problem->times, summed),
-                                (int)divide_up(times, summed),
-                                (int)(problem->integration / summed)};
+  launch.lanes = problem->integration / launch.span >= 16 ? 32 : 1;
   return cuda_launch_threads(&((const cuda_beamformer *)plan->state)->integrate, stream,
-                             rows * problem->sums, &launch);
+                             launch.rows * problem->sums * launch.lanes, &launch);
 }
 
 static ryle_status form_batch(const beamformer_plan *plan, ryle_stream stream,
@@ -127,7 +128,8 @@ static ryle_status form_batch(const beamformer_plan *plan, ryle_stream stream,
                                .weights = self->weights,
                                .weight_terms = self->weight_terms,
                                .output = self->parts ? self->parts : args->output,
-                               .clipped = (unsigned long long *)plan->clipped,
+                               .clipped = self->clipped_copies ? self->clipped_copies
+                                                               : (void *)plan->clipped,
                                .scale = problem->scale,
                                .times = (int)args->times,
                                .first_channel = first_channel};
@@ -148,10 +150,19 @@ static ryle_status form_beams(const beamformer_plan *plan, ryle_stream stream,
   const beam_design *design = &self->design;
   for (int64_t first = 0; first < problem->channels; first += design->batch_channels)
     TRY(form_batch(plan, stream, args, (int)first));
+  if (self->clipped_copies)
+    return cuda_launch_threads(&self->collect_clipped, stream,
+                               design->clipped_copies * problem->beams,
+                               &(collect_arguments){self->clipped_copies, (void *)plan->clipped});
   if (!self->parts) return RYLE_OK;
-  return integrate(plan, stream, self->parts,
-                   problem->channels * problem->beams * problem->parameters, design->summed,
-                   args->times, args->output);
+  return integrate(
+      plan, stream,
+      (integrate_arguments){.parts = self->parts,
+                            .sums = args->output,
+                            .rows = problem->channels * problem->beams * problem->parameters,
+                            .span = design->half_times,
+                            .span_sums = design->half_sums,
+                            .times = (int)args->times});
 }
 
 ryle_status cuda_beamformer_run(beamformer_plan *plan, ryle_stream stream,
@@ -165,6 +176,11 @@ ryle_status cuda_beamformer_run(beamformer_plan *plan, ryle_stream stream,
   TRY(cuda_launch_threads(&self->sum_incoherently, stream, threads,
                           &(incoherent_arguments){args->samples, args->incoherent_weights,
                                                   self->powers, (int)args->times}));
-  return integrate(plan, stream, self->powers, problem->channels * problem->parameters, 1,
-                   args->times, args->incoherent);
+  return integrate(plan, stream,
+                   (integrate_arguments){.parts = self->powers,
+                                         .sums = args->incoherent,
+                                         .rows = problem->channels * problem->parameters,
+                                         .span = 1,
+                                         .span_sums = 1,
+                                         .times = (int)args->times});
 }

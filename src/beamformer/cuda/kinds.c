@@ -7,6 +7,8 @@ enum {
   BARRIER_BYTES = 1024,
   MOST_HOPPER_STAGES = 12,
   MOST_WARP_STAGES = 4,
+  FEW_BEAMS = 16,
+  MOST_EXCHANGE_BYTES = 40000,
   BURST_BYTES = 4 << 20,        /* much more would leave the L2 cache before its use */
   LEAST_BURSTING_BEAM_TILES = 4 /* with fewer, most tiles would take part in a burst */
 };
@@ -18,33 +20,46 @@ static int64_t burst_bands(const beamformer_problem *problem, const beam_design 
   return BURST_BYTES / (rows * problem->polarizations * design->packed_row_bytes);
 }
 
-static ryle_status create_hopper(beamformer_plan *plan) {
+static ryle_status create_warps(beamformer_plan *plan, int generation) {
+  const beamformer_problem *problem = &plan->problem;
   beam_design design;
-  design_beamformer(&plan->problem, 128, &design);
+  design_beamformer(problem,
+                    (tile_limits){FEW_BEAMS, generation ? 128 : 64, MOST_EXCHANGE_BYTES, false},
+                    &design);
+  int64_t tile_stages = divide_up(design.packed_row_bytes, STAGE_ROW_BYTES);
+  /* With few beams, memory is the limit, and several thread blocks keep it busy together. */
+  int resident = design.columns == FEW_BEAMS && tile_stages <= 2 ? 3
+                 : design.columns * problem->polarizations < 128 ? 2
+                                                                 : 1;
+  int64_t room = max64(plan->device->shared_bytes / resident / design.stage_bytes, 2);
+  int stages = generation < 80
+                   ? 1
+                   : (int)min64(tile_stages <= room ? tile_stages + 1 : room, MOST_WARP_STAGES);
+  design.source = "beamformer/cuda/warps.cu";
+  design.threads = 256;
+  design.shared_bytes =
+      (int)max64(min64(stages, tile_stages) * design.stage_bytes, design.exchange_bytes);
+  define_integer(&design.constants, "STAGES", stages);
+  define_integer(&design.constants, "GENERATION", generation);
+  define_integer(&design.constants, "RESIDENT_BLOCKS", generation >= 80 ? resident : 1);
+  return cuda_beamformer_create(plan, &design);
+}
+
+static ryle_status create_hopper(beamformer_plan *plan) {
+  /* wgmma takes as long over a few columns as over 32. */
+  if (plan->problem.beams <= FEW_BEAMS) return create_warps(plan, 80);
+  beam_design design;
+  design_beamformer(&plan->problem, (tile_limits){32, 128, MOST_EXCHANGE_BYTES, true}, &design);
   int64_t room =
-      plan->device->shared_bytes - ALIGNMENT_BYTES - BARRIER_BYTES -
-      (plan->problem.detection == RYLE_VOLTAGES && !design.gathers_rows ? 0 : EXCHANGE_BYTES);
+      plan->device->shared_bytes - ALIGNMENT_BYTES - BARRIER_BYTES - design.exchange_bytes;
   int stages = (int)min64(room / design.stage_bytes, MOST_HOPPER_STAGES);
   design.source = "beamformer/cuda/hopper.cu";
   design.uses_copy_engine = true;
   design.threads = 384;
-  design.shared_bytes = stages * design.stage_bytes + ALIGNMENT_BYTES;
+  design.shared_bytes = design.exchange_bytes + stages * design.stage_bytes + ALIGNMENT_BYTES;
   define_integer(&design.constants, "STAGES", stages);
+  define_integer(&design.constants, "GENERATION", 90);
   define_integer(&design.constants, "BURST_BANDS", burst_bands(&plan->problem, &design));
-  return cuda_beamformer_create(plan, &design);
-}
-
-static ryle_status create_warps(beamformer_plan *plan, int generation) {
-  beam_design design;
-  design_beamformer(&plan->problem, generation ? 128 : 64, &design);
-  int stages = generation < 80
-                   ? 1
-                   : (int)min64(plan->device->shared_bytes / design.stage_bytes, MOST_WARP_STAGES);
-  design.source = "beamformer/cuda/warps.cu";
-  design.threads = 256;
-  design.shared_bytes = (int)max64((int64_t)stages * design.stage_bytes, EXCHANGE_BYTES);
-  define_integer(&design.constants, "STAGES", stages);
-  define_integer(&design.constants, "GENERATION", generation);
   return cuda_beamformer_create(plan, &design);
 }
 

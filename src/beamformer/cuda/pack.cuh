@@ -1,8 +1,8 @@
 /* Rounds samples or weights to operands, [channel][pol][time or beam][receiver], in rows of
- * PACKED_ROW_BYTES that end in zeros. */
+ * PACKED_ROW_BYTES that are padded with zeros. */
 #pragma once
-#include "beamformer/cuda/beamform_abi.h"
 #include "beamformer/cuda/sources.cuh"
+#include "beamformer/cuda/stage.cuh"
 #include "core/rounding_abi.h"
 #include "kernels/half.cuh"
 #include "kernels/vector.cuh"
@@ -22,7 +22,7 @@ template <int ROUNDING> __device__ __forceinline__ unsigned operand_code(float v
 /* A thread makes a chunk of words. Neighbours follow the axis along which the source lies closest.
  */
 template <class Source> __device__ __forceinline__ void pack(const pack_arguments &arguments) {
-  constexpr int WORD_RECEIVERS = 16 / OPERAND_BITS, CHUNKS = PACKED_ROW_WORDS / Source::CHUNK_WORDS;
+  constexpr int CHUNKS = PACKED_ROW_WORDS / Source::CHUNK_WORDS;
   constexpr int NEAR_CHUNKS = Source::RECEIVERS_CLOSE ? CHUNKS : 2;
   unsigned long long index = blockIdx.x * (unsigned long long)AUXILIARY_THREADS + threadIdx.x;
   unsigned long long rest = index / NEAR_CHUNKS / Source::ROWS,
@@ -32,16 +32,25 @@ template <class Source> __device__ __forceinline__ void pack(const pack_argument
   unsigned long long channel = arguments.first_channel + series / POLS;
   if (series >= Source::PACKED_CHANNELS * POLS || channel >= CHANNELS || row >= arguments.times)
     return;
-  Vector<unsigned, Source::CHUNK_WORDS> words = {};
-#pragma unroll
-  for (int n = 0; n < Source::CHUNK_WORDS * WORD_RECEIVERS; n++) {
-    int receiver = chunk * Source::CHUNK_WORDS * WORD_RECEIVERS + n;
+  auto code_of = [&](int receiver) {
     float2 x =
         Source::load(arguments.from, channel, series % POLS, row, min(receiver, RECEIVERS - 1));
     unsigned code = operand_code<Source::ROUNDING>(x.x) | operand_code<Source::ROUNDING>(x.y)
                                                               << OPERAND_BITS;
-    if (receiver < RECEIVERS)
-      words[n / WORD_RECEIVERS] |= code << n % WORD_RECEIVERS * 2 * OPERAND_BITS;
+    return receiver < RECEIVERS ? code : 0;
+  };
+  Vector<unsigned, Source::CHUNK_WORDS> words = {};
+#pragma unroll
+  for (int n = 0; n < Source::CHUNK_WORDS * WORD_RECEIVERS; n++) {
+    int word = chunk * Source::CHUNK_WORDS + n / WORD_RECEIVERS,
+        first = (word / 16 * 2 + word / 4 % 2) * STEP_RECEIVERS;
+    if (PLANAR)
+      words[n / WORD_RECEIVERS] =
+          __byte_perm(code_of(first + lane_receiver(word % 4, 0)),
+                      code_of(first + lane_receiver(word % 4, 1)), word / 8 % 2 ? 0x7632 : 0x5410);
+    else
+      words[n / WORD_RECEIVERS] |= code_of(word_receiver(word, n % WORD_RECEIVERS))
+                                   << n % WORD_RECEIVERS * 2 * OPERAND_BITS;
   }
   ((decltype(words) *)arguments.operands)[(series * Source::ROWS + row) * CHUNKS + chunk] = words;
 }

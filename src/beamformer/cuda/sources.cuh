@@ -1,6 +1,7 @@
 /* The caller's samples and weights, in any format and layout. */
 #pragma once
 #include "kernels/load_sample.cuh"
+#include "kernels/operands_abi.h"
 
 struct Samples {
   static constexpr int ROWS = TIMES,

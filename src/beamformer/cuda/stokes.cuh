@@ -1,94 +1,145 @@
-/* A tile's output as Stokes parameters, summed over SUMMED times, which divides 64. */
+/* A tile's output as Stokes parameters. Each half of it writes HALF_SUMS sums for each beam. They
+ * are the output's own if it holds a WHOLE_SUMS number of them. Otherwise they are its parts of the
+ * sums that it meets, which a second kernel adds up. */
 #pragma once
 #include "beamformer/cuda/detect.cuh"
 #include "beamformer/cuda/operands.cuh"
 #include "kernels/vector.cuh"
 
-constexpr int ROW_SUMS = (TIMES - 1) / SUMMED + 1;
-constexpr int PASS_BEAMS =
-    EXCHANGE_ROWS / PARAMETERS < COLUMNS ? EXCHANGE_ROWS / PARAMETERS : COLUMNS;
+constexpr long long ROW_SUMS = WHOLE_SUMS ? SUMS : ((TIMES - 1) / HALF_TIMES + 1LL) * HALF_SUMS;
 
-__device__ __forceinline__ void detect_value(const TileSums &sums, int value,
-                                             float (&stokes)[PARAMETERS]) {
+/* A thread adds its two times into one cell if they belong to the same sum. */
+constexpr int CELL_TIMES = INTEGRATION % 2 ? 1 : 2;
+using Cell = Coherency;
+
+__device__ __forceinline__ void add_value(const TileSums &sums, int value, Cell &cell) {
   float2 x[POLS];
 #pragma unroll
   for (int pol = 0; pol < POLS; pol++)
     x[pol] = {float(sums.values[pol][0][value]), float(sums.values[pol][1][value])};
-  detect(x, stokes);
+  add_coherency(x, cell);
 }
 
 __device__ __forceinline__ float *row_of(const beamform_arguments &arguments, const Tile &tile,
-                                         int beam, int parameter) {
+                                         int beam) {
   return (float *)arguments.output +
-         ((tile.channel * (long long)BEAMS + beam) * PARAMETERS + parameter) * ROW_SUMS;
+         (tile.channel * (long long)BEAMS + beam) * (PARAMETERS * ROW_SUMS);
 }
 
 __device__ __forceinline__ void
 store_each_time(const TileSums &sums, const beamform_arguments &arguments, const Tile &tile) {
-  int time = tile.time + (row_time(threadIdx.x % 32 / 4, 0) & ~1);
+  int time = tile.time + tile.staged_time(threadIdx.x % 32 / 4);
 #pragma unroll
-  for (int value = 0; value < COLUMNS / 2; value++) {
+  for (int value = 0; value < USED_COLUMNS / 2; value++) {
     int beam = tile.beam + threadIdx.x % 4 * 2 + value / 4 * 8 + value % 2, h = value / 2 % 2;
-    float stokes[PARAMETERS];
-    detect_value(sums, value, stokes);
+    Cell cell = {};
+    add_value(sums, value, cell);
 #pragma unroll
     for (int p = 0; p < PARAMETERS; p++)
       if (beam < BEAMS && time + h < arguments.times)
-        row_of(arguments, tile, beam, p)[time + h] = stokes[p] * arguments.scale * arguments.scale;
+        row_of(arguments, tile, beam)[p * ROW_SUMS + time + h] =
+            stokes(cell, p) * arguments.scale * arguments.scale;
   }
 }
 
-/* Waits for the four warps that have the same half of the tile. */
-__device__ __forceinline__ void await_half() {
-  asm volatile("barrier.sync.aligned %0, 128;" ::"r"(1 + threadIdx.x / 128) : "memory");
+/* Fills this thread's cells of the beams from `first`. Only `valid` of its two times count. */
+template <bool BOTH_VALID>
+__device__ __forceinline__ void fill_cells(const TileSums &sums, int first, int valid,
+                                           Cell *cells) {
+#pragma unroll
+  for (int i = 0; i < EXCHANGE_BEAMS / 4 && first + i / 2 * 8 < USED_COLUMNS; i++) {
+    Cell *to = cells + (i / 2 * 8 + i % 2) * EXCHANGE_ROW_CELLS, made[2 / CELL_TIMES] = {};
+#pragma unroll
+    for (int h = 0; h < 2; h++)
+      if (BOTH_VALID || (CELL_TIMES == 2 ? int(later_time(threadIdx.x % 32 / 4, h)) : h) < valid)
+        add_value(sums, first / 2 + i / 2 * 4 + 2 * h + i % 2, made[h / CELL_TIMES]);
+#pragma unroll
+    for (int n = 0; n < 2 / CELL_TIMES; n++) to[n] = made[n];
+  }
 }
 
-/* Each thread adds its two times. The rest goes through shared memory, so that the sums of a beam
- * reach neighbouring threads, which store them together. */
+__device__ __forceinline__ Cell add_cells(const Cell *cells, int count) {
+  Cell total = {};
+  if constexpr (WHOLE_SUMS || INTEGRATION % HALF_TIMES == 0) {
+    constexpr int COUNT = HALF_TIMES / HALF_SUMS / CELL_TIMES;
+    constexpr int TOGETHER = PARAMETERS > 1 || COUNT % 2 ? 1 : COUNT % 4 ? 2 : 4;
+#pragma unroll
+    for (int i = 0; i < COUNT / TOGETHER; i++) {
+      auto some = ((const Vector<float, TOGETHER * PARAMETERS> *)cells)[i];
+#pragma unroll
+      for (int k = 0; k < TOGETHER * PARAMETERS; k++)
+        total[k % PARAMETERS] = i || k >= PARAMETERS ? total[k % PARAMETERS] + some[k] : some[k];
+    }
+  } else {
+#pragma unroll 4
+    for (int i = 0; i < count; i++) {
+      Cell cell = cells[i];
+#pragma unroll
+      for (int p = 0; p < PARAMETERS; p++) total[p] += cell[p];
+    }
+  }
+  return total;
+}
+
+/* The cells go through shared memory, so that the sums of a beam reach neighbouring threads, which
+ * store them together. A thread keeps to one sum, of every BEAMS_AT_ONCE-th beam.
+ *
+ * The halves do that apart, so that one can multiply while the other stores. But many short rows
+ * that fill only parts of memory's sectors cost more, so those of both halves are stored as one. */
 __device__ __forceinline__ void store_sums(const TileSums &sums,
                                            const beamform_arguments &arguments, const Tile &tile,
                                            float *exchange) {
-  constexpr int PAIRS = SUMMED > 1 ? SUMMED / 2 : 1, HALF_SUMS = 32 / PAIRS;
-  unsigned thread = threadIdx.x % 128;
-  exchange += threadIdx.x / 128 * EXCHANGE_ROWS * EXCHANGE_ROW_FLOATS;
-  int time = tile.time + row_time(thread % 32 / 4, 0);
-  int first_sum = (tile.time + threadIdx.x / 128 * 64) / SUMMED;
+  constexpr int HALVES = PARAMETERS * HALF_SUMS >= 16 && HALF_SUMS % 8 ? 2 : 1,
+                THREADS = 128 * HALVES;
+  constexpr int OWN_SUMS = HALVES * HALF_SUMS, BEAMS_AT_ONCE = THREADS / OWN_SUMS,
+                TURNS = (EXCHANGE_BEAMS - 1) / BEAMS_AT_ONCE + 1;
+  auto cells_of = [=](u32 half) {
+    return (Cell *)exchange + half * EXCHANGE_BEAMS * EXCHANGE_ROW_CELLS;
+  };
+  u32 filled_half = threadIdx.x / 128 % 2, barrier = 1 + filled_half / HALVES;
+  int time = time_in_half(threadIdx.x % 32 / 4),
+      left = arguments.times - tile.time - filled_half * HALF_TIMES;
+  Cell *filled =
+      cells_of(filled_half) + threadIdx.x % 4 * 2 * EXCHANGE_ROW_CELLS + time / CELL_TIMES;
+
+  u32 thread = threadIdx.x % THREADS, own = thread % OWN_SUMS % HALF_SUMS, beam = thread / OWN_SUMS;
+  u32 half = HALVES > 1 ? thread % OWN_SUMS / HALF_SUMS : filled_half,
+      start = tile.time + half * HALF_TIMES;
+  int from = own * INTEGRATION - (WHOLE_SUMS ? 0 : start % INTEGRATION),
+      to = min(from + INTEGRATION, HALF_TIMES);
+  from = INTEGRATION % HALF_TIMES ? max(from, 0) : 0;
+  const Cell *own_cells = cells_of(half) + u32(min(from, HALF_TIMES)) / CELL_TIMES;
+  float *row = row_of(arguments, tile, tile.beam + beam) + start / HALF_TIMES * HALF_SUMS + own;
+  bool has_sum = beam < BEAMS_AT_ONCE && from < min(arguments.times - int(start), HALF_TIMES);
 #pragma unroll
-  for (int first = 0; first < COLUMNS; first += PASS_BEAMS) {
-    await_half();
+  for (int first = 0; first < USED_COLUMNS; first += EXCHANGE_BEAMS) {
+    if (first && BEAMS % COLUMNS && tile.beam + first >= BEAMS) break;
+    await_threads<THREADS>(barrier);
+    if (left >= HALF_TIMES)
+      fill_cells<true>(sums, first, 2, filled);
+    else
+      fill_cells<false>(sums, first, left - time, filled);
+    await_threads<THREADS>(barrier);
+    /* With no branch, the loads of all turns are under way together. */
+    Cell totals[TURNS];
 #pragma unroll
-    for (int i = 0; i < PASS_BEAMS / 4; i++) {
-      float one[PARAMETERS], other[PARAMETERS];
-      detect_value(sums, first / 2 + i / 2 * 4 + i % 2, one);
-      detect_value(sums, first / 2 + i / 2 * 4 + i % 2 + 2, other);
-#pragma unroll
-      for (int p = 0; p < PARAMETERS; p++) {
-        int row = p * PASS_BEAMS + i / 2 * 8 + i % 2 + thread % 4 * 2;
-        float both = time < arguments.times ? one[p] : 0;
-        if ((time ^ 1) < arguments.times) both += other[p];
-        exchange[row * EXCHANGE_ROW_FLOATS + thread / 4] = both;
-      }
+    for (int turn = 0; turn < TURNS; turn++) {
+      u32 own_beam = min(beam + turn * BEAMS_AT_ONCE, EXCHANGE_BEAMS - 1u);
+      totals[turn] = add_cells(own_cells + own_beam * EXCHANGE_ROW_CELLS, (to - from) / CELL_TIMES);
     }
-    await_half();
-#pragma unroll 2
-    for (unsigned item = thread; item < PARAMETERS * PASS_BEAMS * HALF_SUMS; item += 128) {
-      unsigned row = item / HALF_SUMS, beam = tile.beam + first + row % PASS_BEAMS;
-      int sum = first_sum + item % HALF_SUMS;
-      auto pairs =
-          ((const Vector<float, PAIRS> *)(exchange + row * EXCHANGE_ROW_FLOATS))[item % HALF_SUMS];
-      float total = pairs[0];
 #pragma unroll
-      for (int i = 1; i < PAIRS; i++) total += pairs[i];
-      if (beam < BEAMS && sum * SUMMED < arguments.times)
-        row_of(arguments, tile, beam, row / PASS_BEAMS)[sum] =
-            total * arguments.scale * arguments.scale;
+    for (int i = 0; i < TURNS * PARAMETERS; i++) {
+      int more = i / PARAMETERS * BEAMS_AT_ONCE, p = i % PARAMETERS;
+      if (has_sum && beam + more < EXCHANGE_BEAMS && tile.beam + first + beam + more < BEAMS)
+        row[((first + more) * PARAMETERS + p) * ROW_SUMS] =
+            stokes(totals[i / PARAMETERS], p) * arguments.scale * arguments.scale;
     }
   }
 }
 
 __device__ __forceinline__ void store_tile(TileSums &sums, const beamform_arguments &arguments,
                                            const Tile &tile, float *exchange) {
-  if (SUMMED == 1)
+  if constexpr (INTEGRATION == 1)
     store_each_time(sums, arguments, tile);
   else
     store_sums(sums, arguments, tile, exchange);

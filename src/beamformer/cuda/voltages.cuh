@@ -36,7 +36,7 @@ __device__ __forceinline__ void store_beams(TileSums &sums, const beamform_argum
   constexpr int BYTES = OUTPUT_BITS / 8;
   char *channel = (char *)arguments.output + OUTPUT_CHANNEL(tile.channel) * BYTES;
 #pragma unroll(ADJACENT ? 16 : 1)
-  for (int first = 0; first < COLUMNS; first += 8) {
+  for (int first = 0; first < USED_COLUMNS; first += 8) {
 #pragma unroll
     for (int e = 0; e < 2; e++) {
       int beam = tile.beam + threadIdx.x % 4 * 2 + first + e, clipped = 0;
@@ -55,7 +55,9 @@ __device__ __forceinline__ void store_beams(TileSums &sums, const beamform_argum
         }
         if (ADJACENT) store_adjacent(series + OUTPUT_TIME(time) * BYTES, codes, exists);
       }
-      if (clipped && exists) atomicAdd(&arguments.clipped[beam], (unsigned long long)clipped);
+      if (clipped && exists)
+        atomicAdd(&arguments.clipped[blockIdx.x % CLIPPED_COPIES * BEAMS + beam],
+                  (unsigned long long)clipped);
     }
 #pragma unroll
     for (int i = 0; i < 2 * POLS; i++) shift_down<4>(sums.values[i / 2][i % 2]);
@@ -68,15 +70,14 @@ __device__ __forceinline__ void store_rows(const TileSums &sums,
                                            const beamform_arguments &arguments, const Tile &tile,
                                            int4 *rows) {
   constexpr int PAIRS = TILE_TIMES / 2, ROW = PAIRS + 1;
-  static_assert(16 * ROW * sizeof *rows <= EXCHANGE_BYTES);
-  auto await_tile = [] { asm volatile("barrier.sync 1, 256;" ::: "memory"); };
+  static_assert(16 * ROW * sizeof *rows == GATHERING_BYTES);
   int thread = threadIdx.x, clipped = 0;
   int *channel = (int *)arguments.output + OUTPUT_CHANNEL(tile.channel) +
                  OUTPUT_TIME(tile.time + thread % PAIRS * 2);
 #pragma unroll
   for (int pass = 0; pass < POLS * COLUMNS / 16; pass++) {
     int pol = pass % POLS, first = pass / POLS * 16;
-    await_tile();
+    await_threads<256>(1);
 #pragma unroll
     for (int i = 0; i < 4; i++) {
       int codes[4];
@@ -87,7 +88,7 @@ __device__ __forceinline__ void store_rows(const TileSums &sums,
       rows[(i / 2 * 8 + thread % 4 * 2 + i % 2) * ROW + thread / 4] = {codes[0], codes[1], codes[2],
                                                                        codes[3]};
     }
-    await_tile();
+    await_threads<256>(1);
     int4 values[4];
 #pragma unroll
     for (int i = 0; i < 4; i++) values[i] = rows[(4 * i + thread / PAIRS) * ROW + thread % PAIRS];
@@ -102,11 +103,19 @@ __device__ __forceinline__ void store_rows(const TileSums &sums,
 
 __device__ __forceinline__ void store_tile(TileSums &sums, const beamform_arguments &arguments,
                                            const Tile &tile, float *exchange) {
-  int time = tile.time + (row_time(threadIdx.x % 32 / 4, 0) & ~1);
+  int time = tile.time + tile.staged_time(threadIdx.x % 32 / 4);
   if (GATHERS_ROWS && tile.time + TILE_TIMES <= arguments.times)
     store_rows(sums, arguments, tile, (int4 *)exchange);
   else if (ADJACENT_TIMES && time + 1 < arguments.times)
     store_beams<true>(sums, arguments, tile, time);
   else if (time < arguments.times)
     store_beams<false>(sums, arguments, tile, time);
+}
+
+extern "C" __global__ void __launch_bounds__(AUXILIARY_THREADS)
+    collect_clipped(const collect_arguments arguments) {
+  unsigned index = blockIdx.x * AUXILIARY_THREADS + threadIdx.x;
+  if (index >= CLIPPED_COPIES * BEAMS || !arguments.copies[index]) return;
+  atomicAdd(&arguments.clipped[index % BEAMS], arguments.copies[index]);
+  arguments.copies[index] = 0;
 }

@@ -26,6 +26,7 @@ static void define_repack_order(const sample_buffer *samples, kernel_constants *
 void define_problem(const correlator_problem *problem, const work_plan *work,
                     kernel_design *design) {
   const operand_form *operand = &design->operand;
+  const tile_plan *tiles = &design->tiles;
   kernel_constants *constants = &design->constants;
   const struct {
     const char *name;
@@ -47,12 +48,19 @@ void define_problem(const correlator_problem *problem, const work_plan *work,
       {"KEEPS_CODES", operand->keeps_codes},
       {"PARTS_SWAPPED", operand->parts_swapped},
       {"TILE_INPUTS", design->tile_inputs},
+      {"TILE_CHANNELS", tiles->tile_channels},
+      {"TILES_ACROSS", tiles->tiles_across},
+      {"SPANNED_INPUTS", tiles->spanned_inputs},
+      {"LAST_INPUTS", tiles->last_inputs},
+      {"SIDE_INPUTS", tiles->side_inputs},
+      {"ROW_INPUTS", tiles->row_inputs},
+      {"JOINS_CHANNELS", tiles->joins_channels},
       {"BLOCK_TIMES", design->block_times},
       {"STAGE_BLOCKS", design->stage_blocks},
-      {"REPACKS", work->repacks},
+      {"REPACKS", tiles->repacks},
       {"REDUCES", work->reduces},
-      {"ROW_INPUTS", work->row_inputs},
-      {"PADDED_INPUTS", work->padded_inputs},
+      {"COUNT_LANES", work->count_lanes},
+      {"JOINS_CORNER", tiles->joins_corner},
       {"TIME_BLOCKS", work->time_blocks},
       {"SPLITS", work->splits},
       {"RUN_STAGES", work->run_stages},
@@ -61,7 +69,9 @@ void define_problem(const correlator_problem *problem, const work_plan *work,
   for (int i = 0; i < COUNT_OF(integers); i++)
     define_integer(constants, integers[i].name, integers[i].value);
   define_buffer(constants, "SAMPLE", &problem->samples);
+  define_arrangement(constants, &tiles->stored);
   define_repack_order(&problem->samples, constants);
+  define_text(constants, "OPERAND", "%s", operand->name);
 
   ryle_type in_registers = !operand->whole ? RYLE_CF32 : operand->bits > 8 ? RYLE_CI64 : RYLE_CI32;
   ryle_type wide = problem->samples.format.integer ? RYLE_CI64 : RYLE_CF64;

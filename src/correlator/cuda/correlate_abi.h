@@ -2,8 +2,6 @@
 #ifndef RYLE_CORRELATOR_CUDA_CORRELATE_ABI_H
 #define RYLE_CORRELATOR_CUDA_CORRELATE_ABI_H
 
-/* A slice is one channel's share of the times: slice = channel * SPLITS + split. A tile is a square
- * of the products x[row] conj(x[column]) of one slice. The list covers two slices, and repeats. */
 /* Hopper's counter of tiles. Calls may overlap, so a launch uses it only if its claim, made just
  * before, found it free. The launch's last draw frees it. */
 typedef struct {
@@ -16,6 +14,7 @@ typedef struct {
   unsigned long long ticket;
 } counter_claim;
 
+/* The list covers two slices, and repeats. */
 typedef struct __attribute__((aligned(8))) {
   short row, column;    /* in tiles */
   short slice;          /* 0 or 1 */
@@ -23,22 +22,22 @@ typedef struct __attribute__((aligned(8))) {
 } tile_entry;
 
 typedef struct __attribute__((aligned(64))) {
-  unsigned char tensor_map[128]; /* Hopper only */
+  unsigned char tensor_maps[2][128]; /* Hopper only; the second is for the last column of tiles */
   const unsigned char *samples;
-  const unsigned char *flags; /* plain kernel only */
-  void *sums;                 /* [channel][split][visibility] */
+  const unsigned char *flags; /* NULL if every sample is valid */
+  const unsigned *flag_bits;
+  void *sums; /* [channel][split][visibility] */
   int *overflowed;
   const tile_entry *tiles;
   counter_claim claim;
-  long long channel_bytes, block_bytes; /* strides of blocked samples */
-  int tile_count, channels;
+  int tile_count, first_channel, channels;
   int begin, end;   /* the times to sum */
   int split_stages; /* stages in each slice; the first starts in begin's block */
   int add;
 } correlate_arguments;
 
 typedef struct {
-  const unsigned char *samples, *flags;
+  const unsigned char *samples;
   void *blocked;
   int first_channel, channels, begin, end;
 } repack_arguments;
@@ -52,11 +51,12 @@ typedef struct {
 
 typedef struct {
   const unsigned char *flags; /* NULL if every sample is valid */
-  unsigned *valid_bits;       /* [group][word][input]: one bit for each flag, from begin's on */
+  unsigned *
+      flag_bits; /* [group][word][input]: a bit for each flag; only the words of the call's times */
   long long *counts;
   int begin, end, add;
 } count_arguments;
 
-enum { AUXILIARY_THREADS = 256, REPACK_CHUNKS_PER_THREAD = 2 };
+enum { AUXILIARY_THREADS = 256, REPACK_CHUNKS_PER_THREAD = 2, COUNT_GROUPS_PER_THREAD = 16 };
 
 #endif

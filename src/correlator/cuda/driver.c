@@ -1,4 +1,4 @@
-/* The host side of every CUDA variant: repack if needed, correlate, reduce if needed, count. */
+/* The host side of every CUDA variant: repack if needed, correlate, reduce if needed, and count. */
 #include "core/error.h"
 #include "core/integers.h"
 #include "correlator/cuda/design.h"
@@ -14,7 +14,7 @@ typedef struct {
   work_plan work;
   cuda_module *module;
   cuda_kernel correlate, repack, reduce, pack_flags, count, claim_counter;
-  void *tiles, *counter, *blocked, *partial_sums, *valid_bits;
+  void *tiles, *counter, *blocked, *partial_sums, *flag_bits;
 } cuda_correlator;
 
 static int64_t flag_words(const correlator_problem *problem) {
@@ -26,7 +26,7 @@ static ryle_status upload_tiles(correlator_plan *plan, cuda_correlator *self) {
   TRY(ryle_alloc(plan->device, bytes, &self->tiles));
   tile_entry *tiles = malloc((size_t)bytes);
   if (!tiles) return OUT_OF_MEMORY();
-  list_tiles(&plan->problem, &self->work, tiles);
+  list_tiles(&self->design.tiles, tiles);
   ryle_status status = ryle_upload(plan->device, NULL, self->tiles, tiles, bytes);
   if (!status) status = ryle_stream_finish(plan->device, NULL);
   free(tiles);
@@ -61,17 +61,16 @@ ryle_status cuda_correlator_create(correlator_plan *plan, kernel_design *design)
   TRY(cuda_kernel_find(self->module, "correlate", design->threads, design->shared_bytes,
                        &self->correlate));
   TRY(cuda_kernel_find(self->module, "count", AUXILIARY_THREADS, 0, &self->count));
-  if (work->repacks)
+  if (design->tiles.repacks)
     TRY(add_helper(plan, "repack", &self->repack,
-                   work->batch_channels * work->time_blocks * work->padded_inputs * 32,
-                   &self->blocked));
+                   work->batch_channels * design->tiles.stored.channel, &self->blocked));
   if (work->reduces)
     TRY(add_helper(plan, "reduce", &self->reduce,
                    work->batch_channels * work->splits * problem->visibilities * 16,
                    &self->partial_sums));
   if (problem->flag_times)
     TRY(add_helper(plan, "pack_flags", &self->pack_flags, 4 * flag_words(problem),
-                   &self->valid_bits));
+                   &self->flag_bits));
   if (design->uses_copy_engine) TRY(add_tile_counter(plan, self));
   return upload_tiles(plan, self);
 }
@@ -80,7 +79,7 @@ void cuda_correlator_destroy(correlator_plan *plan) {
   cuda_correlator *self = plan->state;
   if (!self) return;
   void *buffers[] = {self->tiles, self->counter, self->blocked, self->partial_sums,
-                     self->valid_bits};
+                     self->flag_bits};
   for (int i = 0; i < COUNT_OF(buffers); i++) ryle_free(plan->device, buffers[i]);
   cuda_module_free(self->module);
   free(self);
@@ -93,41 +92,16 @@ static int64_t blocks_in_range(const cuda_correlator *self, const correlate_argu
 
 /* Points `launch` at samples that the kernel can read, repacking them if it must. */
 static ryle_status provide_samples(const correlator_plan *plan, ryle_stream stream,
-                                   const ryle_correlator_args *args, int64_t first_channel,
-                                   correlate_arguments *launch) {
+                                   const ryle_correlator_args *args, correlate_arguments *launch) {
   const cuda_correlator *self = plan->state;
-  const sample_buffer *samples = &plan->problem.samples;
-  if (self->work.reads_in_place && (!args->flags || self->design.reads_any_samples)) {
-    int bits = samples->format.bits;
-    launch->channel_bytes = axis_offset(samples, RYLE_CHANNEL, 1) * bits / 8;
-    launch->block_bytes = axis_offset(samples, RYLE_TIME, self->design.block_times) * bits / 8;
-    launch->samples = (const unsigned char *)args->samples + first_channel * launch->channel_bytes;
-    return RYLE_OK;
-  }
-  launch->samples = self->blocked;
-  launch->block_bytes = 32 * self->work.padded_inputs;
-  launch->channel_bytes = launch->block_bytes * self->work.time_blocks;
-  repack_arguments repack = {args->samples,    args->flags,   self->blocked, (int)first_channel,
+  const tile_plan *tiles = &self->design.tiles;
+  launch->samples = tiles->repacks ? self->blocked : args->samples;
+  if (!tiles->repacks) return RYLE_OK;
+  repack_arguments repack = {args->samples,    self->blocked, launch->first_channel,
                              launch->channels, launch->begin, launch->end};
   int64_t chunks = launch->channels * blocks_in_range(self, launch) * plan->problem.inputs * 2;
   return cuda_launch_threads(&self->repack, stream, divide_up(chunks, REPACK_CHUNKS_PER_THREAD),
                              &repack);
-}
-
-/* [channel][block][row of inputs][their bytes], copied half a stage of one side at a time. */
-static ryle_status describe_samples(const correlator_plan *plan, correlate_arguments *launch) {
-  const cuda_correlator *self = plan->state;
-  int64_t blocks = self->work.time_blocks;
-  int inputs = self->work.row_inputs, row = 32 * inputs;
-  cuda_tensor tensor = {
-      .address = launch->samples,
-      .sizes = {row, self->work.padded_inputs / inputs, blocks, launch->channels},
-      /* The stride of an axis of length 1 is never used, but must be valid. */
-      .strides = {row, blocks > 1 ? launch->block_bytes : row,
-                  launch->channels > 1 ? launch->channel_bytes : row},
-      .box = {row, self->design.tile_inputs / inputs, self->design.stage_blocks / 2, 1},
-      .swizzle_bytes = row};
-  return cuda_tensor_map(plan->device, &tensor, launch->tensor_map);
 }
 
 static ryle_status claim_counter(const correlator_plan *plan, ryle_stream stream,
@@ -146,23 +120,25 @@ static ryle_status correlate_batch(const correlator_plan *plan, ryle_stream stre
   const cuda_correlator *self = plan->state;
   const work_plan *work = &self->work;
   int64_t channels = min64(work->batch_channels, problem->channels - first_channel);
-  int64_t slices = channels * work->splits;
+  int64_t slices = divide_up(channels, self->design.tiles.tile_channels) * work->splits;
   void *sums = (char *)args->visibilities +
                first_channel * problem->visibilities * (ryle_type_bits(problem->sum_type) / 4);
   correlate_arguments launch = {.flags = args->flags,
+                                .flag_bits = self->flag_bits,
                                 .sums = work->reduces ? self->partial_sums : sums,
                                 .overflowed = plan->overflowed,
                                 .tiles = self->tiles,
                                 .tile_count = (int)(slices / 2 * work->tile_list_length +
                                                     slices % 2 * work->first_slice_tiles),
+                                .first_channel = (int)first_channel,
                                 .channels = (int)channels,
                                 .begin = (int)args->first_time,
                                 .end = (int)(args->first_time + args->times),
                                 .add = args->add && !work->reduces};
   launch.split_stages =
       (int)divide_up(blocks_in_range(self, &launch), self->design.stage_blocks * work->splits);
-  TRY(provide_samples(plan, stream, args, first_channel, &launch));
-  if (self->design.uses_copy_engine) TRY(describe_samples(plan, &launch));
+  TRY(provide_samples(plan, stream, args, &launch));
+  if (self->design.uses_copy_engine) TRY(describe_samples(plan, &self->design, &launch));
   TRY(claim_counter(plan, stream, &launch));
   /* On Hopper a thread block stays for many tiles, so that its loads go on beside its stores. */
   int64_t grid = launch.tile_count;
@@ -178,17 +154,17 @@ ryle_status cuda_correlator_run(correlator_plan *plan, ryle_stream stream,
   const correlator_problem *problem = &plan->problem;
   const cuda_correlator *self = plan->state;
   if (cuda_is_offline(plan->device)) return cuda_enter(plan->device);
-  for (int64_t first = 0; first < problem->channels; first += self->work.batch_channels)
-    TRY(correlate_batch(plan, stream, args, first));
-  if (!args->counts) return RYLE_OK;
   count_arguments count = {args->flags,
-                           self->valid_bits,
+                           self->flag_bits,
                            (long long *)args->counts,
                            (int)args->first_time,
                            (int)(args->first_time + args->times),
                            args->add};
-  if (args->flags)
-    TRY(cuda_launch_threads(&self->pack_flags, stream, 32 * flag_words(problem), &count));
+  if (args->flags) TRY(cuda_launch_threads(&self->pack_flags, stream, flag_words(problem), &count));
+  for (int64_t first = 0; first < problem->channels; first += self->work.batch_channels)
+    TRY(correlate_batch(plan, stream, args, first));
+  if (!args->counts) return RYLE_OK;
+  int64_t shares = divide_up(problem->flag_groups, COUNT_GROUPS_PER_THREAD);
   return cuda_launch_threads(&self->count, stream,
-                             problem->flag_groups * problem->inputs * problem->inputs, &count);
+                             shares * problem->visibilities * self->work.count_lanes, &count);
 }

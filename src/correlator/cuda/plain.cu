@@ -13,10 +13,10 @@ using Value = int;
 #else
 using Value = float;
 #endif
-struct alignas(16) Pair {
+struct alignas(16) TwoSamples {
   Value parts[2][2];
 };
-using Side = Pair[STAGE_TIMES][TILE_INPUTS / 2];
+using Side = TwoSamples[STAGE_TIMES][TILE_INPUTS / 2];
 
 __device__ __forceinline__ void load_side(Side &side, const correlate_arguments &arguments,
                                           int channel, int first_input, int first_time) {
@@ -40,7 +40,7 @@ __device__ __forceinline__ void multiply_stage(Sum (&sums)[4][2][4], const Side 
   Sum stage[4][2][4] = {};
 #pragma unroll 4
   for (int step = 0; step < STAGE_TIMES; step++) {
-    Pair x[2], y[2];
+    TwoSamples x[2], y[2];
 #pragma unroll
     for (int n = 0; n < 2; n++) {
       x[n] = rows[step][threadIdx.x / 16 * 2 + n];
@@ -65,19 +65,22 @@ extern "C" __global__ void __launch_bounds__(THREADS)
   __shared__ Side rows, columns;
   Tile tile(arguments, blockIdx.x);
   if (tile.channel >= arguments.channels) return;
+  int row = CONJUGATE_LO ? tile.column : tile.row, column = CONJUGATE_LO ? tile.row : tile.column;
   for (int first = 0; first < arguments.split_stages; first += RUN_STAGES) {
     Sum sums[4][2][4] = {};
     for (int stage = first; stage < first + run_length(arguments, first); stage++) {
-      load_side(rows, arguments, tile.channel, tile.row, tile.time(stage));
-      load_side(columns, arguments, tile.channel, tile.column, tile.time(stage));
+      load_side(rows, arguments, tile.channel, row, tile.time(stage));
+      load_side(columns, arguments, tile.channel, column, tile.time(stage));
       __syncthreads();
       multiply_stage(sums, rows, columns);
       __syncthreads();
     }
+    int thread = threadIdx.x;
     SliceSums to = tile.sums(arguments, first);
 #pragma unroll
     for (int i = 0; i < 4; i++)
-      to.store(tile.row + threadIdx.x / 16 * 4 + i, tile.column + threadIdx.x % 16 * 2, sums[i],
-               [](int n) { return 32 * n; });
+      to.store(sums[i], [=](int n) {
+        return InputPair{row + thread / 16 * 4 + i, column + thread % 16 * 2 + 32 * n};
+      });
   }
 }

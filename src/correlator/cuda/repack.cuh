@@ -1,38 +1,39 @@
-/* Turns any samples into blocked ones that the tensor cores take, with flagged ones zeroed. */
+/* Turns any samples into blocked ones that the tensor cores take. */
 #pragma once
 #include "correlator/cuda/correlate_abi.h"
 #include "correlator/cuda/samples.cuh"
 #include "kernels/half.cuh"
 
+constexpr int CODE_BITS = 2 * OPERAND_BITS;
+
 /* The stored form of one sample, as an operand. */
-__device__ __forceinline__ unsigned operand_code(const Series &series, unsigned time) {
+__device__ __forceinline__ unsigned long long operand_code(const Series &series, unsigned time) {
   if (KEEPS_CODES) {
     long long index = (series.start + SAMPLE_TIME(time)) / 2;
-    if (OPERAND_BITS == 4) return __ldg(series.samples + index);
-    if (OPERAND_BITS == 8) return __ldg((const unsigned short *)series.samples + index);
-    return __ldg((const unsigned *)series.samples + index);
+    if (CODE_BITS == 8) return __ldg(series.samples + index);
+    if (CODE_BITS == 16) return __ldg((const unsigned short *)series.samples + index);
+    if (CODE_BITS == 32) return __ldg((const unsigned *)series.samples + index);
+    return __ldg((const unsigned long long *)series.samples + index);
   }
   float2 sample = series.sample(time);
-  if (WHOLE_OPERANDS) {
-    constexpr unsigned MASK = (1 << OPERAND_BITS) - 1;
-    return (int(sample.x * OPERAND_SCALE) & MASK) | (int(sample.y * OPERAND_SCALE) & MASK)
-                                                        << OPERAND_BITS;
-  }
-  return pack_halves(sample);
+  if (CODE_BITS == 64)
+    return __float_as_uint(sample.x) | (unsigned long long)__float_as_uint(sample.y) << 32;
+  if (!WHOLE_OPERANDS) return pack_halves(sample);
+  constexpr unsigned BITS = OPERAND_BITS % 32, MASK = (1 << BITS) - 1;
+  return (int(sample.x * OPERAND_SCALE) & MASK) | (int(sample.y * OPERAND_SCALE) & MASK) << BITS;
 }
 
-/* Half a block of one input. Times outside the range are not read: they may lie past the buffer. */
+/* Half a block of one input. Times past the end are not read: they may lie past the buffer. */
 template <bool CHECKED>
 __device__ __forceinline__ uint4 operand_chunk(const repack_arguments &arguments,
                                                const Series &series, unsigned first_time) {
-  constexpr int BITS = 2 * OPERAND_BITS;
-  constexpr unsigned ZERO = OPERAND_CODING == CODING_OFFSET ? 0x88 : 0;
   unsigned words[4] = {};
 #pragma unroll
   for (int n = 0; n < BLOCK_TIMES / 2; n++) {
-    unsigned time = first_time + n;
-    bool valid = !CHECKED || (time < arguments.end && !series.is_flagged(time));
-    words[n * BITS / 32] |= (valid ? operand_code(series, time) : ZERO) << n * BITS % 32;
+    if (CHECKED && first_time + n >= arguments.end) continue;
+    unsigned long long code = operand_code(series, first_time + n);
+    words[n * CODE_BITS / 32] |= unsigned(code) << n * CODE_BITS % 32;
+    if (CODE_BITS == 64) words[2 * n % 4 + 1] = code >> 32;
   }
   return {words[0], words[1], words[2], words[3]};
 }
@@ -60,11 +61,11 @@ extern "C" __global__ void __launch_bounds__(AUXILIARY_THREADS)
     if (at[ORDER[2]] >= lengths[ORDER[2]]) continue;
     unsigned half = threadIdx.x % 2, input = at[RECEIVER] * POLS + threadIdx.x / 2 % POLS;
     unsigned block = first_block + at[TIME], time = (2 * block + half) * (BLOCK_TIMES / 2);
-    Series series(arguments.samples, arguments.flags, arguments.first_channel + at[CHANNEL], input);
-    chunks[n] = series.flags || time + BLOCK_TIMES / 2 > arguments.end
+    Series series(arguments.samples, nullptr, arguments.first_channel + at[CHANNEL], input);
+    chunks[n] = time + BLOCK_TIMES / 2 > arguments.end
                     ? operand_chunk<true>(arguments, series, time)
                     : operand_chunk<false>(arguments, series, time);
-    places[n] = (((long long)at[CHANNEL] * TIME_BLOCKS + block) * PADDED_INPUTS + input) * 2 + half;
+    places[n] = (((long long)at[CHANNEL] * TIME_BLOCKS + block) * INPUTS + input) * 2 + half;
   }
 #pragma unroll
   for (int n = 0; n < REPACK_CHUNKS_PER_THREAD; n++)

@@ -25,9 +25,23 @@ __device__ __forceinline__ Place place_of(unsigned i, unsigned j) {
   return {row * POLS + j % POLS, in_triangle};
 }
 
-/* Whether a square of products, with corner (i, j) and `side` inputs, holds any to be computed. */
-__device__ __forceinline__ bool is_needed(int i, int j, int side) {
-  return i < INPUTS && j < INPUTS && (CONJUGATE_LO ? j < i + side : i < j + side);
+/* The inputs of the product x[i] conj(x[j]). */
+struct InputPair {
+  int i, j;
+};
+
+/* The reverse of place_of. */
+__device__ __forceinline__ InputPair inputs_at(unsigned index) {
+  if (PRODUCTS == MATRIX) {
+    int slow = index / INPUTS, fast = index % INPUTS;
+    return CONJUGATE_LO ? InputPair{fast, slow} : InputPair{slow, fast};
+  }
+  int pol_j = index % POLS, pol_i = PRODUCTS == PARALLEL ? pol_j : index / POLS % POLS;
+  int baseline = index / (PRODUCTS == PARALLEL ? POLS : POLS * POLS);
+  int hi = int(sqrtf(2.0f * baseline)); /* too large by 1 at most */
+  hi -= hi * (hi + 1) / 2 > baseline;
+  int lo = baseline - hi * (hi + 1) / 2;
+  return {(CONJUGATE_LO ? hi : lo) * POLS + pol_i, (CONJUGATE_LO ? lo : hi) * POLS + pol_j};
 }
 
 /* `wrapped` turns negative if an integer sum wraps. */
@@ -44,11 +58,30 @@ __device__ __forceinline__ long long add_checked(long long a, long long b, int &
   return sum;
 }
 
+/* The usual output is worth straight-line code, at the price of a longer compilation. */
+constexpr bool SIMPLE_STORES =
+    PRODUCTS == TRIANGLE && POLS == 2 && sizeof(TileSum) == 4 && TILE_CHANNELS == 1;
+
 /* One slice's sums, of type TileSum. */
 struct SliceSums {
   TileSum *sums;
   int *overflowed;
   bool add;
+  int shift, channels; /* as a Tile has them */
+
+  /* The same, in a form that shows the compiler that nothing is added. */
+  __device__ SliceSums overwriting() const { return {sums, nullptr, false, shift, channels}; }
+
+  /* Of the inputs i and j as the slice's tiles count them. */
+  __device__ Place place(unsigned i, unsigned j) const {
+    i -= shift, j -= shift;
+    if (TILE_CHANNELS == 1) return place_of(i, j);
+    unsigned channel = i / INPUTS;
+    j -= channel * INPUTS;
+    Place found = place_of(i % INPUTS, j);
+    return {found.index + channel * (SPLITS * VISIBILITIES),
+            found.exists && j < INPUTS && channel < channels};
+  }
 
   template <int VALUES> struct alignas(sizeof(TileSum) * VALUES < 16 ? 8 : 16) Group {
     TileSum values[VALUES];
@@ -92,27 +125,28 @@ struct SliceSums {
     return OPERAND_SCALE == 1 ? value : value / (OPERAND_SCALE * OPERAND_SCALE);
   }
 
-  /* products[n] holds re, im, re, im of row i with columns j + offset(n), which is even, and the
-   * one after. Products that have no place are dropped. */
-  template <int N, class Sum, class Offset>
-  __device__ __forceinline__ void store(int i, int j, const Sum (&products)[N][4],
-                                        Offset offset) const {
+  /* products[n] holds re, im, re, im of the inputs at(n), whose j is even, and of the j after it.
+   * Products that have no place are dropped. */
+  template <int N, class Sum, class Inputs>
+  __device__ __forceinline__ void store(const Sum (&products)[N][4], Inputs at) const {
     constexpr int WIDTH = PRODUCTS == TRIANGLE && POLS == 2 ? 2 : 1; /* columns side by side */
+    constexpr int SOME = sizeof(TileSum) * WIDTH > 8 ? 2 : N; /* at once, for the registers' sake */
 #pragma unroll
-    for (int first = 0; first < 2; first += WIDTH)
+    for (int turn = 0; turn < N / SOME * 2; turn += WIDTH)
 #pragma unroll
       for (int mirrored = 0; mirrored <= (PRODUCTS == MATRIX); mirrored++) {
-        Place places[N];
-        Group<2 * WIDTH> groups[N];
+        Place places[SOME];
+        Group<2 * WIDTH> groups[SOME];
 #pragma unroll
-        for (int n = 0; n < N; n++) {
-          int column = j + offset(n) + first;
-          places[n] = mirrored ? place_of(column, i) : place_of(i, column);
+        for (int n = 0; n < SOME; n++) {
+          int first = turn % 2, own = turn / 2 * SOME + n, i = at(own).i,
+              column = at(own).j + first;
+          places[n] = mirrored ? place(column, i) : place(i, column);
           if (PRODUCTS == MATRIX && (CONJUGATE_LO ? i - column : column - i) < mirrored)
             places[n].exists = false;
 #pragma unroll
           for (int v = 0; v < 2 * WIDTH; v++) {
-            TileSum value = finish(products[n][2 * first + v], v % 2, i == column + v / 2);
+            TileSum value = finish(products[own][2 * first + v], v % 2, i == column + v / 2);
             groups[n].values[v] = mirrored && v % 2 ? -value : value;
           }
         }
