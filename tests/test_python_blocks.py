@@ -23,6 +23,16 @@ def test_integers_correlate_exactly_where_they_lie(put):
     np.testing.assert_array_equal(get(got), visibilities(joined(x)))
 
 
+def test_one_call_after_another_is_its_own(put):
+    """A GPU's block is kept from one call to the next."""
+    x, y = codes(2, 5, 2, 3, 200)
+    first, second = ryle.correlate(put(x)), ryle.correlate(put(y))
+    other = ryle.correlate(put(y), conjugation="lo")
+    np.testing.assert_array_equal(get(first), visibilities(joined(x)))
+    np.testing.assert_array_equal(get(second), visibilities(joined(y)))
+    np.testing.assert_array_equal(get(other), visibilities(joined(y)).conj().swapaxes(2, 3))
+
+
 def test_a_view_is_read_in_place(put, monkeypatch):
     x = noise(70, 9, 4)
     view = put(x)[:64, ::2].swapaxes(0, 2)

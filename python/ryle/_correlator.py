@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar
 
 from . import _native
 from ._block import Counting, arguments_of
@@ -84,8 +84,28 @@ class Correlator(Counting):
         return result
 
 
+class _OneCall(Correlator):
+    """On a GPU, making a block takes longer than most calls. So the last one is kept for the next
+    call like it, unless it holds much memory. A block in use is not among the kept ones."""
+
+    MOST_KEPT_BYTES = 1 << 26
+    kept: ClassVar[dict[str, _native.Correlator]] = {}
+
+    def _create(self, kind: Callable[..., Any], config: dict[str, Any], *more: object) -> Any:
+        def make(device: _native.Device, whole_config: dict[str, Any]) -> Any:
+            self._key = repr((self.device, whole_config))
+            return self.kept.pop(self._key, None) or kind(device, whole_config)
+
+        return super()._create(make, config, *more)
+
+    def call(self, samples: Array, flags: Array | None) -> Result:
+        result = self._finished(self.run(samples, flags=flags))
+        if self.device != "cpu" and self.scratch_bytes <= self.MOST_KEPT_BYTES:
+            _OneCall.kept = {self._key: self._native}
+        return result
+
+
 @arguments_of(Correlator)
 def correlate(samples: Array, **options: Any) -> Result:
     """Gives the visibilities of one array, as Correlator does."""
-    block = Correlator(samples, **options)
-    return block._finished(block.run(samples, flags=options.get("flags")))
+    return _OneCall(samples, **options).call(samples, options.get("flags"))
