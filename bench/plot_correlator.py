@@ -1,40 +1,38 @@
-"""Draws docs/correlator.svg, TOPS against receivers, from the table in docs/performance.md."""
+"""Draws docs/correlator.svg, TOPS against receivers, from docs/correlator.csv."""
 
-import re
+import csv
 from pathlib import Path
 
 import matplotlib as mpl
 from matplotlib.figure import Figure
 
 DOCS = Path(__file__).parents[1] / "docs"
-# For each column: its label, colour and line.
+# For each column: its colour and line.
 CURVES = {
-    "ceiling": ("ceiling", "#808080", ":"),
-    "Ryle": ("Ryle", "#c8401e", "-o"),
-    "`--variant mma-sm80`": ("Ryle with mma.sync", "#c8401e", "--o"),
-    "TCC, retuned": ("TCC, retuned", "#2864a8", "--s"),
-    "TCC": ("TCC", "#2864a8", "-s"),
+    "ceiling": ("#808080", ":"),
+    "blocked": ("#c8401e", "-o"),
+    "time-major": ("#2864a8", "-s"),
+    "receiver-major": ("#2e8540", "-^"),
 }
-
-
-def cells(line: str) -> list[str]:
-    return [cell.strip() for cell in line.split("|")[1:-1]]
+RECEIVER_TICKS = (2, 4, 8, 16, 32, 64, 128, 256, 600)
+TOPS_TICKS = (30, 100, 300, 1000, 2000)
 
 
 def main() -> None:
-    section = (DOCS / "performance.md").read_text().partition("## Correlator")[2].partition("##")[0]
-    heads, _, *table = (cells(line) for line in section.splitlines() if line.startswith("|"))
-    rows = [row for row in table if re.fullmatch(r"corr-i8-\d+", row[0])]
-    receivers = [int(row[0].rpartition("-")[2]) for row in rows]
+    rows = list(csv.DictReader((DOCS / "correlator.csv").read_text().splitlines()))
+    receivers = [int(row["receivers"]) for row in rows]
     figure = Figure((7, 3.8), layout="constrained")
     axes = figure.subplots()
-    for head, (label, colour, line) in CURVES.items():
-        tops = [int(row[heads.index(head)].split()[0].replace(",", "")) for row in rows]
-        axes.plot(receivers, tops, line, color=colour, label=label, markersize=4)
-    axes.set(xlabel="dual-polarisation receivers", ylabel="TOPS", xticks=receivers, ylim=(0, None))
-    axes.set_title("Correlating 8-bit samples on an H100")
+    for head, (colour, line) in CURVES.items():
+        tops = [float(row[head]) for row in rows]
+        axes.loglog(receivers, tops, line, color=colour, label=head, markersize=3, linewidth=1)
+    axes.set(xlabel="dual-polarisation receivers", ylabel="TOPS")
+    axes.set_xticks(RECEIVER_TICKS, map(str, RECEIVER_TICKS))
+    axes.set_yticks(TOPS_TICKS, map(str, TOPS_TICKS))
+    axes.minorticks_off()
+    axes.set_title("Correlating 8-bit samples on an H200")
     axes.grid(alpha=0.25)
-    figure.legend(loc="outside right center", frameon=False)
+    axes.legend(frameon=False)
     with mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": "ryle"}):
         figure.savefig(DOCS / "correlator.svg", metadata={"Date": None, "Creator": None})
 

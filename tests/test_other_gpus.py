@@ -158,3 +158,11 @@ def test_the_stand_in_refuses_what_a_card_would(ryle):
     options = {"cwd": ryle.folder, "env": os.environ | environment("t4,a40"), "text": True}
     said = subprocess.check_output([sys.executable, "-c", script], **options)
     assert said.splitlines() == ["209", "0", "0 1 1 1", "0 1", "2 0 2", "0 1"]
+
+
+@pytest.mark.parametrize("card", ["t4", "a40"])
+def test_bench_times_the_cards_own_products(ryle, card):
+    """No kernel runs, so the output is wrong, and the figures mean nothing."""
+    case = "corr-i4-576:receivers=2:channels=1:times=64"
+    done = on_card(ryle, card, "bench", case, "--device", "cuda", "--timings", 1, status=1)
+    assert "% of " in done.stdout and "values are wrong" in done.stderr

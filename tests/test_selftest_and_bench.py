@@ -3,7 +3,7 @@
 import subprocess
 
 import pytest
-from conftest import BUILD, missing
+from conftest import BUILD, gpu_expected, missing
 
 SMALL = ":receivers=20:channels=3:times=96"
 
@@ -50,6 +50,30 @@ def test_every_correlator_case_checks_its_output(ryle):
     assert all(row["checked"] and row["checked_values"] > 3000 for row in rows)
 
 
+def test_flags_that_are_set_are_checked_with_their_counts(ryle, device):
+    case = "corr-i8-64" + SMALL + ":flag-times=8"
+    plain, flagged = ryle.json(
+        "bench", "corr-i8-64" + SMALL, case + ":flagged=0.3", "--device", device
+    )
+    assert flagged["checked"] and flagged["checked_values"] == 2 * plain["checked_values"]
+
+
+def test_the_folder_counts_the_bytes_that_it_reads(ryle, device):
+    (row,) = ryle.json(
+        "bench", "fold-1024:channels=3:times=9000", "--device", device, "--timings", 1
+    )
+    assert row["checked"]
+    assert row["rate"] * 1e9 * row["ms"] / 1e3 == pytest.approx(3 * 4 * 9000 * 4)
+
+
+@pytest.mark.skipif(not gpu_expected(), reason="there is no GPU")
+def test_a_case_is_held_against_its_ceiling(ryle):
+    few, many = ryle.json("bench", "corr-vlbi", "corr-i8-1024:channels=8", "--device", "cuda")
+    assert (few["limit"], many["limit"]) == ("memory", "arithmetic")
+    for row in few, many:
+        assert row["share"] == pytest.approx(row["rate"] / row["ceiling"])
+
+
 def test_a_name_selects_one_case_and_a_prefix_several(ryle):
     assert len(ryle.json("bench", "corr-i8-256", "--list")) == 1
     assert len(ryle.json("bench", "corr-i8-2", "--list")) == 2
@@ -62,6 +86,8 @@ def test_a_name_selects_one_case_and_a_prefix_several(ryle):
         ("bench cpu-corr-i8:antennas=3", 2, '"antennas" is no setting'),
         ("bench cpu-corr-i8:times=many", 2, "must be a whole number"),
         ("bench cpu-corr-i8:receivers=0", 2, "receivers is 0"),
+        ("bench cpu-corr-i8:flagged=0.1", 2, "flagged needs flag-times"),
+        ("bench cpu-corr-i8:flag-times=8:flagged=2", 2, "a share from 0 to 1"),
         ("bench cpu-corr-i8 --variant quick", 2, "portable"),
         ("bench cpu-corr-i8:receivers=16384:channels=100000", 1, "out of memory"),
         ("bench corr-i8", 1, "another kind of device"),

@@ -12,6 +12,8 @@
 #define ROWS "layout=channel,pol,time,receiver:"
 #define LOFAR ROWS "channels=256:beams=1024:times=1024:"
 #define EIGHT_BITS ROWS "type=ci8:precision=ci8:weights=ci8:"
+#define DUAL "type=ci8:pols=2:report=bytes:"
+#define SUMMED "detect=i:integration=16:"
 #define ONE_BIT ROWS "precision=ci1:weights=ci1:"
 
 static const bench_case cases[] = {
@@ -19,13 +21,17 @@ static const bench_case cases[] = {
     {"beam-f16-lofar512", LOFAR "receivers=512", RYLE_CUDA},
     {"beam-f16-lofar48", LOFAR "receivers=48", RYLE_CUDA},
     {"beam-f16-lofar48-power", LOFAR "receivers=48:detect=i:integration=16", RYLE_CUDA},
-    {"beam-f16-few",
-     "type=ci8:pols=2:channels=480:beams=8:times=3072:receivers=576:detect=i:integration=16:"
-     "report=bytes",
-     RYLE_CUDA},
+    {"beam-f16-few", DUAL SUMMED "channels=480:beams=8:times=3072:receivers=576", RYLE_CUDA},
     {"beam-i8-8192", EIGHT_BITS "beams=8192:times=8192:receivers=8192", RYLE_CUDA},
     {"beam-i1-65536", ONE_BIT "type=ci1:beams=8192:times=8192:receivers=65536", RYLE_CUDA},
     {"beam-i1-mouse", ONE_BIT "type=cf16:beams=38880:times=8041:receivers=524288:report=frames",
+     RYLE_CUDA},
+    /* Telescopes' own shapes. */
+    {"beam-meerkat", DUAL SUMMED "receivers=64:channels=64:times=8192:beams=864", RYLE_CUDA},
+    {"beam-tied", DUAL "receivers=64:channels=1024:times=8192:beams=4:output=ci8", RYLE_CUDA},
+    {"beam-ata", DUAL "receivers=28:channels=192:times=65536:beams=2:layout=receiver-major",
+     RYLE_CUDA},
+    {"beam-iquv", DUAL "receivers=64:channels=64:times=8000:beams=400:detect=iquv:integration=10",
      RYLE_CUDA},
     {"cpu-beam-i8", EIGHT_BITS "channels=16:beams=256:times=1024:receivers=512", RYLE_CPU},
 };
@@ -212,11 +218,15 @@ static void describe_work(const benchmark *b) {
   bench_job *job = b->job;
   job->chosen_variant = b->info.variant;
   job->work = b->info.operations / 1e12;
+  ryle_type precision = b->problem.config.precision;
+  job->demand = (bench_demand){
+      .bytes = (double)(b->info.sample_bytes + b->info.output_bytes),
+      .operations = b->info.operations,
+      .bits = precision == RYLE_CI1 || precision == RYLE_CI8 ? ryle_type_bits(precision) : 16};
   if (b->problem.report == REPORT_FRAMES)
     job->also = (bench_rate){"frames_per_second", "frames/s", (double)b->problem.config.times};
   if (b->problem.report == REPORT_BYTES)
-    job->also = (bench_rate){"gigabytes_per_second", "GB/s",
-                             (double)(b->info.sample_bytes + b->info.output_bytes) / 1e9};
+    job->also = (bench_rate){"gigabytes_per_second", "GB/s", job->demand.bytes / 1e9};
 }
 
 static ryle_status measure(benchmark *b) {

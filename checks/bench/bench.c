@@ -1,6 +1,7 @@
 /* ryle bench: times the blocks' public calls, and checks what they computed. */
 #include "bench/bench.h"
 
+#include "bench/ceiling.h"
 #include "core/arguments.h"
 #include "core/integers.h"
 #include "support/command.h"
@@ -11,8 +12,8 @@
 #include <stdlib.h>
 
 static const bench_block *const blocks[] = {
-    &correlator_bench,  &filter_bench,   &beamformer_bench, &nudft_bench,
-    &dedisperser_bench, &searcher_bench, &delay_sum_bench,  &stream_bench,
+    &correlator_bench, &filter_bench,   &beamformer_bench, &nudft_bench,  &dedisperser_bench,
+    &folder_bench,     &searcher_bench, &delay_sum_bench,  &stream_bench,
 };
 
 typedef struct {
@@ -25,6 +26,7 @@ typedef struct {
   const invocation *call;
   const bench_settings *settings;
   machine found;
+  device_rates rates[MOST_DEVICES];
   json_t *rows;
   int failures;
 } bench_run;
@@ -39,11 +41,13 @@ typedef struct {
 
 typedef ryle_status visitor(const selection *chosen, bench_run *run);
 
-static void print_result(const selection *chosen, const bench_job *job, const char *device) {
+static void print_result(const selection *chosen, const bench_job *job, ceiling best,
+                         const char *device) {
   const char *unit = chosen->block->unit;
   printf("%-23s %-9s %-18s %10.4f ms %#9.4g %s  create %.3f s  ", chosen->base->name, device,
          job->chosen_variant, 1e3 * job->seconds, job->work / job->seconds, unit,
          job->create_seconds);
+  if (best.seconds) printf("%3.0f%% of %s  ", 100 * best.seconds / job->seconds, best.limit);
   if (job->also.unit) printf("%.0f %s  ", job->also.work / job->seconds, job->also.unit);
   if (job->joules > 0)
     printf("sustained %#.4g %s at %.0f W  ", job->work / job->sustained_seconds, unit,
@@ -53,7 +57,8 @@ static void print_result(const selection *chosen, const bench_job *job, const ch
   fflush(stdout);
 }
 
-static json_t *result_json(const selection *chosen, const bench_job *job, const char *device) {
+static json_t *result_json(const selection *chosen, const bench_job *job, ceiling best,
+                           const char *device) {
   json_t *row =
       json_pack("{ss+ ss ss so so ss sb sI ss si so}", "case", chosen->base->name, chosen->changes,
                 "device", device, "variant", job->chosen_variant, "ms",
@@ -61,6 +66,10 @@ static json_t *result_json(const selection *chosen, const bench_job *job, const 
                 "unit", chosen->block->unit, "checked", job->checked_values && !job->wrong_values,
                 "checked_values", (json_int_t)job->checked_values, "problem", job->settings, "runs",
                 job->runs, "create_ms", json_number(1e3 * job->create_seconds));
+  if (best.seconds)
+    json_object_update_new(
+        row, json_pack("{so so ss}", "ceiling", json_number(job->work / best.seconds), "share",
+                       json_number(best.seconds / job->seconds), "limit", best.limit));
   if (job->also.key)
     json_object_set_new(row, job->also.key, json_number(job->also.work / job->seconds));
   if (job->joules > 0) {
@@ -82,10 +91,13 @@ static ryle_status run_job(const selection *chosen, int device, const char *sett
                    .with_energy = run->settings->energy};
   TRY(ryle_stream_create(job.device, &job.stream));
   ryle_status status = chosen->block->run(&job);
+  ceiling best = {0};
+  if (status == RYLE_OK) status = find_ceiling(&job, &run->rates[device], &best);
   ryle_stream_destroy(job.device, job.stream);
   if (status != RYLE_OK) return status;
-  if (!run->call->json) print_result(chosen, &job, name);
-  if (json_array_append_new(run->rows, result_json(chosen, &job, name))) return OUT_OF_MEMORY();
+  if (!run->call->json) print_result(chosen, &job, best, name);
+  if (json_array_append_new(run->rows, result_json(chosen, &job, best, name)))
+    return OUT_OF_MEMORY();
   if (!job.wrong_values) return RYLE_OK;
   return FAIL(RYLE_DEVICE_FAILED, "%" PRId64 " of %" PRId64 " checked values are wrong",
               job.wrong_values, job.checked_values);

@@ -19,6 +19,13 @@ typedef struct {
   double work;
 } bench_rate;
 
+/* The least that one run asks of a GPU, from which its ceiling follows. */
+typedef struct {
+  double bytes;      /* of the input and the output; 0 if the case has no ceiling */
+  double operations; /* 0 if they are not counted */
+  int bits;          /* of their operands, as ryle_device_time_products takes them */
+} bench_demand;
+
 typedef struct {
   /* The request. */
   ryle_device *device;
@@ -32,6 +39,7 @@ typedef struct {
   const char *chosen_variant;
   double work; /* in one run, such that work / seconds is in the block's unit */
   bench_rate also;
+  bench_demand demand;
   uint64_t seed; /* of the next bench_input */
   double create_seconds;
   int64_t checked_values, wrong_values;
@@ -51,7 +59,7 @@ typedef struct {
 
 extern const bench_block beamformer_bench;
 extern const bench_block correlator_bench, filter_bench;
-extern const bench_block dedisperser_bench;
+extern const bench_block dedisperser_bench, folder_bench;
 extern const bench_block delay_sum_bench;
 extern const bench_block nudft_bench;
 extern const bench_block searcher_bench;

@@ -10,6 +10,7 @@
 #define SUMMED "inputs=8:detection=i:integration=16:"
 #define HALF SUMMED "samples=268435456:precision=cf16:length="
 #define SINGLE SUMMED "samples=268435456:precision=cf32:length="
+#define COHERENCY ":pols=2:detection=coherency:integration=1"
 
 static const bench_case cases[] = {
     {"dedisp-f16-16384", HALF "16384", RYLE_CUDA},
@@ -18,6 +19,11 @@ static const bench_case cases[] = {
     {"dedisp-f32-16384", SINGLE "16384", RYLE_CUDA},
     {"dedisp-f32-65536", SINGLE "65536", RYLE_CUDA},
     {"dedisp-f32-1048576", SINGLE "1048576", RYLE_CUDA},
+    /* As pulsar astronomers use it. */
+    {"dedisp-split", HALF "1048576:channels=128" COHERENCY, RYLE_CUDA},
+    {"dedisp-real", HALF "1048576:type=i8:channels=128" COHERENCY, RYLE_CUDA},
+    {"dedisp-trials", HALF "65536:pols=2:dms=16:channels=32:samples=67108864", RYLE_CUDA},
+    {"dedisp-guppi", HALF "16384:inputs=64:layout=channel,time,pol" COHERENCY, RYLE_CUDA},
     {"cpu-dedisp-16384", SUMMED "samples=16777216:length=16384", RYLE_CPU},
 };
 
@@ -175,6 +181,7 @@ static ryle_status measure(benchmark *b) {
   job->chosen_variant = b->info.variant;
   int64_t series = config->receivers * config->polarizations * config->input_channels;
   job->work = (double)(series * b->problem.segments * config->dm_count * b->info.fft_length) / 1e9;
+  job->demand.bytes = (double)(b->info.sample_bytes + b->info.output_bytes);
 
   ryle_format format = {config->type, config->encoding, config->order};
   TRY(bench_alloc(job, b->info.output_bytes, BENCH_POISON, &b->output));

@@ -11,11 +11,26 @@
 #include <stdlib.h>
 
 #define USUAL "times=1048576:taps=16:terms=2:max-delay=16:gains=bandpass:"
+#define MEERKAT USUAL "receivers=16:times=16777216:type=i10:out=ci8:dither=yes:channels="
 
 static const bench_case cases[] = {
     {"filter-64", USUAL "receivers=288:channels=64", RYLE_CUDA},
     {"filter-256", USUAL "receivers=288:channels=256", RYLE_CUDA},
     {"filter-1024", USUAL "receivers=288:channels=1024", RYLE_CUDA},
+    {"filter-4096", USUAL "receivers=288:channels=4096", RYLE_CUDA},
+    {"filter-timemajor", USUAL "receivers=288:channels=256:layout=time-major", RYLE_CUDA},
+    /* Telescopes' own shapes. */
+    {"filter-meerkat-1k", MEERKAT "1024", RYLE_CUDA},
+    {"filter-meerkat-4k", MEERKAT "4096", RYLE_CUDA},
+    {"filter-meerkat-32k", MEERKAT "32768", RYLE_CUDA},
+    {"filter-chime", USUAL "receivers=128:times=2097152:type=i8:channels=1024:taps=4:out=ci4",
+     RYLE_CUDA},
+    {"filter-lofar", USUAL "receivers=76:coarse=16:times=196608:type=ci16:channels=64", RYLE_CUDA},
+    {"filter-vlbi", USUAL "receivers=10:coarse=8:times=4194304:type=i2:channels=512", RYLE_CUDA},
+    {"filter-fine",
+     USUAL
+     "receivers=1024:coarse=16:times=16384:type=ci4:layout=time-major:channels=16:taps=4:out=ci4",
+     RYLE_CUDA},
     {"cpu-filter-256", USUAL "receivers=8:channels=256", RYLE_CPU},
 };
 
@@ -200,6 +215,7 @@ static ryle_status measure(benchmark *b) {
   TRY(ryle_filter_describe(b->filter, &b->info));
   job->chosen_variant = b->info.variant;
   job->work = (double)problem->series * (double)problem->config.times / 1e9;
+  job->demand.bytes = (double)(b->info.sample_bytes + b->info.output_bytes);
 
   TRY(bench_alloc(job, b->info.output_bytes, BENCH_POISON, &b->args.output));
   TRY(bench_input_create(job, problem->format, b->info.sample_bytes, &b->input));

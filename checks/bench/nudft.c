@@ -83,6 +83,9 @@ static ryle_status measure(benchmark *b) {
   TRY(ryle_nudft_describe(b->nudft, &b->info));
   job->chosen_variant = b->info.variant;
   job->work = b->info.operations / 1e12;
+  job->demand = (bench_demand){.bytes = (double)(b->info.input_bytes + b->info.output_bytes),
+                               .operations = b->info.operations,
+                               .bits = problem->config.precision == RYLE_CF16 ? 16 : 32};
 
   uint64_t random = 0;
   TRY(bench_alloc(job, b->info.output_bytes, BENCH_POISON, &b->output));

@@ -24,6 +24,7 @@ static ryle_status read_config(const char *text, correlation *problem, int64_t *
       {"conjugate", SETTING_CHOICE, &config->conjugation, conjugations},
       {"flag-times", SETTING_COUNT, &config->flag_times, NULL},
       {"flag-channels", SETTING_COUNT, &config->flag_channels, NULL},
+      {"flagged", SETTING_REAL, &problem->flagged, NULL},
       {"variant", SETTING_NAME, problem->variant, NULL},
   };
   return read_settings(text, settings, COUNT_OF(settings));
@@ -40,6 +41,10 @@ ryle_status read_correlation(const char *settings, correlation *problem) {
   TRY(read_config(settings, problem, &padding));
   TRY(check_range("receivers", config->receivers, 1, RYLE_MAX_RECEIVERS));
   TRY(check_range("pols", config->polarizations, 1, 2));
+  if (!(problem->flagged >= 0 && problem->flagged <= 1))
+    return FAIL(RYLE_INVALID, "flagged is %g; it must be a share from 0 to 1", problem->flagged);
+  if (problem->flagged && !config->flag_times)
+    return FAIL(RYLE_INVALID, "flagged needs flag-times");
   config->flag_channels = max64(config->flag_channels, 1);
   problem->format = (ryle_format){config->type, config->encoding, config->order};
   TRY(ryle_format_resolve(&problem->format));

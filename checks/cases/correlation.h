@@ -14,6 +14,7 @@ typedef struct {
   int64_t inputs;
   int64_t visibilities;             /* in one channel */
   char variant[SETTING_NAME_BYTES]; /* the one that a benchmark is about, or "" */
+  double flagged;                   /* the share of a benchmark's flags that are set */
 } correlation;
 
 ryle_status read_correlation(const char *settings, correlation *problem);

@@ -51,6 +51,11 @@ RYLE_API ryle_status ryle_device_count(ryle_device_kind kind, int *count);
 /* The energy that the device has used since some fixed moment, or RYLE_UNSUPPORTED. */
 RYLE_API ryle_status ryle_device_energy(ryle_device *device, double *joules);
 
+/* Times a CUDA device's fastest products, with no loads or stores, and waits for the stream. `bits`
+ * is 1, 4 or 8 for integers and 16 or 32 for floats. A real multiply-add counts as 2. */
+RYLE_API ryle_status ryle_device_time_products(ryle_device *device, ryle_stream stream, int bits,
+                                               double *operations_per_second);
+
 /* Device memory, aligned to 128 bytes or more, and host memory that copies can overlap with. */
 RYLE_API ryle_status ryle_alloc(ryle_device *device, int64_t bytes, void **memory);
 RYLE_API void ryle_free(ryle_device *device, void *memory);
