@@ -1,9 +1,11 @@
 """Wherever values are rounded to few bits, their scale follows the signal."""
 
+import json
 import re
 
 import numpy as np
 import pytest
+from cards import on_card
 from voltages import (
     ON_SKY,
     START,
@@ -157,3 +159,11 @@ def test_send_keeps_each_code(ryle):
     codes.tofile(ryle.folder / "x.raw")
     samples, _ = sent(ryle, "x.raw", "--type", "ci8", "--axes", "time", *FACTS)
     np.testing.assert_allclose(35.5 * samples, (codes + 0.5) @ [1, 1j], atol=1e-3)
+
+
+@pytest.mark.parametrize(("kind", "variant"), [("ci8", "tensor"), ("ci16", "cufft")])
+def test_only_narrow_samples_are_dedispersed_in_16_bits_by_default(ryle, kind, variant):
+    (ryle.folder / "x").write_bytes(bytes(1 << 20))
+    job = f"x --type {kind} --axes time,pol=2 --rate 1MHz --frequency 400MHz --dm 1 -o y.npy --json"
+    done = on_card(ryle, "a40", "dedisperse", *job.split(), "--device", "cuda")
+    assert json.loads(done.stdout)["stages"]["dedisperser"]["variant"] == variant
