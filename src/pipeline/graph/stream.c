@@ -24,9 +24,13 @@ ryle_time stream_time(const stream_info *stream, double time) {
   return ryle_time_add(whole, stream->offset + (time - trunc(time)) * stream->interval);
 }
 
-ryle_time block_time(const stream_info *stream, const stream_block *block) {
+double block_place(const stream_info *stream, const stream_block *block) {
   double share = stream->summed ? (double)block->summed / (double)stream->summed : 1;
-  return stream_time(stream, (double)block->position - (1 - share) / 2);
+  return (double)block->position + block->shift - (1 - share) / 2;
+}
+
+ryle_time block_time(const stream_info *stream, const stream_block *block) {
+  return stream_time(stream, block_place(stream, block));
 }
 
 ryle_status times_to_sum(double rate, double seconds, int64_t times, const char *what,

@@ -88,6 +88,7 @@ typedef struct {
   bool as_recorded; /* the values are the recording's codes, or sums of their products */
   bool real;        /* the imaginary parts of these complex voltages are 0 */
   bool delayed;
+  bool on_grid; /* spectra, sums and files begin at multiples of their length since a fixed epoch */
   const ryle_direction *phase_centre; /* towards which the voltages were delayed; or NULL */
   const struct spin_model *spin;      /* that folded the profiles */
   stream_band band;
@@ -99,6 +100,15 @@ typedef struct {
   int64_t flag_times, flag_channels; /* of voltages; 0 if the flags lie as those of powers do */
   plane_format planes[PLANES];
 } stream_info;
+
+/* A stretch of time with one phase centre. It lasts as long as the graph. */
+typedef struct {
+  int64_t number; /* from 1, in the order of time */
+  int64_t field;  /* from 0, as they first appear; scans of one name and direction share one */
+  const char *name;
+  ryle_direction direction;
+  ryle_time start, stop; /* as they were planned when it began */
+} stream_scan;
 
 /* Times of a stream, which go on where the block before ended. A plane that is NULL has nothing to
  * say: no flags, or weights of 1. The memory is good until the consumer returns. */
@@ -114,6 +124,8 @@ typedef struct {
     };
   };
   int64_t position;          /* of the first time, in the stream; hand_on sets it */
+  double shift;              /* the times by which an integration lies later than that */
+  const stream_scan *scan;   /* NULL without scans, and between them */
   int64_t first_time, times; /* in the buffer */
   double level;              /* multiplies the values */
   int64_t summed;            /* as in the stream, unless the input ended within the sum */
@@ -171,8 +183,20 @@ static inline const double *own_frequencies(const stream_info *stream) {
 /* The middle of a time, which may be a fraction; zeros if the start or the rate is unknown. */
 ryle_time stream_time(const stream_info *stream, double time);
 
-/* The middle of a block's first time, which is earlier if the input ended within it. */
+/* The middle of a block's first time, which is earlier if the input or a scan ended within it: in
+ * the stream's times, and as a moment. */
+double block_place(const stream_info *stream, const stream_block *block);
 ryle_time block_time(const stream_info *stream, const stream_block *block);
+
+/* The phase centre of a block, and its name. Either may be NULL. */
+static inline const ryle_direction *block_centre(const stream_info *stream,
+                                                 const stream_block *block) {
+  return block->scan ? &block->scan->direction : stream->phase_centre;
+}
+
+static inline const char *block_source(const stream_info *stream, const stream_block *block) {
+  return block->scan ? block->scan->name : stream->source;
+}
 
 /* The length of a sum of times at this rate: `seconds` to the nearest, or else `times`, or else
  * `usual`. `what` is how a message calls one of those times. */
