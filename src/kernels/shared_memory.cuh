@@ -103,9 +103,9 @@ template <int STILL_PENDING> __device__ __forceinline__ void await_copies() {
   asm volatile("cp.async.wait_group %0;" ::"n"(STILL_PENDING) : "memory");
 }
 
-/* Waits for THREADS threads, in whole warps, at a barrier from 1 to 15. */
-template <int THREADS> __device__ __forceinline__ void await_threads(int barrier) {
-  asm volatile("barrier.sync %0, %1;" ::"r"(barrier), "n"(THREADS) : "memory");
+/* Waits for THREAD_COUNT threads, in whole warps, at a barrier from 1 to 15. */
+template <int THREAD_COUNT> __device__ __forceinline__ void await_threads(int barrier) {
+  asm volatile("barrier.sync %0, %1;" ::"r"(barrier), "n"(THREAD_COUNT) : "memory");
 }
 
 /* The same value. What follows from it stays in a rare branch, and takes no registers outside. */
