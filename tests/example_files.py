@@ -3,10 +3,11 @@
 import fnmatch
 import itertools
 import re
+import wave
 from pathlib import Path
 
 import numpy as np
-from recordings import mark5b_frame
+from recordings import mark4_frame, mark5b_frame
 from sdrs import record_sdrs
 
 # Directions in the examples are above the horizon from here, at the time that simulate starts.
@@ -49,6 +50,18 @@ def mark5b(files, path):
     path.write_bytes(b"".join(mark5b_frame(bytes(10000), 810, 0, i) for i in range(4)))
 
 
+def mark4(files, path):
+    bits = np.random.default_rng(1).integers(0, 2, (20000, 4, 2), "u1")
+    times = ["4152000000000", "4152000000001", "4152000000002"]
+    path.write_bytes(b"".join(mark4_frame(bits, 1, time) for time in times))
+
+
+def iq_wave(files, path):
+    with wave.open(str(path), "wb") as out:
+        out.setparams((2, 2, 2_000_000, 0, "NONE", ""))
+        out.writeframes(np.random.default_rng(1).bytes(4096))
+
+
 def time_series(files, path):
     made_by("dedisperse", "slow.dada", "--dm", 0, "--integrate", "1ms")(
         files, files.folder / "t.fil"
@@ -76,6 +89,8 @@ MAKERS = {
     "*.iq": random_bytes(4096),
     "dump.bin": random_bytes(3 * (28 + 6144)),
     "*.m5b": mark5b,
+    "*.m5a": mark4,
+    "*.wav": iq_wave,
     "slow.dada": recording("--pulsar", "0.7s", "--rate", "20kHz", "--duration", "2s"),
     "p*s*r*.dada": recording("--pulsar", "5.757ms", "--pols", 2, *WIDE_BAND),
     "sky.vdif": recording(*ARRAY, "--pols", 2, "--duration", "5ms"),

@@ -30,9 +30,9 @@ def intensity(row: fits.FITS_record, header: fits.Header) -> Values:
         codes = row["DATA"].reshape(products, channels, -1)
     else:
         codes = row["DATA"].reshape(-1, products, channels).transpose(1, 2, 0)
-    scale, offset = (
-        np.reshape(row[key], (products, channels, 1)) for key in ("DAT_SCL", "DAT_OFFS")
-    )
+    # 8-bit search mode keeps the input's own units apart from the standard's levels.
+    keys = ("ORIG_SCL", "ORIG_OFF") if "ORIG_SCL" in row.array.names else ("DAT_SCL", "DAT_OFFS")
+    scale, offset = (np.reshape(row[key], (products, channels, 1)) for key in keys)
     values = (codes * scale + offset)[: 2 if header["POL_TYPE"].startswith("AABB") else 1].sum(0)
     return np.where(np.reshape(row["DAT_WTS"], (channels, 1)) > 0, values, np.nan)
 
