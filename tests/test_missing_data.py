@@ -110,8 +110,8 @@ def test_one_percent_lost_costs_visibilities_under_three(sky, device, output, ch
         ryle("correlate", "x.vdif", *BAND, *ARRAY, *options, "-o", output, "--force")
         if output.endswith("uvh5"):
             with judge("h5py").File(ryle.folder / output) as file:
-                crossed = (file["Header/ant_1_array"][:] == 1) & (
-                    file["Header/ant_2_array"][:] == 2
+                crossed = (file["Header/ant_1_array"][:] == 2) & (
+                    file["Header/ant_2_array"][:] == 3
                 )
                 values = file["Data/visdata"][:][crossed]
         else:

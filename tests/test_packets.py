@@ -291,7 +291,7 @@ def test_loss_on_chosen_receivers_leaves_the_other_baselines(ryle, device):
         h5py.File(ryle.folder / "file.uvh5") as clean,
         h5py.File(ryle.folder / "lossy.uvh5") as lossy,
     ):
-        one, two = lossy["Header/ant_1_array"][:], lossy["Header/ant_2_array"][:]
+        one, two = lossy["Header/ant_1_array"][:] - 1, lossy["Header/ant_2_array"][:] - 1
         counts = (whole[one, np.arange(80) // 10] & whole[two, np.arange(80) // 10]).sum(1)
         nsamples = lossy["Data/nsamples"][:]
         np.testing.assert_array_equal(

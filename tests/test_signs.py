@@ -78,7 +78,7 @@ def test_a_nearer_antenna_leads_and_uvh5_has_the_phase_of_its_w(ryle):
     assert np.angle(correlate(ryle, *raw)[0, 0, 1, 0, 0]) == pytest.approx(-phase, abs=1e-3)
     ryle("correlate", *raw, *FACTS, *ON_SKY, "-o", "s.uvh5")
     with judge("h5py").File(ryle.folder / "s.uvh5") as file:
-        assert (file["Header/ant_1_array"][1], file["Header/ant_2_array"][1]) == (0, 1)
+        assert (file["Header/ant_1_array"][1], file["Header/ant_2_array"][1]) == (1, 2)
         np.testing.assert_allclose(file["Header/uvw_array"][1], positions[1])
         assert np.angle(file["Data/visdata"][1, 0, 0]) == pytest.approx(phase, abs=1e-3)
 

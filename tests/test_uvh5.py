@@ -122,7 +122,7 @@ def test_values_are_conjugated_means_under_the_feeds_names(ryle, feeds):
     assert data.phase_center_catalog[0]["cat_name"] == "M?87"
     for p, q in np.ndindex(2, 2):
         expected = integrate(x)[0, :, 4, p, q].conj() / 1000
-        np.testing.assert_allclose(data.get_data(1, 2, feeds[p] + feeds[q])[0], expected, atol=1e-5)
+        np.testing.assert_allclose(data.get_data(2, 3, feeds[p] + feeds[q])[0], expected, atol=1e-5)
 
 
 def test_the_feeds_are_the_recordings_by_default(ryle):
@@ -139,7 +139,7 @@ def test_rows_span_many_chunks(ryle):
     raw, x = save(ryle.folder / "x", 20 * correlated(4, 600, 4, 2, 600), "i8")
     data = observe(ryle, *raw, *FACTS, "--rate", 1000, "--integrate", "20ms")
     expected = integrate(x, 20)[:, :, 7, 0, 1].conj() / 20
-    np.testing.assert_allclose(data.get_data(1, 3, "xy"), expected, rtol=1e-6)
+    np.testing.assert_allclose(data.get_data(2, 4, "xy"), expected, rtol=1e-6)
 
 
 def moving_source(start, rate, times):
@@ -178,3 +178,33 @@ def test_a_source_stays_coherent_on_50_km_baselines(ryle, minute, rate, times):
     ours = data.uvw_array.copy()
     data.set_uvws_from_antenna_positions(update_vis=True)
     np.testing.assert_allclose(ours, data.uvw_array, atol=0.2)
+
+
+@pytest.mark.parametrize(
+    ("feeds", "angles"),
+    [("yx", [[45, 135], [90, 0], [0, 90]]), ("lr", [[45, 45], [90, 0], [0, 0]])],
+)
+def test_mounts_diameters_and_feed_angles_come_from_the_table(ryle, feeds, angles):
+    (ryle.folder / "antennas.csv").write_text(
+        "name,east,north,up,Mount,Diameter (m),feed_angle,feed_angle_y\n"
+        "a,0,0,0,ALT-AZ,25,45,\nb,9,0,0,Equatorial,20 ft,90,0\nc,0,9,0,tripod,,,\n"
+    )
+    raw, _ = save(ryle.folder / "x", correlated(1, 4000))
+    said = ryle("correlate", *raw, *FACTS, "--feeds", feeds, "-o", "out.uvh5").stderr
+    assert 'line 4: the mount "tripod" counts as unknown' in said
+    telescope = read_strictly(ryle.folder / "out.uvh5").telescope
+    assert list(telescope.antenna_numbers) == [1, 2, 3]
+    assert list(telescope.mount_type) == ["alt-az", "equatorial", "other"]
+    np.testing.assert_allclose(telescope.antenna_diameters, [25, 6.096, 0])
+    assert telescope.feed_array.tolist() == [list(feeds[::-1])] * 3
+    np.testing.assert_allclose(np.degrees(telescope.feed_angle), angles)
+
+
+def test_a_casa_table_gives_its_diameters_and_mounts(ryle):
+    rows = "0 0 0 13.5 m0 ALT-AZ\n9 0 0 15 m1 ALT-AZ\n0 9 0 12 m2 X-Y\n"
+    (ryle.folder / "antennas.csv").write_text("# coordsys=LOC\n" + rows)
+    raw, _ = save(ryle.folder / "x", correlated(1, 4000))
+    telescope = observe(ryle, *raw, *FACTS).telescope
+    assert list(telescope.antenna_names) == ["m0", "m1", "m2"]
+    assert list(telescope.mount_type) == ["alt-az", "alt-az", "x-y"]
+    assert list(telescope.antenna_diameters) == [13.5, 15, 12]

@@ -101,8 +101,8 @@ def test_the_file_has_the_mean_of_conj_e1_e2(
     assert np.all(data.freq_array == FREQUENCIES) and np.all(data.channel_width == 1e5)
     np.testing.assert_allclose((np.unique(data.time_array) - 2459013) * 86400, [0, 2], atol=1e-4)
     for one, two, name in data.get_antpairpols():
-        first = np.s_[:, :, one, feeds.index(name[0])]
-        second = np.s_[:, :, two, feeds.index(name[1])]
+        first = np.s_[:, :, one - 1, feeds.index(name[0])]
+        second = np.s_[:, :, two - 1, feeds.index(name[1])]
         terms = np.stack([(valid[first] * valid[second]).sum(0), np.full(CHANNELS, TIMES)])
         mean = (field[first].conj() * field[second]).sum(0) / np.maximum(terms, 1)
         np.testing.assert_allclose(data.get_data(one, two, name), mean, rtol=1e-6)
@@ -147,9 +147,9 @@ def test_sums_of_few_bits_are_corrected(tmp_path, bits):
     call("uvh5_write", file, Integration(visibilities=sums, times=times, seconds=2, tai=NOON))
     call("uvh5_close", file, 0)
     data = read_strictly(tmp_path / "x.uvh5")
-    powers = np.array([data.get_data(r, r)[0, 0].real for r in range(RECEIVERS)])
+    powers = np.array([data.get_data(r + 1, r + 1)[0, 0].real for r in range(RECEIVERS)])
     np.testing.assert_allclose(powers, (abs(rounded) ** 2).mean(1), rtol=1e-5)
-    found = [data.get_data(0, r)[0, 0] for r in range(RECEIVERS)] / np.sqrt(powers[0] * powers)
+    found = [data.get_data(1, r + 1)[0, 0] for r in range(RECEIVERS)] / np.sqrt(powers[0] * powers)
     np.testing.assert_allclose(found, shares[:, 0], atol=0.006)
     assert "Van Vleck" in data.history
     assert data.extra_keywords["VANVLECK"] == pytest.approx([0.637, 0.882][bits - 1], abs=1e-3)

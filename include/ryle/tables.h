@@ -7,6 +7,17 @@
 #include <ryle/samples.h>
 #include <ryle/sky.h>
 
+typedef enum {
+  RYLE_OTHER_MOUNT, /* or one that is not known */
+  RYLE_ALT_AZ,
+  RYLE_EQUATORIAL,
+  RYLE_X_Y,
+  RYLE_NASMYTH_RIGHT,
+  RYLE_NASMYTH_LEFT,
+  RYLE_FIXED_MOUNT,  /* as of a dipole */
+  RYLE_PHASED_MOUNT, /* a fixed station, whose beam is steered */
+} ryle_mount;
+
 /* Row i of the table is receiver i. */
 typedef struct {
   size_t size;
@@ -15,11 +26,20 @@ typedef struct {
   const double *positions;  /* [count][3]: east, north and up from the site, in metres */
   const double *delays;     /* [count][2 pols]: how late each signal arrives, in seconds; or NULL */
   const ryle_site *site;    /* NULL if neither the caller nor the table tells it */
+
+  /* These go only into the headers of visibilities. Each may be NULL. */
+  const ryle_mount *mounts;
+  const double *diameters; /* in metres; 0 if it is not known */
+  /* [count][2]: the position angles of the feeds x and y, or r and l, at a parallactic angle of 0.
+   * If the second is NaN, y is a quarter turn on from x, and l is as r. The default is 0 and NaN.
+   */
+  const double *feed_angles;
 } ryle_antennas;
 
 /* Reads east, north, up; ITRF x, y, z; latitude, longitude, height; or a CASA .cfg. Optional
- * columns are name, and delay or delay_x and delay_y. `site` may be NULL: a table that tells where
- * it is then gets the array's centre. A site far from such a table is refused. */
+ * columns are name; delay, or delay_x and delay_y; mount; diameter; and feed_angle, or feed_angle_x
+ * and feed_angle_y. `site` may be NULL: a table that tells where it is then gets the array's
+ * centre. A site far from such a table is refused. */
 RYLE_API ryle_status ryle_antennas_read(const char *path, const ryle_site *site,
                                         ryle_antennas **antennas);
 RYLE_API void ryle_antennas_free(ryle_antennas *antennas); /* only what was read */

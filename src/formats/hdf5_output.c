@@ -92,10 +92,11 @@ static void copy_as_utf8(char *to, const char *text) {
 }
 
 /* NumPy's fixed-length bytes, which is the only kind of string that UVH5 allows. */
-static void put_texts(hdf5_output *file, const char *name, const char *const *texts,
-                      hdf5_shape shape) {
+void hdf5_put_text_array(hdf5_output *file, const char *name, const char *const *texts,
+                         hdf5_shape shape) {
   if (file->failed) return;
-  size_t count = shape.rank ? (size_t)shape.lengths[0] : 1, width = 1;
+  size_t count = 1, width = 1;
+  for (int axis = 0; axis < shape.rank; axis++) count *= (size_t)shape.lengths[axis];
   for (size_t i = 0; i < count; i++)
     if (strlen(texts[i]) > width) width = strlen(texts[i]);
   char *packed = calloc(count * width + 1, 1);
@@ -242,8 +243,8 @@ void hdf5_put(hdf5_output *file, const char *name, hdf5_type type, hdf5_shape sh
               const void *values) {}
 void hdf5_append(hdf5_output *file, const char *name, hdf5_type type, hdf5_shape shape,
                  const void *values) {}
-static void put_texts(hdf5_output *file, const char *name, const char *const *texts,
-                      hdf5_shape shape) {}
+void hdf5_put_text_array(hdf5_output *file, const char *name, const char *const *texts,
+                         hdf5_shape shape) {}
 
 #endif
 
@@ -256,9 +257,9 @@ void hdf5_put_number(hdf5_output *file, const char *name, double value) {
 }
 
 void hdf5_put_text(hdf5_output *file, const char *name, const char *text) {
-  put_texts(file, name, &text, (hdf5_shape){0});
+  hdf5_put_text_array(file, name, &text, (hdf5_shape){0});
 }
 
 void hdf5_put_texts(hdf5_output *file, const char *name, const char *const *texts, int64_t count) {
-  put_texts(file, name, texts, (hdf5_shape){1, {count}});
+  hdf5_put_text_array(file, name, texts, (hdf5_shape){1, {count}});
 }

@@ -36,6 +36,8 @@ void hdf5_put_integer(hdf5_output *file, const char *name, int64_t value);
 void hdf5_put_number(hdf5_output *file, const char *name, double value);
 void hdf5_put_text(hdf5_output *file, const char *name, const char *text);
 void hdf5_put_texts(hdf5_output *file, const char *name, const char *const *texts, int64_t count);
+void hdf5_put_text_array(hdf5_output *file, const char *name, const char *const *texts,
+                         hdf5_shape shape);
 
 /* Appends lengths[0] rows. The first call makes the array, and its shape becomes the chunk's. */
 void hdf5_append(hdf5_output *file, const char *name, hdf5_type type, hdf5_shape shape,

@@ -7,6 +7,7 @@
 #include "formats/feeds.h"
 #include "formats/hdf5_output.h"
 #include "formats/output.h"
+#include "formats/uvh5_telescope.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -83,36 +84,6 @@ static ryle_status put_history(hdf5_output *hdf5, const uvh5_header *header) {
   hdf5_put_text(hdf5, "Header/history", text);
   free(text);
   return RYLE_OK;
-}
-
-static ryle_status put_telescope(hdf5_output *hdf5, const uvh5_header *header) {
-  const ryle_antennas *antennas = header->antennas;
-  ryle_site site = header->observer.site;
-  hdf5_put_text(hdf5, "Header/telescope_name", text_or(header->telescope, "unknown"));
-  hdf5_put_text(hdf5, "Header/instrument", text_or(header->telescope, "unknown"));
-  hdf5_put_text(hdf5, "Header/telescope_frame", "itrs");
-  hdf5_put_number(hdf5, "Header/latitude", site.latitude * 180 / M_PI);
-  hdf5_put_number(hdf5, "Header/longitude", site.longitude * 180 / M_PI);
-  hdf5_put_number(hdf5, "Header/altitude", site.height);
-  hdf5_put_integer(hdf5, "Header/Nants_telescope", antennas->count);
-  hdf5_put_integer(hdf5, "Header/Nants_data", antennas->count);
-  hdf5_put_texts(hdf5, "Header/antenna_names", antennas->names, antennas->count);
-
-  int32_t *numbers = calloc((size_t)antennas->count, sizeof *numbers);
-  double *offsets = calloc((size_t)antennas->count, 3 * sizeof *offsets);
-  ryle_status status = numbers && offsets ? RYLE_OK : OUT_OF_MEMORY();
-  if (status == RYLE_OK) {
-    for (int32_t i = 0; i < antennas->count; i++) {
-      numbers[i] = i;
-      ryle_enu_to_itrf(site, antennas->positions + 3 * i, offsets + 3 * i);
-    }
-    hdf5_put(hdf5, "Header/antenna_numbers", HDF5_I32, (hdf5_shape){1, {antennas->count}}, numbers);
-    hdf5_put(hdf5, "Header/antenna_positions", HDF5_F64, (hdf5_shape){2, {antennas->count, 3}},
-             offsets);
-  }
-  free(numbers);
-  free(offsets);
-  return status;
 }
 
 static ryle_status put_spectrum(hdf5_output *hdf5, const uvh5_header *header,
@@ -207,7 +178,7 @@ ryle_status uvh5_output_create(const char *path, bool replace, const uvh5_header
   hdf5_put(made->hdf5, "Header/blts_are_rectangular", HDF5_BOOL, (hdf5_shape){0}, &(bool){true});
   hdf5_put(made->hdf5, "Header/time_axis_faster_than_bls", HDF5_BOOL, (hdf5_shape){0},
            &(bool){false});
-  TRY(put_telescope(made->hdf5, header));
+  TRY(uvh5_put_telescope(made->hdf5, header));
   TRY(put_spectrum(made->hdf5, header, &made->products));
   put_phase_centre(made->hdf5, header);
   return hdf5_output_status(made->hdf5);
@@ -270,8 +241,8 @@ static ryle_status begin_integration(uvh5_output *file, ryle_time midpoint, doub
 static void add_row(uvh5_output *file, int64_t antenna_1, int64_t antenna_2) {
   int64_t index = file->rows++;
   for (int i = 0; i < NUMBERS; i++) file->numbers[i][index] = file->now[i];
-  file->indices[ANTENNA_1][index] = (int32_t)antenna_1;
-  file->indices[ANTENNA_2][index] = (int32_t)antenna_2;
+  file->indices[ANTENNA_1][index] = uvh5_antenna_number(antenna_1);
+  file->indices[ANTENNA_2][index] = uvh5_antenna_number(antenna_2);
   const double *from = file->header.antennas->positions + 3 * antenna_1;
   const double *to = file->header.antennas->positions + 3 * antenna_2;
   for (int i = 0; i < 3; i++) {
@@ -288,7 +259,8 @@ static void fill_rows(uvh5_output *file, int64_t first, uvh5_row_filler *fill, v
   for (int64_t index = first; index < file->rows; index++) {
     uvh5_row row = {&file->products, file->visibilities + index * values,
                     file->nsamples + index * values};
-    fill(context, file->indices[ANTENNA_1][index], file->indices[ANTENNA_2][index], row);
+    fill(context, file->indices[ANTENNA_1][index] - uvh5_antenna_number(0),
+         file->indices[ANTENNA_2][index] - uvh5_antenna_number(0), row);
     bool *flags = file->flags + index * values;
     for (int64_t i = 0; i < values; i++) flags[i] = row.nsamples[i] == 0;
   }

@@ -1,6 +1,7 @@
 #include "formats/tables/antenna_columns.h"
 
 #include "core/integers.h"
+#include "formats/mounts.h"
 #include "formats/tables/header.h"
 #include "sky/decimal.h"
 
@@ -8,9 +9,11 @@
 
 #define DEGREE (M_PI / 180)
 
-static const table_unit METRES[] = {{"", 1},       {"m", 1},       {"metres", 1},
-                                    {"meters", 1}, {"km", 1e3},    {"cm", 1e-2},
-                                    {"mm", 1e-3},  {"ft", 0.3048}, {NULL, 0}};
+static const table_unit METRES[] = {{"", 1},        {"m", 1},     {"metres", 1}, {"meters", 1},
+                                    {"km", 1e3},    {"cm", 1e-2}, {"mm", 1e-3},  {"ft", 0.3048},
+                                    {"in", 0.0254}, {NULL, 0}};
+static const table_unit ANGLES[] = {{"", DEGREE},       {"deg", DEGREE}, {"degrees", DEGREE},
+                                    {"\u00b0", DEGREE}, {"rad", 1},      {NULL, 0}};
 static const table_unit NORTHWARDS[] = {{"", DEGREE},       {"deg", DEGREE},  {"degrees", DEGREE},
                                         {"\u00b0", DEGREE}, {"dms", DEGREE},  {"rad", 1},
                                         {"n", DEGREE},      {"degn", DEGREE}, {"s", -DEGREE},
@@ -33,6 +36,10 @@ static const table_column COLUMNS[ALL_COLUMNS] = {
     [DELAY] = {{"delay", "cabledelay"}, TIME_UNITS},
     [DELAY_X] = {{"delayx", "cabledelayx"}, TIME_UNITS},
     [DELAY_Y] = {{"delayy", "cabledelayy"}, TIME_UNITS},
+    [MOUNT] = {{"mount", "mounttype"}, NULL},
+    [DIAMETER] = {{"diameter", "diam", "dishdiameter", "dishdiam"}, METRES},
+    [FEED_ANGLE] = {{"feedangle", "feedanglex", "feedangler"}, ANGLES},
+    [FEED_ANGLE_Y] = {{"feedangley", "feedanglel"}, ANGLES},
     [LATITUDE] = {{"latitude", "lat"}, NORTHWARDS},
     [LONGITUDE] = {{"longitude", "lon", "long"}, EASTWARDS},
     [ALTITUDE] = {{"altitude", "alt", "elevation", "elev", "h"}, METRES},
@@ -85,12 +92,14 @@ static bool number_at(const text_row *row, int place, double *value) {
   return place < row->count && read_decimal(&cell, value) && !*cell;
 }
 
+static bool is_mount(const text_row *row, int place) {
+  ryle_mount mount;
+  return place < row->count && find_mount(row->cells[place], &mount) && mount != RYLE_OTHER_MOUNT;
+}
+
 static bool is_word(const text_row *row, int place) {
-  static const char *const mounts[] = {"alt-az", "altaz", "az-el", "equatorial", "x-y", "xy"};
   double number;
-  for (int i = 0; place < row->count && i < COUNT_OF(mounts); i++)
-    if (!strcasecmp(row->cells[place], mounts[i])) return false;
-  return place < row->count && !number_at(row, place, &number);
+  return place < row->count && !is_mount(row, place) && !number_at(row, place, &number);
 }
 
 /* Where a row has its position, or -1. Only ITRF shows what it is, by its size. A small number
@@ -135,6 +144,11 @@ static bool place_without_header(table *self, bool is_casa) {
       self->units[column] = COLUMNS[column].units;
     }
     self->places[NAME] = find_name(&self->row, position, is_casa);
+    for (int place = position + 3; place < self->row.count; place++)
+      if (is_mount(&self->row, place)) self->places[MOUNT] = place;
+    double diameter;
+    if ((is_casa || table_has(self, MOUNT)) && !position && number_at(&self->row, 3, &diameter))
+      self->places[DIAMETER] = 3;
     self->width = self->row.count;
     self->header_line = self->row.line;
     self->has_header = false;

@@ -6,7 +6,8 @@
 
 #include <ryle/sky.h>
 
-enum { NAME, PAD, RECEIVER, EAST, NORTH, UP, X, Y, Z, DELAY, DELAY_X, DELAY_Y, USUAL_COLUMNS };
+enum { NAME, PAD, RECEIVER, EAST, NORTH, UP, X, Y, Z, DELAY, DELAY_X, DELAY_Y };
+enum { MOUNT = DELAY_Y + 1, DIAMETER, FEED_ANGLE, FEED_ANGLE_Y, USUAL_COLUMNS };
 /* These are sought only if the others give no position, so that they take no unrelated heading. */
 enum { LATITUDE = USUAL_COLUMNS, LONGITUDE, ALTITUDE, DX, DY, DZ, ALL_COLUMNS };
 

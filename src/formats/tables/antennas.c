@@ -1,5 +1,6 @@
 /* The table of antennas. */
 #include "core/arguments.h"
+#include "formats/mounts.h"
 #include "formats/tables/antenna_columns.h"
 
 #include <locale.h>
@@ -17,7 +18,9 @@ static const double NEAR_METRES = 1e4;
 typedef struct {
   ryle_antennas view; /* first, so that the caller's pointer is this struct's */
   char **names;
-  double *positions, *delays;
+  double *positions, *delays, *diameters, *feed_angles;
+  ryle_mount *mounts;
+  bool warned; /* of a mount or a diameter */
   ryle_site site;
 } antenna_store;
 
@@ -107,6 +110,29 @@ static ryle_status read_delays(const table *rows, double delays[2]) {
   return RYLE_OK;
 }
 
+/* No result depends on these, so a table whose columns of these names say something else serves. */
+static void read_mount(const table *rows, antenna_store *store, int64_t receiver) {
+  const char *mount = table_text(rows, MOUNT), *diameter = table_text(rows, DIAMETER);
+  bool bad_mount = *mount && !find_mount(mount, &store->mounts[receiver]);
+  double metres = 0;
+  bool bad_diameter = *diameter && (table_number(rows, DIAMETER, &metres) || !(metres >= 0));
+  if (!bad_diameter) store->diameters[receiver] = metres;
+  if (store->warned || !(bad_mount || bad_diameter)) return;
+  store->warned = true;
+  ryle_warn("%s, line %" PRId64 ": the %s \"%s\" counts as unknown; it should be %s", rows->path,
+            rows->row.line, bad_mount ? "mount" : "diameter", bad_mount ? mount : diameter,
+            bad_mount ? "alt-az, equatorial, x-y, nasmyth-r, nasmyth-l, fixed or phased"
+                      : "a length");
+}
+
+static ryle_status read_feed_angles(const table *rows, double angles[2]) {
+  angles[1] = NAN;
+  for (int feed = 0; feed < 2; feed++)
+    if (*table_text(rows, FEED_ANGLE + feed))
+      TRY(table_number(rows, FEED_ANGLE + feed, &angles[feed]));
+  return RYLE_OK;
+}
+
 static ryle_status read_rows(table *rows, const antenna_columns *form, antenna_store *store) {
   for (int64_t row = 0; table_next(rows); row++) {
     int64_t receiver = row;
@@ -117,6 +143,8 @@ static ryle_status read_rows(table *rows, const antenna_columns *form, antenna_s
     TRY(read_name(rows, store, receiver));
     TRY(read_position(rows, form, store->positions + 3 * receiver));
     TRY(read_delays(rows, store->delays + 2 * receiver));
+    TRY(read_feed_angles(rows, store->feed_angles + 2 * receiver));
+    read_mount(rows, store, receiver);
   }
   return RYLE_OK;
 }
@@ -198,12 +226,21 @@ static ryle_status read_antennas(table *rows, const antenna_columns *form, anten
   store->names = calloc((size_t)rows->rows, sizeof *store->names);
   store->positions = calloc((size_t)rows->rows, sizeof(double[3]));
   store->delays = calloc((size_t)rows->rows, sizeof(double[2]));
-  if (!store->names || !store->positions || !store->delays) return OUT_OF_MEMORY();
+  store->mounts = calloc((size_t)rows->rows, sizeof *store->mounts);
+  store->diameters = calloc((size_t)rows->rows, sizeof(double));
+  store->feed_angles = calloc((size_t)rows->rows, sizeof(double[2]));
+  if (!store->names || !store->positions || !store->delays || !store->mounts || !store->diameters ||
+      !store->feed_angles)
+    return OUT_OF_MEMORY();
   store->view.count = rows->rows;
   store->view.names = (const char *const *)store->names;
   store->view.positions = store->positions;
   if (table_has(rows, DELAY) || table_has(rows, DELAY_X) || table_has(rows, DELAY_Y))
     store->view.delays = store->delays;
+  if (table_has(rows, MOUNT)) store->view.mounts = store->mounts;
+  if (table_has(rows, DIAMETER)) store->view.diameters = store->diameters;
+  if (table_has(rows, FEED_ANGLE) || table_has(rows, FEED_ANGLE_Y))
+    store->view.feed_angles = store->feed_angles;
   TRY(read_rows(rows, form, store));
   return place_round_site(rows->path, form, store);
 }
@@ -237,18 +274,29 @@ void ryle_antennas_free(ryle_antennas *antennas) {
   free(store->names);
   free(store->positions);
   free(store->delays);
+  free(store->mounts);
+  free(store->diameters);
+  free(store->feed_angles);
   free(store);
 }
 
 static ryle_status write_antennas(ryle_output *output, const ryle_antennas *antennas) {
-  TRY(ryle_output_print(output, "name,east,north,up%s\n",
-                        antennas->delays ? ",delay_x_s,delay_y_s" : ""));
+  TRY(ryle_output_print(output, "name,east,north,up%s%s%s%s\n",
+                        antennas->delays ? ",delay_x_s,delay_y_s" : "",
+                        antennas->mounts ? ",mount" : "", antennas->diameters ? ",diameter" : "",
+                        antennas->feed_angles ? ",feed_angle_x_rad,feed_angle_y_rad" : ""));
   for (int64_t i = 0; i < antennas->count; i++) {
     TRY(write_cell(output, antennas->names[i]));
     for (int axis = 0; axis < 3; axis++)
       TRY(ryle_output_print(output, ",%.15g", antennas->positions[3 * i + axis]));
     for (int pol = 0; antennas->delays && pol < 2; pol++)
       TRY(ryle_output_print(output, ",%.15g", antennas->delays[2 * i + pol]));
+    if (antennas->mounts) TRY(ryle_output_print(output, ",%s", mount_name(antennas->mounts[i])));
+    if (antennas->diameters) TRY(ryle_output_print(output, ",%.15g", antennas->diameters[i]));
+    for (int feed = 0; antennas->feed_angles && feed < 2; feed++) {
+      double angle = antennas->feed_angles[2 * i + feed];
+      TRY(ryle_output_print(output, isnan(angle) ? "," : ",%.15g", angle));
+    }
     TRY(ryle_output_print(output, "\n"));
   }
   return RYLE_OK;
@@ -259,6 +307,7 @@ ryle_status ryle_antennas_write(const char *path, bool replace, const ryle_anten
   TRY(take_struct("antennas", antennas, &ours, sizeof ours));
   TRY(check_given("names", ours.names));
   TRY(check_given("positions", ours.positions));
+  TRY(check_mounts(&ours));
   ryle_output *output;
   TRY(ryle_output_create(path, replace, &output));
   return ryle_output_close(output, write_antennas(output, &ours));

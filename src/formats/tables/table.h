@@ -7,7 +7,7 @@
 
 #include <inttypes.h>
 
-enum { MOST_COLUMNS = 20 };
+enum { MOST_COLUMNS = 24 };
 
 typedef struct {
   const char *name; /* NULL ends a list; "" lets a heading name no unit */

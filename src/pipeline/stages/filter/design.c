@@ -1,6 +1,7 @@
 #include "pipeline/stages/filter/design.h"
 
 #include "core/integers.h"
+#include "formats/mounts.h"
 #include "pipeline/stages/block_length.h"
 #include "pipeline/stages/filter/scaling.h"
 
@@ -110,7 +111,11 @@ ryle_status describe_filtered_band(stage *self, const ryle_filter *filter,
 
 static bool same_antennas(const ryle_antennas *a, const ryle_antennas *b) {
   if (a == b || !a || !b) return a == b;
-  return same_names(a->names, b->names, a->count) &&
+  ryle_antennas one = whole_antennas(a), other = whole_antennas(b);
+  return same_bytes(one.mounts, other.mounts, a->count, sizeof *one.mounts) &&
+         same_bytes(one.diameters, other.diameters, a->count, sizeof(double)) &&
+         same_bytes(one.feed_angles, other.feed_angles, a->count, sizeof(double[2])) &&
+         same_names(a->names, b->names, a->count) &&
          same_bytes(a->positions, b->positions, a->count, sizeof(double[3])) &&
          same_bytes(a->delays, b->delays, a->count, sizeof(double[2])) &&
          same_bytes(a->site, b->site, 1, sizeof *a->site);
