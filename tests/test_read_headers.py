@@ -1,5 +1,6 @@
 """PSRDADA, MWAX, GUPPI RAW and SigMF, with their headers as they really come."""
 
+import json
 import struct
 import tarfile
 import zipfile
@@ -191,16 +192,37 @@ def test_mwax_skips_the_first_block_and_counts_its_offset_in_seconds(read):
     read.refuses(["4 inputs of 512"], paths[0], "--axes", "time,receiver=3")
 
 
+def shift_table(shifts):
+    return b"".join(struct.pack("<Hh4x", i, shift) for i, shift in enumerate(shifts))
+
+
 def test_mwax_flags_the_packets_that_its_map_lacks(read):
-    delays = b"".join(struct.pack("<Hh4x", i, shift) for i, shift in enumerate([0, 0, -512, 0]))
-    tables = delays + bytes([0xFF, 0b10111111, 0b01111111, 0xFF])
+    tables = shift_table([0] * 4) + bytes([0xFF, 0b10111111, 0b01111111, 0xFF])
     content = mwax(TILES[:8192], 512, tables, IDX_DELAY_TABLE="0+32", IDX_PACKET_MAP="32+4")
     expected = TILES[:8192].copy()
-    expected[2048:4096, 0, 1] = expected[512:2560, 1, 0] = 0
+    expected[2048:4096, 0, 1] = expected[:2048, 1, 0] = 0
     read.check(expected, content, missing_samples=4096)
-    assert "shifted the inputs by up to 512" in read.warnings
     read.check(expected[:, 1], content, "--select-receivers", "1:", missing_samples=2048)
     read.refuses(["IDX_PACKET_MAP"], read.file("x", mwax(TILES, 512, IDX_PACKET_MAP="4090+8")))
+
+
+def test_mwax_s_shifts_are_undone(read):
+    """Each file has its own. The flags at a file's ends cover a block here."""
+    files, expected = [], TILES[:16384].reshape(-1, 4).copy()
+    for part, shifts in enumerate([[0, 3, -7, 512], [0, 4, -512, 0]]):
+        first = 8192 * part
+        rows = [np.roll(TILES.reshape(-1, 4)[:, i], -shift) for i, shift in enumerate(shifts)]
+        stored = np.stack(rows, 1)[first : first + 8192].reshape(-1, 2, 2)
+        keys = {"IDX_DELAY_TABLE": "0+32", "IDX_PACKET_MAP": "32+4", "OBS_OFFSET": 8 * part}
+        files.append(mwax(stored, 512, shift_table(shifts) + b"\xff\xff\xbf\xff", **keys))
+        expected[first + 2048 : first + 4096, 2] = 0
+        for i in np.flatnonzero(shifts):
+            expected[first + (0 if shifts[i] > 0 else 7680) :][:512, i] = 0
+    expected = expected.reshape(-1, 2, 2)
+    read.check(expected, b"".join(files), missing_samples=4096)
+    read.check(expected[768:8192, 1], files[0], "--select-receivers", "1:", "--skip", 0.75)
+    expected[7168:, 1, 0] = 0
+    read.check(expected[:7678], files[0][: -4096 - 4])
 
 
 def blocks(starts, times=128, first_index=0, **keys):
@@ -297,8 +319,22 @@ def test_guppi_band_keys_that_disagree_are_named(read, keys, words):
     assert words in read.warnings
 
 
-def test_guppi_s_dropped_packets_get_one_warning(read):
-    read.check(SAMPLES, b"".join(blocks([0], NDROP=0) + blocks(EVERY[1:], NDROP=3)))
+@pytest.mark.parametrize(
+    ("keys", "lost"),
+    [({}, np.s_[132:140]), ({"PKTNTIME": 16, "PKTNCHAN": 2}, np.s_[144:160, :, 2:])],
+)
+def test_guppi_s_dropped_packets_are_flagged(read, keys, lost):
+    samples = SAMPLES.copy()
+    samples[lost] = 0
+    content = b"".join(
+        guppi_block(
+            interleave(samples[at : at + 128].transpose(2, 0, 1)),
+            **keys | {"PKTIDX": at // 4, "NDROP": 2 * (at == 128)},
+        )
+        for at in EVERY
+    )
+    read.check(samples, content, missing_samples=SAMPLES[lost].size)
+    read.check(SAMPLES, b"".join(blocks(EVERY, NDROP=3)), missing_samples=0)
     assert read.warnings.count("NDROP is 3") == 1
 
 
@@ -533,3 +569,17 @@ def test_guppi_direction_and_feeds(read):
     keys = {"RA_STR": "'06:30:00.0'", "DEC_STR": "'+20:15:00'", "FD_POLN": "'CIRC'", "FD_HAND": -1}
     info = read.info(read.file("x", b"".join(blocks([0], **keys))))
     assert (info["ra"], info["dec"], info["feeds"]) == pytest.approx((97.5, 20.25, "rl"))
+
+
+def test_a_required_sigmf_extension_is_refused_if_it_may_change_the_samples(read):
+    def recording(name, key):
+        meta = json.loads(sigmf_meta(extensions=[{"name": name, "optional": False}]))
+        meta["captures"][0][key] = 1
+        read.file("x.sigmf-data", interleave(SAMPLES[:, 0, 0]))
+        return read.file("x.sigmf-meta", json.dumps(meta).encode())
+
+    read.refuses(["extension packer", "--type"], recording("packer", "packer:bits"))
+    assert_same(read.samples("x.sigmf-meta", "--type", "ci8"), SAMPLES[:, 0, 0])
+    for name, key in [("antenna", "antenna:gain"), ("labels", "other:key")]:
+        assert_same(read.samples(recording(name, key)), SAMPLES[:, 0, 0])
+        assert not read.warnings

@@ -142,6 +142,13 @@ ryle_status place_samples(const placement *self, const source *from, const piece
     for (int64_t at = job.to_bit / 8; at < end; at += 64) __builtin_prefetch(job.to + at, 1);
     return RYLE_OK;
   }
+  if (from->rows_are_shifted) {
+    for (int64_t row = 0; row < self->rows; row++)
+      TRY(from->format->copy_shifted(from, stored_row(self, row), samples->time + skipped, granules,
+                                     job.to +
+                                         (to_bit + row * row_granules * self->granule_bits) / 8));
+    return RYLE_OK;
+  }
   int64_t first_row = stored_row(self, 0);
   if (self->cut_spans == self->time_span && !from->wide &&
       stored_row(self, self->rows - 1) == first_row + self->rows - 1 &&

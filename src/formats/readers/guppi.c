@@ -1,9 +1,11 @@
 /* GUPPI RAW: blocks of [antenna][channel][time][pol], each behind a header of 80-byte cards. */
 #include "formats/readers/guppi_blocks.h"
+#include "formats/readers/guppi_drops.h"
 #include "formats/readers/guppi_samples.h"
 
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 enum { STUDIED_BLOCKS = 4 };
 
@@ -16,6 +18,7 @@ typedef struct {
   first_key key;
   int64_t overlap;
   double times_per_index; /* of PKTIDX; 0 if it tells nothing */
+  guppi_drops drops;
   bool warned_of_drops;
 } guppi_state;
 
@@ -121,6 +124,21 @@ static ryle_status read_first_block(source *self, guppi_block *block) {
              : FAIL(RYLE_BAD_DATA, "it does not start with a GUPPI RAW header, up to an END card");
 }
 
+/* Flags must be as fine as packets once any are lost, which in a pipe cannot be known ahead. */
+static void refine_grain(source *self) {
+  const guppi_state *state = self->state;
+  self->grain = common_divisor(self->grain, state->drops.cell_granules * self->granule_times);
+}
+
+static ryle_status prepare_for_drops(source *self, int64_t offset) {
+  guppi_state *state = self->state;
+  guppi_block block;
+  TRY(read_guppi_block(self, offset, &block, &(bool){0}));
+  size_drop_cells(self, block.header, state->times_per_index, &state->drops);
+  if (input_is_pipe(self->input) && has_keyword(block.header, "NDROP")) refine_grain(self);
+  return RYLE_OK;
+}
+
 static ryle_status open_guppi(source *self) {
   guppi_state *state = self->state;
   guppi_block block;
@@ -147,6 +165,7 @@ static ryle_status open_guppi(source *self) {
   int64_t step = granules * self->granule_times - state->overlap;
   self->grain = common_divisor(step, state->overlap);
   TRY(find_index_unit(self, block, step));
+  TRY(prepare_for_drops(self, block.offset));
   int64_t packets = block.index < 0 ? 0 : block.index - epoch_index;
   double elapsed = (double)packets * state->times_per_index, whole = floor(elapsed);
   if (status != RYLE_OK || !ryle_time_is_known(epoch) || fabs(elapsed) > (double)MOST_TIMES)
@@ -176,16 +195,20 @@ static ryle_status place_in_time(const source *self, const segment *previous, in
   return advance > 0 ? check_gap(self, next->time - self->cursor.end_time) : out_of_order();
 }
 
-/* The recorder leaves zeros for lost packets, and does not say where. */
-static void warn_of_drops(source *self, const guppi_block *block) {
+/* It reads the samples, so the block's header is gone afterwards. */
+static ryle_status take_drops(source *self, const guppi_block *block, segment *made) {
   guppi_state *state = self->state;
   double packets = 0;
-  if (state->warned_of_drops || !keyword_real(block->header, "NDROP", &packets) || packets < 1)
-    return;
-  ryle_warn("%s: NDROP is %.0f in a block, so the recorder lost packets; their samples are zeros, "
-            "but cannot be flagged",
+  if (!keyword_real(block->header, "NDROP", &packets) || packets < 1) return RYLE_OK;
+  refine_grain(self);
+  if (self->surveying || (input_is_pipe(self->input) && block->bytes > MOST_HELD_BYTES))
+    return RYLE_OK;
+  TRY(find_drops(self, &state->drops, made));
+  if (made->holes || state->warned_of_drops) return RYLE_OK;
+  ryle_warn("%s: NDROP is %.0f in a block, but no packet's place holds zeros, so none is flagged",
             input_name(self->input, block->offset), packets);
   state->warned_of_drops = true;
+  return RYLE_OK;
 }
 
 /* Changes `next`, which is the previous segment, only if the block at `offset` is sound. */
@@ -204,7 +227,7 @@ static ryle_status take_block(source *self, int64_t offset, segment *next, bool 
   if (read_epoch(&block, &made.epoch, &made.label_at_epoch) != RYLE_OK) made.epoch = (ryle_time){0};
   int64_t blocks = offset > self->cursor.position ? blocks_after(next->offset, &block) : 1;
   if (next->granules) TRY(place_in_time(self, next, blocks, &made));
-  warn_of_drops(self, &block);
+  TRY(take_drops(self, &block, &made));
   *next = made;
   return RYLE_OK;
 }
@@ -230,6 +253,17 @@ static ryle_status next_guppi_segment(source *self, segment *next, bool *found) 
   return RYLE_OK;
 }
 
+static presence presence_in_block(const source *self, const piece *samples, int64_t input,
+                                  int64_t time, int64_t *until) {
+  const guppi_state *state = self->state;
+  int64_t start = self->cursor.segment.time;
+  presence found = presence_of_packet(self, &state->drops, input, time - start, until);
+  *until += start;
+  return found;
+}
+
+static void close_guppi(source *self) { free(((guppi_state *)self->state)->drops.present); }
+
 const source_format guppi_source = {
     .name = "guppi",
     .state_bytes = sizeof(guppi_state),
@@ -237,4 +271,6 @@ const source_format guppi_source = {
     .locate = locate_guppi,
     .open = open_guppi,
     .next_segment = next_guppi_segment,
+    .presence_at = presence_in_block,
+    .close = close_guppi,
 };

@@ -1,7 +1,10 @@
 /* The voltage subfiles of the MWA's correlator, MWAX: one coarse channel of every tile, for 8 s.
  *
  * A PSRDADA header is followed by blocks of [tile][pol][time]. The first block holds no samples,
- * but tables that the header's IDX_ keys point into. OBS_OFFSET is in seconds. */
+ * but tables that the header's IDX_ keys point into. OBS_OFFSET is in seconds.
+ *
+ * The recorder may have moved each input by whole samples, for its cable or for the pointing, and
+ * by other amounts in each file. That is undone here. */
 #include "formats/readers/dada_header.h"
 
 #include <math.h>
@@ -16,14 +19,15 @@ static const char *const shared_keys[] = {"NBIT",         "NPOL",        "NINPUT
 
 typedef struct {
   double shared[COUNT_OF(shared_keys)];
-  int64_t inputs, block_bytes;
+  int64_t inputs, block_times, block_bytes;
   int64_t blocks; /* of samples, in a file */
   ryle_time start;
-  bool warned;
   /* Of the latest file. */
   int64_t file_time;
-  int16_t *shifts;     /* of each input: time 0 is this many samples into the first packet */
-  uint8_t *packet_map; /* [input][packet], from the high bit: set if it came. Or NULL. */
+  int64_t samples_offset;
+  int64_t stored_times; /* that are whole, up to the end of the block after the present one */
+  int16_t *shifts;      /* of each input: time 0 is this many samples into the first packet */
+  uint8_t *packet_map;  /* [input][packet], from the high bit: set if it came. Or NULL. */
   int64_t map_row_bytes;
 } mwax_state;
 
@@ -58,15 +62,15 @@ static ryle_status take_samples(source *self, keywords header) {
   TRY(keyword_integer(header, "NPOL", 1, 2, &pols));
   if (!times || !state->inputs || state->inputs % pols)
     return FAIL(RYLE_BAD_DATA, "an MWAX header needs NTIMESAMPLES, and NINPUTS for whole tiles");
+  state->block_times = times;
   state->block_bytes = state->inputs * times * SAMPLE_BYTES;
   TRY(set_coding(self, (ryle_format){.type = RYLE_CI8}, 1));
   ryle_layout layout = {
       3, {{RYLE_RECEIVER, state->inputs / pols, 0}, {RYLE_POL, pols, 0}, {.axis = RYLE_TIME}}};
   if (self->config->axes) TRY(given_axes(self, &layout));
   TRY(set_layout(self, layout));
-  int64_t step_bits = self->rows * self->granule_bits;
-  if (self->inputs != state->inputs || 8 * state->block_bytes % step_bits ||
-      8 * state->block_bytes / step_bits * self->granule_times != times)
+  if (self->rows != state->inputs || self->inputs != state->inputs || self->granule_times != 1 ||
+      self->granule_bits != 8 * SAMPLE_BYTES)
     return FAIL(RYLE_INVALID,
                 "an MWAX block holds %" PRId64 " inputs of %" PRId64
                 " times in ci8; leave out `axes` and `type`",
@@ -129,12 +133,11 @@ static ryle_status read_shifts(source *self, table_place delays) {
     state->shifts[input] = (int16_t)(entry[2] | entry[3] << 8);
     largest = max64(largest, abs(state->shifts[input]));
   }
-  if (largest && !state->warned)
-    ryle_warn("%s: MWAX has shifted the inputs by up to %" PRId64 " whole samples, for cables or "
-              "for its pointing; delays must allow for that",
-              input_name(self->input, self->cursor.position), largest);
-  state->warned |= largest;
-  return RYLE_OK;
+  self->rows_are_shifted = largest;
+  if (largest <= state->block_times) return RYLE_OK;
+  return FAIL(RYLE_BAD_DATA,
+              "IDX_DELAY_TABLE shifts an input by %" PRId64 " samples, which is more than a block",
+              largest);
 }
 
 static ryle_status read_packet_map(source *self, table_place map, segment *next) {
@@ -165,12 +168,29 @@ static ryle_status start_file(source *self, segment *next) {
       ryle_time_is_known(start) && ryle_time_is_known(state->start))
     TRY(time_of_seconds(ryle_time_difference(start, state->start), self->rate, &state->file_time));
   *next = (segment){.end = position + bytes + state->block_bytes};
+  state->samples_offset = next->end;
+  self->rows_are_shifted = false;
   TRY(input_available(self->input, position + bytes, state->block_bytes, &available));
   if (available < state->block_bytes) return RYLE_OK;
   delays.offset += position + bytes;
   map.offset += position + bytes;
   TRY(read_shifts(self, delays));
+  next->holes = self->rows_are_shifted;
   return read_packet_map(self, map, next);
+}
+
+/* Shifted samples lie as far on as the next block, unless the file ends before that. */
+static ryle_status find_stored_times(source *self, const segment *now, int64_t file_end) {
+  mwax_state *state = self->state;
+  bool is_last = now->label == state->blocks;
+  if (!is_last) TRY(is_dada_header(self, now->end, &is_last));
+  int64_t end = is_last ? now->end : min64(file_end, now->end + state->block_bytes), bytes;
+  TRY(input_available(self->input, now->offset, end - now->offset, &bytes));
+  int64_t in_last_row =
+      bytes % state->block_bytes / SAMPLE_BYTES - (state->inputs - 1) * state->block_times;
+  state->stored_times =
+      (now->label - 1 + bytes / state->block_bytes) * state->block_times + max64(0, in_last_row);
+  return RYLE_OK;
 }
 
 /* A segment's label counts the blocks of samples in its file so far. */
@@ -187,6 +207,24 @@ static ryle_status next_mwax_segment(source *self, segment *next, bool *found) {
   next->end = min64(file_end, next->offset + state->block_bytes);
   next->granules = 8 * state->block_bytes / (self->rows * self->granule_bits);
   next->time = state->file_time + next->label++ * next->granules * self->granule_times;
+  return self->rows_are_shifted ? find_stored_times(self, next, file_end) : RYLE_OK;
+}
+
+/* What was shifted out of the file becomes zeros. */
+static ryle_status copy_shifted(const source *self, int64_t input, int64_t time, int64_t times,
+                                uint8_t *target) {
+  const mwax_state *state = self->state;
+  int64_t first = time - state->file_time - state->shifts[input];
+  int64_t end = min64(first + times, state->stored_times);
+  if (first < 0 || end < first + times) memset(target, 0, (size_t)times * SAMPLE_BYTES);
+  for (int64_t stored = max64(first, 0), count; stored < end; stored += count) {
+    int64_t block = stored / state->block_times, within = stored % state->block_times;
+    count = min64(end - stored, state->block_times - within);
+    TRY(input_copy(self->input,
+                   state->samples_offset + block * state->block_bytes +
+                       (input * state->block_times + within) * SAMPLE_BYTES,
+                   count * SAMPLE_BYTES, target + (stored - first) * SAMPLE_BYTES));
+  }
   return RYLE_OK;
 }
 
@@ -194,9 +232,13 @@ static ryle_status next_mwax_segment(source *self, segment *next, bool *found) {
 static presence presence_in_map(const source *self, const piece *samples, int64_t input,
                                 int64_t time, int64_t *until) {
   const mwax_state *state = self->state;
-  int64_t sample = time - state->file_time + state->shifts[input], packet = sample / PACKET_TIMES;
-  *until = time + (sample < 0 ? -sample : PACKET_TIMES - sample % PACKET_TIMES);
-  if (sample < 0 || packet / 8 >= state->map_row_bytes) return PRESENT;
+  int64_t sample = time - state->file_time, packet = sample / PACKET_TIMES;
+  int64_t stored = sample - state->shifts[input];
+  int64_t left = self->rows_are_shifted ? state->stored_times - stored : MOST_TIMES;
+  *until = stored < 0 ? time - stored : MOST_TIMES;
+  if (stored < 0 || left <= 0) return OVERWRITTEN;
+  *until = time + min64(left, PACKET_TIMES - sample % PACKET_TIMES);
+  if (!state->packet_map || packet / 8 >= state->map_row_bytes) return PRESENT;
   uint8_t bits = state->packet_map[input * state->map_row_bytes + packet / 8];
   return bits << packet % 8 & 0x80 ? PRESENT : LOST;
 }
@@ -215,5 +257,6 @@ const source_format mwax_source = {
     .open = open_mwax,
     .next_segment = next_mwax_segment,
     .presence_at = presence_in_map,
+    .copy_shifted = copy_shifted,
     .close = close_mwax,
 };

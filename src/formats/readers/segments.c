@@ -3,9 +3,6 @@
 
 enum { PIPE_PIECE_BYTES = 256 << 10 };
 
-/* A segment with several rows has no whole sample until its last row comes, so a pipe's is held. */
-static const int64_t MOST_HELD_BYTES = INT64_C(1) << 31;
-
 static ryle_status skip_junk(source *self, int64_t end) {
   source_cursor *cursor = &self->cursor;
   int64_t step = input_is_pipe(self->input) ? PIPE_PIECE_BYTES : ENDLESS, bytes = 1;
@@ -49,7 +46,8 @@ static ryle_status count_granules(source *self, int64_t *granules, int64_t *end)
   if (self->rows == 1 && input_is_pipe(self->input)) {
     int64_t given_bytes = self->cursor.granules_given * self->granule_bits / 8;
     limit = min64(limit, now->offset + given_bytes + PIPE_PIECE_BYTES + self->granule_bits / 8);
-    if (!self->surveying) input_release(self->input, now->offset + given_bytes);
+    if (!self->surveying && !self->rows_are_shifted)
+      input_release(self->input, now->offset + given_bytes);
   }
   int64_t bytes;
   TRY(input_available(self->input, now->offset, limit - now->offset, &bytes));
@@ -65,7 +63,8 @@ static void finish_segment(source *self, int64_t end) {
   cursor->counters.leftover_bytes += end - cursor->segment.offset - used;
   cursor->position = end;
   cursor->in_segment = false;
-  if (!self->surveying) input_release(self->input, end);
+  if (!self->surveying)
+    input_release(self->input, self->rows_are_shifted ? cursor->segment.offset : end);
 }
 
 ryle_status next_segment_piece(source *self, piece *next) {

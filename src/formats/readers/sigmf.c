@@ -66,15 +66,45 @@ static ryle_status take_datatype(source *self, const char *datatype) {
               datatype);
 }
 
-/* Writers mark as required even extensions that only describe, so these are not refused. */
-static void warn_of_extensions(const source *self, const json_t *global) {
-  const json_t *extensions = json_object_get(global, "core:extensions");
-  for (size_t i = 0; i < json_array_size(extensions); i++) {
-    const json_t *extension = json_array_get(extensions, i);
-    if (json_is_false(json_object_get(extension, "optional")) && get_text(extension, "name"))
-      ryle_warn("%s requires the SigMF extension %s, which is not applied",
-                input_name(self->input, 0), get_text(extension, "name"));
+static bool has_key_of(const json_t *object, const char *extension) {
+  const char *key;
+  const json_t *value;
+  size_t letters = strlen(extension);
+  json_object_foreach((json_t *)object, key, value) {
+    if (!strncmp(key, extension, letters) && key[letters] == ':') return true;
   }
+  return false;
+}
+
+/* Writers mark as required even extensions that only describe, such as the published ones here and
+ * any that adds nothing but annotations. */
+static bool may_change_samples(const char *extension, const json_t *global,
+                               const json_t *captures) {
+  static const char *const describing[] = {
+      "adsb", "antenna", "capture_details", "signal", "spatial", "traceability", "wifi"};
+  for (int i = 0; i < COUNT_OF(describing); i++)
+    if (!strcmp(extension, describing[i])) return false;
+  if (!strncmp(extension, "ntia-", 5) && strcmp(extension, "ntia-algorithm") != 0) return false;
+  bool used = has_key_of(global, extension);
+  for (size_t i = 0; i < json_array_size(captures); i++)
+    used |= has_key_of(json_array_get(captures, i), extension);
+  return used;
+}
+
+static ryle_status check_extensions(const source *self, const json_t *global,
+                                    const json_t *captures) {
+  const json_t *extensions = json_object_get(global, "core:extensions");
+  for (size_t i = 0; !self->config->type && i < json_array_size(extensions); i++) {
+    const json_t *extension = json_array_get(extensions, i);
+    const char *name = get_text(extension, "name");
+    if (name && json_is_false(json_object_get(extension, "optional")) &&
+        may_change_samples(name, global, captures))
+      return FAIL(RYLE_UNSUPPORTED,
+                  "it requires the SigMF extension %s, which Ryle does not know; with `type`, the "
+                  "samples are read without it",
+                  name);
+  }
+  return RYLE_OK;
 }
 
 static ryle_status take_global(source *self, const json_t *global) {
@@ -93,7 +123,6 @@ static ryle_status take_global(source *self, const json_t *global) {
   self->known |= RYLE_FACT_SIDEBAND | (self->rate ? RYLE_FACT_RATE : 0);
   const char *hardware = get_text(global, "core:hw");
   snprintf(self->telescope, sizeof self->telescope, "%s", hardware ? hardware : "");
-  warn_of_extensions(self, global);
   return RYLE_OK;
 }
 
@@ -273,6 +302,7 @@ static ryle_status open_sigmf(source *self) {
   for (int64_t i = 0; i < self->path_count; i++) {
     TRY(read_recording(self, self->paths[i], &state->recordings[i]));
     if (!i) TRY(take_global(self, state->recordings[0].global));
+    TRY(check_extensions(self, state->recordings[i].global, state->recordings[i].captures));
     for (int key = 0; key < COUNT_OF(shared_keys); key++) {
       json_t *first = json_object_get(state->recordings[0].global, shared_keys[key]);
       json_t *ours = json_object_get(state->recordings[i].global, shared_keys[key]);

@@ -20,6 +20,9 @@ enum { TEXT_BYTES = 256, MOST_GAP_SECONDS = 3600 };
 /* Times stay below this, so that sums of a few do not overflow. */
 #define MOST_TIMES (INT64_C(1) << 60)
 
+/* A segment with several rows has no whole sample until its last row comes, so a pipe's is held. */
+#define MOST_HELD_BYTES (INT64_C(1) << 31)
+
 #define LEAST_RATE 1e-3
 #define MOST_RATE 1e13
 
@@ -96,6 +99,9 @@ typedef struct {
    * the order of the layout. */
   presence (*presence_at)(const source *, const piece *, int64_t input, int64_t time,
                           int64_t *until);
+  /* While `rows_are_shifted`: copies a row's granules of these times, wherever they lie. */
+  ryle_status (*copy_shifted)(const source *, int64_t row, int64_t time, int64_t times,
+                              uint8_t *target);
   void (*close)(source *);
 } source_format;
 
@@ -132,7 +138,8 @@ struct source {
   ryle_direction direction;
   const char *feeds; /* or NULL */
 
-  bool surveying; /* the pieces will be read again, so warnings can wait */
+  bool rows_are_shifted; /* each by its own number of times, into the segments on either side */
+  bool surveying;        /* the pieces will be read again, so warnings can wait */
   source_cursor cursor;
 };
 
