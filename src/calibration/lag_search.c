@@ -11,7 +11,7 @@
 static const int64_t DEFAULT_WINDOW = 1 << 18, LEAST_WINDOW = 64, DEFAULT_MAX_LAG = 1 << 25;
 
 struct lag_search {
-  ryle_lags_config config;
+  lag_request config;
   matcher *finder;
   match (*best)[2];          /* [receiver]: the highest peak, and its rival */
   int64_t receivers, length; /* of a chunk: two windows */
@@ -23,7 +23,7 @@ struct lag_search {
 };
 
 static ryle_status choose_sizes(lag_search *search, ryle_shape shape) {
-  ryle_lags_config *config = &search->config;
+  lag_request *config = &search->config;
   if (shape.receivers < 2)
     return FAIL(RYLE_INVALID,
                 "a lag search needs two receivers or more; `side_by_side` makes each file one");
@@ -41,11 +41,10 @@ static ryle_status choose_sizes(lag_search *search, ryle_shape shape) {
   return RYLE_OK;
 }
 
-ryle_status lag_search_create(const ryle_lags_config *config, ryle_shape shape, bool real,
-                              lag_search **made) {
+ryle_status lag_search_create(lag_request request, ryle_shape shape, bool real, lag_search **made) {
   lag_search *search = *made = calloc(1, sizeof *search);
   if (!search) return OUT_OF_MEMORY();
-  TRY(take_struct("config", config, &search->config, sizeof search->config));
+  search->config = request;
   TRY(choose_sizes(search, shape));
   size_t receivers = (size_t)search->receivers,
          row = (size_t)search->length * sizeof *search->chunks;
@@ -146,12 +145,17 @@ static double chance_of_rival(const lag_search *search, const match best[2]) {
   return chance_above_noise(search, best[1].snr) > 0.99 ? beaten : 0;
 }
 
-void lag_search_finish(lag_search *search, ryle_lag *lags) {
+void lag_search_finish(lag_search *search) {
   while (search->filled > 0 && !search->over) search_chunks(search);
-  for (int64_t r = 0; r < search->receivers; r++) {
-    const match *best = search->best[r];
-    double confidence = chance_above_noise(search, best->snr) * (1 - chance_of_rival(search, best));
-    lags[r] = (ryle_lag){best->lag, best->snr, confidence};
-  }
-  lags[search->config.reference] = (ryle_lag){.snr = INFINITY, .confidence = 1};
+}
+
+double lag_search_result(const lag_search *search, int64_t receiver, double *snr,
+                         double *confidence) {
+  const match *best = search->best[receiver];
+  bool is_reference = receiver == search->config.reference;
+  *snr = is_reference ? INFINITY : best->snr;
+  *confidence = is_reference
+                    ? 1
+                    : chance_above_noise(search, best->snr) * (1 - chance_of_rival(search, best));
+  return is_reference ? 0 : best->lag;
 }

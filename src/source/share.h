@@ -16,6 +16,9 @@ typedef struct {
   int64_t unit;   /* the portions are multiples of this */
   portion receivers, channels;
   ryle_reader_info info;
+  /* Optional, [receiver][pol] of the whole: the seconds by which each signal is late, in files that
+   * start a fraction of a sample apart. */
+  const double *delays;
 } reader_share;
 
 /* Channels are split if there are enough, since nothing need be exchanged then. The units are the

@@ -10,7 +10,9 @@ typedef struct {
   ryle_reader_config config;
   int64_t source_count, sorter_count;
   source *sources;
-  int64_t *leads; /* how many times each source starts before the stream */
+  int64_t *leads;    /* how many times each source starts before the stream */
+  double *fractions; /* of a sample, by which each is then still later than the first */
+  double *delays;    /* see reader_share */
   sorter *sorters;
   placement placement;
   ryle_reader_info info;
@@ -102,6 +104,24 @@ static void describe_stream(recordings *reader) {
   info->flag_times = reader->placement.flag_times = choose_flag_times(reader);
 }
 
+static ryle_status find_delays(recordings *reader) {
+  const source *first = reader->sources;
+  ryle_shape shape = reader->info.shape;
+  int64_t inputs = shape.receivers * shape.polarizations, in_each = 1;
+  for (int i = STATION_SPAN; i < reader->placement.rank; i++)
+    if (reader->placement.spans[i].axis == RYLE_RECEIVER)
+      in_each *= reader->placement.spans[i].length;
+  for (int64_t input = 0; input < inputs; input++) {
+    int64_t receiver = reader->config.first_receiver + input / shape.polarizations;
+    double fraction = reader->fractions[receiver / in_each];
+    if (fraction == 0) continue;
+    if (!reader->delays) reader->delays = calloc((size_t)inputs, sizeof *reader->delays);
+    if (!reader->delays) return OUT_OF_MEMORY();
+    reader->delays[input] = delay_of_fraction(first, fraction);
+  }
+  return RYLE_OK;
+}
+
 /* Narrows the selection to this rank's share. All ranks keep the whole's grid of flags and steps.
  */
 static ryle_status take_share(recordings *reader, reader_share *share) {
@@ -138,15 +158,19 @@ static ryle_status open_recordings(void *state, const ryle_reader_config *theirs
   reader->sources = calloc(count, sizeof *reader->sources);
   reader->leads = calloc(count, sizeof *reader->leads);
   reader->sorters = calloc(count, sizeof *reader->sorters);
-  if (!reader->sources || !reader->leads || !reader->sorters) return OUT_OF_MEMORY();
+  reader->fractions = calloc(count, sizeof *reader->fractions);
+  if (!reader->sources || !reader->leads || !reader->sorters || !reader->fractions)
+    return OUT_OF_MEMORY();
   reader->source_count = count;
   for (int64_t i = 0; i < count; i++)
     TRY(source_open(&reader->sources[i], config, config->paths + i * run, run));
-  TRY(line_up(reader->sources, count, reader->leads));
+  TRY(line_up(reader->sources, count, reader->leads, reader->fractions));
   TRY(placement_select(&reader->placement, reader->sources, count));
   TRY(select_time(reader));
   describe_stream(reader);
+  TRY(find_delays(reader));
   TRY(take_share(reader, share));
+  share->delays = reader->delays;
   *info = reader->info;
 
   int64_t granule = reader->sources[0].granule_times;
@@ -166,6 +190,8 @@ static void close_recordings(void *state) {
   placement_free(&reader->placement);
   free(reader->sorters);
   free(reader->leads);
+  free(reader->fractions);
+  free(reader->delays);
   free(reader->sources);
 }
 

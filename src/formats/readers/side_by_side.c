@@ -25,7 +25,7 @@ static const char *difference(const source *a, const source *b) {
   return NULL;
 }
 
-ryle_status line_up(const source *sources, int64_t count, int64_t *leads) {
+ryle_status line_up(const source *sources, int64_t count, int64_t *leads, double *fractions) {
   const source *latest = sources;
   int64_t timed = 0;
   for (const source *one = sources; one < sources + count; one++) {
@@ -47,12 +47,29 @@ ryle_status line_up(const source *sources, int64_t count, int64_t *leads) {
                   "%s starts %" PRId64 " samples before %s, which is no whole number of its groups "
                   "of %" PRId64,
                   name_of(one), leads[i], name_of(latest), one->granule_times);
-    double rest = seconds * one->rate - (double)leads[i];
-    if (fabs(rest) > 0.01)
-      ryle_warn("%s is %.2f of a sample out of step with %s, which remains as a delay",
-                name_of(one), fabs(rest), name_of(latest));
+    fractions[i] = seconds * one->rate - (double)leads[i];
+  }
+  for (int64_t i = count - 1; i >= 0; i--) {
+    fractions[i] -= fractions[0];
+    if (fabs(fractions[i]) <= 0.01)
+      fractions[i] = 0;
+    else
+      ryle_warn("%s is %.2f of a sample out of step with %s. Jobs with a filter make up for that, "
+                "unless `delays` replaces it",
+                name_of(&sources[i]), fabs(fractions[i]), name_of(sources));
   }
   return RYLE_OK;
+}
+
+/* A delay also turns the carrier, which a late start does not if a mixer came before the digitiser.
+ * A band that is narrow for its frequency had one, so its delay is a whole number of its cycles. */
+double delay_of_fraction(const source *one, double fraction) {
+  double seconds = fraction / one->rate;
+  double width =
+      fabs(one->channel_spacing) * (double)max64(1, axis_length(&one->layout, RYLE_CHANNEL));
+  double mixer = one->frequency;
+  if (!(one->coding.type & RYLE_COMPLEX)) mixer -= one->sideband ? -width / 2 : width / 2;
+  return mixer > 16 * width ? round(seconds * mixer) / mixer : seconds;
 }
 
 void warn_of_unshared_times(const source *sources, const int64_t *leads, int64_t count,

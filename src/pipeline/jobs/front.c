@@ -1,12 +1,26 @@
 /* The stages that several jobs start with. */
 #include "core/arguments.h"
+#include "pipeline/graph/graph.h"
 #include "pipeline/stages/filter/tracking.h"
 #include "pipeline/stages/stages.h"
+#include "source/reader.h"
+
+/* Measured delays hold the fractions by which files are out of step, and so take their place. */
+static ryle_status take_bank(const product_draft *product, const ryle_channelizer_config *theirs,
+                             ryle_channelizer_config *bank) {
+  if (theirs) TRY(take_struct("channelizer", theirs, bank, sizeof *bank));
+  const ryle_reader *reader = product->graph->config.reader;
+  if (!reader || bank->delays) return RYLE_OK;
+  bank->delays = reader_share_of(reader)->delays;
+  if (!bank->delays || bank->channels || is_complex(product->end->info.format.type)) return RYLE_OK;
+  return FAIL(RYLE_INVALID, "the files start a fraction of a sample apart, which in real samples "
+                            "only a filter bank makes up for; give `channelizer.channels`");
+}
 
 ryle_status add_front(product_draft *product, const ryle_channelizer_config *channelizer,
                       const char *filter_variant, flag_config kurtosis) {
   filter_config filter = {.variant = filter_variant};
-  if (channelizer) TRY(take_struct("channelizer", channelizer, &filter.bank, sizeof filter.bank));
+  TRY(take_bank(product, channelizer, &filter.bank));
   TRY(add_stage(product, &filter_stage, &filter));
   return kurtosis.times ? add_stage(product, &flag_stage, &(excision_config){.test = kurtosis})
                         : RYLE_OK;
@@ -17,7 +31,7 @@ ryle_status add_front(product_draft *product, const ryle_channelizer_config *cha
 ryle_status add_voltages(product_draft *product, const ryle_dedispersion_config *work,
                          excision_config pulses) {
   ryle_channelizer_config bank = {0};
-  if (work->channelizer) TRY(take_struct("channelizer", work->channelizer, &bank, sizeof bank));
+  TRY(take_bank(product, work->channelizer, &bank));
   bool levels = !work->fixed_levels && !work->beams && can_level(&product->end->info);
   bool filtered = bank.channels || bank.remove_dc || has_delays(&bank);
   if (levels && filtered) TRY(add_stage(product, &level_stage, NULL));

@@ -8,6 +8,7 @@ typedef struct {
   ryle_job given;
   const ryle_lags_config *config;
   lag_search *search;
+  int64_t receivers;
 } lags_job;
 
 static lags_job *job_of(const stage *self) { return *(lags_job **)self->config; }
@@ -16,7 +17,11 @@ static ryle_status describe(stage *self) {
   lags_job *job = job_of(self);
   const stream_info *in = self->in;
   if (in->team) return FAIL(RYLE_INVALID, "this job runs on one rank only");
-  return lag_search_create(job->config, in->recording->shape, !is_complex(in->format.type),
+  ryle_lags_config config;
+  TRY(take_struct("config", job->config, &config, sizeof config));
+  lag_request request = {config.reference, config.window_times, config.max_lag};
+  job->receivers = in->recording->shape.receivers;
+  return lag_search_create(request, in->recording->shape, !is_complex(in->format.type),
                            &job->search);
 }
 
@@ -44,7 +49,8 @@ static const stage_kind lags_stage = {.name = "lags",
                                       .take = take};
 
 static ryle_status build(product_draft *product, const void *job) {
-  TRY(add_front(product, NULL, NULL, (flag_config){0}));
+  /* Lags are those of the samples as they were recorded, so this filter has no delays. */
+  TRY(add_stage(product, &filter_stage, &(filter_config){0}));
   return add_stage(product, &lags_stage, (const void *)&job);
 }
 
@@ -67,7 +73,11 @@ ryle_status ryle_find_lags(const ryle_job *job, const ryle_lags_config *config, 
                       .progress = go_on,
                       .context = &ours};
   ryle_status status = run_alone(&reading, NULL, build, &ours, (product_results){0});
-  if (status == RYLE_OK) lag_search_finish(ours.search, lags);
+  if (status == RYLE_OK) lag_search_finish(ours.search);
+  for (int64_t receiver = 0; status == RYLE_OK && receiver < ours.receivers; receiver++) {
+    ryle_lag *lag = &lags[receiver];
+    lag->samples = lag_search_result(ours.search, receiver, &lag->snr, &lag->confidence);
+  }
   lag_search_destroy(ours.search);
   return status;
 }
