@@ -125,6 +125,7 @@ def test_antennas_without_names_get_numbers(ryle):
     [
         ("", "is empty"),
         (join(ROWS[:1]), "no rows"),
+        (CLEAN + "Total,-222.375,197.75,1.75\n", 'line 5: "Total" looks like a row of totals'),
         (join(ROWS[1:]), "no header line"),
         (join([row[:3] for row in ROWS]), "line 1: the header has no column up"),
         (CLEAN.replace("12.125", ""), "line 3: east is missing"),
@@ -143,7 +144,7 @@ def test_antennas_without_names_get_numbers(ryle):
         ("name,lat,lon,height\nA,116.7,-26.7,377\n", "line 2: a latitude of 116.7"),
         ("lat,lon,height\n-30,21,0\n-30,21,1\n-30,21,2\n", "km from the nearest antenna"),
         (join(ROWS[:3]), "2 antennas"),
-        (CLEAN + "Total,-222.375,197.75,1.75\n", "4 antennas"),
+        (CLEAN + "A3,-222.375,197.75,1.75\n", "4 antennas"),
     ],
 )
 def test_a_fault_is_named(ryle, to_uvh5, text, words):
@@ -166,6 +167,19 @@ def test_a_row_of_gains_covers_what_it_does_not_name(ryle):
     assert error(correlate(ryle, *raw, "--gains", "gains.csv"), integrate(x / gains)) < 1e-5
     warned = ryle("correlate", *raw, "--gains", "gains.csv", "-o", "again.npy").stderr
     assert "starting at receiver 1; they get a gain of 1" in warned
+
+
+def test_a_calibration_flags_what_it_has_no_gain_for(ryle):
+    raw, x = save(ryle.folder / "x.raw", correlated(2, 100, channels=3))
+    table = ryle.folder / "gains.csv"
+    table.write_text("receiver,amplitude,phase_deg\n0,2,0\n2,1,90\n")
+    found = correlate(ryle, *raw, "--gains", table)
+    expected = integrate(x * np.array([0.5, 0, -1j])[:, None, None])
+    np.testing.assert_allclose(found, expected, atol=1e-5 * abs(expected).max())
+    rows = (f"{r},{channel},1,{r}\n" for r in range(3) for channel in range(2))
+    table.write_text("receiver,channel,amplitude,phase_deg\n" + "".join(rows))
+    done = ryle("correlate", *raw, "--gains", table, "-o", "again.npy", status=1)
+    assert "gains for 2 channels, but the data have 3" in done.stderr
 
 
 @pytest.mark.parametrize(

@@ -108,6 +108,21 @@ def test_each_product_in_a_window_of_its_own(ryle, plain):
     np.testing.assert_allclose(results(ryle, "theirs.uvh5"), results(ryle, plain), 1e-6, 1e-6)
 
 
+@pytest.mark.parametrize("phased", [False, True])
+def test_baselines_of_the_other_sense_give_the_same_gains(ryle, plain, phased):
+    data, found = read(plain), []
+    if phased:
+        data.phase(cat_name="target", lon=np.radians(TARGET[0]), lat=np.radians(TARGET[1]))
+    data.data_array *= np.exp(0.3j * (data.ant_1_array - data.ant_2_array))[:, None, None]
+    for name in ("one.uvh5", "other.uvh5"):
+        data.write_uvh5(ryle.folder / name, run_check=False)
+        ryle("calibrate", name, "--force", "-o", "gains.csv")
+        found.append(np.genfromtxt(ryle.folder / "gains.csv", delimiter=",", names=True))
+        data.flip_conjugation()
+    assert abs(found[0]["phase_rad"]).max() > 1
+    np.testing.assert_allclose(found[1]["phase_rad"], found[0]["phase_rad"], atol=1e-4)
+
+
 CENTRES = {
     "driftscan": {"cat_type": "driftscan", "lon": 1.0, "lat": 1.4, "phase_frame": "altaz"},
     "galactic": {"lon": np.radians(125), "lat": np.radians(62), "phase_frame": "galactic"},

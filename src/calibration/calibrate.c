@@ -23,6 +23,7 @@ typedef struct {
   int64_t products[2]; /* of the file, for each polarisation */
   double towards[3];   /* its product with uvw is the source's lead, in metres */
   gain_fit fits[2];
+  bool reversed; /* the file names each baseline's antennas in the other order */
   bool has_data;
   calibration_store *store;
 } calibrating;
@@ -62,7 +63,8 @@ static ryle_status add_row(calibrating *job, int64_t row, int span) {
   const uvh5_reader *reader = &job->reader;
   int64_t ends[2], first = job->config.first_channel;
   for (int end = 0; end < 2; end++)
-    TRY(uvh5_find_antenna(&job->store->antennas, reader->antennas[end][row], &ends[end]));
+    TRY(uvh5_find_antenna(&job->store->antennas, reader->antennas[end ^ job->reversed][row],
+                          &ends[end]));
   const double *uvw = reader->uvw + 3 * row, *s = job->towards;
   double lead = (uvw[0] * s[0] + uvw[1] * s[1] + uvw[2] * s[2]) / RYLE_SPEED_OF_LIGHT;
   baseline_total totals[2][FIT_BANDS] = {0};
@@ -170,6 +172,7 @@ static ryle_status calibrate(calibrating *job) {
   TRY(choose_products(job));
   TRY(aim(job));
   TRY(uvh5_read_antennas(&job->reader, &store->antennas));
+  TRY(uvh5_find_sense(&job->reader, &store->antennas, &job->reversed));
   int64_t antennas = store->antennas.count, pols = store->view.polarizations;
   store->gains = calloc((size_t)antennas, 2 * sizeof *store->gains);
   store->snr = calloc((size_t)antennas, 2 * sizeof *store->snr);

@@ -77,4 +77,8 @@ ryle_status uvh5_read_antennas(uvh5_reader *reader, uvh5_antennas *antennas);
 void uvh5_antennas_free(uvh5_antennas *antennas);
 ryle_status uvh5_find_antenna(const uvh5_antennas *antennas, double number, int64_t *index);
 
+/* Whether each row's uvw and visibilities belong to its antennas in the other order. It fills the
+ * batch's rows. */
+ryle_status uvh5_find_sense(uvh5_reader *reader, const uvh5_antennas *antennas, bool *reversed);
+
 #endif

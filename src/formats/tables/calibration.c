@@ -49,6 +49,7 @@ typedef struct {
   ryle_shape shape;
   char *entries; /* the caller's: [receiver][pol][channel] */
   bool *filled;
+  int64_t listed_channels; /* no row reaches past so many */
   int64_t latest_receiver;
   /* The first row of a receiver that the data lack. That is a fault only if another has no row. */
   int64_t stranger_line;
@@ -142,6 +143,7 @@ static ryle_status apply_row(filling *self, const table_kind *kind) {
   TRY(read_pols(self, &pols));
   TRY(read_channels(self, &channels));
   TRY(kind->read_entry(self->rows, &value));
+  self->listed_channels = max64(self->listed_channels, channels.end);
   for (int64_t pol = pols.first; pol < pols.end && receiver < self->shape.receivers; pol++)
     for (int64_t channel = channels.first; channel < channels.end; channel++) {
       int64_t index = (receiver * self->shape.polarizations + pol) * self->shape.channels + channel;
@@ -154,11 +156,32 @@ static ryle_status apply_row(filling *self, const table_kind *kind) {
   return RYLE_OK;
 }
 
+/* A calibration has gains for most of the data, and a reference among them. Other tables are lists
+ * of corrections. */
+static bool is_calibration(const filling *self, int64_t count) {
+  int64_t solved = 0;
+  bool has_reference = false;
+  for (int64_t index = 0; index < count; index++) {
+    const float *gain = (const float *)self->entries + 2 * index;
+    if (!self->filled[index] || (gain[0] == 0 && gain[1] == 0)) continue;
+    solved++;
+    has_reference |= gain[0] > 0 && gain[1] == 0;
+  }
+  return has_reference && 2 * solved > count / self->shape.channels * self->listed_channels;
+}
+
 static ryle_status fill_the_rest(const filling *self, const table_kind *kind, int64_t count) {
+  bool calibration = kind == &GAINS && is_calibration(self, count);
+  if (calibration && self->listed_channels < self->shape.channels)
+    return FAIL(RYLE_BAD_DATA,
+                "%s has gains for %" PRId64 " channels, but the data have %" PRId64
+                "; it was made for other channels, or lacks rows",
+                self->rows->path, self->listed_channels, self->shape.channels);
+  entry fallback = calibration ? (entry){.gain = {0, 0}} : kind->fallback;
   int64_t missing = 0, first = 0;
   for (int64_t index = count - 1; index >= 0; index--) {
     if (self->filled[index]) continue;
-    memcpy(self->entries + index * sizeof(entry), &kind->fallback, sizeof(entry));
+    memcpy(self->entries + index * sizeof fallback, &fallback, sizeof fallback);
     first = index / (count / self->shape.receivers);
     missing++;
   }
@@ -171,7 +194,8 @@ static ryle_status fill_the_rest(const filling *self, const table_kind *kind, in
                 "%s, line %" PRId64 ": there is no receiver \"%s\", and \"%s\" lacks a row",
                 self->rows->path, self->stranger_line, self->stranger, name);
   ryle_warn("%s leaves out %.3g%% of the data, starting at receiver %s; they get %s",
-            self->rows->path, 100.0 * (double)missing / (double)count, name, kind->fallback_text);
+            self->rows->path, 100.0 * (double)missing / (double)count, name,
+            calibration ? "flagged" : kind->fallback_text);
   return RYLE_OK;
 }
 

@@ -1,11 +1,13 @@
 #include "formats/tables/table.h"
 
 #include "core/arguments.h"
+#include "core/integers.h"
 #include "formats/tables/header.h"
 #include "sky/decimal.h"
 
 #include <errno.h>
 #include <stdio.h>
+#include <strings.h>
 
 enum { MOST_BYTES = 1 << 30 };
 
@@ -48,11 +50,23 @@ static bool names_a_unit(const table *self) {
   return false;
 }
 
+/* The word with which a spreadsheet's row of totals starts, or NULL. */
+static const char *totals_word(const table *self) {
+  static const char *const words[] = {"total", "totals", "grand total", "sum", "mean", "average"};
+  for (int i = 0; i < COUNT_OF(words); i++)
+    if (!strcasecmp(self->row.cells[0], words[i])) return self->row.cells[0];
+  return NULL;
+}
+
 /* Checks the shape of every row, counts them, and learns the decimal mark. */
 ryle_status table_survey_rows(table *self) {
   for (self->cursor = self->body; table_next(self); self->rows++) {
     const text_row *row = &self->row;
     if (row->unclosed) return ROW_FAULT(self, "%s", "a quote is never closed");
+    if (self->rows && totals_word(self))
+      return ROW_FAULT(self,
+                       "\"%s\" looks like a row of totals; delete it, or give it another name",
+                       totals_word(self));
     if (!self->rows && names_a_unit(self))
       return ROW_FAULT(self, "%s",
                        "units belong in the headings, as in \"east (m)\" or \"delay_ns\"");

@@ -124,8 +124,10 @@ static void blank_unusable(const stream_info *stream, stream_block *block) {
 }
 
 void mark_missing(const stream_info *stream, stream_block *block, value_totals *totals) {
-  if (stream->content == RYLE_PROFILE_DATA) count_profiles(stream, block, totals);
-  if (stream->unusable) blank_unusable(stream, block);
+  bool profiles = stream->content == RYLE_PROFILE_DATA;
+  if (profiles) count_profiles(stream, block, totals);
+  if (stream->unusable && (profiles || stream->content == RYLE_POWER_DATA))
+    blank_unusable(stream, block);
   if (stream->content != RYLE_VOLTAGE_DATA && stream->content != RYLE_POWER_DATA) return;
   ryle_shape shape = stream->shape;
   float_strides strides = strides_of(stream);
