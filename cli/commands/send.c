@@ -1,5 +1,5 @@
 /* ryle send: a recording as packets. */
-#include "support/job.h"
+#include "support/sending.h"
 
 #include <ryle/send.h>
 
@@ -81,7 +81,7 @@ static ryle_status run(const invocation *call, void *given) {
   settings *chosen = given;
   if (!chosen->address == !call->output)
     return FAIL(RYLE_INVALID, "give either --to udp://[ADDRESS]:PORT or -o FILE.pcap");
-  if (chosen->address && strncasecmp(chosen->address, "udp:", 4) != 0)
+  if (chosen->address && !is_address(chosen->address))
     return FAIL(RYLE_INVALID, "--to is %s; it must be udp://[ADDRESS]:PORT", chosen->address);
   const ryle_packet_config *shared = &chosen->input.packets.config;
   ryle_send_config *config = &chosen->config;

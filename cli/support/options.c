@@ -1,6 +1,7 @@
 #include "support/options.h"
 
 #include "support/outputs.h"
+#include "support/sending.h"
 
 #include <ctype.h>
 #include <ryle/output.h>
@@ -116,7 +117,9 @@ ryle_status check_invocation(const invocation *call) {
   for (int i = 0; i < call->form.count; i++) {
     const field *each = &call->form.fields[i];
     if (each->given && each->option->parse == parse_output_path)
-      TRY(claim_output(call, each->text, PRODUCT_FILE));
+      TRY(call->command->product && is_address(each->text)
+              ? claim_address(call, each->text)
+              : claim_output(call, each->text, PRODUCT_FILE));
   }
   return RYLE_OK;
 }

@@ -8,9 +8,7 @@ ryle_status parse_header(const char *text, void *value) {
   return ryle_header_parse(text, value);
 }
 
-static ryle_status parse_epoch(const char *text, void *value) {
-  return ryle_epoch_parse(text, value);
-}
+ryle_status parse_epoch(const char *text, void *value) { return ryle_epoch_parse(text, value); }
 
 #define AT(member) MEMBER(packet_options, member)
 

@@ -16,6 +16,7 @@ typedef struct {
 extern const option packet_option_list[];
 
 value_parser parse_header; /* ryle_header */
+value_parser parse_epoch;  /* ryle_time */
 
 /* The result points into the options, and to storage that the next call replaces. */
 ryle_status packet_config(const invocation *call, const packet_options *options,

@@ -2,6 +2,7 @@
 
 #include "core/integers.h"
 #include "support/outputs.h"
+#include "support/sending.h"
 #include "support/terminal.h"
 
 #include <ryle/output.h>
@@ -33,7 +34,7 @@ static char *numbered_path(const char *path, const char *extension, const double
 
 ryle_status name_paths(const invocation *call, const char *path, const double *dms,
                        int64_t dm_count, int64_t receivers, path_list *list) {
-  bool whole = ryle_path_has_extension(path, ".npy");
+  bool whole = ryle_path_has_extension(path, ".npy") || is_for_packets(path);
   return name_each_path(call, path, dms, whole ? 0 : dm_count, whole ? 1 : receivers, list);
 }
 
@@ -56,7 +57,7 @@ ryle_status name_each_path(const invocation *call, const char *path, const doubl
     for (int64_t earlier = i % receivers; earlier < i; earlier += receivers)
       if (!strcmp(named, list->paths[earlier]))
         return FAIL(RYLE_INVALID, "two DMs would both be written to %s", named);
-    TRY(claim_output(call, count == 1 ? path : named, PRODUCT_FILE));
+    if (!is_address(path)) TRY(claim_output(call, count == 1 ? path : named, PRODUCT_FILE));
   }
   return RYLE_OK;
 }

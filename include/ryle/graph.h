@@ -9,6 +9,7 @@
 #define RYLE_GRAPH_H
 
 #include <ryle/pulsar.h>
+#include <ryle/send.h>
 
 typedef struct ryle_graph ryle_graph;
 
@@ -73,6 +74,10 @@ typedef struct {
   /* Optional. It gets the warnings of the stages that this product shares with no other. */
   ryle_warning_handler *on_warning;
   void *context; /* for those three */
+  /* Voltages become packets if the path is one that ryle_send takes. These two are then optional.
+   * The pace of live input is by default 1.25 times real time, and nothing is repeated. */
+  const ryle_send_config *send;
+  ryle_send_result *sent;
 } ryle_product;
 
 RYLE_API ryle_status ryle_graph_create(const ryle_graph_config *config, ryle_graph **graph);

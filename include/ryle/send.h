@@ -1,4 +1,5 @@
-/* Replaying a recording as packets, to test what receives them. Part of libryle-io. */
+/* Sending packets: a recording, to test what receives them, or the voltages of a product
+ * (ryle/graph.h). Part of libryle-io. */
 #ifndef RYLE_SEND_H
 #define RYLE_SEND_H
 
@@ -38,6 +39,12 @@ typedef struct {
   int64_t lost; /* on purpose, or because the input has a gap there */
   int64_t duplicated;
   double seconds;
+
+  /* For a product: what its receiver must be told, as in ryle_reader_config. 0 is unknown. */
+  double rate, frequency, channel_spacing;
+  ryle_sideband sideband;
+  int32_t polarizations;
+  ryle_time start; /* of the first packet */
 } ryle_send_result;
 
 /* The job's path is udp://[ADDRESS[+MORE]]:PORT[-LAST], whose endpoints share the receivers evenly,

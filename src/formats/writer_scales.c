@@ -123,7 +123,8 @@ static double find_new_level(writer_scales *self, int64_t receiver) {
   if (found.count < LEAST_MEASURED / 4) return 0;
   level_fit fit = fit_of(self, rms * scale);
   /* With 8 bits or more, a pulse that is too high loses more by clipping than by a new scale. */
-  if (fit == LEVEL_TOO_HIGH && ryle_type_bits(writer->format.type) >= 8) return rms;
+  if (fit == LEVEL_TOO_HIGH && ryle_type_bits(writer->format.type) >= 8 && !self->clips_pulses)
+    return rms;
   double rate = writer->config.rate > 0 ? writer->config.rate : ASSUMED_RATE;
   return level_has_moved(&self->followers[receiver], fit, (double)self->held / rate) ? rms : 0;
 }

@@ -17,6 +17,7 @@ typedef struct {
   writer_context *writer;
   type_range range;
   bool fits;                 /* the scales follow the signal */
+  bool clips_pulses;         /* rather than change a scale; the owner may set it */
   level_follower *followers; /* [receiver] */
   double *rms;               /* [receiver]: of a batch, where it needs a new scale; else 0 */
 

@@ -90,7 +90,7 @@ static ryle_status send_run(outlet *self, int first, int *count) {
   return FAIL(RYLE_IO_FAILED, "cannot send to %s: %s", self->targets.text, strerror(errno));
 }
 
-static ryle_status flush_batch(outlet *self) {
+ryle_status outlet_flush(outlet *self) {
   for (int done = 0, count = 1; done < self->batch_count; done += count)
     TRY(self->pcap ? write_frame(self, self->batch[done].bytes) : send_run(self, done, &count));
   self->sent += self->batch_count;
@@ -105,7 +105,7 @@ static ryle_status release_one(outlet *self, int64_t index) {
   self->batch[self->batch_count++] = self->shuffled[index];
   self->shuffled[index] = *last;
   *last = spare;
-  return self->batch_count == BATCH ? flush_batch(self) : RYLE_OK;
+  return self->batch_count == BATCH ? outlet_flush(self) : RYLE_OK;
 }
 
 /* Packets leave in groups, each in a random order. */
@@ -120,7 +120,7 @@ static ryle_status keep_pace(outlet *self) {
   if (!self->offered++) self->began = self->due = now;
   if (self->pcap) return RYLE_OK;
   if (self->due - now > 1e-4) {
-    TRY(flush_batch(self));
+    TRY(outlet_flush(self));
     sleep_seconds(self->due - now);
   }
   self->due = fmax(self->due, now - MOST_ARREARS_SECONDS) + self->packet_seconds;
@@ -163,16 +163,16 @@ static ryle_status open_sockets_to(outlet *self, const char *address) {
   return RYLE_OK;
 }
 
-static ryle_status create_pcap(outlet *self, const ryle_job *job) {
+static ryle_status create_pcap(outlet *self, const char *path, bool replace) {
   static const struct {
     uint32_t magic;
     uint16_t version[2];
     uint32_t reserved[2], longest, link;
   } header = {0xa1b2c3d4, {2, 4}, {0, 0}, 1 << 17, 1};
-  if (!ryle_path_has_extension(job->path, ".pcap"))
+  if (!ryle_path_has_extension(path, ".pcap"))
     return FAIL(RYLE_INVALID, "packets go to udp://[ADDRESS]:PORT or to a .pcap file, not to %s",
-                job->path);
-  TRY(ryle_output_create(job->path, job->replace, &self->pcap));
+                path);
+  TRY(ryle_output_create(path, replace, &self->pcap));
   return ryle_output_write(self->pcap, &header, sizeof header);
 }
 
@@ -200,8 +200,9 @@ static ryle_status check_config(outlet *self) {
   return RYLE_OK;
 }
 
-ryle_status outlet_open(const ryle_job *job, const ryle_send_config *config, const dialect *headers,
-                        const packet_design *design, int64_t payload_bytes, outlet **made) {
+ryle_status outlet_open(const char *path, bool replace, const ryle_send_config *config,
+                        const dialect *headers, const packet_design *design, int64_t payload_bytes,
+                        outlet **made) {
   outlet *self = *made = malloc(sizeof *self);
   if (!self) return OUT_OF_MEMORY();
   *self = (outlet){.config = config,
@@ -217,13 +218,13 @@ ryle_status outlet_open(const ryle_job *job, const ryle_send_config *config, con
   for (int64_t i = 0; i < held + BATCH; i++)
     (i < held ? &self->shuffled[i] : &self->batch[i - held])->bytes =
         self->memory + i * self->packet_bytes;
-  return has_scheme(job->path, "udp") ? open_sockets_to(self, job->path) : create_pcap(self, job);
+  return has_scheme(path, "udp") ? open_sockets_to(self, path) : create_pcap(self, path, replace);
 }
 
 ryle_status outlet_close(outlet *self, ryle_status status, ryle_send_result *result) {
   if (!self) return status;
   if (status == RYLE_OK) status = release_group(self);
-  if (status == RYLE_OK) status = flush_batch(self);
+  if (status == RYLE_OK) status = outlet_flush(self);
   result->packet_bytes = self->packet_bytes;
   result->sent = self->sent;
   result->lost = self->lost;

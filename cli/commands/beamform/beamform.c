@@ -3,6 +3,7 @@
 
 #include "core/integers.h"
 #include "support/path_list.h"
+#include "support/sending.h"
 
 #include <ryle/output.h>
 
@@ -16,6 +17,7 @@ typedef struct {
   beam_options beams;
   ryle_beamform_config config;
   bool voltages;
+  sending_options sending;
 } settings;
 
 typedef struct {
@@ -24,6 +26,7 @@ typedef struct {
   path_list outputs;
   double *powers;
   ryle_job_result result;
+  ryle_send_result sent;
 } session;
 
 static ryle_status parse_stokes(const char *text, void *value) {
@@ -64,6 +67,9 @@ static ryle_status check(open_job *opened) {
   ryle_beamform_config *config = &chosen->config;
   bool npy = ryle_path_has_extension(call->output, ".npy");
   if (!chosen->job.antennas) return FAIL(RYLE_INVALID, "beams need `antennas`");
+  TRY(check_sending(call, sending_option_list));
+  if (config->bits && !call->file && is_for_packets(call->output) && !config->incoherent_path)
+    return FAIL(RYLE_INVALID, "`bits` is for files; `output-type` chooses that of packets");
   const char *sum = config->incoherent_path;
   if (config->bits && config->bits != 32 && npy && (!sum || ryle_path_has_extension(sum, ".npy")))
     return FAIL(RYLE_INVALID, "`bits` is %" PRId64 ", but a .npy output has 32", config->bits);
@@ -126,13 +132,13 @@ static ryle_status report(open_job *opened) {
     summarise(s, result, brightest, text);
     fclose(text);
   }
-  return job_report(opened, result, summary,
-                    json_pack("{sI sI sf sf sI so}", "integrations",
-                              (json_int_t)result->integrations, "integration_spectra",
-                              (json_int_t)result->integration_spectra, "integration_seconds",
-                              (double)result->integration_spectra * result->spectrum_seconds,
-                              "flagged", result->flagged, "brightest", (json_int_t)brightest,
-                              "beams", rows));
+  return sending_report(opened, result, &s->sent, summary,
+                        json_pack("{sI sI sf sf sI so}", "integrations",
+                                  (json_int_t)result->integrations, "integration_spectra",
+                                  (json_int_t)result->integration_spectra, "integration_seconds",
+                                  (double)result->integration_spectra * result->spectrum_seconds,
+                                  "flagged", result->flagged, "brightest", (json_int_t)brightest,
+                                  "beams", rows));
 }
 
 static ryle_status prepare(open_job *opened) {
@@ -160,9 +166,10 @@ static ryle_status prepare(open_job *opened) {
 
 static ryle_status add(open_job *opened, ryle_graph *graph, const ryle_product *product) {
   session *s = (session *)opened;
-  const settings *chosen = opened->call->settings;
+  settings *chosen = opened->call->settings;
   s->result.size = sizeof s->result;
-  return ryle_graph_add_beamform(graph, product, &chosen->config, &s->result);
+  ryle_product sending = product_that_sends(product, &chosen->sending, &s->sent);
+  return ryle_graph_add_beamform(graph, &sending, &chosen->config, &s->result);
 }
 
 static void close_session(open_job *opened) {
@@ -183,7 +190,7 @@ static const product_type steps = {
 
 const command beamform_command = {
     .name = "beamform",
-    .summary = "Form beams, as sigproc filterbanks, DADA voltages or .npy",
+    .summary = "Form beams, as sigproc filterbanks, DADA voltages, .npy or packets",
     .arguments = "FILE...",
     .description =
         "It needs the antennas, and the input's rate and frequency. A .fil output holds Stokes "
@@ -201,6 +208,8 @@ const command beamform_command = {
     .common = NEEDS_OUTPUT | TAKES_DEVICE | TAKES_JSON,
     .groups = (const option_group[]){{"Beams", direction_options, offsetof(settings, beams)},
                                      {"Beamforming", options, 0},
+                                     {"With -o udp://[ADDRESS]:PORT or FILE.pcap",
+                                      sending_option_list, offsetof(settings, sending)},
                                      {"Filter bank", filter_options, offsetof(settings, job)},
                                      {"Array", array_options, offsetof(settings, job)},
                                      INPUT_OPTION_GROUP(settings, job.input),

@@ -66,9 +66,11 @@ typedef struct {
   const ryle_reader_info *input;
   int64_t wanted_bytes; /* in a payload, at most */
   ryle_format coding;   /* the format may change it */
+  bool may_skip;        /* the first times, if packets that start with them would be small */
   /* Set by the format. Each packet has one receiver. */
   const char *axes; /* of its payload */
   int64_t times, channels, header_bytes;
+  int64_t skipped; /* the times before the first packet */
   uint64_t first_time;
   uint32_t words[8]; /* the format's own */
 } packet_design;

@@ -62,19 +62,22 @@ static ryle_status describe(dialect *self, const first_packets *first, source *f
 /* A heap has all channels. The time counts the samples of a digitiser with as many channels. */
 static ryle_status design_heaps(dialect *self, packet_design *design) {
   ryle_shape shape = design->input->shape;
-  if (!(design->coding.type & RYLE_COMPLEX) || shape.polarizations != 2)
-    return FAIL(RYLE_INVALID, "SPEAD heaps hold complex samples of two polarisations");
+  if (!(design->coding.type & RYLE_COMPLEX))
+    return FAIL(RYLE_INVALID, "SPEAD heaps hold complex samples");
   TRY(check_range("in SPEAD, channels", shape.channels, 1, MOST_IDS));
   design->coding = (ryle_format){.type = RYLE_CI8};
-  self->channel_bytes = 4 * USUAL_HEAP_TIMES;
+  self->channel_bytes = 2 * shape.polarizations * USUAL_HEAP_TIMES;
   if (!self->time_step) self->time_step = 2 * shape.channels * USUAL_HEAP_TIMES;
   design->axes = "receiver,channel,time,pol";
   design->times = USUAL_HEAP_TIMES;
   design->channels = largest_divisor(shape.channels, design->wanted_bytes / self->channel_bytes);
   design->header_bytes = ITEM_BYTES * (1 + ITEMS);
-  design->first_time = (uint64_t)((__int128)samples_since_epoch(self, design->input) *
-                                  self->time_step / USUAL_HEAP_TIMES);
-  return RYLE_OK;
+  __int128 first =
+      (__int128)samples_since_epoch(self, design->input) * self->time_step / USUAL_HEAP_TIMES;
+  design->first_time = (uint64_t)first;
+  if (first >= 0 && first >> VALUE_BITS == 0) return RYLE_OK;
+  return FAIL(RYLE_INVALID, "SPEAD's time has 48 bits, so the epoch must be %s the start",
+              first < 0 ? "before" : "nearer to");
 }
 
 static void write_header(const dialect *self, const packet_design *design,

@@ -5,6 +5,7 @@
 #include <math.h>
 
 enum { MOST_FRAMES_A_SECOND = 1 << 24 };
+enum { TOLERABLE_SHORTENING = 16 }; /* of all frames, so that the first has the first sample */
 
 static ryle_status start(dialect *self, const ryle_reader_config *config) {
   self->time_step = 1;
@@ -142,6 +143,13 @@ static ryle_status choose_coding(packet_design *design) {
   return RYLE_OK;
 }
 
+/* The longest frame whose times divide `grid`, or 0. */
+static int64_t frame_times(const packet_design *design, int64_t time_bits, int64_t grid) {
+  int64_t times = 8 * design->wanted_bytes / time_bits + 1;
+  while (--times && (grid % times || times * time_bits % 64)) continue;
+  return times;
+}
+
 /* As in files, VDIF's channels are [pol][channel]. */
 static ryle_status design_frames(dialect *self, packet_design *design) {
   const ryle_reader_info *input = design->input;
@@ -157,12 +165,22 @@ static ryle_status design_frames(dialect *self, packet_design *design) {
   int bits = ryle_type_bits(design->coding.type), epoch = EPOCHS - 1;
   int64_t time_bits = shape.polarizations * shape.channels * bits * (pairs ? 2 : 1);
   int64_t rate = llrint(input->rate), first = llrint(input->start.fraction * input->rate);
-  int64_t grid = common_divisor(rate, first), times = 8 * design->wanted_bytes / time_bits + 1;
-  while (--times && (grid % times || times * time_bits % 64)) continue;
+  if (rate < 1 || fabs(input->rate - (double)rate) > 1e-6)
+    return FAIL(RYLE_INVALID,
+                "VDIF needs a whole number of samples in a second, not %.10g; `send.format` spead "
+                "takes any rate",
+                input->rate);
+  int64_t times = frame_times(design, time_bits, common_divisor(rate, first));
+  int64_t longest = frame_times(design, time_bits, rate);
+  if (design->may_skip && times * TOLERABLE_SHORTENING < longest) {
+    times = longest;
+    design->skipped = round_up(first, times) - first;
+    first += design->skipped;
+  }
   while (epoch && self->epochs[epoch] > input->start.seconds) epoch--;
   if (!times || self->epochs[epoch] > input->start.seconds)
     return FAIL(RYLE_INVALID, "no VDIF frame fits: a second and the start, from the year 2000 on, "
-                              "must be whole frames, of whole 8-byte words");
+                              "must be whole frames, of whole 8-byte words within `payload_bytes`");
   TRY(take_rate(self, input->rate, times));
   design->axes = "receiver,time,pol,channel";
   design->times = times;

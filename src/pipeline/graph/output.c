@@ -17,6 +17,10 @@
 
 static const double CHECKPOINT_SECONDS = 1;
 
+/* Blocks that have been read leave at the packets' pace, also after an interruption. Blocks of fast
+ * input are shorter than this anyway. */
+static const double PACED_BLOCK_SECONDS = 0.1, USUAL_BLOCK_SAMPLES = 1 << 23;
+
 typedef struct {
   const sink_kind *kind;
   int64_t file_count; /* in one set */
@@ -63,6 +67,7 @@ static ryle_status describe(stage *self) {
                     self->in->content == RYLE_VISIBILITY_DATA ? self->in->shape.polarizations : 0));
   TRY(count_files(self, state));
   if (config->roll_seconds == 0 || !state->file_count) return RYLE_OK;
+  if (state->kind == &packet_sink) return FAIL(RYLE_INVALID, "packets cannot roll over");
   if (self->in->pieces) return FAIL(RYLE_INVALID, "files that roll over need sub-integrations");
   if (config->roll_seconds > 0 && self->in->rate > 0) return RYLE_OK;
   return FAIL(RYLE_INVALID, "files that roll over need the input's rate, and a length above 0");
@@ -74,10 +79,19 @@ static double scale_ahead(const stage *self) {
   return config->scale != 0 && config->kind != &recording_sink ? config->scale : 1;
 }
 
+static void shorten_blocks(const stage *self) {
+  const ryle_reader_info *input = self->in->recording;
+  double times = ceil(PACED_BLOCK_SECONDS * input->rate);
+  double samples = times * (double)(input_count(input->shape) * input->shape.channels);
+  if (!stage_block_times(self) && !input->packets && samples < USUAL_BLOCK_SAMPLES)
+    self->graph->config.block_times = round_up((int64_t)times, 128);
+}
+
 /* Only the filter heeds the form. It applies the scale, which spares the host a pass. */
 static ryle_status plan(stage *self, stream_request *request) {
   const stream_info *in = self->in;
   if (in->content != RYLE_VOLTAGE_DATA) return RYLE_OK;
+  if (((const output_state *)self->state)->kind == &packet_sink) shorten_blocks(self);
   *request = (stream_request){.unpack = true,
                               .type = RYLE_CF32,
                               .layout = &time_major,
@@ -308,6 +322,10 @@ ryle_status add_outputs(product_draft *product, output_config config) {
   const ryle_product *target = &product->target;
   config.path = target->path;
   config.roll_seconds = target->roll_seconds;
+  config.send = target->send;
+  config.sent = target->sent;
+  if (config.sent)
+    TRY(give_struct("sent", config.sent, &(ryle_send_result){0}, sizeof *config.sent));
   if (config.paths) TRY(check_given("paths[0]", config.paths[0]));
   if (first_path(&config)) {
     TRY(add_output(product, config));

@@ -22,18 +22,22 @@ static ryle_status choose_type(const product_draft *product, output_config *outp
 static ryle_status build(product_draft *product, const void *given) {
   ryle_convert_config config;
   TRY(take_struct("config", given, &config, sizeof config));
+  bool sends = is_for_packets(product->target.path);
+  if (sends && config.kurtosis_times)
+    return FAIL(RYLE_INVALID, "packets cannot mark single channels, so give `kurtosis_times` to "
+                              "the job that receives them");
   TRY(add_front(product, config.channelizer, NULL,
                 (flag_config){config.kurtosis_times, config.kurtosis_sigma}));
   const stream_info *stream = &product->end->info;
   const ryle_reader_info *recording = stream->recording;
-  output_config output = {.kind = &recording_sink,
+  output_config output = {.kind = sends ? &packet_sink : &recording_sink,
                           .roll_unit =
                               is_live(stream) && !stream->fine_channels ? recording->flag_times : 1,
                           .scale = config.scale,
                           .unchanged = stream->as_recorded,
                           .format = config.format,
                           .type = config.type};
-  TRY(choose_type(product, &output));
+  if (!sends) TRY(choose_type(product, &output));
   return add_outputs(product, output);
 }
 

@@ -34,6 +34,8 @@ typedef struct {
   const char *counts_path; /* beside a .npy array of those */
   double *powers;          /* [receiver]: gets the mean Stokes I of a channel's sample */
   ryle_pulse *pulses;      /* [receiver] */
+  const ryle_send_config *send; /* these two as in ryle_product */
+  ryle_send_result *sent;
   ryle_sink *function;
   void *context;
 } output_config;
@@ -86,6 +88,10 @@ extern const sink_kind candidate_csv_sink, heimdall_sink, candidate_picture_sink
 
 /* The sink for a path and a content, or a message with the extensions that would do. */
 ryle_status find_sink(const char *path, ryle_content content, const sink_kind **kind);
+
+/* Whether the path is an address or a pcap file, and so the packet sink's. */
+bool is_for_packets(const char *path);
+extern const sink_kind packet_sink;
 
 /* For `file_each`. */
 bool always(const stream_info *stream);

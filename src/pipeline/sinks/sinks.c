@@ -40,6 +40,12 @@ static ryle_status list_extensions(ryle_content content) {
 }
 
 ryle_status find_sink(const char *path, ryle_content content, const sink_kind **kind) {
+  if (is_for_packets(path)) {
+    *kind = &packet_sink;
+    if (content == RYLE_VOLTAGE_DATA) return RYLE_OK;
+    return FAIL(RYLE_INVALID, "%s takes packets of voltages, which cannot hold %s", path,
+                content_names[content]);
+  }
   const sink_kind *fallback = NULL;
   bool known = false;
   for (int row = 0; row < COUNT_OF(sinks); row++) {
