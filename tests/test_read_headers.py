@@ -82,12 +82,18 @@ def test_dada_of_parkes_back_ends(read):
     [
         ({"INSTRUMENT": "MKBFRo"}, "MKBFRo packs"),
         ({"INSTRUMENT": "UWB"}, "UWB packs"),
-        ({"DSB": 0}, "DSB is 0"),
+        ({"ORDER": "FTP"}, "ORDER is FTP"),
     ],
 )
-def test_dada_that_may_be_misread_gets_a_warning(read, keys, words):
-    read.info(read.file("x", dada(PAYLOAD, **keys)))
-    assert words in read.warnings
+def test_dada_in_an_unknown_order_needs_its_axes(read, keys, words):
+    path = read.file("x", dada(PAYLOAD, **keys))
+    read.refuses([words, "--axes"], path)
+    assert_same(read.samples(path, "--axes", "time,pol=2,channel=4"), SAMPLES)
+
+
+def test_dada_s_order_may_start_with_an_axis_of_one(read):
+    read.check(SAMPLES, dada(interleave(SAMPLES.transpose(0, 2, 1)), ORDER="STFP"))
+    assert not read.warnings
 
 
 @pytest.mark.parametrize(

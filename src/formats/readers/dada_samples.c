@@ -120,25 +120,35 @@ static void assume_order(source *self, keywords header, ryle_layout *layout) {
             axes[!for_dspsr]);
 }
 
-static void take_order(source *self, keywords header, ryle_layout *layout) {
+/* Drops the letters in front whose axes have a length of 1, as the F of FTP with one channel. */
+static const char *skip_single_axes(const char *order, const ryle_layout *layout) {
+  while ((*order == 'F' && axis_length(layout, RYLE_CHANNEL) == 1) ||
+         (*order == 'P' && axis_length(layout, RYLE_POL) == 1) ||
+         (*order && strchr("AS", *order) && axis_length(layout, RYLE_RECEIVER) == 1))
+    order++;
+  return order;
+}
+
+static ryle_status take_order(source *self, keywords header, ryle_layout *layout) {
   static const char *const unread[] = {"MKBFRo", "KPSR", "SKA1", "APSR", "CPSR2", NULL};
-  const char *name = input_name(self->input, 0), *other = one_of(header, "INSTRUMENT", unread);
+  static const char advice[] = "`axes`, with time among them, gives the order of the samples";
+  const char *other = one_of(header, "INSTRUMENT", unread);
   for (int i = 0; i < COUNT_OF(back_ends); i++) /* with another NBIT than the table's */
     if (keyword_is(header, "INSTRUMENT", back_ends[i].instrument)) other = back_ends[i].instrument;
-  if (other) {
-    self->assumed |= RYLE_FACT_AXES;
-    ryle_warn("%s: %s packs its samples in a way that Ryle does not know; `axes` gives their order",
-              name, other);
-    return;
-  }
-  char order[TEXT_BYTES];
-  if (keyword_text(header, "ORDER", order) && apply_order(order, layout)) return;
+  if (other)
+    return FAIL(RYLE_UNSUPPORTED, "%s packs its samples in a way that Ryle does not know; %s",
+                other, advice);
+  char text[TEXT_BYTES];
+  const char *order = keyword_text(header, "ORDER", text) ? skip_single_axes(text, layout) : "";
+  if (apply_order(order, layout)) return RYLE_OK;
+  if (*order && strchr("FPAS", *order) && strchr(order, 'T'))
+    return FAIL(RYLE_UNSUPPORTED, "ORDER is %s, which does not start with time; %s", text, advice);
   if (*order &&
       layout->dimensions[1].length * layout->dimensions[2].length * layout->dimensions[3].length >
           1)
-    ryle_warn("%s: ORDER is %s, which is ignored; `axes` gives the order of the samples", name,
-              order);
+    ryle_warn("%s: ORDER is %s, which does not name each axis", input_name(self->input, 0), text);
   assume_order(self, header, layout);
+  return RYLE_OK;
 }
 
 static ryle_status take_layout(source *self, keywords header, const back_end *maker) {
@@ -163,7 +173,7 @@ static ryle_status take_layout(source *self, keywords header, const back_end *ma
     layout.dimensions[layout.rank++] =
         (ryle_dimension){.axis = RYLE_TIME, .length = maker->heap_times};
   else
-    take_order(self, header, &layout);
+    TRY(take_order(self, header, &layout));
   return set_layout(self, layout);
 }
 
