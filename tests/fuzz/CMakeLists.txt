@@ -12,11 +12,13 @@ file(GLOB sources CONFIGURE_DEPENDS ${root}/src/formats/readers/*.c
      ${root}/src/formats/tables/*.c ${root}/src/formats/output.c ${root}/src/sky/*.c
      ${root}/src/formats/pulsar/polyco*.c ${root}/src/formats/pulsar/sigproc*.c
      ${root}/src/formats/pulsar/*_reader.c ${root}/src/formats/sigproc_header.c
-     ${root}/src/formats/pulsar/ephemeris.c)
+     ${root}/src/formats/pulsar/ephemeris.c ${root}/src/formats/input_guard.c
+     ${root}/src/formats/mounts.c)
 # A reader of packets gathers them on the CPU, so it needs devices, but no kernel's source.
 file(GLOB packet_sources CONFIGURE_DEPENDS ${root}/src/net/*.c ${root}/src/net/formats/*.c
      ${root}/src/net/sources/*.c ${root}/src/source/*.c ${root}/src/team/team.c
      ${root}/src/gather/*.c ${root}/src/device/*.c)
+list(FILTER packet_sources EXCLUDE REGEX "/sender[.]c$") # it needs the writers
 file(CONFIGURE OUTPUT no_kernels.c CONTENT "const int embedded_file_count = 0, embedded_files[4];")
 file(GLOB core_sources CONFIGURE_DEPENDS ${root}/src/core/*.c)
 add_library(readers OBJECT ${sources} ${packet_sources} ${core_sources} no_kernels.c)
