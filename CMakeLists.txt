@@ -56,6 +56,7 @@ endif()
 include(cmake/deb.cmake)
 include(cmake/baselines.cmake)
 include(cmake/examples.cmake)
+include(cmake/selftest_alone.cmake)
 
 add_executable(read-file bench/read_file.c)
 set_target_properties(read-file PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)

@@ -217,7 +217,8 @@ def test_steering_follows_the_sky_as_astropy_does(device):
 
 def test_every_cpu_variant_passes_the_selftest(ryle):
     rows = ryle.json("selftest", "beamformer", "steering", "--device", "cpu")
-    assert all(row["ok"] and (row["variant"] == "cblas" or not row["declined"]) for row in rows)
+    general = {"avx512-vnni", "avx2", "portable", "cpu"}
+    assert all(row["ok"] and not (row["variant"] in general and row["declined"]) for row in rows)
     tested = {(row["block"], row["variant"]) for row in rows}
     assert {("beamformer", "portable"), ("steering", "cpu")} <= tested
 

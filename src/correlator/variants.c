@@ -8,6 +8,7 @@ extern const correlator_variant correlator_opencl_mma, correlator_opencl_packed,
     correlator_opencl_plain;
 extern const correlator_variant correlator_reference;
 extern const correlator_variant correlator_avx512, correlator_avx2, correlator_portable;
+extern const correlator_variant correlator_neon_i8mm, correlator_neon_dot;
 
 static const variant_traits *const variants[] = {
     &correlator_hopper.traits,        &correlator_mma_sm80_int4.traits,
@@ -17,6 +18,9 @@ static const variant_traits *const variants[] = {
     &correlator_opencl_packed.traits, &correlator_opencl_plain.traits,
 #ifdef __x86_64__
     &correlator_avx512.traits,        &correlator_avx2.traits,
+#endif
+#ifdef __aarch64__
+    &correlator_neon_i8mm.traits,     &correlator_neon_dot.traits,
 #endif
     &correlator_portable.traits,      &correlator_reference.traits,
 };

@@ -1,15 +1,13 @@
 /* The CPU as a device: its work is done by the time a call returns. */
+#include "device/cpu.h"
+
 #include "core/arguments.h"
 #include "core/integers.h"
-#include "device/device.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
-#ifdef _OPENMP
-#include <omp.h>
-#endif
 
 enum { ALIGNMENT = 128 };
 
@@ -112,6 +110,11 @@ ryle_status cpu_open(ryle_device **device) {
   if (__builtin_cpu_supports("avx2"))
     snprintf(cpu->software, sizeof cpu->software, "AVX2%s",
              __builtin_cpu_supports("avx512vnni") ? ", AVX-512 VNNI" : "");
+#endif
+#ifdef __aarch64__
+  if (!lacks_neon_dot(cpu))
+    snprintf(cpu->software, sizeof cpu->software, "NEON dot products%s",
+             lacks_neon_i8mm(cpu) ? "" : ", i8mm");
 #endif
   read_model(cpu->model);
   *device = cpu;

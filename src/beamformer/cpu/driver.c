@@ -53,14 +53,18 @@ static void divide_work(cpu_beamformer *b) {
   b->padded_beams = round_up(problem->beams, b->kernel->tile_beams);
 }
 
+static int64_t kernel_steps(const beam_kernel *kernel, int64_t receivers) {
+  return round_up(row_steps(kernel->kind, receivers), kernel->grain);
+}
+
 /* Where the prepared weights of a chunk and a tile start. */
 static int64_t weight_index(const cpu_beamformer *b, int64_t channel, int64_t pol,
                             const operand_chunk *chunk, int64_t beam) {
-  word_kind kind = b->kernel->kind;
+  const beam_kernel *kernel = b->kernel;
   int64_t pols = b->problem->weights.shape.polarizations;
-  int64_t steps = (channel * pols + pol % pols) * row_steps(kind, b->problem->receivers) +
-                  row_steps(kind, chunk->first_receiver);
-  return (steps * b->padded_beams + beam * row_steps(kind, chunk->receivers)) * b->kernel->forms;
+  int64_t steps = (channel * pols + pol % pols) * kernel_steps(kernel, b->problem->receivers) +
+                  kernel_steps(kernel, chunk->first_receiver);
+  return (steps * b->padded_beams + beam * kernel_steps(kernel, chunk->receivers)) * kernel->forms;
 }
 
 static int64_t carried_count(const cpu_beamformer *b) {
@@ -119,10 +123,11 @@ static void prepare_tile(const cpu_beamformer *b, const void *weights, int64_t c
   for (int64_t r = 0; r < b->problem->receivers; r += chunk_receivers(kernel->kind)) {
     operand_chunk chunk = find_chunk(&b->weights, weights, channel, pol, r);
     word32 *tile = b->prepared + weight_index(b, channel, pol, &chunk, first_beam);
+    word32 row[CHUNK_STEPS] = {0};
     for (int64_t i = 0; i < beams; i++) {
-      word32 row[CHUNK_STEPS];
       read_row(&b->weights, &chunk, offsets[i], row);
-      kernel->expand(row, row_steps(kernel->kind, chunk.receivers), tile + i * kernel->forms);
+      kernel->expand(row, kernel_steps(kernel, chunk.receivers),
+                     tile + i * kernel->forms * kernel->grain);
     }
   }
 }
@@ -162,12 +167,15 @@ static void multiply_block(const cpu_beamformer *b, const call *c, const time_bl
     for (int64_t pol = 0; pol < problem->polarizations; pol++) {
       operand_chunk chunk = find_chunk(&b->samples, c->args->samples, block->channel, pol, r);
       read_panel(&b->samples, &chunk, offsets, block->times, space->panels[0]);
+      int64_t steps = kernel_steps(kernel, chunk.receivers);
+      for (int64_t step = row_steps(kernel->kind, chunk.receivers); step < steps; step++)
+        memset(space->panels[0][step], 0, BLOCK_TIMES * sizeof(word32));
       kernel->multiply(&(chunk_product){
           .weights = b->prepared + weight_index(b, block->channel, pol, &chunk, first_beam),
           .panel = (const panel_step *)space->panels[0],
           .sums = space->sums + pol * b->group_beams,
           .tiles = divide_up(beams, kernel->tile_beams),
-          .steps = row_steps(kernel->kind, chunk.receivers),
+          .steps = steps,
           .receivers = chunk.receivers,
           .times = block->times,
           .add = r > 0});

@@ -73,5 +73,5 @@ TARGET static void multiply(const chunk_product *given) {
   }
 }
 
-const beam_kernel beam_int8_avx2 = {WORDS_OF_INT8, TILE_BEAMS, PLANES, expand, multiply};
+const beam_kernel beam_int8_avx2 = {WORDS_OF_INT8, TILE_BEAMS, PLANES, 1, expand, multiply};
 #endif

@@ -29,7 +29,7 @@ typedef struct {
 } beam_sums;
 
 typedef struct {
-  const word32 *weights; /* [tile][step][beam of the tile][form] */
+  const word32 *weights; /* [tile][grain][beam of the tile][form][step of the grain] */
   const panel_step *panel;
   beam_sums *sums; /* [beam] */
   int64_t tiles, steps, receivers;
@@ -41,7 +41,8 @@ typedef struct {
   word_kind kind;
   int tile_beams;
   int forms; /* words that one word of weights becomes */
-  /* Writes the forms of each step of a row, with tile_beams * forms words between steps. */
+  int grain; /* steps that it takes at once; both operands are padded to that with words of zero */
+  /* Writes the forms of one beam's row, as a chunk_product has them. */
   void (*expand)(const word32 *row, int64_t steps, word32 *forms);
   void (*multiply)(const chunk_product *product);
 } beam_kernel;
@@ -49,6 +50,7 @@ typedef struct {
 extern const beam_kernel beam_int8_avx512, beam_int8_avx2, beam_int8_portable;
 extern const beam_kernel beam_float_avx512, beam_float_avx2, beam_float_portable, beam_float_cblas;
 extern const beam_kernel beam_bits_avx512, beam_bits_avx2, beam_bits_portable;
+extern const beam_kernel beam_int8_neon_i8mm, beam_int8_neon_dot;
 
 /* NULL, or what beam_float_cblas lacks. */
 const char *lacks_cblas(const ryle_device *device);

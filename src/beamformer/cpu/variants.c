@@ -52,3 +52,23 @@ const beamformer_variant beamformer_avx2 =
 const beamformer_variant beamformer_avx512 =
     CPU_VARIANT(create_avx512, .name = "avx512-vnni", .lacks = lacks_avx512);
 #endif
+
+#ifdef __aarch64__
+static ryle_status create_neon_dot(beamformer_plan *plan) {
+  return cpu_beamformer_create(plan, &beam_int8_neon_dot, &beam_loops_portable);
+}
+
+static ryle_status create_neon_i8mm(beamformer_plan *plan) {
+  return cpu_beamformer_create(plan, &beam_int8_neon_i8mm, &beam_loops_portable);
+}
+
+static const char *neon_declines(const ryle_device *device, const void *given) {
+  const beamformer_problem *problem = given;
+  return problem->precision == RYLE_CI8 ? NULL : "a precision of ci8";
+}
+
+const beamformer_variant beamformer_neon_dot = CPU_VARIANT(
+    create_neon_dot, .name = "neon-dot", .lacks = lacks_neon_dot, .declines = neon_declines);
+const beamformer_variant beamformer_neon_i8mm = CPU_VARIANT(
+    create_neon_i8mm, .name = "neon-i8mm", .lacks = lacks_neon_i8mm, .declines = neon_declines);
+#endif

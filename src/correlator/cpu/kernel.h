@@ -33,6 +33,7 @@ typedef struct {
 } cpu_kernel;
 
 extern const cpu_kernel int8_avx512_kernel, int8_avx2_kernel;
+extern const cpu_kernel int8_neon_i8mm_kernel, int8_neon_dot_kernel;
 extern const cpu_kernel float_avx512_kernel, float_avx2_kernel, float_portable_kernel;
 extern const cpu_kernel double_avx2_kernel, double_portable_kernel;
 

@@ -2,23 +2,28 @@
 #include "correlator/cpu/driver.h"
 #include "device/cpu.h"
 
+static bool has_small_integers(const correlator_problem *problem) {
+  return problem->samples.format.integer && problem->samples.format.bits <= 8;
+}
+
 static ryle_status create(correlator_plan *plan, const cpu_kernel *for_small_integers,
                           const cpu_kernel *for_large_integers, const cpu_kernel *for_the_rest) {
-  const sample_format *format = &plan->problem.samples.format;
-  if (!format->integer) return cpu_correlator_create(plan, for_the_rest);
-  return cpu_correlator_create(plan, format->bits <= 8 ? for_small_integers : for_large_integers);
+  if (has_small_integers(&plan->problem)) return cpu_correlator_create(plan, for_small_integers);
+  bool integer = plan->problem.samples.format.integer;
+  return cpu_correlator_create(plan, integer ? for_large_integers : for_the_rest);
 }
+
+#define CPU_VARIANT(create_function, ...)                                                          \
+  {                                                                                                \
+    .traits = {.kind = RYLE_CPU, __VA_ARGS__}, .create = (create_function),                        \
+    .destroy = cpu_correlator_destroy, .run = cpu_correlator_run                                   \
+  }
 
 static ryle_status create_portable(correlator_plan *plan) {
   return create(plan, &float_portable_kernel, &double_portable_kernel, &float_portable_kernel);
 }
 
-const correlator_variant correlator_portable = {
-    .traits = {.name = "portable", .kind = RYLE_CPU},
-    .create = create_portable,
-    .destroy = cpu_correlator_destroy,
-    .run = cpu_correlator_run,
-};
+const correlator_variant correlator_portable = CPU_VARIANT(create_portable, .name = "portable");
 
 #ifdef __x86_64__
 static ryle_status create_avx2(correlator_plan *plan) {
@@ -29,17 +34,27 @@ static ryle_status create_avx512(correlator_plan *plan) {
   return create(plan, &int8_avx512_kernel, &double_avx2_kernel, &float_avx512_kernel);
 }
 
-const correlator_variant correlator_avx2 = {
-    .traits = {.name = "avx2", .kind = RYLE_CPU, .lacks = lacks_avx2},
-    .create = create_avx2,
-    .destroy = cpu_correlator_destroy,
-    .run = cpu_correlator_run,
-};
+const correlator_variant correlator_avx2 =
+    CPU_VARIANT(create_avx2, .name = "avx2", .lacks = lacks_avx2);
+const correlator_variant correlator_avx512 =
+    CPU_VARIANT(create_avx512, .name = "avx512-vnni", .lacks = lacks_avx512);
+#endif
 
-const correlator_variant correlator_avx512 = {
-    .traits = {.name = "avx512-vnni", .kind = RYLE_CPU, .lacks = lacks_avx512},
-    .create = create_avx512,
-    .destroy = cpu_correlator_destroy,
-    .run = cpu_correlator_run,
-};
+#ifdef __aarch64__
+static ryle_status create_neon_dot(correlator_plan *plan) {
+  return cpu_correlator_create(plan, &int8_neon_dot_kernel);
+}
+
+static ryle_status create_neon_i8mm(correlator_plan *plan) {
+  return cpu_correlator_create(plan, &int8_neon_i8mm_kernel);
+}
+
+static const char *neon_declines(const ryle_device *device, const void *problem) {
+  return has_small_integers(problem) ? NULL : "whole numbers of up to 8 bits";
+}
+
+const correlator_variant correlator_neon_dot = CPU_VARIANT(
+    create_neon_dot, .name = "neon-dot", .lacks = lacks_neon_dot, .declines = neon_declines);
+const correlator_variant correlator_neon_i8mm = CPU_VARIANT(
+    create_neon_i8mm, .name = "neon-i8mm", .lacks = lacks_neon_i8mm, .declines = neon_declines);
 #endif
