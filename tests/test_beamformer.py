@@ -230,7 +230,8 @@ def test_the_cpu_beamformer_divides_its_work_among_any_number_of_threads(ryle, t
         "beamformer:receivers=3:beams=600:times=100:output=ci8:integration=50",
     ]
     rows = ryle.json("selftest", *problems, "--device", "cpu", env={"OMP_NUM_THREADS": threads})
-    assert all(row["passed"] == 1 for row in rows)
+    assert all(row["ok"] for row in rows)
+    assert sum(row["passed"] for row in rows if row["variant"] == "portable") == len(problems)
 
 
 def test_every_case_checks_its_output(ryle):

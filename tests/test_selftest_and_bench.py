@@ -32,7 +32,8 @@ def test_the_cpu_correlator_divides_its_work_among_any_number_of_threads(ryle, t
         "correlator:receivers=3:channels=5:times=9000:products=parallel:flag-times=2",
     ]
     rows = ryle.json("selftest", *problems, "--device", "cpu", env={"OMP_NUM_THREADS": threads})
-    assert all(row["passed"] == 1 for row in rows)
+    assert all(row["ok"] for row in rows)
+    assert sum(row["passed"] for row in rows if row["variant"] == "portable") == len(problems)
 
 
 def test_bench_reports_the_rate_of_useful_operations(ryle, device):

@@ -12,7 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_GROUP_BEAMS = 512, LEAST_GROUP_BEAMS = 32, TASKS_PER_THREAD = 8 };
+enum { LEAST_GROUP_BEAMS = 32, TASKS_PER_THREAD = 8 };
 
 typedef struct {
   panel_step panels[2][CHUNK_STEPS]; /* the incoherent sum needs both polarisations at once */
@@ -187,16 +187,14 @@ static void form_beams(const cpu_beamformer *b, const call *c, const time_block 
   const beamformer_problem *problem = b->problem;
   int64_t first = group * b->group_beams, end = min64(first + b->group_beams, problem->beams);
   multiply_block(b, c, block, first, end - first, space);
-  int64_t offsets[BLOCK_TIMES];
-  find_offsets(&problem->voltages, RYLE_TIME, block->first_time, block->times, offsets);
+  if (problem->detection == RYLE_VOLTAGES) {
+    store_voltages(problem, b->loops, block,
+                   &(beam_group){first, end - first, space->sums, b->group_beams}, c->args->output,
+                   c->clipped);
+    return;
+  }
   for (int64_t beam = first; beam < end; beam++) {
     beam_sums *x = &space->sums[beam - first];
-    if (problem->detection == RYLE_VOLTAGES) {
-      int64_t clipped = store_voltages(problem, b->loops, block, offsets, beam, x, b->group_beams,
-                                       c->args->output);
-      if (clipped) __atomic_fetch_add(&c->clipped[beam], clipped, __ATOMIC_RELAXED);
-      continue;
-    }
     for (int64_t pol = 0; pol < problem->polarizations && has_exact_sums(problem); pol++)
       b->loops->scale(x + pol * b->group_beams, true, 1);
     stokes_block stokes;

@@ -10,6 +10,7 @@
 #endif
 
 enum { MOST_CHUNK_RECEIVERS = 32 * CHUNK_STEPS / WORDS_OF_BITS, ROWS_TOGETHER = 4 };
+enum { PREFETCH_ROWS = 6 };
 
 static rounding float_rounding(float most, int least_exponent, int fraction_bits) {
   int dropped = 23 - fraction_bits;
@@ -120,6 +121,15 @@ static void transpose_rows(word32 rows[ROWS_TOGETHER][CHUNK_STEPS], int64_t step
   }
 }
 
+/* A chunk's rows are too short a run for the processor to prefetch, so it is told to. */
+static void prefetch_row(const operand_reader *reader, const operand_chunk *chunk, int64_t offset) {
+  const int64_t *offsets = reader->receiver_offsets + chunk->first_receiver;
+  int64_t bytes = reader->buffer->format.bits / 8, line_samples = 32 >> bytes / 2;
+  const char *row = (const char *)chunk->codes + (chunk->start + offset) * bytes;
+  for (int64_t r = 0; r < chunk->receivers; r += line_samples)
+    __builtin_prefetch(row + offsets[r] * bytes, 0, 2);
+}
+
 void read_panel(const operand_reader *reader, const operand_chunk *chunk, const int64_t *offsets,
                 int64_t times, panel_step *panel) {
   if (reader->time_is_fast) {
@@ -133,8 +143,11 @@ void read_panel(const operand_reader *reader, const operand_chunk *chunk, const 
   }
   word32 rows[ROWS_TOGETHER][CHUNK_STEPS] = {0};
   for (int64_t time = 0; time < times; time += ROWS_TOGETHER) {
-    for (int64_t i = 0; i < min64(ROWS_TOGETHER, times - time); i++)
+    for (int64_t i = 0; i < min64(ROWS_TOGETHER, times - time); i++) {
+      if (reader->runs[RYLE_RECEIVER] && time + i + PREFETCH_ROWS < times)
+        prefetch_row(reader, chunk, offsets[time + i + PREFETCH_ROWS]);
       read_row(reader, chunk, offsets[time + i], rows[i]);
+    }
     transpose_rows(rows, row_steps(reader->kind, chunk->receivers), time, panel);
   }
 }

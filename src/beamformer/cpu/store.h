@@ -11,11 +11,18 @@ typedef struct {
   int64_t slice_start; /* the first time of the thread's task */
 } time_block;
 
-/* `sums` is [pol], with `pol_stride` between them, and is overwritten. `offsets` are the voltages'
- * of the block's times. It returns the number of clipped parts. */
-int64_t store_voltages(const beamformer_problem *problem, const beam_loops *loops,
-                       const time_block *block, const int64_t *offsets, int64_t beam,
-                       beam_sums *sums, int64_t pol_stride, void *output);
+enum { MOST_GROUP_BEAMS = 512 };
+
+typedef struct {
+  int64_t first, count;
+  beam_sums *sums; /* [pol][beam] */
+  int64_t pol_stride;
+} beam_group;
+
+/* It overwrites the sums, and adds each beam's clipped parts to `clipped`, [beam]. */
+void store_voltages(const beamformer_problem *problem, const beam_loops *loops,
+                    const time_block *block, const beam_group *group, void *output,
+                    int64_t *clipped);
 
 /* Adds a block to one beam's sums over time, [parameter][sum]. What belongs to a sum that began
  * before the slice goes to `carried`, [parameter], since another thread owns that sum. */

@@ -1,7 +1,8 @@
 /* Cuts each channel's triangle of products into square blocks, and shares them among threads.
  *
- * A thread takes a block through time in chunks: it gathers the chunk's series, packs the columns
- * into panels that stay in the L2 cache, and runs a few rows at a time, from L1, past all of them.
+ * A thread takes a block through time in chunks: it packs the chunk's columns into panels that stay
+ * in the L2 cache, and runs a few rows at a time, from L1, past all of them. It gathers both sides'
+ * series a strip at a time, so that they do not push the panels out.
  * If there are too few blocks for the threads, each is also cut into slices of time. */
 #include "correlator/cpu/driver.h"
 
@@ -13,6 +14,7 @@
 
 enum {
   LEAST_SIDE = 64,
+  STRIP_INPUTS = 96,    /* a multiple of COLUMN_GRAIN, and of every kernel's tile_rows */
   TASKS_PER_THREAD = 2, /* the fewest that balance, as a block on the diagonal is half the work */
   SUM_PADDING = 4,      /* a cache line after each row of sums, against conflicts in the cache */
 };
@@ -26,7 +28,7 @@ typedef struct {
   int64_t side, sides;   /* members along a block's side, and blocks along the triangle's */
   int64_t blocks, slices;
   int64_t series_bytes, panel_bytes, sum_bytes;
-  char *workspaces; /* for each thread: the rows' series, the columns' series, the panels */
+  char *workspaces; /* for each thread: a strip's series, and the panels */
   char *sums;       /* for each thread or, with slices, for each slice of each block */
 } cpu_correlator;
 
@@ -58,17 +60,18 @@ ryle_status cpu_correlator_create(correlator_plan *plan, const cpu_kernel *kerne
   x->kernel = kernel;
   x->threads = (int)plan->device->compute_units;
   divide_work(x);
-  x->series_bytes = (x->side + MOST_TILE_ROWS) * SERIES_BYTES; /* the last tile may overhang */
+  /* The last tile may overhang. */
+  x->series_bytes = min64(x->side + MOST_TILE_ROWS, STRIP_INPUTS) * SERIES_BYTES;
   x->panel_bytes = x->side * kernel->chunk_times * kernel->packed_bytes;
   x->sum_bytes =
       (x->side + MOST_TILE_ROWS) * (x->side + SUM_PADDING) * (int64_t)sizeof(complex_sum);
-  int64_t workspace_bytes = x->threads * (2 * x->series_bytes + x->panel_bytes);
+  int64_t workspace_bytes = x->threads * (x->series_bytes + x->panel_bytes);
   plan->scratch_bytes =
       workspace_bytes + (x->slices > 1 ? x->blocks * x->slices : x->threads) * x->sum_bytes;
   TRY(ryle_alloc(plan->device, plan->scratch_bytes, (void **)&x->workspaces));
   memset(x->workspaces, 0, (size_t)plan->scratch_bytes);
   x->sums = x->workspaces + workspace_bytes;
-  return gatherer_create(x->problem, kernel->takes_floats, &x->gatherer);
+  return gatherer_create(x->problem, kernel, &x->gatherer);
 }
 
 void cpu_correlator_destroy(correlator_plan *plan) {
@@ -102,22 +105,40 @@ static void clear_sums(const product_block *block) {
            (size_t)needed_columns(block, j) * sizeof(complex_sum));
 }
 
+static input_run strip_of(input_run inputs, int64_t first) {
+  return (input_run){inputs.channel, inputs.first + first * inputs.step, inputs.step,
+                     min64(STRIP_INPUTS, inputs.count - first)};
+}
+
+static void multiply_strip(const cpu_kernel *kernel, const product_block *block, int64_t first,
+                           const char *series, const char *panels, int64_t times) {
+  for (int64_t j = first; j < min64(first + STRIP_INPUTS, block->rows.count);
+       j += kernel->tile_rows) {
+    int64_t needed = needed_columns(block, j + kernel->tile_rows - 1);
+    kernel->multiply(series + (j - first) * SERIES_BYTES, panels,
+                     divide_up(needed, kernel->tile_columns), times,
+                     &block->sums[j * block->stride], block->stride);
+  }
+}
+
+/* On the diagonal, a strip of columns is also one of rows, which need no later columns. */
 static void sum_chunk(const cpu_correlator *x, const ryle_correlator_args *args,
                       const product_block *block, int64_t first_time, int64_t times) {
   const cpu_kernel *kernel = x->kernel;
-  char *rows = x->workspaces + thread_number() * (2 * x->series_bytes + x->panel_bytes);
-  char *columns = is_diagonal(block) ? rows : rows + x->series_bytes;
-  char *panels = rows + 2 * x->series_bytes;
-  int64_t padded_times = round_up(times, TIME_GRAIN);
-  gather(&x->gatherer, args, block->columns, first_time, times, columns);
-  for (int64_t i = 0; i < block->columns.count; i += kernel->tile_columns)
-    kernel->pack(columns + i * SERIES_BYTES, padded_times,
-                 panels + i * padded_times * kernel->packed_bytes);
-  if (!is_diagonal(block)) gather(&x->gatherer, args, block->rows, first_time, times, rows);
-  for (int64_t j = 0; j < block->rows.count; j += kernel->tile_rows) {
-    int64_t needed = needed_columns(block, j + kernel->tile_rows - 1);
-    kernel->multiply(rows + j * SERIES_BYTES, panels, divide_up(needed, kernel->tile_columns),
-                     padded_times, &block->sums[j * block->stride], block->stride);
+  char *series = x->workspaces + thread_number() * (x->series_bytes + x->panel_bytes);
+  char *panels = series + x->series_bytes;
+  int64_t padded_times = round_up(times, x->gatherer.step_times);
+  for (int64_t first = 0; first < block->columns.count; first += STRIP_INPUTS) {
+    input_run strip = strip_of(block->columns, first);
+    gather(&x->gatherer, args, strip, first_time, times, series);
+    for (int64_t i = 0; i < strip.count; i += kernel->tile_columns)
+      kernel->pack(series + i * SERIES_BYTES, padded_times,
+                   panels + (first + i) * padded_times * kernel->packed_bytes);
+    if (is_diagonal(block)) multiply_strip(kernel, block, first, series, panels, padded_times);
+  }
+  for (int64_t first = 0; first < block->rows.count && !is_diagonal(block); first += STRIP_INPUTS) {
+    gather(&x->gatherer, args, strip_of(block->rows, first), first_time, times, series);
+    multiply_strip(kernel, block, first, series, panels, padded_times);
   }
 }
 

@@ -2,30 +2,22 @@
 
 #include "core/error.h"
 #include "core/integers.h"
-#include "correlator/cpu/kernel.h"
 
 #include <string.h>
 
-enum { MOST_TIMES = SERIES_BYTES / 2 };
+enum { MOST_TIMES = SERIES_BYTES / 2, PREFETCH_TIMES = 2 * TIME_GRAIN };
 
-/* Plain ci8, with each TIME_GRAIN times side by side. */
-static void copy_grains(const converter *how, const uint8_t *samples, int64_t start,
-                        const int64_t *offsets, int64_t times, char *to) {
-  if (times == TIME_GRAIN)
-    memcpy(to, samples + start + offsets[0], 2L * TIME_GRAIN);
-  else
-    memcpy(to, samples + start + offsets[0], 2 * (size_t)times);
-}
-
-ryle_status gatherer_create(const correlator_problem *problem, bool to_floats, gatherer *how) {
+ryle_status gatherer_create(const correlator_problem *problem, const cpu_kernel *kernel,
+                            gatherer *how) {
+  bool to_floats = kernel->takes_floats;
   const sample_buffer *buffer = &problem->samples;
   how->problem = problem;
+  how->step_times = max64(kernel->step_times, TIME_GRAIN);
   how->time_is_fast = axis_offset(buffer, RYLE_TIME, min64(problem->times - 1, 4L * TIME_GRAIN)) <
                       axis_offset(buffer, RYLE_RECEIVER, 1);
-  TRY(converter_create(buffer, to_floats, &how->converter));
-  if (!to_floats && is_plain(buffer, RYLE_CI8) && has_runs(buffer, RYLE_TIME, TIME_GRAIN))
-    how->converter.convert = copy_grains;
-  return RYLE_OK;
+  how->copies_grains =
+      !to_floats && is_plain(buffer, RYLE_CI8) && has_runs(buffer, RYLE_TIME, TIME_GRAIN);
+  return converter_create(buffer, to_floats, &how->converter);
 }
 
 void gatherer_destroy(gatherer *how) { converter_destroy(&how->converter); }
@@ -44,6 +36,15 @@ static void clear_flagged(const uint8_t *flags, int64_t flag_times, int64_t firs
   }
 }
 
+/* A strip's grains are too short a run for the processor to prefetch, so it is told to. */
+static void copy_grains(const uint8_t *samples, const int64_t *starts, int64_t count,
+                        int64_t offset, int64_t later_offset, char *to) {
+  for (int64_t i = 0; i < count; i++) {
+    __builtin_prefetch(samples + starts[i] + later_offset, 0, 2);
+    memcpy(to + i * SERIES_BYTES, samples + starts[i] + offset, 2L * TIME_GRAIN);
+  }
+}
+
 void gather(const gatherer *how, const ryle_correlator_args *args, input_run inputs,
             int64_t first_time, int64_t times, char *series) {
   const correlator_problem *problem = how->problem;
@@ -58,6 +59,12 @@ void gather(const gatherer *how, const ryle_correlator_args *args, input_run inp
   for (int64_t first = 0; first < inputs.count; first += together)
     for (int64_t t = 0, grain; t < times; t += grain) {
       grain = min64(TIME_GRAIN - (first_time + t) % TIME_GRAIN, times - t);
+      if (how->copies_grains && grain == TIME_GRAIN) {
+        copy_grains(args->samples, starts + first, together, offsets[t],
+                    offsets[min64(t + PREFETCH_TIMES, times - 1)],
+                    series + first * SERIES_BYTES + 2 * t);
+        continue;
+      }
       for (int64_t i = first; i < first + together; i++)
         how->converter.convert(&how->converter, args->samples, starts[i], offsets + t, grain,
                                series + i * SERIES_BYTES + t * sample_bytes);
@@ -65,7 +72,7 @@ void gather(const gatherer *how, const ryle_correlator_args *args, input_run inp
 
   for (int64_t i = 0; i < inputs.count; i++, series += SERIES_BYTES) {
     memset(series + times * sample_bytes, 0,
-           (size_t)((round_up(times, TIME_GRAIN) - times) * sample_bytes));
+           (size_t)((round_up(times, how->step_times) - times) * sample_bytes));
     if (args->flags)
       clear_flagged(flag_row(problem, args->flags, inputs, i), problem->flag_times, first_time,
                     times, sample_bytes, series);

@@ -3,6 +3,7 @@
 #define RYLE_CORRELATOR_CPU_GATHER_H
 
 #include "core/converter.h"
+#include "correlator/cpu/kernel.h"
 #include "correlator/problem.h"
 
 /* `count` inputs of one channel, `step` apart. */
@@ -14,14 +15,17 @@ enum { MOST_RUN_INPUTS = 256 };
 
 typedef struct {
   const correlator_problem *problem;
-  bool time_is_fast; /* a series' samples are closer to each other than to the next receiver's */
+  bool time_is_fast;  /* a series' samples are closer to each other than to the next receiver's */
+  bool copies_grains; /* plain ci8, with each TIME_GRAIN times side by side */
+  int64_t step_times;
   converter converter;
 } gatherer;
 
-ryle_status gatherer_create(const correlator_problem *problem, bool to_floats, gatherer *how);
+ryle_status gatherer_create(const correlator_problem *problem, const cpu_kernel *kernel,
+                            gatherer *how);
 void gatherer_destroy(gatherer *how);
 
-/* Writes one series an input. Flagged samples are zero, as is the padding up to TIME_GRAIN. */
+/* Writes one series an input. Flagged samples are zero, as is the padding up to step_times. */
 void gather(const gatherer *how, const ryle_correlator_args *args, input_run inputs,
             int64_t first_time, int64_t times, char *series);
 

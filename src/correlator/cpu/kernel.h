@@ -23,6 +23,7 @@ typedef struct {
   bool takes_floats; /* else int8_t */
   int tile_rows, tile_columns;
   int chunk_times;  /* the most in one call */
+  int step_times;   /* optional: a multiple of TIME_GRAIN that the times are padded to */
   int packed_bytes; /* of one sample in a panel */
   /* Makes a panel of tile_columns series. */
   void (*pack)(const char *series, int64_t times, void *panel);
