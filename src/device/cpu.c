@@ -3,6 +3,7 @@
 
 #include "core/arguments.h"
 #include "core/integers.h"
+#include "device/amx.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -110,6 +111,9 @@ ryle_status cpu_open(ryle_device **device) {
   if (__builtin_cpu_supports("avx2"))
     snprintf(cpu->software, sizeof cpu->software, "AVX2%s",
              __builtin_cpu_supports("avx512vnni") ? ", AVX-512 VNNI" : "");
+#endif
+#ifdef RYLE_HAVE_AMX
+  if (!lacks_amx(cpu)) snprintf(cpu->software, sizeof cpu->software, "AVX2, AVX-512 VNNI, AMX");
 #endif
 #ifdef __aarch64__
   if (!lacks_neon_dot(cpu))

@@ -11,7 +11,12 @@
 typedef uint32_t word32 __attribute__((may_alias));
 
 /* The value is the bits of one complex operand. With 2, a set bit is +1. */
-typedef enum { WORDS_OF_BITS = 2, WORDS_OF_INT8 = 16, WORDS_OF_FLOATS = 64 } word_kind;
+typedef enum {
+  WORDS_OF_BITS = 2,
+  WORDS_OF_INT8 = 16,
+  WORDS_OF_BF16 = 32,
+  WORDS_OF_FLOATS = 64
+} word_kind;
 
 enum {
   BLOCK_TIMES = 64,
@@ -47,6 +52,7 @@ typedef struct {
   void (*multiply)(const chunk_product *product);
 } beam_kernel;
 
+extern const beam_kernel beam_int8_amx, beam_bf16_amx;
 extern const beam_kernel beam_int8_avx512, beam_int8_avx2, beam_int8_portable;
 extern const beam_kernel beam_float_avx512, beam_float_avx2, beam_float_portable, beam_float_cblas;
 extern const beam_kernel beam_bits_avx512, beam_bits_avx2, beam_bits_portable;

@@ -51,10 +51,18 @@ TARGET static void round_values(const rounding *given, float *values, int64_t co
   }
 }
 
+INLINED word32 bf16_pair(const float *rounded) {
+  return float_bits(rounded[0]) >> 16 | (float_bits(rounded[1]) & 0xffff0000);
+}
+
 TARGET static void narrow(word_kind kind, const float *restrict values, int64_t count,
                           word32 *restrict row) {
   if (kind == WORDS_OF_INT8) {
     for (int64_t i = 0; i < count; i++) ((int8_t *)row)[i] = (int8_t)(int)values[i];
+    return;
+  }
+  if (kind == WORDS_OF_BF16) {
+    for (int64_t i = 0; i < count / 2; i++) row[i] = bf16_pair(values + 2 * i);
     return;
   }
   uint32_t places[32];
@@ -79,6 +87,8 @@ TARGET static void place(word_kind kind, const void *restrict series, int64_t re
       to[t] = float_bits(x[2 * t]);
       to[PANEL_STRIDE + t] = float_bits(x[2 * t + 1]);
     }
+  else if (kind == WORDS_OF_BF16)
+    for (int t = 0; t < BLOCK_TIMES; t++) to[t] = bf16_pair(x + 2 * t);
   else if (kind == WORDS_OF_INT8)
     for (int t = 0; t < BLOCK_TIMES; t++)
       to[t] = (to[t] & kept) | (word32)((const pair *)series)[t] << shift;

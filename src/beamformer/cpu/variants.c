@@ -1,5 +1,6 @@
 /* The CPU variants: for each instruction set, a kernel for each precision. */
 #include "beamformer/cpu/driver.h"
+#include "device/amx.h"
 
 static ryle_status create(beamformer_plan *plan, const beam_kernel *for_floats,
                           const beam_kernel *for_int8, const beam_kernel *for_bits,
@@ -51,6 +52,22 @@ const beamformer_variant beamformer_avx2 =
     CPU_VARIANT(create_avx2, .name = "avx2", .lacks = lacks_avx2);
 const beamformer_variant beamformer_avx512 =
     CPU_VARIANT(create_avx512, .name = "avx512-vnni", .lacks = lacks_avx512);
+#endif
+
+#ifdef RYLE_HAVE_AMX
+static ryle_status create_amx(beamformer_plan *plan) {
+  bool bytes = plan->problem.precision == RYLE_CI8;
+  return cpu_beamformer_create(plan, bytes ? &beam_int8_amx : &beam_bf16_amx, &beam_loops_avx2);
+}
+
+static const char *amx_declines(const ryle_device *device, const void *given) {
+  const beamformer_problem *problem = given;
+  bool suits = problem->precision == RYLE_CI8 || problem->precision == RYLE_CBF16;
+  return suits ? request_amx() : "a precision of ci8 or cbf16";
+}
+
+const beamformer_variant beamformer_amx =
+    CPU_VARIANT(create_amx, .name = "amx", .lacks = lacks_amx, .declines = amx_declines);
 #endif
 
 #ifdef __aarch64__

@@ -11,7 +11,7 @@ enum {
   SERIES_BYTES = 2048 + 64, /* the extra cache line keeps series out of each other's cache sets */
   TIME_GRAIN = 16,          /* kernels get multiples of this many times, padded with zeros */
   COLUMN_GRAIN = 16,        /* every kernel's tile_columns divides this */
-  MOST_TILE_ROWS = 8,
+  MOST_TILE_ROWS = 16,
 };
 
 /* Doubles hold every kernel's results, and whole numbers exactly up to 2^53. */
@@ -33,6 +33,7 @@ typedef struct {
                    complex_sum *sums, int64_t stride);
 } cpu_kernel;
 
+extern const cpu_kernel int8_amx_kernel, bf16_amx_kernel;
 extern const cpu_kernel int8_avx512_kernel, int8_avx2_kernel;
 extern const cpu_kernel int8_neon_i8mm_kernel, int8_neon_dot_kernel;
 extern const cpu_kernel float_avx512_kernel, float_avx2_kernel, float_portable_kernel;

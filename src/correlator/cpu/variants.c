@@ -1,6 +1,6 @@
 /* The CPU variants: for each instruction set, a kernel for each class of samples. */
 #include "correlator/cpu/driver.h"
-#include "device/cpu.h"
+#include "device/amx.h"
 
 static bool has_small_integers(const correlator_problem *problem) {
   return problem->samples.format.integer && problem->samples.format.bits <= 8;
@@ -38,6 +38,25 @@ const correlator_variant correlator_avx2 =
     CPU_VARIANT(create_avx2, .name = "avx2", .lacks = lacks_avx2);
 const correlator_variant correlator_avx512 =
     CPU_VARIANT(create_avx512, .name = "avx512-vnni", .lacks = lacks_avx512);
+#endif
+
+#ifdef RYLE_HAVE_AMX
+static ryle_status create_amx(correlator_plan *plan) {
+  bool bytes = has_small_integers(&plan->problem);
+  return cpu_correlator_create(plan, bytes ? &int8_amx_kernel : &bf16_amx_kernel);
+}
+
+static const char *amx_declines(const ryle_device *device, const void *given) {
+  const correlator_problem *problem = given;
+  const sample_format *format = &problem->samples.format;
+  bool fits_bf16 = format->coding == CODING_BF16 || format->coding == CODING_E5M2 ||
+                   format->coding == CODING_E4M3 || format->coding == CODING_E2M1;
+  if (has_small_integers(problem) || fits_bf16) return request_amx();
+  return "whole numbers of up to 8 bits, or floats that fit bf16";
+}
+
+const correlator_variant correlator_amx =
+    CPU_VARIANT(create_amx, .name = "amx", .lacks = lacks_amx, .declines = amx_declines);
 #endif
 
 #ifdef __aarch64__
