@@ -41,7 +41,7 @@ def correlation(ryle, device):
     options = [*VDIF, "--channels", 16, "--integrate-spectra", 1000, "--device", device]
     options += ["--duration", "64000samples"]
     ryle("correlate", "in.vdif", *options, "-o", "file.npy")
-    return [*options, "--buffer", "32MiB", "-o", "live.npy", "--force"]
+    return [*options, "--time-grid", "start", "--buffer", "32MiB", "-o", "live.npy", "--force"]
 
 
 @pytest.mark.parametrize("kind", ["pcap", "ports", "multicast"])

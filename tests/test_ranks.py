@@ -229,6 +229,7 @@ def test_each_rank_takes_its_own_receivers_from_the_network(ryle):
         "16000samples",
     ]
     ryle("correlate", "in.vdif", *options, "-o", "file.npy")
+    options += ["--time-grid", "start"]
     options += ["--buffer", "32MiB", "--timeout", 20, "--metrics", "m.prom", "-o", "x.npy"]
     address = f"udp://127.0.0.$((1 + rank)):{port}"
     with ThreadPoolExecutor() as pool:

@@ -239,6 +239,7 @@ def test_three_products_of_the_tart_recording(ryle, shared_data, device, live):
     source = {"input": str(recording[0])} | TART
     if live:
         source = {"input": f"udp://:{port}", "rate": TART["rate"], "metrics": "live.prom"}
+        source["time-grid"] = "start"
     listed = [{"command": command, "output": name} | own for command, name, own in products]
     (ryle.folder / "night.yaml").write_text(json.dumps(source | array | {"products": listed}))
     if live:

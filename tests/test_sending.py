@@ -64,6 +64,7 @@ def test_an_x_engine_gets_the_visibilities_of_one_job(ryle, device, kind, type_,
     reading = shlex.split(ryle.json(*engine, "-o", "trial.pcap")["sent"]["read_with"])
     address = f"udp://:{p.free_port()}"
     reading += ["--duration", f"{SPECTRA}samples", "--buffer", "32MiB", "--timeout", "20s"]
+    reading += ["--time-grid", "start"]  # as the job that reads a file has it
     with Receiver(ryle, "correlate", address, *reading, *summing, "-o", "two.uvh5") as receiver:
         sent = ryle.json(*engine, "--device", device, "--speed", 0.5, "-o", address)
         result = receiver.finish()

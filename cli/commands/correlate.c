@@ -10,13 +10,14 @@
 typedef struct {
   job_options job;
   ryle_correlate_config config;
-  const char *gains;
+  const char *gains, *scans;
 } settings;
 
 typedef struct {
   open_job opened;
   char *history;
   float *gains;
+  ryle_scans *scans;
   ryle_job_result result;
 } session;
 
@@ -44,6 +45,9 @@ static const option options[] = {
     {"integrate-spectra", "N", parse_count, AT(config.integration_spectra),
      "the same, in spectra or unfiltered samples", .excludes = "integrate"},
     ROLL_OPTION(job.roll_seconds),
+    {"scans", "CSV", parse_input_path, AT(scans),
+     "start, stop, name, and ra, dec unless the name is a body; time between them is left out",
+     .needs = "antennas", .excludes = "phase-centre target"},
     {"gains", "CSV", parse_input_path, AT(gains),
      "the instrument's gains, which the data are divided by"},
     {"average", "N", parse_count, AT(config.average), "combine each N channels into one"},
@@ -64,8 +68,20 @@ static const option options[] = {
     {0},
 };
 
+static ryle_status read_scans(open_job *opened) {
+  session *self = (session *)opened;
+  settings *chosen = opened->call->settings;
+  if (!chosen->scans) return RYLE_OK;
+  if (!opened->table->site) return FAIL(RYLE_INVALID, "`scans` needs `site`");
+  TRY(ryle_scans_read(chosen->scans, &self->scans));
+  chosen->config.scans = self->scans;
+  job_allow_new_scans(opened, chosen->scans);
+  return RYLE_OK;
+}
+
 static ryle_status check(open_job *opened) {
   const invocation *call = opened->call;
+  TRY(read_scans(opened));
   if (ryle_path_has_extension(call->output, ".npy")) return RYLE_OK;
   if (!ryle_path_has_extension(call->output, ".uvh5"))
     return FAIL(RYLE_INVALID, "the output is %s; its name must end in .uvh5 or .npy", call->output);
@@ -88,6 +104,8 @@ static ryle_status prepare(open_job *opened) {
     ryle_warn("the files are read one after another, as one receiver; give `side-by-side` if each "
               "is a receiver, or `runs` 1 if this is meant");
   if (config->integration_seconds > 0) TRY(input_require(input, RYLE_FACT_RATE, "`integrate`"));
+  if (chosen->scans)
+    TRY(input_require(input, RYLE_FACT_RATE | RYLE_FACT_FREQUENCY | RYLE_FACT_START, "`scans`"));
   if (chosen->gains) TRY(job_read_gains(chosen->gains, opened, &self->gains, &config->gains));
   config->size = sizeof *config;
   config->channelizer = &opened->channelizer;
@@ -127,6 +145,7 @@ static ryle_status report(open_job *opened) {
 static void close_session(open_job *opened) {
   session *self = (session *)opened;
   free(self->gains);
+  ryle_scans_free(self->scans);
   free(self->history);
 }
 

@@ -28,6 +28,14 @@ static ryle_status parse_threads(const char *text, void *value) {
   return RYLE_OK;
 }
 
+static ryle_status parse_grid(const char *text, void *value) {
+  static const char *const names[] = {"start", "absolute", NULL};
+  int index;
+  TRY(parse_choice(text, names, &index));
+  *(int64_t *)value = index ? RYLE_GRID_ABSOLUTE : RYLE_GRID_START;
+  return RYLE_OK;
+}
+
 /* Other programs take megahertz, and no receiver works at a few hertz. */
 static void warn_of_bare_number(const char *name, const char *text, double least_hertz) {
   double hertz;
@@ -81,6 +89,11 @@ const option input_option_list[] = {
      "Mark 5B and Mark 4: a date within 500 days of the recording", .aliases = "near_mjd"},
     {"skip", "TIME", parse_time_span, AT(skip), "start this far in, as 1.5s or 4096samples",
      .aliases = "first_time"},
+    {"wait-until", "UTC", parse_time, AT(config.wait_until),
+     "start at this time, by the samples' own clock", .excludes = "skip"},
+    {"time-grid", "KIND", parse_grid, AT(config.time_grid),
+     "integrations and rolled files count from the input's start, or are absolute",
+     .usual = "absolute for live packets, else start"},
     {"duration", "TIME", parse_time_limit, AT(duration), "read no more than this"},
     {"select-receivers", "RANGE", parse_range, AT(receivers), "read only these, as 0:8 or 0-7",
      .aliases = "first_receiver"},

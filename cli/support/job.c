@@ -179,5 +179,6 @@ void job_close(open_job *opened) {
   free(opened->delays);
   free(opened->new_gains);
   ryle_beams_free(opened->new_beams);
+  ryle_scans_free(opened->new_scans);
   json_decref(opened->json);
 }

@@ -68,11 +68,12 @@ typedef struct {
   json_t *json;        /* its report, for --json */
 
   /* The tables that SIGUSR1 reads again, and what it read of them. */
-  const char *gains_path, *beams_path;
+  const char *gains_path, *beams_path, *scans_path;
   const ryle_beams *first_beams;
   float *new_gains;
   ryle_beams *new_beams;
-  int reloads;
+  ryle_scans *new_scans;
+  int reloads, scan_reloads;
 } open_job;
 
 /* Checks the options, which start the call's settings, and reads the antennas. Call job_close
@@ -101,6 +102,7 @@ ryle_status job_read_gains(const char *path, const open_job *opened, float **all
 void catch_reloads(void);
 void job_allow_reload(open_job *opened, const char *gains, const char *beams,
                       const ryle_beams *first);
+void job_allow_new_scans(open_job *opened, const char *path);
 
 typedef struct {
   const char *name; /* NULL ends a list */

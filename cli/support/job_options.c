@@ -2,7 +2,6 @@
 #include "support/job.h"
 
 #include <string.h>
-#include <strings.h>
 
 static ryle_status parse_window(const char *text, void *value) {
   static const char *const names[] = {"kaiser", "hann", "hamming", "blackman", NULL};
@@ -27,8 +26,7 @@ static ryle_status parse_filter_bank(const char *text, void *value) {
 }
 
 static ryle_status parse_phase_centre(const char *text, void *value) {
-  *(ryle_direction *)value = ryle_sun();
-  return strcasecmp(text, "sun") != 0 ? parse_direction(text, value) : RYLE_OK;
+  return ryle_body_find(text, value) ? parse_direction(text, value) : RYLE_OK;
 }
 
 #define AT(member) MEMBER(job_options, member)
@@ -65,7 +63,8 @@ const option array_options[] = {
     {"delays", "CSV", parse_input_path, AT(delays),
      "how late each receiver is, as ryle lags writes it"},
     {"phase-centre", "RA,DEC", parse_phase_centre, AT(phase_centre),
-     "track this ICRS direction: degrees, 12:30:49.4,+12:23:28, or sun", .needs = "antennas"},
+     "track this ICRS direction: degrees, 12:30:49.4,+12:23:28, sun, moon or a planet",
+     .needs = "antennas"},
     {"eop", "FILE", parse_input_path, AT(eop),
      "the Earth's orientation, as the IERS's finals2000A table", .needs = "antennas",
      .excludes = "ut1-utc polar-motion"},

@@ -1,4 +1,4 @@
-/* Reading a running job's gains and beams again, at SIGUSR1. */
+/* Reading a running job's gains, beams and scans again, at SIGUSR1. */
 #include "support/job.h"
 
 #include <inttypes.h>
@@ -18,9 +18,32 @@ static ryle_status read_beams(const open_job *opened, ryle_beams **beams) {
               first->count, first->tracked ? "RA and Dec" : "azimuth and elevation");
 }
 
+static void tell_of_reload(const open_job *opened, const char *path, const ryle_update *update) {
+  if (!path || ryle_team_rank(opened->team)) return;
+  char time[RYLE_TIME_TEXT_BYTES], message[4096];
+  bool timed = ryle_time_is_known(update->time) && !ryle_time_format(update->time, 6, time);
+  snprintf(message, sizeof message, "%s was reloaded, and holds for %s from sample %" PRId64 "%s%s",
+           path, opened->call->output ? opened->call->output : opened->call->command->name,
+           update->sample, timed ? ", at " : "", timed ? time : "");
+  print_message("note", message);
+}
+
+static void reload_scans(open_job *opened, ryle_update *update) {
+  int wanted = signals;
+  if (opened->scan_reloads == wanted) return;
+  opened->scan_reloads = wanted;
+  ryle_scans *scans;
+  if (ryle_scans_read(opened->scans_path, &scans)) {
+    ryle_warn("the scans were not reloaded: %s", ryle_error());
+    return;
+  }
+  ryle_scans_free(opened->new_scans);
+  update->scans = opened->new_scans = scans;
+  tell_of_reload(opened, opened->scans_path, update);
+}
+
 /* Both tables change, or neither. */
-static void reload(void *context, ryle_update *update) {
-  open_job *opened = context;
+static void reload_weights(open_job *opened, ryle_update *update) {
   int wanted = signals;
   if (opened->reloads == wanted) return;
   opened->reloads = wanted;
@@ -29,7 +52,8 @@ static void reload(void *context, ryle_update *update) {
   ryle_beams *beams = NULL;
   if ((opened->gains_path && job_read_gains(opened->gains_path, opened, &gains, &selected)) ||
       (opened->beams_path && read_beams(opened, &beams))) {
-    ryle_warn("nothing was reloaded: %s", ryle_error());
+    ryle_warn("%s were not reloaded: %s", !opened->beams_path ? "the gains" : "the tables",
+              ryle_error());
     free(gains);
     ryle_beams_free(beams);
     return;
@@ -39,7 +63,12 @@ static void reload(void *context, ryle_update *update) {
   opened->new_gains = gains;
   update->gains = selected;
   update->beams = opened->new_beams = beams;
-  if (!ryle_team_rank(opened->team)) print_message("note", "the tables were reloaded");
+  tell_of_reload(opened, opened->gains_path, update);
+  tell_of_reload(opened, opened->beams_path, update);
+}
+
+static void reload(void *context, ryle_update *update) {
+  (update->takes_scans ? reload_scans : reload_weights)(context, update);
 }
 
 void job_allow_reload(open_job *opened, const char *gains, const char *beams,
@@ -49,6 +78,11 @@ void job_allow_reload(open_job *opened, const char *gains, const char *beams,
   opened->first_beams = first;
   /* Products that have no updater can share a beamformer. */
   if (gains || beams) opened->job.updater = reload;
+}
+
+void job_allow_new_scans(open_job *opened, const char *path) {
+  opened->scans_path = path;
+  opened->job.updater = reload;
 }
 
 void catch_reloads(void) {

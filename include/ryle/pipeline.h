@@ -15,10 +15,17 @@ typedef struct {
   size_t size;
   const float *gains;      /* as in the job's config */
   const ryle_beams *beams; /* for ryle_beamform: as many as before, and tracked if those were */
+  const ryle_scans *scans; /* for ryle_correlate, if it has scans; in a team, those of rank 0 */
+
+  /* The job sets these. A call takes either scans alone, or all but scans. */
+  int64_t takes_scans; /* a flag */
+  int64_t sample;      /* of the input, from which what this call gives holds */
+  ryle_time time;      /* of that sample; zeros if the input's start is unknown */
 } ryle_update;
 
-/* Called before each integration of a correlator and each block of beams, on one of the job's
- * threads. What it gives must live until it gives another, or the job ends. */
+/* Called for each integration of a correlator, and before each block of beams or of input that has
+ * scans, on one of the job's threads. What it gives must live until it gives another, or the job
+ * ends. */
 typedef void ryle_updater(void *context, ryle_update *update);
 
 /* What every job takes. */
@@ -76,6 +83,8 @@ typedef struct {
   const char *feeds;
   const char *telescope, *source, *history; /* for UVH5; default: what the reader tells */
   const char *filter_variant, *correlator_variant;
+  /* Optional, in place of the channelizer's phase centre. Time between them is left out. */
+  const ryle_scans *scans;
 } ryle_correlate_config;
 
 typedef struct {

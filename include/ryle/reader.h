@@ -32,6 +32,13 @@ enum {
   RYLE_FACT_AXES = 128,
 };
 
+/* Where a job's spectra, integrations and rolled files begin. */
+typedef enum {
+  RYLE_GRID_DEFAULT = 0,  /* absolute for live packets that tell their time, else from the start */
+  RYLE_GRID_START = 1,    /* at multiples of their length from the first sample */
+  RYLE_GRID_ABSOLUTE = 2, /* the same from 2017-01-01T00:00:00 UTC, wherever the input starts */
+} ryle_time_grid;
+
 typedef struct {
   size_t size;
   const char *const *paths; /* read one after another; "-" is standard input */
@@ -77,6 +84,11 @@ typedef struct {
    * receivers. The info describes the whole, so only a job can use such a reader. */
   ryle_team *team;
   bool split_receivers; /* however many channels there are */
+
+  /* In place of a skip: no sample before this time is read. An input that starts later is read from
+   * its start. */
+  ryle_time wait_until;
+  int64_t time_grid; /* a ryle_time_grid */
 } ryle_reader_config;
 
 /* Describes the selection. What it points to lives as long as the reader. */

@@ -47,6 +47,7 @@ typedef struct {
   /* The unit vectors u, v and w, in east, north and up. w points at the target and v to ICRS north.
    * The uvw of a baseline are its dot products with them. */
   double axes[3][3];
+  double distance; /* of a body; else 0 */
 } ryle_pointing;
 
 typedef struct {
@@ -100,18 +101,22 @@ RYLE_API ryle_status ryle_direction_at(const ryle_observer *observer, const doub
 /* The Sun's ICRS direction from the Earth's centre. It moves by 2.5 arcminutes an hour. */
 RYLE_API ryle_status ryle_sun_direction(ryle_time time, ryle_direction *direction);
 
-/* The Sun as a target, which is followed as it moves. It serves wherever a direction is tracked,
- * but its members are no angles. */
-RYLE_API ryle_direction ryle_sun(void);
-RYLE_API bool ryle_is_sun(ryle_direction direction);
+/* The "sun", the "moon" or a planet, in any letter case, as a target that is followed as it moves.
+ * It serves wherever a direction is tracked, but its members are no angles. */
+RYLE_API ryle_status ryle_body_find(const char *name, ryle_direction *body);
 
-/* Where a target stands at one time: for the Sun as ryle_sun_direction, and else the target. */
+/* Such as "Jupiter"; NULL for a target that is fixed. */
+RYLE_API const char *ryle_body_name(ryle_direction target);
+
+/* Where a target stands at one time: a body as seen from the Earth's centre, and else the target.
+ */
 RYLE_API ryle_status ryle_direction_now(ryle_direction target, ryle_time time,
                                         ryle_direction *direction);
 
 /* Writes polynomials [receiver][pol][terms], lowest power first, of position . w / c: how much
  * earlier than the site each receiver gets the target's signal. That is the delay to apply, as
- * ryle_filter_set_delays takes it; subtract cable delays from the first term. */
+ * ryle_filter_set_delays takes it; subtract cable delays from the first term. A body's
+ * wavefront is a sphere. */
 RYLE_API ryle_status ryle_fit_delays(const ryle_observer *observer, const ryle_delay_fit *fit,
                                      double *coefficients);
 

@@ -1,4 +1,4 @@
-/* Text tables of antennas, gains, delays and beams, as people and spreadsheets write them.
+/* Text tables of antennas, gains, delays, scans and beams, as people and spreadsheets write them.
  *
  * A fault in a table gives RYLE_BAD_DATA, with the file, the line and the cause. */
 #ifndef RYLE_TABLES_H
@@ -51,8 +51,9 @@ RYLE_API ryle_status ryle_antennas_write(const char *path, bool replace,
  * applies to all of them. The shape's `times` is not used. */
 
 /* Reads amplitude and phase_rad into complex gains [receiver][pol][channel], which are the
- * instrument's: divide the data by them. Inputs without a row get 1, with a warning. An amplitude
- * of 0, which marks a dead input, gives 0. */
+ * instrument's: divide the data by them. Inputs without a row get a warning, and 0 if the table is
+ * a calibration: one that covers most inputs and has a row of phase 0. Otherwise they get 1. An
+ * amplitude of 0, which marks a dead input, gives 0. */
 RYLE_API ryle_status ryle_gains_read(const char *path, const char *const *names, ryle_shape shape,
                                      float *gains);
 RYLE_API ryle_status ryle_gains_write(const char *path, bool replace, const char *const *names,
@@ -69,6 +70,26 @@ RYLE_API ryle_status ryle_delays_write(const char *path, bool replace, const cha
 RYLE_API ryle_status ryle_eop_read(const char *path, ryle_eop **eop);
 RYLE_API void ryle_eop_free(ryle_eop *eop); /* only what was read */
 
+enum { RYLE_MAX_SCANS = 1 << 16, RYLE_SCAN_NAME_BYTES = 128 };
+
+/* A stretch of time with one phase centre. Scans of one name and direction are of one field. */
+typedef struct {
+  ryle_time start, stop;
+  const char *name;
+  ryle_direction direction; /* or a body */
+} ryle_scan;
+
+typedef struct {
+  size_t size;
+  int64_t count;
+  const ryle_scan *scans; /* in the order of time, and with no overlap */
+} ryle_scans;
+
+/* Reads start, stop, name, and ra, dec. A row without those two is of the body that its name, or a
+ * column "body", tells. */
+RYLE_API ryle_status ryle_scans_read(const char *path, ryle_scans **scans);
+RYLE_API void ryle_scans_free(ryle_scans *scans); /* only what was read */
+
 enum { RYLE_MAX_TABLE_BEAMS = 1 << 20 };
 
 /* Where beams point. */
@@ -80,8 +101,8 @@ typedef struct {
   /* [count][2]: if tracked, ICRS right ascension and declination; else azimuth, from north through
    * east, and elevation. */
   const double *angles;
-  int64_t
-      with_sun; /* a flag: tracked beams have these angles at the start, and move with the Sun */
+  /* If it is one of ryle_body_find, tracked beams move with it from their angles at the start. */
+  ryle_direction body;
 } ryle_beams;
 
 /* A field of beams on a hexagonal grid, whose lengths are direction cosines about its centre. */

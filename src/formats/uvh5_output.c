@@ -7,6 +7,7 @@
 #include "formats/feeds.h"
 #include "formats/hdf5_output.h"
 #include "formats/output.h"
+#include "formats/uvh5_catalog.h"
 #include "formats/uvh5_telescope.h"
 
 #include <stdio.h>
@@ -33,7 +34,7 @@ struct uvh5_output {
   int64_t appended_rows; /* by the first append, which sets the size of the arrays' chunks */
   double now[NUMBERS];   /* of the present integration, as is the pointing */
   ryle_pointing pointing;
-  ryle_time ephemeris_end;
+  uvh5_catalog catalog;
 
   int64_t rows, chunk_rows, row_values;
   double numbers[NUMBERS][MOST_CHUNK_ROWS], uvw[MOST_CHUNK_ROWS][3];
@@ -106,51 +107,18 @@ static ryle_status put_spectrum(hdf5_output *hdf5, const uvh5_header *header,
   return RYLE_OK;
 }
 
-#define CENTRE "Header/phase_center_catalog/0/"
-
-static void put_phase_centre(hdf5_output *hdf5, const uvh5_header *header) {
-  const ryle_direction *centre = header->phase_centre;
-  hdf5_put_integer(hdf5, "Header/Nphase", 1);
-  bool sun = centre && ryle_is_sun(*centre);
-  hdf5_put_text(hdf5, CENTRE "cat_name",
-                text_or(header->source, sun      ? "Sun"
-                                        : centre ? "target"
-                                                 : "zenith"));
-  hdf5_put_text(hdf5, CENTRE "cat_type", sun ? "ephem" : centre ? "sidereal" : "unprojected");
-  hdf5_put_text(hdf5, CENTRE "cat_frame", centre ? "icrs" : "altaz");
-  if (centre) hdf5_put_number(hdf5, CENTRE "cat_epoch", 2000);
-  if (sun) return;
-  hdf5_put_number(hdf5, CENTRE "cat_lon", centre ? centre->ra : 0);
-  hdf5_put_number(hdf5, CENTRE "cat_lat", centre ? centre->dec : M_PI / 2);
+ryle_status uvh5_output_aim(uvh5_output *file, int32_t id, const char *name,
+                            const ryle_direction *centre) {
+  return catalog_select(&file->catalog, file->hdf5, id, name, centre);
 }
 
-static ryle_status add_sun_point(uvh5_output *file, ryle_time time) {
-  const ryle_observer *observer = &file->header.observer;
-  ryle_pointing pointing = {.size = sizeof pointing};
-  ryle_direction seen;
-  double jd[2];
-  TRY(ryle_time_to_jd(time, jd));
-  TRY(ryle_observe(observer, file->header.phase_centre, time, &pointing));
-  TRY(ryle_direction_at(observer, pointing.axes[2], time, &seen));
-  hdf5_shape one = {1, {1}};
-  hdf5_append(file->hdf5, CENTRE "cat_times", HDF5_F64, one, &(double){jd[0] + jd[1]});
-  hdf5_append(file->hdf5, CENTRE "cat_lon", HDF5_F64, one, &seen.ra);
-  hdf5_append(file->hdf5, CENTRE "cat_lat", HDF5_F64, one, &seen.dec);
-  file->ephemeris_end = time;
-  return RYLE_OK;
-}
-
-/* Puts what depends on the time into the header. An ephemeris always reaches past the latest. */
+/* Puts what depends on the time into the header. */
 static ryle_status describe_sky_at(uvh5_output *file, ryle_time time) {
-  static const double EPHEMERIS_SECONDS = 120;
   ryle_orientation earth;
   TRY(ryle_orientation_at(&file->header.observer, time, &earth));
   if (!file->integrations && earth.ut1_utc != 0)
     hdf5_put_number(file->hdf5, "Header/dut1", earth.ut1_utc);
-  if (!file->header.phase_centre || !ryle_is_sun(*file->header.phase_centre)) return RYLE_OK;
-  if (file->integrations && ryle_time_difference(time, file->ephemeris_end) < 0) return RYLE_OK;
-  if (!file->integrations) TRY(add_sun_point(file, time));
-  return add_sun_point(file, ryle_time_add(time, EPHEMERIS_SECONDS));
+  return catalog_cover(&file->catalog, file->hdf5, &file->header.observer, time);
 }
 
 ryle_status uvh5_output_create(const char *path, bool replace, const uvh5_header *header,
@@ -180,7 +148,7 @@ ryle_status uvh5_output_create(const char *path, bool replace, const uvh5_header
            &(bool){false});
   TRY(uvh5_put_telescope(made->hdf5, header));
   TRY(put_spectrum(made->hdf5, header, &made->products));
-  put_phase_centre(made->hdf5, header);
+  if (!header->in_scans) TRY(uvh5_output_aim(made, 0, header->source, header->phase_centre));
   return hdf5_output_status(made->hdf5);
 }
 
@@ -227,7 +195,8 @@ static ryle_status begin_integration(uvh5_output *file, ryle_time midpoint, doub
                 seconds);
   TRY(reserve_rows(file, baseline_count(file)));
   file->pointing.size = sizeof file->pointing;
-  TRY(ryle_observe(&file->header.observer, file->header.phase_centre, midpoint, &file->pointing));
+  TRY(ryle_observe(&file->header.observer, catalog_centre(&file->catalog), midpoint,
+                   &file->pointing));
   TRY(describe_sky_at(file, midpoint));
   file->now[TIME] = jd[0] + jd[1];
   file->now[SECONDS] = seconds;
@@ -243,6 +212,7 @@ static void add_row(uvh5_output *file, int64_t antenna_1, int64_t antenna_2) {
   for (int i = 0; i < NUMBERS; i++) file->numbers[i][index] = file->now[i];
   file->indices[ANTENNA_1][index] = uvh5_antenna_number(antenna_1);
   file->indices[ANTENNA_2][index] = uvh5_antenna_number(antenna_2);
+  file->indices[CENTRE_ID][index] = file->catalog.current->id;
   const double *from = file->header.antennas->positions + 3 * antenna_1;
   const double *to = file->header.antennas->positions + 3 * antenna_2;
   for (int i = 0; i < 3; i++) {
@@ -295,6 +265,7 @@ ryle_status uvh5_output_close(uvh5_output *file, ryle_status status) {
   if (!file) return status;
   status = first_failure(status, uvh5_output_flush(file));
   status = hdf5_output_close(file->hdf5, status);
+  catalog_free(&file->catalog);
   free(file->visibilities);
   free(file->nsamples);
   free(file->flags);

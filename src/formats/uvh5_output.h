@@ -10,13 +10,14 @@
 
 typedef struct uvh5_output uvh5_output;
 
-/* The antennas' count and positions, the phase centre and the observer's table must outlive the
+/* The antennas' count and positions, and the observer's table must outlive the
  * file. */
 typedef struct {
   const char *telescope, *source, *history; /* optional */
   const ryle_antennas *antennas;
   ryle_observer observer;
   const ryle_direction *phase_centre; /* NULL: unprojected */
+  bool in_scans; /* uvh5_output_aim tells the centres, in place of that and the source */
   int64_t channels;
   const double *frequencies;
   double channel_width;
@@ -57,6 +58,10 @@ void uvh5_warn_of_shared_places(const ryle_antennas *antennas);
 /* Close the file even if this fails. */
 ryle_status uvh5_output_create(const char *path, bool replace, const uvh5_header *header,
                                uvh5_output **file);
+
+/* Sets the phase centre of the integrations that follow. Each has an id of its own, from 0. */
+ryle_status uvh5_output_aim(uvh5_output *file, int32_t id, const char *name,
+                            const ryle_direction *centre);
 
 /* Several threads call it at once, for different baselines. antenna_1 <= antenna_2. */
 typedef void uvh5_row_filler(void *context, int64_t antenna_1, int64_t antenna_2, uvh5_row row);

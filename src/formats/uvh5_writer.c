@@ -15,7 +15,6 @@ struct ryle_uvh5 {
   bool conjugated;                   /* the sums are of conj(x[lo]) x[hi] on the sky */
   ryle_antennas antennas;            /* only the count and the positions outlive `create` */
   double *positions;
-  ryle_direction phase_centre;
   ryle_uvh5_integration latest;
   van_vleck *rounding;   /* NULL unless the samples have 1 or 2 bits */
   quantiser *quantisers; /* [channel][receiver][pol] */
@@ -177,7 +176,6 @@ static ryle_status prepare(ryle_uvh5 *file, const char *path, const ryle_uvh5_co
   TRY(take_correlator(file, config));
   TRY(take_rounding(file));
   TRY(take_antennas(file, config->antennas));
-  if (config->phase_centre) file->phase_centre = *config->phase_centre;
   uvh5_header header = {
       .telescope = config->telescope,
       .source = config->source,
@@ -185,7 +183,7 @@ static ryle_status prepare(ryle_uvh5 *file, const char *path, const ryle_uvh5_co
       .antennas = &file->antennas,
       .observer = {sizeof header.observer, *file->antennas.site, config->ut1_utc, config->polar_x,
                    config->polar_y, config->eop},
-      .phase_centre = config->phase_centre ? &file->phase_centre : NULL,
+      .phase_centre = config->phase_centre,
       .channels = file->correlator.channels,
       .polarizations = file->correlator.polarizations,
       .feeds = config->feeds,

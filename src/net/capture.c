@@ -77,8 +77,11 @@ static ryle_status start_ring(capture *self, const ryle_reader_config *config,
   const packet_stream *stream = &self->stream;
   const ryle_packet_source *supply = &self->intake.source;
   int64_t first, times;
-  TRY(selected_times(config, stream->facts.rate, &first, &times));
+  ryle_time start;
+  TRY(stream_find_start(stream, 0, &start));
+  TRY(selected_times(config, stream->facts.rate, start, &first, &times));
   TRY(stream_select(&self->stream, first, info, share));
+  share->on_grid = !supply->can_wait;
   self->position = first % stream->packet_times;
   self->end = times ? self->position + times : MOST_TIMES;
   self->in_gap = calloc((size_t)stream->lanes, sizeof *self->in_gap);

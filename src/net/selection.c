@@ -65,7 +65,7 @@ static ryle_status lay_out(packet_stream *stream) {
   return RYLE_OK;
 }
 
-static ryle_status find_start(const packet_stream *stream, int64_t first, ryle_time *start) {
+ryle_status stream_find_start(const packet_stream *stream, int64_t first, ryle_time *start) {
   const dialect *headers = &stream->dialect;
   const source *facts = &stream->facts;
   *start = (ryle_time){0};
@@ -126,7 +126,7 @@ ryle_status stream_select(packet_stream *stream, int64_t first, ryle_reader_info
   for (int axis = 0; axis < PACKET_AXES; axis++)
     TRY(select_span(stream, (ryle_axis)axis, limits[axis], &spans[axis]));
   ryle_time start;
-  TRY(find_start(stream, first, &start));
+  TRY(stream_find_start(stream, first, &start));
   *info = describe(stream, start, spans);
 
   bool one_packet = spans[RYLE_CHANNEL].count <= stream->in_packet[RYLE_CHANNEL];

@@ -43,6 +43,9 @@ ryle_status stream_discover(packet_stream *stream, const dialect *dialects,
                             const ryle_reader_config *config, const ryle_packet_config *packets,
                             const packet_list *lists, int64_t list_count);
 
+/* The time of a sample, which stays unknown if nothing tells it. */
+ryle_status stream_find_start(const packet_stream *stream, int64_t first, ryle_time *start);
+
 /* Applies the config's selection, which starts at sample `first`. It describes all that is
  * selected, and this rank's share of it. */
 ryle_status stream_select(packet_stream *stream, int64_t first, ryle_reader_info *info,

@@ -2,7 +2,8 @@
  *
  * A delay is linear in the direction of the target, so only that direction is fitted, by
  * interpolation at Chebyshev's nodes. Diurnal aberration, which it includes, accounts for the
- * motion of a receiver while the wave crosses the array. */
+ * motion of a receiver while the wave crosses the array. The curvature of a body's wavefront is
+ * fitted for each receiver. */
 #include "core/arguments.h"
 
 #include <math.h>
@@ -20,18 +21,37 @@ static void interpolate(int terms, const double *nodes, double *values) {
     for (int k = node; k < terms - 1; k++) values[k] -= nodes[node] * values[k + 1];
 }
 
+typedef struct {
+  double nodes[MOST_TERMS];
+  ryle_pointing seen[MOST_TERMS];
+  double direction[3][MOST_TERMS]; /* polynomials */
+} sky_fit;
+
 static ryle_status fit_direction(const ryle_observer *observer, const ryle_delay_fit *fit,
-                                 double direction[3][MOST_TERMS]) {
+                                 sky_fit *sky) {
   int terms = (int)fit->terms;
-  double nodes[MOST_TERMS] = {0};
   for (int k = 0; k < terms; k++) {
-    nodes[k] = fit->seconds * (1 - cos(M_PI * (k + 0.5) / terms)) / 2;
-    ryle_pointing pointing = {.size = sizeof pointing};
-    TRY(ryle_observe(observer, &fit->target, ryle_time_add(fit->start, nodes[k]), &pointing));
-    for (int axis = 0; axis < 3; axis++) direction[axis][k] = pointing.axes[2][axis];
+    ryle_pointing *seen = &sky->seen[k];
+    sky->nodes[k] = fit->seconds * (1 - cos(M_PI * (k + 0.5) / terms)) / 2;
+    seen->size = sizeof *seen;
+    TRY(ryle_observe(observer, &fit->target, ryle_time_add(fit->start, sky->nodes[k]), seen));
+    for (int axis = 0; axis < 3; axis++) sky->direction[axis][k] = seen->axes[2][axis];
   }
-  for (int axis = 0; axis < 3; axis++) interpolate(terms, nodes, direction[axis]);
+  for (int axis = 0; axis < 3; axis++) interpolate(terms, sky->nodes, sky->direction[axis]);
   return RYLE_OK;
+}
+
+/* The metres by which a sphere reaches a position later than a plane. For the Moon, that is 13 cm
+ * at 10 km. */
+static void fit_curvature(const sky_fit *sky, int terms, const double *p, double *metres) {
+  for (int k = 0; k < terms; k++) {
+    const double *w = sky->seen[k].axes[2];
+    double along = p[0] * w[0] + p[1] * w[1] + p[2] * w[2];
+    double across = p[0] * p[0] + p[1] * p[1] + p[2] * p[2] - along * along;
+    double left = sky->seen[k].distance - along;
+    metres[k] = across / (sqrt(left * left + across) + left);
+  }
+  interpolate(terms, sky->nodes, metres);
 }
 
 ryle_status ryle_fit_delays(const ryle_observer *observer, const ryle_delay_fit *fit,
@@ -45,14 +65,16 @@ ryle_status ryle_fit_delays(const ryle_observer *observer, const ryle_delay_fit 
   TRY(check_range("terms", ours.terms, 1, MOST_TERMS));
   if (!(ours.seconds > 0))
     return FAIL(RYLE_INVALID, "seconds is %g; it must be above 0", ours.seconds);
-  double direction[3][MOST_TERMS] = {{0}};
-  TRY(fit_direction(observer, &ours, direction));
+  sky_fit sky = {0};
+  TRY(fit_direction(observer, &ours, &sky));
   int64_t pols = ours.polarizations ? ours.polarizations : 1;
   for (int64_t input = 0; input < ours.receivers * pols; input++) {
     const double *position = ours.positions + 3 * (input / pols);
+    double curvature[MOST_TERMS] = {0};
+    if (sky.seen->distance > 0) fit_curvature(&sky, (int)ours.terms, position, curvature);
     for (int k = 0; k < ours.terms; k++)
-      *coefficients++ = (position[0] * direction[0][k] + position[1] * direction[1][k] +
-                         position[2] * direction[2][k]) /
+      *coefficients++ = (position[0] * sky.direction[0][k] + position[1] * sky.direction[1][k] +
+                         position[2] * sky.direction[2][k] - curvature[k]) /
                         RYLE_SPEED_OF_LIGHT;
   }
   return RYLE_OK;

@@ -92,6 +92,11 @@ void delay_model_add_geometry(delay_model *model, ryle_observer observer,
            GEOMETRY_TERMS);
 }
 
+void delay_model_aim(delay_model *model, ryle_direction target) {
+  for (delay_part *part = model->parts; part < model->parts + model->part_count; part++)
+    if (part->add == add_geometry) part->target = target;
+}
+
 static ryle_time span_end(const ryle_delay_polynomials *table, int64_t index) {
   return index + 1 < table->spans ? table->starts[index + 1] : table->end;
 }

@@ -49,6 +49,9 @@ void delay_model_add_geometry(delay_model *model, ryle_observer observer,
                               const ryle_antennas *antennas, ryle_direction target);
 ryle_status delay_model_add_polynomials(delay_model *model, const ryle_delay_polynomials *table);
 
+/* Gives the geometry another target. */
+void delay_model_aim(delay_model *model, ryle_direction target);
+
 /* Fills the span's coefficients, and tells how long they may last. */
 ryle_status delay_model_fit(const delay_model *model, delay_span *span);
 

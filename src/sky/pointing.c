@@ -1,6 +1,7 @@
 /* From the ICRS to the site's sky and back: light deflection, annual and diurnal aberration,
  * precession, nutation, the Earth's rotation and polar motion, all by ERFA. */
 #include "core/arguments.h"
+#include "sky/bodies.h"
 #include "sky/needs_erfa.h"
 
 #include <math.h>
@@ -15,6 +16,7 @@ typedef struct {
   eraASTROM astrom;
   double equation_of_origins;
   double sidereal_time;
+  double tt[2];
 } moment;
 
 typedef struct {
@@ -43,7 +45,7 @@ static ryle_status prepare_moment(const ryle_observer *theirs, ryle_time time, m
   observer.polar_x = earth.polar_x;
   observer.polar_y = earth.polar_y;
   TRY(check_observer(&observer));
-  double utc[2], tai[2], tt[2], ut1[2];
+  double utc[2], tai[2], *tt = now->tt, ut1[2];
   TRY(ryle_time_to_jd(time, utc));
   eraUtctai(utc[0], utc[1], &tai[0], &tai[1]);
   eraTaitt(tai[0], tai[1], &tt[0], &tt[1]);
@@ -69,10 +71,11 @@ static apparent_place place_of(moment *now, double ra, double dec) {
 }
 
 static void point_at(moment *now, ryle_direction target, ryle_pointing *pointing) {
-  /* As seen from the site. The Sun moves too little for its light time to count. */
-  const double *away = now->astrom.eh;
-  if (ryle_is_sun(target))
-    eraC2s((double[]){-away[0], -away[1], -away[2]}, &target.ra, &target.dec);
+  if (ryle_body_name(target)) {
+    double site[3];
+    eraSxp(now->astrom.em, now->astrom.eh, site);
+    pointing->distance = place_body(target, now->tt, site, &target);
+  }
   apparent_place place = place_of(now, target.ra, target.dec);
   apparent_place north = place_of(now, target.ra, target.dec + 1e-5);
   pointing->apparent_ra = place.ra;
@@ -87,7 +90,7 @@ static void point_at(moment *now, ryle_direction target, ryle_pointing *pointing
 
 ryle_status ryle_observe(const ryle_observer *observer, const ryle_direction *target,
                          ryle_time time, ryle_pointing *pointing) {
-  if (target && !ryle_is_sun(*target) && !(isfinite(target->ra) && fabs(target->dec) <= M_PI_2))
+  if (target && !ryle_body_name(*target) && !(isfinite(target->ra) && fabs(target->dec) <= M_PI_2))
     return FAIL(RYLE_INVALID, "the target is %g, %g; it must be in radians", target->ra,
                 target->dec);
   moment now;

@@ -22,6 +22,15 @@ struct ryle_reader {
   bool planned;
 };
 
+static ryle_status settle_grid(ryle_reader *reader) {
+  int64_t wanted = reader->config.time_grid;
+  bool timed = !(reader->info.unknown & (RYLE_FACT_RATE | RYLE_FACT_START));
+  if (wanted == RYLE_GRID_ABSOLUTE && !timed)
+    return FAIL(RYLE_INVALID, "an absolute `time_grid` needs the input's `rate` and `start`");
+  reader->share.on_grid = wanted ? wanted == RYLE_GRID_ABSOLUTE : reader->share.on_grid && timed;
+  return RYLE_OK;
+}
+
 static ryle_status open_reader(ryle_reader *reader, const ryle_reader_config *theirs) {
   ryle_reader_config *config = &reader->config;
   TRY(take_struct("config", theirs, config, sizeof *config));
@@ -35,7 +44,8 @@ static ryle_status open_reader(ryle_reader *reader, const ryle_reader_config *th
   if (!reader->state) return OUT_OF_MEMORY();
   memset(reader->state, 0, bytes);
   reader->kind = *kind;
-  return reader->kind->open(reader->state, config, &reader->info, &reader->share);
+  TRY(reader->kind->open(reader->state, config, &reader->info, &reader->share));
+  return settle_grid(reader);
 }
 
 ryle_status ryle_reader_open(const ryle_reader_config *config, ryle_reader **result) {

@@ -19,6 +19,7 @@ typedef struct {
   /* Optional, [receiver][pol] of the whole: the seconds by which each signal is late, in files that
    * start a fraction of a sample apart. */
   const double *delays;
+  bool on_grid; /* jobs are to use the absolute grid of time; a source sets the default */
 } reader_share;
 
 /* Channels are split if there are enough, since nothing need be exchanged then. The units are the

@@ -74,7 +74,7 @@ static ryle_status tile(const invocation *call, const beam_options *options, con
     tiling.centre[1] = first.dec;
   }
   TRY(ryle_beams_tile(&tiling, beams));
-  (*beams)->with_sun = tiling.tracked && ryle_is_sun(*target);
+  if (tiling.tracked && ryle_body_name(*target)) (*beams)->body = *target;
   return RYLE_OK;
 }
 

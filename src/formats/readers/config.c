@@ -48,13 +48,19 @@ static ryle_status check_paths(const char *const *paths, int64_t count) {
   return RYLE_OK;
 }
 
-ryle_status selected_times(const ryle_reader_config *config, double rate, int64_t *first,
-                           int64_t *times) {
+ryle_status selected_times(const ryle_reader_config *config, double rate, ryle_time start,
+                           int64_t *first, int64_t *times) {
   if ((config->skip || config->duration) && !rate)
     return FAIL(RYLE_INVALID, "a selection in seconds needs the rate; `rate` supplies it");
-  if ((config->skip + config->duration) * rate > 0x1p59)
+  bool waits = ryle_time_is_known(config->wait_until);
+  if (waits && !(rate > 0 && ryle_time_is_known(start)))
+    return FAIL(RYLE_INVALID,
+                "`wait_until` needs the input's rate and start, which it does not tell");
+  double wait = waits ? fmax(ryle_time_difference(config->wait_until, start), 0) : 0;
+  if ((wait + config->skip + config->duration) * rate > 0x1p59)
     return FAIL(RYLE_INVALID, "the selection ends after more than 2^59 samples");
   *first = config->skip ? llround(config->skip * rate) : config->first_time;
+  if (waits) *first = (int64_t)ceil(wait * rate - 1e-3);
   *times = config->duration ? max64(1, llround(config->duration * rate)) : config->times;
   return RYLE_OK;
 }
@@ -111,5 +117,8 @@ ryle_status check_reader_config(const ryle_reader_config *config) {
   TRY(check_real("duration", config->duration, 0, 1e12));
   if ((config->skip && config->first_time) || (config->duration && config->times))
     return FAIL(RYLE_INVALID, "time is selected both in samples and in seconds");
+  if (ryle_time_is_known(config->wait_until) && (config->skip || config->first_time))
+    return FAIL(RYLE_INVALID, "give `wait_until` or `skip`, not both");
+  TRY(check_range("time_grid", config->time_grid, RYLE_GRID_DEFAULT, RYLE_GRID_ABSOLUTE));
   return check_given_facts(config);
 }

@@ -23,10 +23,19 @@ typedef struct {
   bool started, finished;
 } recordings;
 
+/* Of the first sample that all the sources have; unknown if they do not tell it. */
+static ryle_time shared_start(const recordings *reader) {
+  const source *first = &reader->sources[0];
+  if (reader->config.given & RYLE_FACT_START) return reader->config.start;
+  if (!(first->known & RYLE_FACT_START) || !first->rate) return (ryle_time){0};
+  return ryle_time_add_samples(first->start, reader->leads[0], first->rate);
+}
+
 /* Sets the stream's first time and its end. */
 static ryle_status select_time(recordings *reader) {
   int64_t first, times, length = MOST_TIMES;
-  TRY(selected_times(&reader->config, reader->sources[0].rate, &first, &times));
+  TRY(selected_times(&reader->config, reader->sources[0].rate, shared_start(reader), &first,
+                     &times));
   bool known = true;
   for (int64_t i = 0; i < reader->source_count; i++) {
     const source *one = &reader->sources[i];

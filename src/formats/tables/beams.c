@@ -3,7 +3,7 @@
 
 #include "core/arguments.h"
 #include "core/integers.h"
-#include "formats/tables/table.h"
+#include "formats/tables/directions.h"
 
 #include <ryle/pulsar.h>
 
@@ -11,18 +11,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
-
-#define DEGREE (M_PI / 180)
-#define HOUR (M_PI / 12)
-
-/* The first three also take sexagesimal cells. */
-enum { SEXAGESIMAL_UNITS = 3 };
-static const table_unit RA_UNITS[] = {{"", DEGREE},    {"hms", HOUR},       {"h", HOUR},
-                                      {"deg", DEGREE}, {"degrees", DEGREE}, {"\u00b0", DEGREE},
-                                      {"hours", HOUR}, {"rad", 1},          {NULL, 0}};
-static const table_unit ANGLE_UNITS[] = {
-    {"", DEGREE},       {"dms", DEGREE}, {"deg", DEGREE}, {"degrees", DEGREE},
-    {"\u00b0", DEGREE}, {"rad", 1},      {NULL, 0}};
 
 static const table_unit DM_UNITS[] = {{"", 1}, {"pccm3", 1}, {"cm3pc", 1}, {NULL, 0}};
 
@@ -32,9 +20,8 @@ static const char EXAMPLE[] = "name,ra,dec or name,az,el";
 
 static const table_column COLUMNS[COLUMN_COUNT] = {
     [NAME] = {{"name", "source", "sourcename", "target", "object", "beam", "label"}, NULL},
-    [RA] = {{"ra", "raj", "rajd", "raj2000", "raicrs", "rightascension"}, RA_UNITS},
-    [DEC] = {{"dec", "decj", "decjd", "decj2000", "dej2000", "decicrs", "deicrs", "declination"},
-             ANGLE_UNITS},
+    [RA] = RA_COLUMN,
+    [DEC] = DEC_COLUMN,
     [AZIMUTH] = {{"az", "azimuth"}, ANGLE_UNITS},
     [ELEVATION] = {{"el", "elevation", "alt", "altitude"}, ANGLE_UNITS},
     [PAR] = {{"par", "parfile", "ephemeris"}, NULL},
@@ -81,23 +68,6 @@ void ryle_beams_free(ryle_beams *beams) {
   free(store);
 }
 
-/* A cell that is no number may be sexagesimal, unless its heading says otherwise. */
-static ryle_status read_angle(const table *rows, int column, double *angle) {
-  ryle_status status = table_number(rows, column, angle);
-  const char *cell = table_text(rows, column);
-  if (status == RYLE_OK || !*cell || strchr(cell, ',') || column > DEC ||
-      rows->units[column] - COLUMNS[column].units >= SEXAGESIMAL_UNITS)
-    return status;
-  char pair[CELL_BYTES + 8];
-  snprintf(pair, sizeof pair, "%s%s%s", column == RA ? "" : "0,", cell, column == RA ? ",0" : "");
-  ryle_direction direction;
-  if (ryle_direction_parse(pair, &direction) != RYLE_OK)
-    return ROW_FAULT(rows, "%s is \"%s\"; it must be like %s", COLUMNS[column].headings[0], cell,
-                     column == RA ? "187.706 or 12:30:49.4" : "12.391 or +12:23:28");
-  *angle = column == RA ? direction.ra : direction.dec;
-  return RYLE_OK;
-}
-
 /* A spreadsheet's last row can hold angles that are valid, and nothing counts the beams. */
 static bool is_summary(const char *name) {
   static const char *const words[] = {"total", "totals", "grand total", "subtotal",
@@ -114,13 +84,9 @@ static ryle_status read_beam(const table *rows, int first_column, beam_store *st
     return ROW_FAULT(rows, "\"%s\" sums up the other rows; delete it, or if it is a beam rename it",
                      name);
   double angles[2];
-  for (int i = 0; i < 2; i++) {
-    TRY(read_angle(rows, first_column + i, &angles[i]));
-    double most = i ? 90 : 360, least = first_column + i == RA ? 0 : -most;
-    if (angles[i] < least * DEGREE || angles[i] > most * DEGREE)
-      return ROW_FAULT(rows, "%s is %g degrees; it must be from %g to %g",
-                       COLUMNS[first_column + i].headings[0], angles[i] / DEGREE, least, most);
-  }
+  bool tracked = first_column == RA;
+  TRY(table_angle(rows, first_column, tracked ? RIGHT_ASCENSION : AZIMUTH_ANGLE, &angles[0]));
+  TRY(table_angle(rows, first_column + 1, tracked ? DECLINATION : ELEVATION_ANGLE, &angles[1]));
   return beam_store_add(store, name, angles);
 }
 

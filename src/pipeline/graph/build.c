@@ -35,8 +35,8 @@ static bool suits(const stream_request *both, const stream_request *own) {
 bool requests_agree(const stream_request *a, const stream_request *b) {
   stream_request both = combined(*a, b);
   return a->type == b->type && same_bytes(a->layout, b->layout, 1, sizeof *a->layout) &&
-         a->scale == b->scale && a->keep_sideband == b->keep_sideband && suits(&both, a) &&
-         suits(&both, b);
+         a->scans == b->scans && a->scale == b->scale && a->keep_sideband == b->keep_sideband &&
+         suits(&both, a) && suits(&both, b);
 }
 
 /* The products fail, and no other is blamed. */

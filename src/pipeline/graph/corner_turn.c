@@ -131,7 +131,7 @@ static ryle_status turn(const stage *self, const stream_block *own) {
   TRY(team_share(team, state->topic, &ours, sizeof ours, news));
   TRY(ryle_event_finish(self->on.device, turned->uploaded));
   stream_block *block = &turned->block;
-  *block = (stream_block){.times = own->times, .level = own->level};
+  *block = (stream_block){.times = own->times, .level = own->level, .scan = own->scan};
   block->values = turned->samples.device;
   block->scales = turned->scales;
   for (int rank = 0; rank < ryle_team_size(team); rank++) {

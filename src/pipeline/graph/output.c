@@ -35,6 +35,9 @@ typedef struct {
   bool files_open;    /* the sink has yet to close a set */
   char **names;       /* of a numbered set: its files, and then that of the counts */
   int64_t file_times; /* 0 if the files do not roll over */
+  int64_t phase;      /* the times of the grid's first file that came before the stream */
+  int64_t file_end;   /* the stream's time at which the open files end; 0 while they are empty */
+  int64_t sets;       /* of files, that were begun */
   int64_t written;
   double checked; /* when the last checkpoint was */
   bool unchecked; /* something was written since */
@@ -121,7 +124,7 @@ static ryle_status create_files(const stage *self) {
   files->first_time = state->written;
   files->times = state->file_times ? state->file_times : state->whole.total_times;
   if (state->file_times) {
-    int64_t index = state->written / state->file_times;
+    int64_t index = state->sets++;
     for (int64_t i = 0; i < state->file_count; i++)
       TRY(number_name(files->paths[i], index, &state->names[i]));
     if (files->counts_path)
@@ -136,6 +139,7 @@ static ryle_status create_files(const stage *self) {
 static ryle_status close_files(output_state *state, ryle_status status) {
   bool open = state->files_open;
   state->files_open = state->unchecked = false;
+  state->file_end = 0;
   return open && state->kind->close ? state->kind->close(&state->sink, status) : status;
 }
 
@@ -144,6 +148,23 @@ static ryle_status checkpoint(output_state *state) {
   state->unchecked = false;
   state->checked = clock_seconds();
   return due ? state->kind->checkpoint(&state->sink) : RYLE_OK;
+}
+
+/* Where a block lies in the stream's times, which for integrations may leave some out. */
+static int64_t place_of(const output_state *state, const stream_block *block) {
+  if (!state->whole.in_scans) return block->position;
+  return (int64_t)floor(block_place(&state->whole, block) + 0.5);
+}
+
+/* Opens the files that a block belongs in, and tells the times that they have room for. */
+static ryle_status find_room(const stage *self, const stream_block *block, int64_t *room) {
+  output_state *state = self->state;
+  int64_t place = place_of(state, block), length = state->file_times;
+  if (state->file_end && place >= state->file_end) TRY(close_files(state, RYLE_OK));
+  if (!state->files_open) TRY(create_files(self));
+  if (length) state->file_end = place + length - (state->phase + place) % length;
+  *room = length ? state->file_end - place : INT64_MAX;
+  return RYLE_OK;
 }
 
 static ryle_status write_block(const stage *self, stream_block *block) {
@@ -155,11 +176,10 @@ static ryle_status write_block(const stage *self, stream_block *block) {
   if (block->beam_angles) state->sink.beam_angles = block->beam_angles;
   for (int64_t end = block->first_time + block->times; block->first_time < end;
        block->first_time += block->times) {
-    if (!state->files_open) TRY(create_files(self));
-    int64_t room =
-        state->file_times ? state->file_times - state->written % state->file_times : INT64_MAX;
-    block->times = min64(end - block->first_time, room);
+    int64_t room;
     block->position = state->written;
+    TRY(find_room(self, block, &room));
+    block->times = min64(end - block->first_time, room);
     TRY(state->kind->write(&state->sink, block));
     state->written += block->times;
     state->unchecked = true;
@@ -205,6 +225,7 @@ static ryle_status open_sink(stage *self) {
     int64_t unit = max64(config->roll_unit, 1);
     double units = round(fmin(config->roll_seconds * whole->rate, 0x1p60) / (double)unit);
     state->file_times = (int64_t)fmax(units, 1) * unit;
+    state->phase = grid_phase(whole, state->file_times) / unit * unit;
     TRY(stage_alloc(self, state->file_count + 1, sizeof *state->names, (void *)&state->names));
   }
   if (config->powers) {
@@ -259,8 +280,8 @@ static ryle_status finish(stage *self) {
 }
 
 /* The files that have rolled over have the same wrong labels as the open ones. */
-static void set_aside_rolled_files(const output_config *config, output_state *state) {
-  for (int64_t index = 0; index < state->written / state->file_times; index++)
+static void set_aside_rolled_files(const output_config *config, output_state *state, int64_t sets) {
+  for (int64_t index = 0; index < sets; index++)
     for (int64_t i = 0; i <= state->file_count; i++) {
       const char *path = i == state->file_count ? config->counts_path
                          : config->paths        ? config->paths[i]
@@ -273,8 +294,10 @@ static void set_aside_rolled_files(const output_config *config, output_state *st
 static ryle_status close_output(stage *self, ryle_status status) {
   output_state *state = self->state;
   drain_close(&state->downloads);
+  int64_t rolled = state->sets - state->files_open;
   status = close_files(state, status);
-  if (status == RYLE_MISLABELLED && state->names) set_aside_rolled_files(self->config, state);
+  if (status == RYLE_MISLABELLED && state->names)
+    set_aside_rolled_files(self->config, state, rolled);
   for (int64_t i = 0; state->names && i <= state->file_count; i++) free(state->names[i]);
   return status;
 }

@@ -21,6 +21,7 @@ typedef struct {
   bool keep_sideband;                 /* if they are only unpacked */
   const ryle_direction *phase_centre; /* to delay them towards, if the config names none */
   const double *standing_centre;      /* or towards this vector, in east, north and up */
+  const struct scan_source *scans;    /* or towards each of these in turn */
   bool on_cpu;                        /* nothing downstream gains from another device */
 
   /* The blocks. */

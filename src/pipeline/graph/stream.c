@@ -24,6 +24,24 @@ ryle_time stream_time(const stream_info *stream, double time) {
   return ryle_time_add(whole, stream->offset + (time - trunc(time)) * stream->interval);
 }
 
+int64_t first_time_from(const stream_info *stream, ryle_time moment) {
+  double seconds = ryle_time_difference(moment, stream->input_start) - stream->offset;
+  return (int64_t)fmin(fmax(ceil(seconds * stream->rate - 1e-3), -0x1p60), 0x1p60);
+}
+
+/* The count of times since the epoch is too large for a double, so it is kept in two. Its fraction
+ * is often 0 or a half, and the bias keeps those from a tie that two jobs might break apart. */
+int64_t grid_phase(const stream_info *stream, int64_t period) {
+  static const int64_t EPOCH = 1483228837; /* 2017-01-01T00:00:00 UTC */
+  static const double BIAS = 0.2137;
+  if (!stream->on_grid || stream->rate == 0) return 0;
+  ryle_time first = stream_time(stream, 0);
+  double seconds = (double)(first.seconds - EPOCH), whole = seconds * stream->rate;
+  double rest = fma(seconds, stream->rate, -whole) + first.fraction * stream->rate;
+  int64_t count = (int64_t)floor(fmod(whole, (double)period) + rest + BIAS);
+  return (count % period + period) % period;
+}
+
 double block_place(const stream_info *stream, const stream_block *block) {
   double share = stream->summed ? (double)block->summed / (double)stream->summed : 1;
   return (double)block->position + block->shift - (1 - share) / 2;

@@ -88,6 +88,7 @@ typedef struct {
   bool as_recorded; /* the values are the recording's codes, or sums of their products */
   bool real;        /* the imaginary parts of these complex voltages are 0 */
   bool delayed;
+  bool in_scans; /* each block tells its own phase centre */
   bool on_grid; /* spectra, sums and files begin at multiples of their length since a fixed epoch */
   const ryle_direction *phase_centre; /* towards which the voltages were delayed; or NULL */
   const struct spin_model *spin;      /* that folded the profiles */
@@ -183,10 +184,21 @@ static inline const double *own_frequencies(const stream_info *stream) {
 /* The middle of a time, which may be a fraction; zeros if the start or the rate is unknown. */
 ryle_time stream_time(const stream_info *stream, double time);
 
+/* The first time whose middle is not before a moment. */
+int64_t first_time_from(const stream_info *stream, ryle_time moment);
+
+/* The times by which time 0 comes after a multiple of `period` on the grid; 0 off the grid. */
+int64_t grid_phase(const stream_info *stream, int64_t period);
+
 /* The middle of a block's first time, which is earlier if the input or a scan ended within it: in
  * the stream's times, and as a moment. */
 double block_place(const stream_info *stream, const stream_block *block);
 ryle_time block_time(const stream_info *stream, const stream_block *block);
+
+/* The spectra of a whole integration, given the stream's first: fewer if that is all there is. */
+static inline int64_t whole_integration(const stream_info *stream, const stream_block *first) {
+  return stream->on_grid || stream->in_scans ? stream->summed : first->summed;
+}
 
 /* The phase centre of a block, and its name. Either may be NULL. */
 static inline const ryle_direction *block_centre(const stream_info *stream,

@@ -13,7 +13,8 @@ static ryle_status build(product_draft *product, const void *given) {
                            .integration_spectra = config.integration_spectra,
                            .gains = config.gains,
                            .variant = config.correlator_variant,
-                           .updates = updates_of(product)};
+                           .updates = updates_of(product),
+                           .scans = {config.scans, updates_of(product)}};
   TRY(add_stage(product, &correlate_stage, &work));
   return add_outputs(product, (output_config){.source = text_or(config.source, NULL),
                                               .telescope = text_or(config.telescope, NULL),

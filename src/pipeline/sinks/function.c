@@ -47,7 +47,8 @@ static ryle_status give_visibilities(sink *self, const stream_block *block) {
   bool weighted = false;
   state->view.block = block;
   visibilities_fill(&state->view, 0, state->view.band.count, state->values, state->counts);
-  if (!block->position) whole = (double)block->summed * (double)state->view.average;
+  if (!block->position)
+    whole = (double)whole_integration(self->stream, block) * (double)state->view.average;
   for (int64_t i = 0; i < state->row; i++) {
     state->weights[i] = (float)((double)state->counts[i] / whole);
     weighted |= state->weights[i] != 1;

@@ -48,6 +48,7 @@ static ryle_status create(sink *self) {
       .antennas = stream->antennas,
       .observer = stream->observer,
       .phase_centre = stream->phase_centre,
+      .in_scans = stream->in_scans,
       .channels = state->view.band.count,
       .frequencies = state->frequencies,
       .channel_width = state->view.band.widths[0],
@@ -78,7 +79,9 @@ static ryle_status write_integration(sink *self, const stream_block *block) {
   const stream_info *stream = self->stream;
   state->view.block = block;
   TRY(quantisation_correct(&state->rounding, &state->view));
-  if (block->position == 0) state->length = block->summed; /* less if that is all there is */
+  if (block->position == 0) state->length = whole_integration(stream, block);
+  const stream_scan *scan = block->scan;
+  if (scan) TRY(uvh5_output_aim(state->file, (int32_t)scan->field, scan->name, &scan->direction));
   double seconds = stream->interval * ((double)state->length / (double)stream->summed);
   return uvh5_write_integration(state->file, block_time(stream, block), seconds, fill_row, state);
 }

@@ -87,7 +87,8 @@ static bool same(const stage *a, const stage *b) {
   const stream_info *in = a->in;
   return x->detection == y->detection && x->incoherent == y->incoherent &&
          first->length == second->length && beams->count == others->count &&
-         beams->tracked == others->tracked && beams->with_sun == others->with_sun &&
+         beams->tracked == others->tracked &&
+         same_bytes(&beams->body, &others->body, 1, sizeof beams->body) &&
          same_bytes(beams->angles, others->angles, beams->count, sizeof(double[2])) &&
          same_bytes(x->gains, y->gains, input_count(in->shape) * in->all_channels,
                     sizeof(float[2])) &&
@@ -207,10 +208,11 @@ static ryle_status steer(stage *self, const stream_block *block) {
 }
 
 /* The angles are copied, since files that are yet to be written will need them. */
-static ryle_status take_update(stage *self) {
+static ryle_status take_update(stage *self, int64_t position) {
   beamform_state *state = self->state;
   ryle_beams *beams = &state->aim.beams;
-  ryle_update update = poll_updates(((const beamform_config *)self->config)->updates);
+  ryle_update update =
+      poll_updates(((const beamform_config *)self->config)->updates, self->in, position, false);
   if (update.gains) {
     state->calibration.instrument = update.gains;
     state->calibration.stale = true;
@@ -231,7 +233,7 @@ static ryle_status take(stage *self, const stream_block *given) {
   const beamform_config *config = self->config;
   beamform_state *state = self->state;
   stream_block input = *given, voltages = {0};
-  TRY(take_update(self));
+  TRY(take_update(self, given->position));
   TRY(steer(self, &input));
   TRY(dropouts_patch(&state->dropouts, &input));
   ryle_beamformer_args args = {.size = sizeof args, .samples = input.values, .times = input.times};

@@ -3,7 +3,7 @@
 #include "pipeline/sinks/visibilities.h"
 #include "pipeline/stages/block_length.h"
 #include "pipeline/stages/correlate/rescaling.h"
-#include "pipeline/stages/stages.h"
+#include "pipeline/stages/filter/schedule.h"
 
 #include <ryle/correlator.h>
 
@@ -17,7 +17,10 @@ static const int64_t MOST_FLOAT_BLOCKS = 64;
 
 typedef struct {
   ryle_correlator *correlator;
-  int64_t length;    /* of an integration, in spectra */
+  int64_t length;     /* of an integration, in spectra */
+  int64_t phase;      /* the spectra of the grid's first integration that came before the input */
+  int64_t begin, end; /* the spectra between which the open integration may lie */
+  const stream_scan *scan;
   stream_block sums; /* of the open integration, if it has `summed` any */
   int64_t clean;     /* its spectra in blocks without flags, which the counts leave out */
 
@@ -35,6 +38,9 @@ static ryle_status describe(stage *self) {
   const correlate_config *config = self->config;
   correlate_state *state = self->state;
   double rate = self->in->rate;
+  if (config->scans.table) TRY(check_scans(config->scans.table));
+  if (config->scans.table && self->in->phase_centre)
+    return FAIL(RYLE_INVALID, "give `scans` or `phase_centre`, not both");
   self->out.info.content = RYLE_VISIBILITY_DATA;
   return times_to_sum(rate, config->integration_seconds, config->integration_spectra, "spectrum",
                       rate > 0 ? (int64_t)fmax(round(DEFAULT_SECONDS * rate), 1) : INT64_MAX,
@@ -42,8 +48,12 @@ static ryle_status describe(stage *self) {
 }
 
 static ryle_status plan(stage *self, stream_request *request) {
+  const correlate_config *config = self->config;
   request->times = EFFICIENT_TIMES;
-  request->type = ((const correlate_config *)self->config)->precision;
+  request->type = config->precision;
+  if (!config->scans.table) return RYLE_OK;
+  request->scans = &config->scans;
+  request->phase_centre = &config->scans.table->scans->direction;
   return RYLE_OK;
 }
 
@@ -84,7 +94,7 @@ static ryle_status open_correlator(stage *self) {
   correlate_state *state = self->state;
   const stream_info *in = self->in;
   stream_info *out = &self->out.info;
-  if (in->total_times) state->length = min64(state->length, in->total_times);
+  if (in->total_times && !in->on_grid) state->length = min64(state->length, in->total_times);
   state->gains = wanted->gains;
   ryle_correlator_config config = {
       .size = sizeof config,
@@ -106,9 +116,13 @@ static ryle_status open_correlator(stage *self) {
   TRY(ryle_correlator_describe(state->correlator, &info));
   self->variant = info.variant;
   describe_sums(out, state->length);
+  state->phase = grid_phase(in, state->length);
+  out->offset -= (double)state->phase * in->interval;
   out->format = (ryle_format){.type = info.sum_type};
   out->shape.times = 1;
-  out->total_times = divide_up(in->total_times, state->length);
+  out->total_times = in->total_times && !in->in_scans
+                         ? divide_up(state->phase + in->total_times, state->length)
+                         : 0;
   describe_planes(out, &info);
   TRY(stage_alloc(self, out->planes[PLANE_SCALES].bytes, 1, (void *)&state->factors));
   if (in->planes[PLANE_SCALES].bytes) {
@@ -133,10 +147,38 @@ static void find_factors(const stage *self) {
   state->has_factors = !state->earlier.count;
 }
 
-static ryle_status end_integration(stage *self) {
+static ryle_status begin_integration(stage *self, int64_t position) {
+  correlate_state *state = self->state;
+  TRY(reserve_block(&self->out, &state->sums));
+  state->sums.summed = 0;
+  state->sums.scan = state->scan;
+  state->begin = position;
+  state->end = position + state->length;
+  if (self->in->on_grid) state->end -= (position + state->phase) % state->length;
+  return RYLE_OK;
+}
+
+/* On the grid, the time of an integration does not depend on when the input starts or ends. */
+static double find_shift(const stage *self, bool last) {
+  const correlate_state *state = self->state;
+  const stream_info *in = self->in;
+  const stream_scan *scan = state->scan;
+  int64_t reached = state->begin + state->sums.summed, before = 0, after = 0;
+  if (in->on_grid && !state->begin)
+    before = scan ? min64(state->phase, max64(-first_time_from(in, scan->start), 0)) : state->phase;
+  if (in->on_grid && last) {
+    int64_t end = scan ? min64(state->end, first_time_from(in, scan->stop)) : state->end;
+    after = max64(end - reached, 0);
+  }
+  int64_t late = state->phase + state->begin - self->out.position * state->length;
+  return ((double)late + (double)(after - before) / 2) / (double)state->length;
+}
+
+static ryle_status end_integration(stage *self, bool last) {
+  const correlate_config *config = self->config;
   correlate_state *state = self->state;
   stream_block *sums = &state->sums;
-  const float *gains = poll_updates(((const correlate_config *)self->config)->updates).gains;
+  const float *gains = poll_updates(config->updates, self->in, state->begin, false).gains;
   if (gains) state->gains = gains;
   if (state->earlier.count) TRY(rescaling_join(&state->earlier, sums->values, state->scales));
   if (gains || !state->has_factors || state->earlier.count) find_factors(self);
@@ -145,6 +187,7 @@ static ryle_status end_integration(stage *self) {
   for (int64_t k = 0; k < self->in->shape.channels; k++) ((int64_t *)sums->notes)[k] = state->clean;
   if (state->clean == sums->summed) sums->counts = NULL;
   sums->times = 1;
+  sums->shift = find_shift(self, last);
   hand_on(&self->out, sums);
   sums->summed = state->clean = 0;
   return RYLE_OK;
@@ -175,6 +218,8 @@ static ryle_status add_block(stage *self, const stream_block *block) {
 
 static ryle_status take(stage *self, const stream_block *block) {
   correlate_state *state = self->state;
+  if (block->scan != state->scan && state->sums.summed) TRY(end_integration(self, false));
+  state->scan = block->scan;
   if (!block->position || block->scale_changes != state->scale_changes) {
     if (block->scales && state->sums.summed)
       TRY(rescaling_set_aside(&state->earlier, state->sums.values, state->scales, block->scales));
@@ -184,23 +229,22 @@ static ryle_status take(stage *self, const stream_block *block) {
     state->scale_changes = block->scale_changes;
     state->has_factors = false;
   }
+  if (self->in->in_scans && !block->scan) return RYLE_OK;
   stream_block part = *block;
   for (int64_t end = block->first_time + block->times; part.first_time < end;
        part.first_time += part.times) {
-    if (!state->sums.summed) {
-      TRY(reserve_block(&self->out, &state->sums));
-      state->sums.summed = 0;
-    }
-    part.times = min64(end - part.first_time, state->length - state->sums.summed);
+    int64_t position = block->position + part.first_time - block->first_time;
+    if (!state->sums.summed) TRY(begin_integration(self, position));
+    part.times = min64(end - part.first_time, state->end - position);
     TRY(add_block(self, &part));
-    if (state->sums.summed == state->length) TRY(end_integration(self));
+    if (position + part.times == state->end) TRY(end_integration(self, false));
   }
   return RYLE_OK;
 }
 
 static ryle_status finish(stage *self) {
   correlate_state *state = self->state;
-  if (state->sums.summed) TRY(end_integration(self));
+  if (state->sums.summed) TRY(end_integration(self, true));
   ryle_correlator_counters counters = {.size = sizeof counters};
   TRY(ryle_correlator_read_counters(state->correlator, self->on.stream, &counters));
   if (counters.overflowed) return FAIL(RYLE_INVALID, "a sum overflowed; integrate for less time");
@@ -217,7 +261,8 @@ static ryle_status close_correlator(stage *self, ryle_status status) {
 static void report(const stage *self, product_report *report) {
   const correlate_state *state = self->state;
   report->job.correlator = stage_ran(self);
-  report->job.integration_spectra = min64(state->length, self->from->position);
+  report->job.integration_spectra =
+      self->in->on_grid ? state->length : min64(state->length, self->from->position);
 }
 
 const stage_kind correlate_stage = {

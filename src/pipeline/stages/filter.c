@@ -5,11 +5,12 @@
 #include "pipeline/stages/block_length.h"
 #include "pipeline/stages/filter/design.h"
 #include "pipeline/stages/filter/scaling.h"
-#include "pipeline/stages/filter/tracking.h"
+#include "pipeline/stages/filter/schedule.h"
 
 typedef struct {
   spectra_maker spectra;
   delay_tracker delays;
+  scan_schedule scans;
   scaling levels;
   moment_meter dc_meter;
   double scale;
@@ -88,6 +89,7 @@ static ryle_status plan(stage *self, stream_request *request) {
   ryle_channelizer_config *bank = &((filter_config *)self->config)->bank;
   const stream_request *wanted = &self->wanted;
   if (!bank->phase_centre) bank->phase_centre = wanted->phase_centre;
+  if (wanted->scans) TRY(check_delays(bank, self->in));
   if (wanted->standing_centre) TRY(delay_towards(self, bank, wanted->standing_centre));
   self->idle = !has_work(bank) && !wanted->unpack;
   /* A filter gathers its spectra from many blocks, each of which should outlast its history. */
@@ -158,6 +160,27 @@ static ryle_status open_corrections(stage *self, const ryle_filter_config *filte
   return filter->max_delay ? start_delays(self) : RYLE_OK;
 }
 
+/* On the grid, each spectrum's middle lies halfway between two multiples of the step. */
+static int64_t samples_to_grid(const stream_info *in, const ryle_filter_info *filter) {
+  if (!in->on_grid) return 0;
+  int64_t step = filter->step, before = (int64_t)(filter->centre + 0.5 - (double)step / 2);
+  return (step - (grid_phase(in, step) + before) % step) % step;
+}
+
+/* A consumer's sums start with the first spectrum, which is therefore put on their grid. */
+static void describe_times(stage *self) {
+  spectra_maker *spectra = &((filter_state *)self->state)->spectra;
+  stream_info *out = &self->out.info;
+  if (self->in->rate == 0) return;
+  int64_t first = spectra->lead + spectra->skipped * spectra->info.step;
+  out->offset += ((double)first + spectra->info.centre) / self->in->rate;
+  int64_t length = max64(self->wanted.sum_times, 1);
+  int64_t more = (length - grid_phase(out, length)) % length;
+  if (out->total_times && spectra->skipped + more + 1 >= out->total_times) return;
+  spectra->skipped += more;
+  out->offset += (double)more * out->interval;
+}
+
 static ryle_status open_filter(stage *self) {
   const ryle_channelizer_config *bank = bank_of(self);
   filter_state *state = self->state;
@@ -180,10 +203,12 @@ static ryle_status open_filter(stage *self) {
   state->scale = filter.scale != 0 ? filter.scale : 1;
   TRY(spectra_open(spectra, self, filter));
   self->variant = spectra->info.variant;
+  spectra->lead = samples_to_grid(in, &spectra->info);
   spectra->period = cutting_period(&self->wanted, out->shape.times);
   TRY(open_corrections(self, &filter, by_levels));
-  double first = (double)(spectra->skipped * spectra->info.step) + spectra->info.centre;
-  if (in->rate > 0) out->offset += first / in->rate;
+  describe_times(self);
+  out->in_scans = self->wanted.scans != NULL;
+  if (out->in_scans) TRY(schedule_open(&state->scans, self, spectra));
   TRY(describe_filtered_band(self, spectra->filter, &filter));
   return use_buffers(&self->out);
 }
@@ -222,17 +247,21 @@ static ryle_status follow_levels(stage *self, const stream_block *rest) {
   return scaling_change(&state->levels, reached) ? set_corrections(self) : RYLE_OK;
 }
 
-static ryle_status track(stage *self, stream_block block) {
+static ryle_status track(stage *self, const stream_block *whole) {
+  stream_block block = *whole;
   filter_state *state = self->state;
   spectra_maker *spectra = &state->spectra;
   for (int64_t end = block.first_time + block.times, times; block.first_time < end;
        block.first_time += block.times) {
     block.times = end - block.first_time;
+    block.flags = whole->flags;
+    block.blank = whole->blank;
     if (state->levels.phase != SCALES_FIXED) {
       if (!spectra->block.times) TRY(follow_levels(self, &block));
       block.times =
           min64(block.times, ryle_filter_input_count(spectra->filter, spectra_room(spectra)));
     }
+    TRY(schedule_follow(&state->scans, spectra, &state->delays, state->all_flagged, &block));
     TRY(tracker_steer(&state->delays, spectra, &times));
     block.times = min64(block.times, times);
     TRY(spectra_take(spectra, &block));
@@ -244,8 +273,14 @@ static ryle_status take(stage *self, const stream_block *block) {
   filter_state *state = self->state;
   state->latest_samples = block->values;
   state->spectra.level = block->level / state->scale;
-  TRY(correct(self, block));
-  TRY(track(self, *block));
+  stream_block rest = *block;
+  int64_t early = min64(max64(state->spectra.lead - block->position, 0), block->times);
+  rest.first_time += early;
+  rest.times -= early;
+  if (!rest.times) return RYLE_OK;
+  TRY(schedule_poll(&state->scans, &state->spectra));
+  TRY(correct(self, &rest));
+  TRY(track(self, &rest));
   note_host_reading(self);
   return RYLE_OK;
 }
@@ -279,10 +314,15 @@ static ryle_status finish(stage *self) {
   stream_block padding = {.values = state->latest_samples, .flags = state->all_flagged};
   for (int64_t left = delays->max_delay + delays->least; left; left -= padding.times) {
     padding.times = min64(left, self->in->shape.times);
-    TRY(track(self, padding));
+    TRY(track(self, &padding));
   }
   spectra_flush(&state->spectra);
-  if (state->spectra.made > state->spectra.skipped) return warn_of_clipping(self);
+  if (state->spectra.made > state->spectra.skipped) {
+    TRY(schedule_finish(&state->scans, &state->spectra));
+    return warn_of_clipping(self);
+  }
+  if (self->in->on_grid)
+    return FAIL(RYLE_BAD_DATA, "the input ended before the first whole step of its `time_grid`");
   return FAIL(RYLE_BAD_DATA,
               "the delays span %" PRId64
               " samples, so the inputs do not overlap by a whole spectrum",
@@ -293,6 +333,7 @@ static ryle_status close_filter(stage *self, ryle_status status) {
   filter_state *state = self->state;
   spectra_close(&state->spectra);
   tracker_close(&state->delays);
+  schedule_close(&state->scans);
   scaling_free(&state->levels);
   meter_close(&state->dc_meter);
   if (state->reads_host) self->from->host_readers--;

@@ -72,6 +72,7 @@ static ryle_status describe(stage *self) {
                                  .direction = facts->direction,
                                  .format = facts->sample_format,
                                  .as_recorded = true,
+                                 .on_grid = share->on_grid,
                                  .input_start = facts->start,
                                  .total_times = facts->shape.times};
   return describe_band(self, facts);

@@ -4,6 +4,8 @@
 
 #include "pipeline/graph/product.h"
 
+#include <math.h>
+
 /* The graph's own: its reader's voltages, or the powers of its sigproc or PSRFITS files. */
 extern const stage_kind source_stage, power_source_stage;
 
@@ -43,6 +45,11 @@ typedef struct {
   void *context;
 } update_source;
 
+typedef struct scan_source {
+  const ryle_scans *table; /* at the start; NULL if there are none */
+  update_source updates;
+} scan_source;
+
 /* Voltages to visibilities. */
 typedef struct {
   ryle_type precision; /* that a filter is to give it */
@@ -51,6 +58,7 @@ typedef struct {
   const float *gains;
   const char *variant;
   update_source updates;
+  scan_source scans;
 } correlate_config;
 extern const stage_kind correlate_stage;
 
@@ -108,9 +116,19 @@ static inline update_source updates_of(const product_draft *product) {
   return (update_source){product->target.updater, product->target.context};
 }
 
-static inline ryle_update poll_updates(update_source from) {
-  ryle_update update = {.size = sizeof update};
-  if (from.updater) from.updater(from.context, &update);
+/* Asks for what is to hold from a time of a stream of voltages on. */
+static inline ryle_update poll_updates(update_source from, const stream_info *stream, int64_t time,
+                                       bool scans) {
+  ryle_update update = {.size = sizeof update, .takes_scans = scans};
+  if (!from.updater) return update;
+  double rate = stream->recording->rate;
+  double seconds = stream->offset + ((double)time - 0.5) * stream->interval;
+  int64_t step =
+      stream->fine_channels * (is_complex(stream->recording->sample_format.type) ? 1 : 2);
+  update.sample = rate > 0 ? llround(seconds * rate + 0.5) : time * (step ? step : 1);
+  if (rate > 0 && ryle_time_is_known(stream->input_start))
+    update.time = ryle_time_add_samples(stream->input_start, update.sample, rate);
+  from.updater(from.context, &update);
   return update;
 }
 

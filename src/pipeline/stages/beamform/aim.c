@@ -1,6 +1,7 @@
 #include "pipeline/stages/beamform/aim.h"
 
 #include "core/arguments.h"
+#include "sky/bodies.h"
 #include "sky/delay_model.h"
 
 #include <math.h>
@@ -12,9 +13,8 @@ static const double MOST_PHASE_ERROR = 0.03, LONGEST_SECONDS = 60;
  * channel, a beam loses about 0.27 spread^2 of its power. */
 static const double HARMLESS_SPREAD = 0.05, NOTICEABLE_SPREAD = 0.2, HARMFUL_SPREAD = 0.43;
 
-static const double MOST_LOSS = 0.05;    /* of a beam's power, as HARMFUL_SPREAD costs */
-static const double MOST_UT1_UTC = 0.9;  /* seconds */
-static const double SUN_RATE = 1. / 350; /* at which it moves, of that at which the sky turns */
+static const double MOST_LOSS = 0.05;   /* of a beam's power, as HARMFUL_SPREAD costs */
+static const double MOST_UT1_UTC = 0.9; /* seconds */
 
 static double dot(const double *a, const double *b) {
   return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
@@ -35,11 +35,11 @@ ryle_status beam_vector(const ryle_observer *observer, bool tracked, const doubl
 ryle_status beams_motion(const stream_info *stream, const ryle_beams *beams, ryle_time time,
                          double moved[2]) {
   moved[0] = moved[1] = 0;
-  if (!beams->tracked || !beams->with_sun) return RYLE_OK;
-  ryle_direction sun = ryle_sun(), first, now;
+  if (!beams->tracked || !ryle_body_name(beams->body)) return RYLE_OK;
+  ryle_direction body = beams->body, first, now;
   double seen[3];
-  TRY(ryle_sun_direction(stream->input_start, &first));
-  TRY(beam_vector(&stream->observer, true, (double[]){sun.ra, sun.dec}, time, seen));
+  TRY(ryle_direction_now(body, stream->input_start, &first));
+  TRY(beam_vector(&stream->observer, true, (double[]){body.ra, body.dec}, time, seen));
   TRY(ryle_direction_at(&stream->observer, seen, time, &now));
   moved[0] = remainder(now.ra - first.ra, 2 * M_PI);
   moved[1] = now.dec - first.dec;
@@ -53,8 +53,8 @@ ryle_status aim_at(beam_aim *aim, ryle_time time) {
   for (int64_t beam = 0; beam < aim->beams.count; beam++) {
     const double *angles = aim->beams.angles + 2 * beam;
     double now[2] = {angles[0] + moved[0], fmin(fmax(angles[1] + moved[1], -M_PI_2), M_PI_2)};
-    TRY(beam_vector(&in->observer, aim->beams.tracked, aim->beams.with_sun ? now : angles, time,
-                    aim->vectors + 3 * beam));
+    TRY(beam_vector(&in->observer, aim->beams.tracked,
+                    ryle_body_name(aim->beams.body) ? now : angles, time, aim->vectors + 3 * beam));
   }
   return RYLE_OK;
 }
@@ -107,7 +107,9 @@ static ryle_status settle_centre(beam_aim *aim, double centre[3], double *spread
   const ryle_direction *given = in->phase_centre;
   *spread = delay_spread(aim, NULL);
   if (!given && !(aim->beams.tracked && *spread > HARMLESS_SPREAD)) return RYLE_OK;
-  aim->centre = given ? *given : aim->beams.with_sun ? ryle_sun() : mean_direction(&aim->beams);
+  aim->centre = given                             ? *given
+                : ryle_body_name(aim->beams.body) ? aim->beams.body
+                                                  : mean_direction(&aim->beams);
   TRY(beam_vector(&in->observer, true, (double[]){aim->centre.ra, aim->centre.dec}, in->input_start,
                   centre));
   double with_centre = delay_spread(aim, centre);
@@ -200,15 +202,16 @@ static void find_lifetime(beam_aim *aim, const double centre[3]) {
   for (const double *s = aim->vectors;
        aim->beams.tracked && s < aim->vectors + 3 * aim->beams.count; s += 3)
     offset = fmax(offset, hypot(hypot(s[0] - centre[0], s[1] - centre[1]), s[2] - centre[2]));
-  if (aim->beams.with_sun || (aim->centred && ryle_is_sun(aim->centre))) offset += SUN_RATE;
+  double own_rate = body_rate(aim->beams.body);
+  offset += fmax(own_rate, aim->centred ? body_rate(aim->centre) : 0);
   double radians_a_second =
       2 * M_PI * highest_frequency(&in->band) * array_seconds(in->antennas) * RYLE_EARTH_ROTATION;
   aim->seconds =
       fmin(2 * MOST_PHASE_ERROR / fmax(offset * radians_a_second, 1e-9), LONGEST_SECONDS);
   aim->direction_seconds = LONGEST_SECONDS;
-  if (aim->beams.with_sun)
+  if (own_rate > 0)
     aim->direction_seconds =
-        fmin(MOST_PHASE_ERROR / 4 / fmax(SUN_RATE * radians_a_second, 1e-9), LONGEST_SECONDS);
+        fmin(MOST_PHASE_ERROR / 4 / fmax(own_rate * radians_a_second, 1e-9), LONGEST_SECONDS);
 }
 
 ryle_status aim_init(beam_aim *aim, stage *owner, const ryle_beams *beams, const float *taper) {

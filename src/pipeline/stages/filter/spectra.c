@@ -55,6 +55,7 @@ void spectra_flush(spectra_maker *self) {
   block->level = self->level;
   block->scales = self->scales;
   block->scale_changes = self->scale_changes;
+  block->scan = self->scan;
   hand_on(self->out, block);
   block->times = self->waiting_blanks = 0;
 }

@@ -12,11 +12,13 @@ typedef struct {
   partial_spectra partial;
 
   /* The owner may set these. */
+  int64_t lead;    /* samples at the input's start that it was not given */
   int64_t skipped; /* spectra at the start that are not handed on */
   int64_t period;  /* each so many spectra end a block too */
-  double level;    /* this and the next two go with each block */
+  double level;    /* this and the next three go with each block */
   float *scales;
   int64_t scale_changes;
+  const stream_scan *scan;
 
   stream_block block;    /* whose times are the spectra that wait */
   int64_t taken, made;   /* samples and spectra so far */

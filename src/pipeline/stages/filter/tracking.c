@@ -4,6 +4,7 @@
 #include "core/integers.h"
 
 #include <math.h>
+#include <stdio.h>
 
 static const double LONGEST_FIT = 10, SHORTEST_FIT = 1; /* seconds */
 static const double MOST_DELAY = 1 << 28;               /* samples, as the filter allows */
@@ -48,13 +49,12 @@ ryle_status check_delays(const ryle_channelizer_config *config, const stream_inf
 
 /* The likely cause is a wrong start, or hours given as degrees. */
 static ryle_status warn_if_set(const ryle_observer *observer, const ryle_direction *centre,
-                               ryle_time start) {
+                               const char *name, ryle_time start) {
   ryle_pointing pointing = {.size = sizeof pointing};
   TRY(ryle_observe(observer, centre, start, &pointing));
   double up = pointing.axes[2][2];
   if (up < 0)
-    ryle_warn("the phase centre is %.1f degrees below the horizon at the start",
-              asin(-up) * 180 / M_PI);
+    ryle_warn("%s is %.1f degrees below the horizon at the start", name, asin(-up) * 180 / M_PI);
   return RYLE_OK;
 }
 
@@ -69,7 +69,8 @@ static ryle_status make_model(delay_model *model, const stage *owner,
   if (config->polynomials) TRY(delay_model_add_polynomials(model, config->polynomials));
   if (!config->phase_centre) return RYLE_OK;
   delay_model_add_geometry(model, *observer, config->antennas, *config->phase_centre);
-  return warn_if_set(observer, config->phase_centre, in->input_start);
+  if (owner->wanted.scans) return RYLE_OK;
+  return warn_if_set(observer, config->phase_centre, "the phase centre", in->input_start);
 }
 
 ryle_status delay_towards(stage *owner, ryle_channelizer_config *config, const double vector[3]) {
@@ -137,7 +138,7 @@ static ryle_status renew(delay_tracker *self, spectra_maker *spectra) {
   const stream_info *in = self->input;
   const delay_model *model = &self->model;
   double step = (double)spectra->info.step;
-  delay_span span = {.start = stream_time(in, (double)spectra->made * step),
+  delay_span span = {.start = stream_time(in, (double)spectra->made * step + (double)spectra->lead),
                      .seconds = fmax(self->seconds + spectra->info.centre / in->rate, SHORTEST_FIT),
                      .coefficients = self->coefficients};
   TRY(delay_model_fit(model, &span));
@@ -158,6 +159,18 @@ static ryle_status renew(delay_tracker *self, spectra_maker *spectra) {
                                                                         model->polarizations *
                                                                         model->terms};
   return spectra_set_delays(spectra, &delays);
+}
+
+ryle_status tracker_aim(delay_tracker *self, const spectra_maker *spectra) {
+  const stream_info *out = &spectra->out->info;
+  const stream_scan *scan = spectra->scan;
+  self->renewal = scan ? spectra->made : INT64_MAX;
+  if (!scan) return RYLE_OK;
+  delay_model_aim(&self->model, scan->direction);
+  char name[RYLE_SCAN_NAME_BYTES + 32];
+  snprintf(name, sizeof name, "scan %" PRId64 ", of %s,", scan->number, scan->name);
+  return warn_if_set(&out->observer, &scan->direction, name,
+                     stream_time(out, (double)(spectra->made - spectra->skipped)));
 }
 
 ryle_status tracker_steer(delay_tracker *self, spectra_maker *spectra, int64_t *times) {

@@ -32,6 +32,9 @@ void tracker_close(delay_tracker *self);
 /* Sets the members that the delays need. */
 void tracker_design(const delay_tracker *self, ryle_filter_config *filter);
 
+/* Turns to the spectra's scan, from the next spectrum on. Between scans, the delays rest. */
+ryle_status tracker_aim(delay_tracker *self, const spectra_maker *spectra);
+
 /* Renews the filter's delays if that is due, and gives the samples that it may take before it is
  * due again. */
 ryle_status tracker_steer(delay_tracker *self, spectra_maker *spectra, int64_t *times);
