@@ -133,11 +133,11 @@ def earth_orientation(start):
 
 
 def read_strictly(path):
-    """Reads a UVH5 file with every check of pyuvdata, and no warning allowed."""
+    """Reads UVH5 or a Measurement Set with every check of pyuvdata, and no warning allowed."""
     pyuvdata = judge("pyuvdata")
     with warnings.catch_warnings():
         warnings.simplefilter("error")
-        data = pyuvdata.UVData.from_file(path, strict_uvw_antpos_check=True, fix_autos=False)
+        data = pyuvdata.UVData.from_file(str(path), strict_uvw_antpos_check=True, fix_autos=False)
         data.check(
             strict_uvw_antpos_check=True,
             check_autos=True,

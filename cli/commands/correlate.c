@@ -61,10 +61,11 @@ static const option options[] = {
     {"filter-variant", "NAME", parse_text, AT(config.filter_variant),
      "force a variant of the filter"},
     {"feeds", "LETTERS", parse_text, AT(config.feeds),
-     "UVH5: what the polarisations are: xy, yx, rl, lr, or one letter",
+     "UVH5, MS: what the polarisations are: xy, yx, rl, lr, or one letter",
      .usual = "as the header says, or else xy"},
-    {"telescope", "NAME", parse_text, AT(config.telescope), "UVH5: the telescope's name"},
-    {"target", "NAME", parse_text, AT(config.source), "UVH5: of the source at the phase centre"},
+    {"telescope", "NAME", parse_text, AT(config.telescope), "UVH5, MS: the telescope's name"},
+    {"target", "NAME", parse_text, AT(config.source),
+     "UVH5, MS: of the source at the phase centre"},
     {0},
 };
 
@@ -79,14 +80,21 @@ static ryle_status read_scans(open_job *opened) {
   return RYLE_OK;
 }
 
+/* What messages call an output that describes the array and the sky; or NULL. */
+static const char *format_on_sky(const char *path) {
+  if (ryle_path_has_extension(path, ".ms")) return "a Measurement Set";
+  return ryle_path_has_extension(path, ".uvh5") ? "a UVH5 file" : NULL;
+}
+
 static ryle_status check(open_job *opened) {
   const invocation *call = opened->call;
   TRY(read_scans(opened));
   if (ryle_path_has_extension(call->output, ".npy")) return RYLE_OK;
-  if (!ryle_path_has_extension(call->output, ".uvh5"))
-    return FAIL(RYLE_INVALID, "the output is %s; its name must end in .uvh5 or .npy", call->output);
+  if (!format_on_sky(call->output))
+    return FAIL(RYLE_INVALID, "the output is %s; its name must end in .ms, .uvh5 or .npy",
+                call->output);
   if (opened->table && opened->table->site) return RYLE_OK;
-  return FAIL(RYLE_INVALID, "a UVH5 file needs %s; .npy does not",
+  return FAIL(RYLE_INVALID, "%s needs %s; .npy does not", format_on_sky(call->output),
               opened->table                ? "`site`"
               : option_given(call, "site") ? "`antennas`"
                                            : "`antennas` and `site`");
@@ -97,9 +105,9 @@ static ryle_status prepare(open_job *opened) {
   settings *chosen = opened->call->settings;
   ryle_correlate_config *config = &chosen->config;
   const ryle_reader_info *input = &opened->input;
-  if (ryle_path_has_extension(opened->job.path, ".uvh5"))
+  if (format_on_sky(opened->job.path))
     TRY(input_require(input, RYLE_FACT_RATE | RYLE_FACT_FREQUENCY | RYLE_FACT_START,
-                      "a UVH5 file"));
+                      format_on_sky(opened->job.path)));
   if (input_may_be_receivers(opened->input_call, input) && input->assumed & RYLE_FACT_AXES)
     ryle_warn("the files are read one after another, as one receiver; give `side-by-side` if each "
               "is a receiver, or `runs` 1 if this is meant");
@@ -160,11 +168,12 @@ static const product_type steps = {
 
 const command correlate_command = {
     .name = "correlate",
-    .summary = "Correlate a recording into visibilities, as UVH5 or .npy",
+    .summary = "Correlate a recording into visibilities, as .ms, .uvh5 or .npy",
     .arguments = "FILE...",
-    .description = "A .uvh5 output needs the antennas, the site, and the input's rate, frequency "
-                   "and start. A .npy output needs none of them, and holds plain sums as "
-                   "[integration][channel][baseline][pol][pol].",
+    .description =
+        "A .ms or .uvh5 output needs the antennas, the site, and the input's rate, frequency "
+        "and start. A .npy output needs none of them, and holds plain sums as "
+        "[integration][channel][baseline][pol][pol].",
     .examples =
         "ryle correlate run.vdif --channels 256 --integrate 100ms -o sums.npy\n"
         "ryle correlate guppi.*.raw --antennas antennas.csv --site 40.817,-121.471,1019 \\\n"

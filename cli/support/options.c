@@ -94,7 +94,8 @@ FILE *report_stream(const invocation *call) {
 }
 
 ryle_status check_table_output(const invocation *call) {
-  static const char *const others[] = {".npy", ".uvh5", ".json", ".fits", ".png", ".xlsx", NULL};
+  static const char *const others[] = {".npy",  ".uvh5", ".ms",   ".json",
+                                       ".fits", ".png",  ".xlsx", NULL};
   for (const char *const *each = others; call->output && *each; each++)
     if (ryle_path_has_extension(call->output, *each))
       return FAIL(RYLE_INVALID, "the output is %s, but %s writes a table; end its name in .csv",

@@ -189,6 +189,8 @@ void settle_series(const invocation *call, bool succeeded) {
   }
   for (const output_file *file = older_files; file; file = file->next)
     if (file->call == call && file->aside &&
-        (succeeded ? unlink(file->aside) : rename(file->aside, file->path)))
-      ryle_warn("%s is left of the older series: %s", file->aside, strerror(errno));
+        (succeeded ? ryle_output_remove(file->aside) != RYLE_OK
+                   : rename(file->aside, file->path) != 0))
+      ryle_warn("%s is left of the older series: %s", file->aside,
+                succeeded ? ryle_error() : strerror(errno));
 }

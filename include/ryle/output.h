@@ -12,7 +12,7 @@ typedef struct ryle_output ryle_output;
 
 /* Call before any work. It refuses a path that exists (unless `replace`), that cannot be written,
  * or that is, under any name, one of the `inputs` or a file that a reader has open. NULL inputs are
- * skipped. */
+ * skipped. The only folder that can be replaced is a Measurement Set with nothing else in it. */
 RYLE_API ryle_status ryle_output_check(const char *path, bool replace, const char *const *inputs,
                                        int64_t input_count);
 
@@ -42,6 +42,12 @@ RYLE_API ryle_status ryle_output_close(ryle_output *output, ryle_status status);
  * whose name is taken stays NAME.part, with a warning. A program that is about to be killed passes
  * `at_once`, which gives the open files that can be read their names now, where those are free. */
 RYLE_API void ryle_outputs_interrupt(bool at_once);
+
+/* Whether that was called, here or on another rank of a job. */
+RYLE_API bool ryle_outputs_interrupted(void);
+
+/* Removes a file, or a Measurement Set. It refuses any other folder. */
+RYLE_API ryle_status ryle_output_remove(const char *path);
 
 /* Whether `path` ends in `extension`, such as ".npy", in any letter case. */
 RYLE_API bool ryle_path_has_extension(const char *path, const char *extension);

@@ -4,6 +4,7 @@
 #include "core/arguments.h"
 #include "core/integers.h"
 #include "formats/input_guard.h"
+#include "formats/ms/folder.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -18,12 +19,15 @@
 #include <stdlib.h>
 #include <strings.h>
 #include <sys/queue.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 struct ryle_output {
   FILE *stream;
   bool replace;
+  bool folder;              /* a Measurement Set, which has no stream */
   char path[PATH_MAX];      /* as the caller named it */
   char target[PATH_MAX];    /* the same with links followed, so that a link stays one */
   char temporary[PATH_MAX]; /* empty for pipes and devices */
@@ -40,11 +44,18 @@ static LIST_HEAD(, ryle_output) unfinished;
 static pthread_mutex_t unfinished_lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_bool interrupted;
 
+static void remove_temporary(const ryle_output *output) {
+  if (output->folder)
+    remove_tables(output->temporary);
+  else
+    unlink(output->temporary);
+}
+
 /* OpenMP's runtime calls exit when it lacks the memory for a thread. */
 __attribute__((destructor)) static void remove_unfinished(void) {
   if (pthread_mutex_trylock(&unfinished_lock)) return; /* a fork may have copied it locked */
   for (const ryle_output *each = LIST_FIRST(&unfinished); each; each = LIST_NEXT(each, link))
-    if (*each->temporary && !each->kept && each->owner == getpid()) unlink(each->temporary);
+    if (*each->temporary && !each->kept && each->owner == getpid()) remove_temporary(each);
   pthread_mutex_unlock(&unfinished_lock);
 }
 
@@ -58,6 +69,8 @@ void ryle_outputs_interrupt(bool at_once) {
   errno = before;
   pthread_mutex_unlock(&unfinished_lock);
 }
+
+bool ryle_outputs_interrupted(void) { return interrupted; }
 
 static ryle_status cannot_write(const char *path) {
   return FAIL(RYLE_IO_FAILED, "cannot write %s: %s",
@@ -96,20 +109,42 @@ static ryle_status check_folder(const char *path) {
   return FAIL(RYLE_IO_FAILED, "cannot write %s: there is no such folder", path);
 }
 
+static ryle_status check_measurement_set(const char *path) {
+  if (is_measurement_set(path)) return RYLE_OK;
+  return FAIL(RYLE_IO_FAILED,
+              "%s is a folder that is no Measurement Set, or that holds other files too, so it is "
+              "never removed",
+              path);
+}
+
+ryle_status ryle_output_remove(const char *path) {
+  TRY(check_given("path", path));
+  struct stat facts;
+  bool folder = lstat(path, &facts) == 0 && S_ISDIR(facts.st_mode);
+  if (folder) TRY(check_measurement_set(path));
+  if ((folder ? remove_tables(path) : unlink(path)) == 0) return RYLE_OK;
+  return FAIL(RYLE_IO_FAILED, "cannot remove %s: %s", path, strerror(errno));
+}
+
 ryle_status ryle_output_check(const char *path, bool replace, const char *const *inputs,
                               int64_t input_count) {
   TRY(check_given("path", path));
   if (!*path) return FAIL(RYLE_INVALID, "the output's name is empty");
   if (!strcmp(path, "-")) return RYLE_OK;
+  if (ryle_path_has_extension(path, ".ms/"))
+    return FAIL(RYLE_INVALID, "the output is %s; leave out the last /", path);
   struct stat facts;
   if (stat(path, &facts)) return errno == ENOENT ? check_folder(path) : cannot_write(path);
-  if (S_ISDIR(facts.st_mode)) return FAIL(RYLE_IO_FAILED, "cannot write %s: it is a folder", path);
+  bool folder = S_ISDIR(facts.st_mode);
+  if (folder && !ryle_path_has_extension(path, ".ms"))
+    return FAIL(RYLE_IO_FAILED, "cannot write %s: it is a folder", path);
+  if (folder) TRY(check_measurement_set(path));
   bool is_input = is_guarded_input(&facts);
   for (int64_t i = 0; i < input_count; i++)
     is_input |= inputs[i] && is_same_file(inputs[i], &facts);
   if (is_input)
     return FAIL(RYLE_INVALID, "%s is an input too; choose another name for the output", path);
-  if (S_ISREG(facts.st_mode) && !replace) return exists_already(path);
+  if ((folder || S_ISREG(facts.st_mode)) && !replace) return exists_already(path);
   return access(path, W_OK) ? cannot_write(path) : RYLE_OK;
 }
 
@@ -124,6 +159,12 @@ static void find_target(ryle_output *output) {
     memcpy(output->target, output->path, PATH_MAX);
 }
 
+/* Makes a file or a folder that was not there, and opens it. */
+static int open_new(const char *path, bool folder) {
+  if (!folder) return open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  return mkdir(path, 0777) ? -1 : open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
 /* The part of an earlier run is never written over. */
 static int open_temporary(ryle_output *output) {
   enum { MOST_NUMBER = 99999, ENDING_BYTES = sizeof ".99999.part" - 1 };
@@ -135,7 +176,7 @@ static int open_temporary(ryle_output *output) {
     if (number > 1) snprintf(ending, sizeof ending, ".%d", number);
     snprintf(output->temporary, PATH_MAX, "%.*s%s.part", length - ENDING_BYTES, output->target,
              ending);
-    descriptor = open(output->temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    descriptor = open_new(output->temporary, output->folder);
     if (descriptor >= 0 || errno != EEXIST) break;
   }
   if (descriptor < 0) *output->temporary = 0;
@@ -158,19 +199,27 @@ static int open_descriptor(ryle_output *output) {
   if (!strcmp(output->path, "-")) return fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
   struct stat facts;
   bool exists = stat(output->path, &facts) == 0;
-  if (exists && !S_ISREG(facts.st_mode)) return open(output->path, O_WRONLY | O_CLOEXEC);
+  if (exists && output->folder && !S_ISDIR(facts.st_mode) && !S_ISREG(facts.st_mode)) {
+    errno = ENOTDIR;
+    return -1;
+  }
+  if (exists && !output->folder && !S_ISREG(facts.st_mode))
+    return open(output->path, O_WRONLY | O_CLOEXEC);
   int descriptor = open_temporary(output);
-  if (exists && descriptor >= 0) fchmod(descriptor, facts.st_mode & 0777);
+  if (exists && descriptor >= 0 && S_ISDIR(facts.st_mode) == output->folder)
+    fchmod(descriptor, facts.st_mode & 0777);
   return descriptor;
 }
 
-ryle_status ryle_output_create(const char *path, bool replace, ryle_output **output) {
+static ryle_status create_output(const char *path, bool replace, bool folder,
+                                 ryle_output **output) {
   TRY(check_given("output", output));
   *output = NULL;
   TRY(ryle_output_check(path, replace, NULL, 0));
   ryle_output *made = calloc(1, sizeof *made);
   if (!made) return OUT_OF_MEMORY();
   made->replace = replace;
+  made->folder = folder;
   snprintf(made->path, PATH_MAX, "%s", path);
   find_target(made);
   int descriptor = open_descriptor(made);
@@ -178,14 +227,23 @@ ryle_status ryle_output_create(const char *path, bool replace, ryle_output **out
     close(descriptor);
     return ryle_output_close(made, FAIL(RYLE_INVALID, "%s is named for two outputs", path));
   }
-  if (descriptor >= 0) made->stream = fdopen(descriptor, "wb");
-  if (made->stream) {
+  if (descriptor >= 0 && !folder) made->stream = fdopen(descriptor, "wb");
+  if (made->stream || (descriptor >= 0 && folder)) {
+    if (folder) close(descriptor);
     *output = made;
     return RYLE_OK;
   }
   ryle_status status = cannot_write(path);
   if (descriptor >= 0) close(descriptor);
   return ryle_output_close(made, status);
+}
+
+ryle_status ryle_output_create(const char *path, bool replace, ryle_output **output) {
+  return create_output(path, replace, false, output);
+}
+
+ryle_status output_create_folder(const char *path, bool replace, ryle_output **output) {
+  return create_output(path, replace, true, output);
 }
 
 const char *ryle_output_temporary_path(const ryle_output *output) {
@@ -235,6 +293,8 @@ void output_keep(ryle_output *output, int64_t bytes) {
   output->readable = true;
 }
 
+void output_keep_folder(ryle_output *output) { output->kept = 1; }
+
 ryle_status output_flush(ryle_output *output, int64_t header_bytes, int64_t unit_bytes,
                          int64_t *units) {
   ryle_status status = output->error || fflush(output->stream) ? write_failed(output) : RYLE_OK;
@@ -262,10 +322,48 @@ ryle_status output_reserve(ryle_output *output, int64_t bytes) {
   return error ? cannot_write(output->path) : RYLE_OK;
 }
 
+ryle_status output_check_room(const ryle_output *output, int64_t more, int64_t largest) {
+  struct statvfs disk;
+  struct rlimit limit;
+  if (!statvfs(output->temporary, &disk) && disk.f_blocks &&
+      (double)disk.f_bavail * (double)disk.f_frsize < (double)more)
+    errno = ENOSPC;
+  else if (!getrlimit(RLIMIT_FSIZE, &limit) && limit.rlim_cur < (rlim_t)largest)
+    errno = EFBIG;
+  else
+    return RYLE_OK;
+  return cannot_write(output->path);
+}
+
 static bool cut_to_kept(const ryle_output *output) {
   struct stat facts;
   return stat(output->temporary, &facts) == 0 &&
          (facts.st_size <= output->kept || truncate(output->temporary, output->kept) == 0);
+}
+
+static void find_free_name(const char *path, const char *ending, char name[PATH_MAX + 32]) {
+  snprintf(name, PATH_MAX + 32, "%s.%s", path, ending);
+  for (int number = 2; access(name, F_OK) == 0; number++)
+    snprintf(name, PATH_MAX + 32, "%s.%d.%s", path, number, ending);
+}
+
+/* A folder cannot be renamed over what is there, so that steps aside until the new one stands. */
+static bool rename_over(const ryle_output *output) {
+  if (rename(output->temporary, output->target) == 0) return true;
+  if (!output->folder || !output->replace ||
+      (errno != ENOTDIR && !is_measurement_set(output->target)))
+    return false;
+  char old[PATH_MAX + 32];
+  find_free_name(output->target, "old", old);
+  if (rename(output->target, old)) return false;
+  if (rename(output->temporary, output->target)) {
+    int error = errno;
+    rename(old, output->target);
+    errno = error;
+    return false;
+  }
+  if (ryle_output_remove(old)) ryle_warn("%s", ryle_error());
+  return true;
 }
 
 /* A file that cannot get its name stays where it is, since it is whole. */
@@ -277,7 +375,7 @@ static ryle_status give_name(const ryle_output *output) {
       return RYLE_OK;
     taken = access(output->target, F_OK) == 0; /* network file systems refuse the flag */
   }
-  if (!taken && rename(output->temporary, output->target) == 0) return RYLE_OK;
+  if (!taken && rename_over(output)) return RYLE_OK;
   if (taken && interrupted) {
     ryle_warn("%s stays as it was; what was done is kept in %s", output->path, output->temporary);
     return RYLE_OK;
@@ -288,19 +386,17 @@ static ryle_status give_name(const ryle_output *output) {
 
 void set_aside_mislabelled(const char *path) {
   char name[PATH_MAX + 32];
-  snprintf(name, sizeof name, "%s.mislabelled", path);
-  for (int number = 2; access(name, F_OK) == 0; number++)
-    snprintf(name, sizeof name, "%s.%d.mislabelled", path, number);
+  find_free_name(path, "mislabelled", name);
   if (rename(path, name) == 0) ryle_warn("what was done has wrong labels, and is kept in %s", name);
 }
 
 static void give_up(const ryle_output *output, ryle_status status) {
   if (output->named) unlink(output->target);
   if (!output->kept) {
-    unlink(output->temporary);
+    remove_temporary(output);
     return;
   }
-  cut_to_kept(output);
+  if (!output->folder) cut_to_kept(output);
   if (status == RYLE_MISLABELLED)
     set_aside_mislabelled(output->temporary);
   else

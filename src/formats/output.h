@@ -22,6 +22,15 @@ ryle_status output_flush(ryle_output *output, int64_t header_bytes, int64_t unit
  * grow to `bytes`. Closing cuts the file to what was last kept, so keep all of it at the end. */
 ryle_status output_reserve(ryle_output *output, int64_t bytes);
 
+/* As ryle_output_create, for a Measurement Set. The temporary path is an empty folder. */
+ryle_status output_create_folder(const char *path, bool replace, ryle_output **output);
+
+/* Says that the folder holds valid data, which a failure must leave. */
+void output_keep_folder(ryle_output *output);
+
+/* Fails unless the disk has `more` bytes free, and a file may grow to `largest`. */
+ryle_status output_check_room(const ryle_output *output, int64_t more, int64_t largest);
+
 /* Renames a file to PATH.mislabelled, if it is there, after its job has given RYLE_MISLABELLED. */
 void set_aside_mislabelled(const char *path);
 

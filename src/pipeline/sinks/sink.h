@@ -81,6 +81,7 @@ struct sink_kind {
   void (*report)(const sink *self, product_report *report);
 };
 
+extern const sink_kind measurement_set_sink;
 extern const sink_kind uvh5_sink, visibility_npy_sink, series_npy_sink, filterbank_sink,
     search_psrfits_sink, recording_sink, archive_sink, profile_npy_sink, overview_sink,
     function_sink;

@@ -8,9 +8,9 @@
 #include <ryle/output.h>
 
 static const sink_kind *const sinks[] = {
-    &uvh5_sink,          &visibility_npy_sink, &filterbank_sink, &search_psrfits_sink,
-    &recording_sink,     &series_npy_sink,     &archive_sink,    &profile_npy_sink,
-    &candidate_csv_sink, &heimdall_sink,
+    &uvh5_sink,          &visibility_npy_sink, &filterbank_sink,      &search_psrfits_sink,
+    &recording_sink,     &series_npy_sink,     &archive_sink,         &profile_npy_sink,
+    &candidate_csv_sink, &heimdall_sink,       &measurement_set_sink,
 };
 
 static const char *const content_names[] = {[RYLE_VOLTAGE_DATA] = "voltages",

@@ -1,0 +1,188 @@
+/* Visibilities as a Measurement Set: means of E1 conj(E2), in rising frequency. */
+#include "core/arguments.h"
+#include "formats/feeds.h"
+#include "formats/ms/ms_output.h"
+#include "pipeline/sinks/quantisation.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+typedef struct {
+  visibilities view;
+  quantisation rounding;
+  ms_header header;
+  bool falling; /* the channels come in falling frequency */
+  bool swapped; /* y comes before x, or l before r */
+
+  /* Of the set that is open. */
+  ms_output *set;
+  int64_t *fields, field_count; /* for each row of FIELD, the scans' field; -1 if it moves */
+  ms_integration now;
+  bool drifts;           /* nothing was tracked, so the data are turned towards the next member */
+  ryle_direction zenith; /* at the first integration */
+} ms_state;
+
+/* Channels that are unevenly spaced are split wherever they do not adjoin. */
+static ryle_status find_windows(sink *self) {
+  ms_state *state = self->state;
+  const stream_band *band = &state->view.band;
+  double *frequencies, *widths, spacing;
+  ms_window *windows;
+  TRY(stage_alloc(self->owner, band->count, sizeof *frequencies, (void *)&frequencies));
+  TRY(stage_alloc(self->owner, band->count, sizeof *widths, (void *)&widths));
+  TRY(stage_alloc(self->owner, band->count, sizeof *windows, (void *)&windows));
+  int64_t last = band->count - 1, count = 0;
+  bool even = even_spacing(band, &spacing);
+  state->falling = band->frequencies[last] < band->frequencies[0];
+  for (int64_t k = 0; k <= last; k++) {
+    frequencies[k] = band->frequencies[state->falling ? last - k : k];
+    widths[k] = band->widths[state->falling ? last - k : k];
+    if (!k || (!even && fabs(frequencies[k] - frequencies[k - 1] - widths[k]) > 1e-3 * widths[k]))
+      windows[count++].first = k;
+    windows[count - 1].channels++;
+  }
+  state->header = (ms_header){
+      .frequencies = frequencies, .widths = widths, .windows = windows, .window_count = count};
+  if (frequencies[0] > 0) return RYLE_OK;
+  return FAIL(RYLE_INVALID,
+              "with a frequency of %g Hz the band starts at %g Hz; a Measurement Set needs "
+              "frequencies on the sky, above 0",
+              self->stream->recording->frequency, frequencies[0]);
+}
+
+static ryle_status open_set(sink *self) {
+  ms_state *state = self->state;
+  const stream_info *stream = self->stream;
+  TRY(visibilities_open(&state->view, self));
+  if (!stream->antennas || !stream->antennas->site)
+    return FAIL(RYLE_INVALID, "a Measurement Set needs antennas and their site");
+  if (stream_lacks(stream, RYLE_FACT_RATE | RYLE_FACT_FREQUENCY | RYLE_FACT_START))
+    return FAIL(RYLE_INVALID, "a Measurement Set needs the input's rate, frequency and start");
+  if (self->config->counts_path)
+    return FAIL(RYLE_INVALID,
+                "a Measurement Set has its counts in its weights; only .npy takes a file of them");
+  TRY(find_windows(self));
+  const char *feeds = text_or(stream->feeds, stream->shape.polarizations == 2 ? "xy" : "x");
+  TRY(check_feeds(feeds, stream->shape.polarizations));
+  state->swapped = !strcmp(feeds, "yx") || !strcmp(feeds, "lr");
+  state->header.feeds = !state->swapped ? feeds : *feeds == 'y' ? "xy" : "rl";
+  state->header.telescope = stream->telescope;
+  state->header.history = self->config->history;
+  state->header.antennas = stream->antennas;
+  state->header.site = stream->observer.site;
+  return RYLE_OK;
+}
+
+static ryle_status create(sink *self) {
+  ms_state *state = self->state;
+  TRY(quantisation_start(&state->rounding, &state->view));
+  double efficiency = van_vleck_efficiency(state->rounding.relation);
+  state->header.van_vleck = efficiency > 0 && efficiency < 1;
+  return ms_output_create(self->paths[0], self->config->replace, &state->header, &state->set);
+}
+
+/* CASA's weight, 2 x bandwidth x time, is the inverse variance of a correlation coefficient. */
+static void fill_row(void *context, const ms_row *row) {
+  ms_state *state = context;
+  visibilities *view = &state->view;
+  double terms = (double)view->block->summed * (double)view->average;
+  visibility_totals seen = {0};
+  for (int64_t k = 0, at = 0; k < row->window.channels; k++) {
+    int64_t channel = row->window.first + k;
+    baseline_sums baseline =
+        visibilities_at(view, state->falling ? view->band.count - 1 - channel : channel,
+                        row->antenna_1, row->antenna_2, &seen);
+    double waves = row->w * state->header.frequencies[channel] / RYLE_SPEED_OF_LIGHT;
+    double complex turn = state->drifts ? cexp(-2 * M_PI * I * waves) : 1;
+    double weight_of_term = 2 * state->header.widths[channel] * state->now.seconds / terms;
+    for (int64_t product = 0; product < view->products; product++, at++) {
+      int64_t source = state->swapped ? view->products - 1 - product : product;
+      double count = (double)baseline.counts[source];
+      float complex mean = (float complex)(baseline.sums[source] * turn / count);
+      bool valid = isfinite(crealf(mean)) && isfinite(cimagf(mean)); /* which 0 / 0 is not */
+      row->data[at] = valid ? mean : 0;
+      row->weights[at] = valid ? (float)(count * weight_of_term) : 0;
+    }
+  }
+  visibilities_add_totals(view, seen);
+}
+
+/* A field has one direction, so a body gets a field for each scan, where it stood at the start. */
+static ryle_status choose_field(sink *self, const stream_block *block) {
+  ms_state *state = self->state;
+  const ryle_observer *observer = &self->stream->observer;
+  const ryle_direction *centre = block_centre(self->stream, block);
+  bool fixed = centre && !ryle_body_name(*centre);
+  int64_t field = !fixed ? -1 : block->scan ? block->scan->field : 0;
+  for (state->now.field = 0; state->now.field < state->field_count; state->now.field++)
+    if (fixed && state->fields[state->now.field] == field) return RYLE_OK;
+
+  int64_t *fields = reallocarray(state->fields, (size_t)state->field_count + 1, sizeof *fields);
+  if (!fields) return OUT_OF_MEMORY();
+  state->fields = fields;
+  fields[state->field_count++] = field;
+  ryle_direction direction;
+  if (fixed) {
+    direction = *centre;
+  } else {
+    ryle_pointing pointing = {.size = sizeof pointing};
+    TRY(ryle_observe(observer, centre, state->now.middle, &pointing));
+    TRY(ryle_direction_at(observer, pointing.axes[2], state->now.middle, &direction));
+  }
+  state->drifts = !centre;
+  state->zenith = direction;
+  const char *name = text_or(block_source(self->stream, block), fixed    ? "target"
+                                                                : centre ? ryle_body_name(*centre)
+                                                                         : "zenith");
+  return ms_add_field(state->set, name, direction, state->now.middle);
+}
+
+static ryle_status write_integration(sink *self, const stream_block *block) {
+  ms_state *state = self->state;
+  const stream_info *stream = self->stream;
+  state->view.block = block;
+  TRY(quantisation_correct(&state->rounding, &state->view));
+  ms_integration *now = &state->now;
+  now->middle = block_time(stream, block);
+  now->seconds = stream->interval * ((double)block->summed / (double)stream->summed);
+  int64_t scan = block->scan ? block->scan->number : 1;
+  if (!state->field_count || scan != now->scan) TRY(choose_field(self, block));
+  now->scan = scan;
+  ryle_pointing pointing = {.size = sizeof pointing};
+  TRY(ryle_observe(&stream->observer, state->drifts ? &state->zenith : block_centre(stream, block),
+                   now->middle, &pointing));
+  memcpy(now->axes, pointing.axes, sizeof now->axes);
+  return ms_write_integration(state->set, now, fill_row, state);
+}
+
+static ryle_status checkpoint(sink *self) {
+  return ms_output_flush(((ms_state *)self->state)->set);
+}
+
+static ryle_status close_set(sink *self, ryle_status status) {
+  ms_state *state = self->state;
+  visibilities_warn(&state->view);
+  status = ms_output_close(state->set, status);
+  quantisation_end(&state->rounding);
+  free(state->fields);
+  state->set = NULL;
+  state->fields = NULL;
+  state->field_count = 0;
+  return status;
+}
+
+static void report(const sink *self, product_report *report) {
+  visibilities_report(&((const ms_state *)self->state)->view, report);
+}
+
+const sink_kind measurement_set_sink = {
+    .contents = TAKES_VISIBILITIES,
+    .extensions = {".ms"},
+    .state_bytes = sizeof(ms_state),
+    .open = open_set,
+    .create = create,
+    .write = write_integration,
+    .checkpoint = checkpoint,
+    .close = close_set,
+    .report = report,
+};
