@@ -186,10 +186,10 @@ void describe_to_interrupts(bool live_input, bool in_team) {
   runs_in_team = in_team;
 }
 
-bool cut_short(void) { return caught_signal && !input_is_live; }
+bool cut_short(void) { return (caught_signal && !input_is_live) || ryle_outputs_interrupted(); }
 
 void end_if_cut_short(void) {
-  if (!cut_short()) return;
+  if (!cut_short() || !caught_signal) return; /* the rank that got it fails a team's job */
   fflush(NULL);
   signal(caught_signal, SIG_DFL);
   raise(caught_signal);

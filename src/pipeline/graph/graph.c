@@ -4,6 +4,7 @@
 #include "core/arguments.h"
 #include "pipeline/stages/stages.h"
 
+#include <ryle/output.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -160,6 +161,13 @@ static ryle_status share_outcome(ryle_graph *graph, graph_product *product) {
   return shared;
 }
 
+/* A signal may reach only some ranks. The one that writes must replace no file then either. */
+static void share_interruption(const ryle_graph *graph) {
+  int64_t undisturbed = !ryle_outputs_interrupted();
+  if (team_least(graph->team, TOPIC_READING, &undisturbed, 1) == RYLE_OK && !undisturbed)
+    ryle_outputs_interrupt(false);
+}
+
 static void report_product(const ryle_graph *graph, int index) {
   product_report report = {.job.stopped = graph->stopped, .pulsar.stopped = graph->stopped};
   for (int i = 0; i < graph->stage_count; i++) {
@@ -179,6 +187,7 @@ ryle_status ryle_graph_run(ryle_graph *graph) {
   warning_target before = warn_for(source);
   ryle_status status = source->kind->run(source);
   ryle_redirect_warnings(before);
+  if (graph->team && graph->stopped && !graph->abandoned && !status) share_interruption(graph);
   if (status) fail_products(source, status, false);
   end_stages(graph, UINT64_MAX, RYLE_OK);
   for (int i = 0; i < graph->product_count && graph->team && !graph->abandoned; i++)
