@@ -75,9 +75,12 @@ def test_lost_frames_make_no_candidates_and_cost_a_burst_little(ryle, device):
     ryle("simulate", *sky, *BAND, "-o", "x.vdif")
     words = ["search", "x.vdif", *BAND, "--dm", "0:60", "--coherent-dms", 50, "--device", device]
     whole = ryle.json(*words)["candidates"]
-    lose_frames(ryle.folder / "x.vdif", 0.02, 2)
-    (found,) = ryle.json(*words)["candidates"]
-    assert found["snr"] > 0.94 * whole[0]["snr"]
+    clean = (ryle.folder / "x.vdif").read_bytes()
+    for share in 0.01, 0.02:
+        (ryle.folder / "x.vdif").write_bytes(clean)
+        lose_frames(ryle.folder / "x.vdif", share, 2)
+        (found,) = ryle.json(*words)["candidates"]
+        assert found["snr"] > (1 - 3 * share) * whole[0]["snr"]
     result = ryle.json(*words, "--threshold", 4.2)
     assert result["false_alarms"] / 3 < len(result["candidates"]) < 3 * result["false_alarms"]
 
