@@ -17,6 +17,16 @@ POLYCO = """J0000+00 01-Jan-26 0.00 61041.00000000000 12.0 0.1 -6.0
  1000.0 173.7 ao 60 3 1400.000
  0.0 0.0 0.0
 """
+DIFX_MODEL = """POLYNOMIAL ORDER: 1
+INTERVAL (SECS): 120
+TELESCOPE 0 NAME: WB
+TELESCOPE 1 NAME: MC
+SCAN 0 POINTING SRC:A
+SCAN 0 POLY 0 MJD: 61041
+SCAN 0 POLY 0 SEC: 0
+SRC 0 ANT 0 DELAY (us): 100 0.1
+SRC 0 ANT 1 DELAY (us): 200 0.2
+"""
 
 
 def text(content):
@@ -84,6 +94,10 @@ MAKERS = {
     "gains.csv": text("name,amplitude,phase_rad\nA,1,0\nB,1,1\nC,2,2\nD,1,3\n"),
     "delays.csv": text("receiver,delay_us\n0,0\n1,1\n2,2\n3,3\n4,4\n"),
     "pulsars.csv": text("name,ra,dec\nB0329+54,03:32:59.4,+54:34:43\nB0531+21,83.633,22.0145\n"),
+    "stations.csv": text("name,lat,lon,height\nWb,52.9,6.87,0\nMc,44.5,11.65,0\n"),
+    "bands.csv": text("channel,frequency_MHz,sideband\n0,3016.4,lower\n"),
+    "job.im": text(DIFX_MODEL),
+    "[wm][bc].vdif": recording("--receivers", 1, "--duration", "20ms"),
     "*polyco*.dat": text(POLYCO),
     "sdr?.cu8": lambda files, path: record_sdrs(files.folder),
     "*.iq": random_bytes(4096),

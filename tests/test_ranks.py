@@ -97,6 +97,15 @@ def test_dither_is_not_without_effect(ryle):
     assert dithered / plain == pytest.approx(1 + 1 / 12 / 2.5**2, abs=0.005)
 
 
+@pytest.mark.parametrize("megahertz", [(100, 130, 190, 400), (400, 130, 100, 190)])
+def test_ranks_share_uneven_bands(ryle, megahertz):
+    ryle("simulate", *SKY, "--input-channels", 4, "-o", "in.guppi")
+    rows = "".join(f"{k},{centre}MHz,{'ULUU'[k]}\n" for k, centre in enumerate(megahertz))
+    (ryle.folder / "b.csv").write_text("channel,frequency,sideband\n" + rows)
+    job = ["correlate", "in.guppi", "--bands", "b.csv", *ARRAY, "--channels", 8, "--device", "cpu"]
+    assert_ranks_agree(ryle, [2], *job, rtol=1e-5)
+
+
 def test_channelised_input_is_split_by_channel(ryle, device):
     ryle("simulate", *SKY, "--input-channels", 5, "-o", "in.guppi")
     assert_ranks_agree(

@@ -49,6 +49,13 @@ static json_t *levels_json(const ryle_reader_info *info, const scan *found) {
   return list;
 }
 
+static json_t *frequencies_json(const ryle_reader_info *info) {
+  json_t *list = info->frequencies ? json_array() : json_null();
+  for (int64_t k = 0; info->frequencies && k < info->shape.channels; k++)
+    json_array_append_new(list, json_number(info->frequencies[k]));
+  return list;
+}
+
 static json_t *as_json(const ryle_reader_info *info, const scan *found) {
   char start[RYLE_TIME_TEXT_BYTES];
   ryle_shape shape = info->shape;
@@ -67,6 +74,7 @@ static json_t *as_json(const ryle_reader_info *info, const scan *found) {
       {"channels", json_integer(shape.channels)},
       {"rate", fact_number(info, RYLE_FACT_RATE, info->rate)},
       {"frequency", fact_number(info, RYLE_FACT_FREQUENCY, info->frequency)},
+      {"frequencies", frequencies_json(info)},
       {"channel_width", fact_number(info, RYLE_FACT_CHANNEL_SPACING, info->channel_spacing)},
       {"bandwidth", fact_number(info, RYLE_FACT_CHANNEL_SPACING, bandwidth(info))},
       {"sideband", json_string(info->sideband == RYLE_LOWER_SIDEBAND ? "lower" : "upper")},
@@ -123,6 +131,9 @@ static void print_description(const ryle_reader_info *info) {
   print_fact(info, "shape", RYLE_FACT_AXES, text);
   print_fact(info, "rate", RYLE_FACT_RATE, QUANTITY(info->rate, "Hz"));
   print_fact(info, "frequency", RYLE_FACT_FREQUENCY, QUANTITY(info->frequency, "Hz"));
+  if (info->frequencies)
+    printf("%-14s %s to %s\n", "bands", QUANTITY(info->frequencies[0], "Hz"),
+           QUANTITY(info->frequencies[info->shape.channels - 1], "Hz"));
   print_fact(info, "bandwidth", RYLE_FACT_CHANNEL_SPACING, QUANTITY(bandwidth(info), "Hz"));
   if (info->shape.channels > 1)
     print_fact(info, "channel width", RYLE_FACT_CHANNEL_SPACING,

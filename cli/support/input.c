@@ -36,6 +36,14 @@ static ryle_status parse_grid(const char *text, void *value) {
   return RYLE_OK;
 }
 
+static ryle_status parse_dc_place(const char *text, void *value) {
+  static const char *const names[] = {"centre", "edge", NULL};
+  int index = 0;
+  if (strcmp(text, "center") != 0) TRY(parse_choice(text, names, &index));
+  *(int64_t *)value = index;
+  return RYLE_OK;
+}
+
 /* Other programs take megahertz, and no receiver works at a few hertz. */
 static void warn_of_bare_number(const char *name, const char *text, double least_hertz) {
   double hertz;
@@ -69,6 +77,11 @@ const option input_option_list[] = {
     {"channel-width", "FREQ", parse_hertz, AT(config.channel_spacing),
      "from one input channel's centre to the next one's"},
     {"sideband", "SIDE", parse_sideband, AT(config.sideband), "upper or lower"},
+    {"bands", "CSV", parse_input_path, AT(bands),
+     "each input channel's own: channel, frequency (its centre), sideband and optionally pol",
+     .excludes = "frequency channel-width sideband"},
+    {"dc-at", "PLACE", parse_dc_place, AT(config.dc_at_edge),
+     "where a complex band has 0 Hz: centre, or edge as in VGOS", .usual = "centre"},
     {"start", "UTC", parse_time, AT(config.start), "time of the recording's first sample"},
     {"type", "TYPE", parse_type, AT(config.type),
      "i1 i2 i4 i8 u8 i10 i12 i16 e2m1 e4m3 e5m2 bf16 f16 f32, with c in front for complex"},
@@ -152,7 +165,12 @@ ryle_status open_input(const input_options *options, const invocation *call, ryl
   ryle_packet_config packets;
   TRY(packet_config(call, &options->packets, config.team, &packets));
   config.packets = &packets;
-  TRY(ryle_reader_open(&config, reader));
+  ryle_bands *bands = NULL;
+  if (options->bands) TRY(ryle_bands_read(options->bands, &bands));
+  config.bands = bands;
+  ryle_status status = ryle_reader_open(&config, reader);
+  ryle_bands_free(bands);
+  TRY(status);
   return check_packet_options(call, *reader);
 }
 

@@ -10,6 +10,7 @@
 typedef struct {
   ryle_reader_config config; /* the members that options set directly */
   bool msb_first, big_endian, imag_first, side_by_side;
+  const char *bands;
   ryle_layout axes;
   int64_t frame[2];
   ryle_time near;

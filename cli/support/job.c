@@ -57,6 +57,22 @@ static ryle_status read_delays(const char *path, open_job *opened) {
   return ryle_delays_read(path, opened->table_names, shape, opened->delays);
 }
 
+static ryle_status read_delay_model(const job_options *options, open_job *opened) {
+  const ryle_reader_info *input = &opened->input;
+  TRY(input_require(input, RYLE_FACT_RATE | RYLE_FACT_START, "`delay-model`"));
+  ryle_delay_request request = {.size = sizeof request,
+                                .receivers = input->shape.receivers,
+                                .names = opened->antennas.names,
+                                .first_receiver = opened->first_row,
+                                .start = input->start,
+                                .seconds = (double)input->shape.times / input->rate,
+                                .source = options->model_source};
+  TRY(ryle_delay_model_read(options->delay_model, &request, &opened->polynomials));
+  opened->polynomials->has_geometry |= options->model_has_geometry;
+  opened->channelizer.polynomials = opened->polynomials;
+  return RYLE_OK;
+}
+
 ryle_status job_read_gains(const char *path, const open_job *opened, float **all,
                            const float **selected) {
   const ryle_channelizer_config *bank = &opened->channelizer;
@@ -163,6 +179,7 @@ ryle_status job_share_input(open_job *opened, const open_job *owner) {
   opened->table_shape = opened->input.shape;
   if (opened->table) TRY(select_antennas(opened));
   if (options->delays) TRY(read_delays(options->delays, opened));
+  if (options->delay_model) TRY(read_delay_model(options, opened));
   return option_given(opened->call, "phase-centre") ? set_phase_centre(options, opened) : RYLE_OK;
 }
 
@@ -177,6 +194,7 @@ void job_close(open_job *opened) {
   ryle_antennas_free(opened->table);
   ryle_eop_free(opened->eop);
   free(opened->delays);
+  ryle_delay_model_free(opened->polynomials);
   free(opened->new_gains);
   ryle_beams_free(opened->new_beams);
   ryle_scans_free(opened->new_scans);

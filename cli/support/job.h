@@ -6,6 +6,7 @@
 #include "support/input.h"
 #include "support/terminal.h"
 
+#include <ryle/delay_model.h>
 #include <ryle/pulsar.h>
 
 typedef struct {
@@ -15,6 +16,8 @@ typedef struct {
   ryle_filter_config preceding;
   int64_t block_times;
   const char *antennas, *delays, *eop;
+  const char *delay_model, *model_source;
+  bool model_has_geometry;
   ryle_site site;
   ryle_direction phase_centre;
   double polar_motion[2]; /* arcseconds */
@@ -60,6 +63,7 @@ typedef struct {
   ryle_shape table_shape;
   int64_t first_row;
   double *delays;
+  ryle_delay_polynomials *polynomials;
   ryle_eop *eop;
   ryle_team *team;
 

@@ -62,6 +62,10 @@ typedef struct {
   /* Where several dedispersers share a band: its input channels, and the first of this one's.
    * `frequency` is still the whole band's. All then choose the same segments, and line up. */
   int64_t all_channels, first_channel;
+
+  /* Optional, in host memory: the centres of the whole band's input channels, in place of
+   * `frequency`. Of channel_spacing only the sign then counts. */
+  const double *frequencies;
 } ryle_dedisperser_config;
 
 /* The pointers are device memory. Samples and output are aligned to 16 bytes. */

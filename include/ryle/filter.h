@@ -78,6 +78,9 @@ typedef struct {
   /* With 0 channels, complex samples are moved by the fraction of a sample as well, through a sinc
    * of RYLE_INTERPOLATION_TAPS taps. Its length counts as the window's. */
   int32_t interpolate; /* a flag */
+  /* Optional, in host memory: the centres of input channels that are not evenly spaced, in place of
+   * `frequency` and `channel_spacing`. */
+  const double *frequencies;
 } ryle_filter_config;
 
 /* The pointers are device memory. Samples and output are aligned to 16 bytes. */

@@ -2,7 +2,9 @@
 #ifndef RYLE_IO_H
 #define RYLE_IO_H
 
+#include <ryle/bands.h>
 #include <ryle/calibration.h>
+#include <ryle/delay_model.h>
 #include <ryle/graph.h>
 #include <ryle/image.h>
 #include <ryle/output.h>

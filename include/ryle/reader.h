@@ -6,6 +6,7 @@
 #ifndef RYLE_READER_H
 #define RYLE_READER_H
 
+#include <ryle/bands.h>
 #include <ryle/packets.h>
 #include <ryle/samples.h>
 #include <ryle/sky.h>
@@ -89,6 +90,13 @@ typedef struct {
    * its start. */
   ryle_time wait_until;
   int64_t time_grid; /* a ryle_time_grid */
+
+  /* Optional, in place of frequency, channel_spacing and sideband. The reader then gives the
+   * channels that have rows, in rising frequency, and turns each into the upper sideband. */
+  const ryle_bands *bands;
+  /* A flag: complex samples have 0 Hz at their band's lower edge or, in the lower sideband, at its
+   * upper edge. The reader moves it to the centre. */
+  int64_t dc_at_edge;
 } ryle_reader_config;
 
 /* Describes the selection. What it points to lives as long as the reader. */
@@ -117,6 +125,8 @@ typedef struct {
   const char *frontend;            /* the receiver's name, as `telescope` is given */
   int64_t calibrator;              /* 1 if the scan is of a switched noise source */
   double calibrator_frequency;     /* at which that is switched, in Hz; 0 if it is not told */
+  const double *frequencies;       /* with `bands`, each channel's centre: they may be uneven */
+  int64_t dc_at_edge;              /* 1 if the recording had it there */
 } ryle_reader_info;
 
 /* The buffers that reads fill. */

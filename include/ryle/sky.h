@@ -69,6 +69,8 @@ typedef struct {
   ryle_time end;           /* of the last span; input outside the spans is refused */
   /* [span][receiver][term], lowest power first, in the seconds since the span's start. */
   const double *coefficients;
+  /* A flag: they hold the geometry towards the phase centre, which then adds none. */
+  int64_t has_geometry;
 } ryle_delay_polynomials;
 
 /* Reads "LAT,LON,HEIGHT" in degrees (decimal or d:m:s) and metres; the height may be left out. */

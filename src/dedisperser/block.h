@@ -12,6 +12,7 @@ typedef struct {
 struct ryle_dedisperser {
   const dedisperser_variant *variant;
   dedisperser_plan plan;
+  double *frequencies;       /* the problem's */
   dedisperser_span constant; /* the members that no call changes */
   long long *holds;
   held_rows held_outputs, held_flags;

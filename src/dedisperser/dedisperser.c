@@ -44,6 +44,16 @@ static ryle_status allocate_held(dedisperser_plan *plan, int64_t row_bytes, held
   return dedisperser_allocate(plan, problem->longest_hold, (size_t)bytes, &held->ring);
 }
 
+static ryle_status copy_frequencies(ryle_dedisperser *dedisperser) {
+  dedisperser_problem *problem = &dedisperser->plan.problem;
+  size_t bytes = (size_t)(problem->band_channels / problem->channels) * sizeof(double);
+  if (!problem->frequencies) return RYLE_OK;
+  dedisperser->frequencies = malloc(bytes);
+  if (!dedisperser->frequencies) return OUT_OF_MEMORY();
+  problem->frequencies = memcpy(dedisperser->frequencies, problem->frequencies, bytes);
+  return RYLE_OK;
+}
+
 static ryle_status prepare(ryle_dedisperser *dedisperser, const ryle_dedisperser_config *config) {
   dedisperser_plan *plan = &dedisperser->plan;
   const dedisperser_problem *problem = &plan->problem;
@@ -51,6 +61,7 @@ static ryle_status prepare(ryle_dedisperser *dedisperser, const ryle_dedisperser
   const variant_traits *chosen;
   TRY(dedisperser_problem_from(config, &plan->problem));
   TRY(choose_variant(&dedisperser_variants, plan->device, problem, config->variant, &chosen));
+  TRY(copy_frequencies(dedisperser));
   TRY(make_chirps(dedisperser, config));
   span->chirps = plan->chirps;
   TRY(dedisperser_allocate(
@@ -88,6 +99,7 @@ void ryle_dedisperser_destroy(ryle_dedisperser *dedisperser) {
                    dedisperser->held_outputs.fresh,  dedisperser->held_outputs.ring,
                    dedisperser->held_flags.fresh,    dedisperser->held_flags.ring};
   for (int i = 0; i < COUNT_OF(owned); i++) ryle_free(dedisperser->plan.device, owned[i]);
+  free(dedisperser->frequencies);
   free(dedisperser);
 }
 

@@ -54,6 +54,14 @@ static ryle_status take_band(const ryle_dedisperser_config *config, dedisperser_
   TRY(check_range("first_channel", config->first_channel, 0, all - own));
   problem->first_channel = config->first_channel * problem->channels;
   problem->band_channels = all * problem->channels;
+  int64_t highest = problem->channel_spacing > 0 ? all - 1 : 0;
+  problem->frequencies = config->frequencies;
+  for (int64_t k = 0; config->frequencies && k < all; k++) {
+    TRY(check_finite("a channel's frequency", config->frequencies[k]));
+    if (config->frequencies[k] > config->frequencies[highest]) highest = k;
+  }
+  problem->highest_channel =
+      highest * problem->channels + (problem->channel_spacing > 0 ? problem->channels - 1 : 0);
   return check_range("input_channels * channels", problem->band_channels, 1, MOST_CHANNELS);
 }
 

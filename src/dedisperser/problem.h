@@ -19,6 +19,8 @@ typedef struct {
   int64_t flag_times, flag_blocks; /* 0 without flags; the flags in one row */
   int64_t flag_channels;
   double rate, frequency, channel_spacing;
+  const double *frequencies; /* or NULL; the config's, until a block makes its own copy */
+  int64_t highest_channel;   /* of the whole band's output channels */
   int64_t dm_count;
   int64_t channels, output_channels; /* made of one input channel, and of all */
   int64_t first_channel,

@@ -21,9 +21,11 @@ double output_frequency(const dedisperser_problem *problem, int64_t channel) {
   channel += problem->first_channel;
   int64_t input = channel / problem->channels, part = channel % problem->channels;
   double parts = (double)problem->channels, inputs = (double)problem->band_channels / parts;
-  return problem->frequency + ((double)input - (inputs - 1) / 2) * problem->channel_spacing +
-         ((double)part - (parts - 1) / 2) *
-             copysign(channel_width(problem), problem->channel_spacing);
+  double centre = problem->frequencies ? problem->frequencies[input]
+                                       : problem->frequency + ((double)input - (inputs - 1) / 2) *
+                                                                  problem->channel_spacing;
+  return centre + ((double)part - (parts - 1) / 2) *
+                      copysign(channel_width(problem), problem->channel_spacing);
 }
 
 /* The samples of an output channel by which `frequency` arrives after `reference`. */
@@ -37,8 +39,7 @@ static double delay_between(const dedisperser_problem *problem, double dm, doubl
 
 static double channel_delay(const dedisperser_problem *problem, double dm, int64_t channel) {
   if (!problem->align) return 0;
-  int64_t highest =
-      (problem->channel_spacing > 0 ? problem->band_channels - 1 : 0) - problem->first_channel;
+  int64_t highest = problem->highest_channel - problem->first_channel;
   return delay_between(problem, dm, output_frequency(problem, channel),
                        output_frequency(problem, highest));
 }

@@ -10,6 +10,7 @@ struct ryle_filter {
   filter_plan plan;
   filter_span constant; /* the members that no call changes, and the gains that hold until set */
   double scale;
+  double *frequencies; /* the config's, or NULL */
   table_schedule delays, gains;
   int64_t position;       /* as on the device, unless a graph has been replayed */
   int64_t unread_spectra; /* since the counters were read */

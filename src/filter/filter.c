@@ -9,8 +9,10 @@ ryle_status filter_allocate(filter_plan *plan, int64_t count, size_t size, void 
   return allocate_zeros(plan->device, count, size, pointer, &plan->scratch_bytes);
 }
 
-static void place_on_sky(const ryle_filter_config *config, const filter_problem *problem,
-                         filter_span *span) {
+static ryle_status place_on_sky(ryle_filter *filter, const ryle_filter_config *config) {
+  filter_plan *plan = &filter->plan;
+  const filter_problem *problem = &plan->problem;
+  filter_span *span = &filter->constant;
   const filter_bank *bank = &problem->bank;
   double width =
       (bank->real_samples ? 0.5 : 1) * (bank->lower_sideband ? -config->rate : config->rate);
@@ -19,7 +21,15 @@ static void place_on_sky(const ryle_filter_config *config, const filter_problem 
   span->channel_spacing = config->channel_spacing != 0 ? config->channel_spacing : width;
   span->dc_frequency =
       config->frequency - 0.5 * (double)(problem->input_channels - 1) * span->channel_spacing;
+  if (config->frequencies) span->dc_frequency = 0;
   if (bank->real_samples && !bank->passes_through) span->dc_frequency -= width / 2;
+  if (!config->frequencies) return RYLE_OK;
+  filter->frequencies = calloc((size_t)problem->input_channels, sizeof *filter->frequencies);
+  if (!filter->frequencies) return OUT_OF_MEMORY();
+  for (int64_t k = 0; k < problem->input_channels; k++)
+    TRY(check_finite("a channel's frequency", filter->frequencies[k] = config->frequencies[k]));
+  return allocate_copy(plan->device, filter->frequencies, problem->input_channels, sizeof(double),
+                       &span->channel_offsets, &plan->scratch_bytes);
 }
 
 /* `staging` has room for the weights, and for a row of gains. */
@@ -51,7 +61,7 @@ static ryle_status prepare(ryle_filter *filter, const ryle_filter_config *config
   filter->scale = config->scale != 0 ? config->scale : 1;
   span->seed = config->seed;
   span->first_input = config->first_receiver * problem->samples.shape.polarizations;
-  place_on_sky(config, problem, span);
+  TRY(place_on_sky(filter, config));
   TRY(filter_allocate(plan, history_bytes(problem), 1, &span->history));
   TRY(filter_allocate(plan, 1, sizeof *span->position, &span->position));
   TRY(filter_allocate(plan, problem->inputs, sizeof *span->clipped, &span->clipped));
@@ -92,6 +102,8 @@ void ryle_filter_destroy(ryle_filter *filter) {
   ryle_free(device, span->power);
   ryle_free(device, (void *)span->gains);
   ryle_free(device, (void *)span->weights);
+  ryle_free(device, (void *)span->channel_offsets);
+  free(filter->frequencies);
   free(filter);
 }
 
@@ -127,12 +139,13 @@ ryle_status ryle_filter_frequencies(const ryle_filter *filter, double *frequenci
   TRY(check_given("filter", filter));
   TRY(check_given("frequencies", frequencies));
   const filter_bank *bank = &filter->plan.problem.bank;
-  const filter_span *span = &filter->constant;
-  if (span->rate == 0) return FAIL(RYLE_INVALID, "frequencies need the config's rate, which is 0");
+  filter_span span = filter->constant;
+  span.channel_offsets = filter->frequencies;
+  if (span.rate == 0) return FAIL(RYLE_INVALID, "frequencies need the config's rate, which is 0");
   for (int64_t channel = 0; channel < filter->plan.problem.input_channels; channel++)
     for (int index = 0; index < bank->kept; index++)
-      *frequencies++ = span->dc_frequency + (double)channel * span->channel_spacing +
-                       bank_bin(bank, index) * span->rate / bank->step;
+      *frequencies++ =
+          zero_frequency(&span, (int)channel) + bank_bin(bank, index) * span.rate / bank->step;
   return RYLE_OK;
 }
 

@@ -41,7 +41,15 @@ typedef struct {
   long long first_input;       /* of a larger array, for dither */
   unsigned long long *clipped; /* [input] */
   double *power;               /* [input] */
+
+  const double *channel_offsets; /* or NULL; [channel]: in place of channel * channel_spacing */
 } filter_span;
+
+/* The sky frequency of an input channel's bin 0. */
+CODEC_FUNCTION double zero_frequency(const filter_span *span, int channel) {
+  return span->dc_frequency +
+         (span->channel_offsets ? span->channel_offsets[channel] : channel * span->channel_spacing);
+}
 
 /* The signed FFT bin of a kept channel; bin -k is bin L - k, or for real input conj(bin k). */
 CODEC_FUNCTION int kept_bin(int index, int first_bin, int bin_step, int channels, int unshifted) {
@@ -64,7 +72,7 @@ CODEC_FUNCTION float fringe_turns(const filter_span *span, int input, int channe
   const double *model = span->delays + input * (span->terms + 1);
   double t = (double)(sample - span->epoch) * span->interval, delay = 0;
   for (int k = (int)span->terms; k > 0; k--) delay = delay * t + model[k];
-  double turns = -delay * (span->dc_frequency + channel * span->channel_spacing);
+  double turns = -delay * zero_frequency(span, channel);
   return (float)(turns - (double)(long long)turns);
 }
 
@@ -80,8 +88,7 @@ CODEC_FUNCTION phase_ramp delay_ramp(const filter_span *span, int input, int cha
   double t = ((double)(spectrum * step - span->epoch) + 0.5 * (taps * step - 1)) / span->rate;
   double delay = 0;
   for (long long k = span->terms; k > 0; k--) delay = delay * t + model[k];
-  double turns =
-      span->rotates ? 0 : -delay * (span->dc_frequency + channel * span->channel_spacing);
+  double turns = span->rotates ? 0 : -delay * zero_frequency(span, channel);
   phase_ramp ramp = {(float)(turns - (double)(long long)turns),
                      (float)((model[0] - delay * span->rate) / step)};
   return ramp;

@@ -19,6 +19,8 @@ static bool needs_rotation(const ryle_filter_config *config, const filter_bank *
   if (config->rotation || config->rate == 0) return config->rotation == RYLE_ROTATE_BEFORE;
   double width = fmax(fabs(config->channel_spacing), config->rate);
   double highest = fabs(config->frequency) + width * (double)config->input_channels / 2;
+  for (int64_t k = 0; config->frequencies && k < max64(config->input_channels, 1); k++)
+    highest = fmax(highest, fabs(config->frequencies[k]) + config->rate / 2);
   double hertz = highest * (double)config->max_delay / config->rate * EARTH_ROTATION;
   return hertz * bank->step / config->rate > HARMLESS_FRINGE_RATE;
 }

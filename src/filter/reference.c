@@ -69,8 +69,7 @@ static double whole_delay(const filter_problem *problem, const filter_span *span
 
 static double complex fringe(const filter_problem *problem, const filter_span *span, int64_t series,
                              double tau) {
-  double channel = (double)(series % problem->input_channels);
-  return turn(-(span->dc_frequency + channel * span->channel_spacing) * tau);
+  return turn(-zero_frequency(span, (int)(series % problem->input_channels)) * tau);
 }
 
 static double complex sample(const filter_problem *problem, const filter_span *span, int64_t series,

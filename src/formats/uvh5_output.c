@@ -87,20 +87,43 @@ static ryle_status put_history(hdf5_output *hdf5, const uvh5_header *header) {
   return RYLE_OK;
 }
 
+/* Evenly spaced channels are one spectral window. Others have one for each run that adjoins. */
+static ryle_status put_windows(hdf5_output *hdf5, const uvh5_header *header) {
+  const double *hertz = header->frequencies;
+  int64_t channels = header->channels, windows = 1;
+  double slack = 1e-3 * fabs(header->channel_width);
+  bool even = true;
+  for (int64_t k = 2; k < channels; k++)
+    even &= fabs(hertz[k] - hertz[k - 1] - (hertz[1] - hertz[0])) <= slack;
+  int64_t *ids = calloc((size_t)channels, sizeof *ids);
+  int32_t *list = calloc((size_t)channels, sizeof *list);
+  for (int64_t k = 1; ids && list && k < channels; k++) {
+    windows += !even && fabs(fabs(hertz[k] - hertz[k - 1]) - fabs(header->channel_width)) > slack;
+    ids[k] = list[windows - 1] = (int32_t)windows - 1;
+  }
+  ryle_status status = ids && list ? RYLE_OK : OUT_OF_MEMORY();
+  if (status == RYLE_OK) {
+    hdf5_put_integer(hdf5, "Header/Nspws", windows);
+    hdf5_put(hdf5, "Header/spw_array", HDF5_I32, (hdf5_shape){1, {windows}}, list);
+    hdf5_put(hdf5, "Header/flex_spw_id_array", HDF5_I64, (hdf5_shape){1, {channels}}, ids);
+  }
+  free(ids);
+  free(list);
+  return status;
+}
+
 static ryle_status put_spectrum(hdf5_output *hdf5, const uvh5_header *header,
                                 const uvh5_products *products) {
   hdf5_shape channels = {1, {header->channels}};
   hdf5_put_integer(hdf5, "Header/Nfreqs", header->channels);
   hdf5_put(hdf5, "Header/freq_array", HDF5_F64, channels, header->frequencies);
-  hdf5_put_integer(hdf5, "Header/Nspws", 1);
-  hdf5_put(hdf5, "Header/spw_array", HDF5_I32, (hdf5_shape){1, {1}}, &(int32_t){0});
+  TRY(put_windows(hdf5, header));
   hdf5_put_integer(hdf5, "Header/Npols", products->count);
   hdf5_put(hdf5, "Header/polarization_array", HDF5_I32, (hdf5_shape){1, {products->count}},
            products->codes);
 
   double *values = calloc((size_t)header->channels, sizeof *values);
   if (!values) return OUT_OF_MEMORY();
-  hdf5_put(hdf5, "Header/flex_spw_id_array", HDF5_I64, channels, values); /* all zeros */
   for (int64_t i = 0; i < header->channels; i++) values[i] = header->channel_width;
   hdf5_put(hdf5, "Header/channel_width", HDF5_F64, channels, values);
   free(values);

@@ -101,6 +101,12 @@ static ryle_time span_end(const ryle_delay_polynomials *table, int64_t index) {
   return index + 1 < table->spans ? table->starts[index + 1] : table->end;
 }
 
+/* Horner's scheme. */
+void move_polynomial(double *coefficients, int64_t terms, double seconds) {
+  for (int64_t done = 0; done < terms; done++)
+    for (int64_t k = terms - 2; k >= done; k--) coefficients[k] += seconds * coefficients[k + 1];
+}
+
 static ryle_status add_polynomials(const delay_model *model, const delay_part *part,
                                    delay_span *span) {
   const ryle_delay_polynomials *table = part->source;
@@ -115,22 +121,24 @@ static ryle_status add_polynomials(const delay_model *model, const delay_part *p
   double since = ryle_time_difference(span->start, table->starts[index]);
   span->lasting = fmin(span->lasting, ryle_time_difference(span_end(table, index), span->start));
   for (int64_t r = 0; r < model->receivers; r++) {
-    double moved[DELAY_MOST_TERMS]; /* to the span's own origin, by Horner's scheme */
+    double moved[DELAY_MOST_TERMS];
     memcpy(moved, table->coefficients + (index * model->receivers + r) * table->terms,
            (size_t)table->terms * sizeof *moved);
-    for (int64_t done = 0; done < table->terms; done++)
-      for (int64_t k = table->terms - 2; k >= done; k--) moved[k] += since * moved[k + 1];
+    move_polynomial(moved, table->terms, since);
     add_to_receiver(model, span, r, moved, table->terms, -1);
   }
   return RYLE_OK;
 }
 
-ryle_status delay_model_add_polynomials(delay_model *model, const ryle_delay_polynomials *table) {
+ryle_status check_polynomials(const ryle_delay_polynomials *table) {
   TRY(take_struct("polynomials", table, &(ryle_delay_polynomials){0}, sizeof *table));
   TRY(check_range("the polynomials' spans", table->spans, 1, INT32_MAX));
   TRY(check_range("the polynomials' terms", table->terms, 1, DELAY_MOST_TERMS));
   TRY(check_given("the polynomials' starts", table->starts));
-  TRY(check_given("the polynomials' coefficients", table->coefficients));
+  return check_given("the polynomials' coefficients", table->coefficients);
+}
+
+ryle_status delay_model_add_polynomials(delay_model *model, const ryle_delay_polynomials *table) {
   double fastest = 0;
   for (int64_t r = 0; r < model->receivers; r++) {
     double largest = 0;

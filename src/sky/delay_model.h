@@ -47,6 +47,7 @@ void delay_model_free(delay_model *model);
 void delay_model_add_constants(delay_model *model, const double *late, int64_t stride);
 void delay_model_add_geometry(delay_model *model, ryle_observer observer,
                               const ryle_antennas *antennas, ryle_direction target);
+ryle_status check_polynomials(const ryle_delay_polynomials *table); /* comes before the next */
 ryle_status delay_model_add_polynomials(delay_model *model, const ryle_delay_polynomials *table);
 
 /* Gives the geometry another target. */
@@ -54,6 +55,9 @@ void delay_model_aim(delay_model *model, ryle_direction target);
 
 /* Fills the span's coefficients, and tells how long they may last. */
 ryle_status delay_model_fit(const delay_model *model, delay_span *span);
+
+/* Gives a polynomial an origin that is later by `seconds`. */
+void move_polynomial(double *coefficients, int64_t terms, double seconds);
 
 /* The light time from the site to the farthest antenna. */
 double array_seconds(const ryle_antennas *antennas);

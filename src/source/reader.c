@@ -4,6 +4,7 @@
 #include "core/arguments.h"
 #include "core/integers.h"
 #include "source/kind.h"
+#include "source/regroup.h"
 
 #include <stdlib.h>
 
@@ -19,6 +20,8 @@ struct ryle_reader {
   ryle_layout axes;
   ryle_reader_info info;
   reader_share share;
+  band_plan bands;
+  regrouper regrouping; /* in use if the plan has origins */
   bool planned;
 };
 
@@ -37,6 +40,7 @@ static ryle_status open_reader(ryle_reader *reader, const ryle_reader_config *th
   if (!config->side_by_side) config->side_by_side = 1;
   if (config->axes) reader->axes = *config->axes;
   if (config->axes) config->axes = &reader->axes;
+  TRY(band_plan_sort(&reader->bands, config));
   const source_kind *const *kind = kinds;
   while (kind < kinds + COUNT_OF(kinds) - 1 && !(*kind)->takes(config)) kind++;
   size_t bytes = (size_t)round_up((int64_t)(*kind)->state_bytes, STATE_ALIGNMENT);
@@ -45,6 +49,9 @@ static ryle_status open_reader(ryle_reader *reader, const ryle_reader_config *th
   memset(reader->state, 0, bytes);
   reader->kind = *kind;
   TRY(reader->kind->open(reader->state, config, &reader->info, &reader->share));
+  TRY(band_plan_apply(&reader->bands, config, &reader->info, &reader->share));
+  if (reader->bands.origins)
+    regroup_open(&reader->regrouping, &reader->bands, &reader->info, &reader->share.info);
   return settle_grid(reader);
 }
 
@@ -64,6 +71,8 @@ ryle_status ryle_reader_open(const ryle_reader_config *config, ryle_reader **res
 void ryle_reader_close(ryle_reader *reader) {
   if (!reader) return;
   if (reader->kind) reader->kind->close(reader->state);
+  regroup_close(&reader->regrouping);
+  band_plan_free(&reader->bands);
   free(reader->state);
   free(reader);
 }
@@ -78,16 +87,25 @@ ryle_status ryle_reader_plan(ryle_reader *reader, int64_t times, ryle_reader_buf
   TRY(check_range("times", times, 1, INT64_C(1) << 60));
   ryle_reader_buffer ours;
   TRY(reader->kind->plan(reader->state, times, &ours));
+  reader->planned = false;
+  if (reader->bands.origins) TRY(regroup_plan(&reader->regrouping, &ours));
   reader->planned = true;
   return give_struct("buffer", buffer, &ours, sizeof ours);
 }
 
-ryle_status reader_read(ryle_reader *reader, ryle_reader_block *block, bool *blank) {
-  if (!reader->planned) return FAIL(RYLE_INVALID, "call ryle_reader_plan before reading");
+static ryle_status read_source(ryle_reader *reader, ryle_reader_block *block, bool *blank) {
   *block =
       (ryle_reader_block){.size = sizeof *block, .samples = block->samples, .flags = block->flags};
   *blank = false;
   return reader->kind->read(reader->state, block, blank);
+}
+
+ryle_status reader_read(ryle_reader *reader, ryle_reader_block *block, bool *blank) {
+  if (!reader->planned) return FAIL(RYLE_INVALID, "call ryle_reader_plan before reading");
+  if (!reader->bands.origins) return read_source(reader, block, blank);
+  TRY(read_source(reader, &reader->regrouping.block, blank));
+  regroup_block(&reader->regrouping, block, *blank);
+  return RYLE_OK;
 }
 
 ryle_status ryle_reader_read(ryle_reader *reader, ryle_reader_block *theirs) {
@@ -116,7 +134,9 @@ ryle_status ryle_reader_packet_counters(const ryle_reader *reader, ryle_packet_c
 
 const reader_share *reader_share_of(const ryle_reader *reader) { return &reader->share; }
 
-bool reader_fills_devices(const ryle_reader *reader) { return reader->kind->attach != NULL; }
+bool reader_fills_devices(const ryle_reader *reader) {
+  return reader->kind->attach && !reader->bands.origins;
+}
 
 ryle_status reader_attach(ryle_reader *reader, ryle_device *device, ryle_stream stream) {
   return reader->kind->attach ? reader->kind->attach(reader->state, device, stream) : RYLE_OK;

@@ -8,6 +8,13 @@
 
 const reader_share *reader_share_of(const ryle_reader *reader);
 
+/* The centre of a channel of the selection. */
+static inline double recorded_frequency(const ryle_reader_info *info, int64_t channel) {
+  if (info->frequencies) return info->frequencies[channel];
+  double place = (double)channel - 0.5 * (double)(info->shape.channels - 1);
+  return info->frequency + place * info->channel_spacing;
+}
+
 /* Whether reads can fill the memory of a CPU or CUDA device themselves, and so need no upload. */
 bool reader_fills_devices(const ryle_reader *reader);
 

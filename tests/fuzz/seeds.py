@@ -27,6 +27,12 @@ TEXTS = [
     "2016-12-31T23:59:60.5+00:00",
     "name,ra,dec_deg\nA,12:30:49.4,-0.5\nB,187.7,-00:30:00\n",
     "MJD 61203.47",
+    "channel,frequency_MHz,sideband,pol\n0,3016.4,L,x\n1,3.0164 GHz,lower,y\n",
+    "name,receiver,start,stop,delay_0_us,delay_1\nA,0,60000,60001,2,1e-9\n"
+    "B,1,2023-02-25,2023-02-25T00:02,1,0\nB,1,2023-02-25T00:02,60002,3,0\n",
+    "POLYNOMIAL ORDER: 1\nINTERVAL (SECS): 180\nTELESCOPE 0 NAME: A\nTELESCOPE 1 NAME: B\n"
+    "SCAN 0 POINTING SRC:S\nSCAN 0 PHS CTR 0 SRC:S\nSCAN 0 POLY 0 MJD: 60000\n"
+    "SCAN 0 POLY 0 SEC: 0\nSRC 1 ANT 0 DELAY (us): 1e4\t-0.4\nSRC 1 ANT 1 DELAY (us): 7e3\t0.1\n",
     "B0000 6-May-18 0.00 58245.0 71.0 -0.7 -6.3\n 1467.25 641.9 ao 90 3 327.0\n -3D-7 2.7-8e-5\n",
     "-18:53:49.7,47.555,1280",
     "12h30m49.4s,+12d23m28s",

@@ -3,6 +3,8 @@
 #include "formats/pulsar/ephemeris.h"
 #include "formats/pulsar/power_reader.h"
 
+#include <ryle/bands.h>
+#include <ryle/delay_model.h>
 #include <ryle/packets.h>
 #include <ryle/polyco.h>
 #include <ryle/tables.h>
@@ -42,6 +44,30 @@ static void read_calibration(const char *path, const char *const *names) {
     for (int i = 0; i < 2 * INPUTS * CHANNELS; i++) CHECK(isfinite(gains[i]));
   if (ryle_delays_read(path, names, shape, delays) == RYLE_OK)
     for (int i = 0; i < INPUTS; i++) CHECK(isfinite(delays[i]));
+}
+
+static void read_bands(const char *path) {
+  ryle_bands *bands;
+  if (ryle_bands_read(path, &bands)) return;
+  for (const ryle_band *row = bands->rows; row < bands->rows + bands->count; row++)
+    CHECK(row->channel >= 0 && row->frequency > 0 && (row->pol == 0 || row->pol == 1));
+  ryle_bands_free(bands);
+}
+
+static void read_delay_model(const char *path, size_t choice) {
+  ryle_delay_request request = {.size = sizeof request,
+                                .receivers = 2,
+                                .names = choice % 2 ? (const char *[]){"A", "B"} : NULL,
+                                .seconds = choice % 3 ? 0 : 100,
+                                .source = choice % 5 ? NULL : "S"};
+  ryle_delay_polynomials *model;
+  CHECK(ryle_time_from_mjd(60000, 60, &request.start) == RYLE_OK);
+  if (ryle_delay_model_read(path, &request, &model)) return;
+  CHECK(model->spans > 0 && model->terms > 0 && model->terms <= 8);
+  for (int64_t i = 0; i < model->spans; i++)
+    CHECK(ryle_time_difference(i + 1 < model->spans ? model->starts[i + 1] : model->end,
+                               model->starts[i]) > 0);
+  ryle_delay_model_free(model);
 }
 
 static void read_polyco(const char *path) {
@@ -102,6 +128,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t count) {
   read_antennas(path, count % 2 ? NULL : &(ryle_site){0.9, 0.1, 50});
   read_calibration(path, count % 3 ? (const char *[]){"A", "B", "C"} : NULL);
   read_beams(path);
+  read_bands(path);
+  read_delay_model(path, count);
   read_polyco(path);
   read_pulsars(path);
   read_sigproc(path);

@@ -49,6 +49,7 @@ static double usual_spacing(const open_job *opened) {
     for (int64_t j = 0; j < i; j++)
       longest = fmax(longest, distance(antennas->positions + 3 * i, antennas->positions + 3 * j));
   double top = input->frequency + fabs(input->channel_spacing) * (double)input->shape.channels / 2;
+  if (input->frequencies) top = input->frequencies[input->shape.channels - 1];
   return fmin(RYLE_SPEED_OF_LIGHT / top / longest / 2, 2);
 }
 

@@ -115,7 +115,7 @@ FUSED_LOOP void rotate(const filter_span *span, int input, int channel, int64_t 
                        int64_t count, float *values) {
   enum { BLOCK = 64 };
   const double *model = span->delays + input * (span->terms + 1);
-  double frequency = -(span->dc_frequency + channel * span->channel_spacing);
+  double frequency = -zero_frequency(span, channel);
   for (int64_t done = 0; done < count; done += BLOCK, values += 2 * BLOCK) {
     double start = (double)(first + done - span->epoch), times[BLOCK], turns[BLOCK];
     float phasors[2 * BLOCK], rest[2 * BLOCK];

@@ -19,7 +19,7 @@ typedef struct {
   ryle_time start;
   ryle_detection detection;
   int64_t products, channels;
-  const double *frequencies; /* in Hz, evenly spaced; they must outlive the file */
+  const double *frequencies; /* in Hz, uneven only if folded; they must outlive the file */
   double channel_width;
   double sample_seconds; /* of a sample, or of a bin */
   double dm;

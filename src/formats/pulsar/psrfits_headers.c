@@ -76,8 +76,13 @@ static double centre_megahertz(const psrfits *file) {
 
 static double channel_megahertz(const psrfits *file) {
   int64_t last = file->config.channels - 1;
-  return last ? (file->megahertz[last] - file->megahertz[0]) / (double)last
-              : file->config.channel_width / 1e6;
+  const double *centres = file->megahertz;
+  double width = file->config.channel_width / 1e6;
+  double step = last ? (centres[last] - centres[0]) / (double)last : width;
+  for (int64_t k = 1; k < last; k++)
+    if (fabs(centres[k] - centres[0] - (double)k * step) > 1e-3 * fabs(step))
+      return copysign(width, step);
+  return step;
 }
 
 static const char *products_name(const psrfits_config *config) {

@@ -64,7 +64,6 @@ static ryle_status create(sink *self) {
   const spin_model *spin = stream->spin;
   const pulsar_model *model = spin->model;
   TRY(check_start(self));
-  TRY(check_spacing(self, &(double){0}));
   for (int64_t receiver = 0; receiver < stream->shape.receivers; receiver++) {
     psrfits_config header;
     TRY(label_psrfits(self, receiver, &header));

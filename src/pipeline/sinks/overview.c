@@ -2,6 +2,7 @@
  * memory does not grow: rows of time are added in pairs whenever they run out. */
 #include "core/integers.h"
 #include "formats/pulsar/pulsar_png.h"
+#include "pipeline/graph/picture_rows.h"
 #include "pipeline/sinks/pulse.h"
 #include "pipeline/sinks/sink.h"
 #include "pipeline/stages/fold/spin.h"
@@ -40,7 +41,8 @@ static ryle_status open_views(sink *self) {
   ryle_shape shape = self->stream->shape;
   TRY(stage_alloc(self->owner, shape.receivers, sizeof *state->views, (void *)&state->views));
   for (overview *view = state->views; view < state->views + shape.receivers; view++) {
-    *view = (overview){.bands = min64(shape.channels, MOST_BANDS), .row_pieces = 1};
+    *view = (overview){.bands = picture_rows_of(&self->stream->band, MOST_BANDS).count,
+                       .row_pieces = 1};
     TRY(allocate(self, 1, &view->whole));
     TRY(allocate(self, view->bands, &view->by_frequency));
     TRY(allocate(self, TIME_ROWS, &view->by_time));
@@ -74,6 +76,7 @@ static void add_piece(overview *view, const stream_info *stream, const double *s
     view->row_pieces *= 2;
   }
   int64_t row = view->pieces++ / view->row_pieces * bins;
+  picture_rows rows = picture_rows_of(&stream->band, MOST_BANDS);
   bool two_powers = stream->detection == RYLE_COHERENCY;
   for (int64_t channel = 0; channel < channels; channel++, sums += bins, counts += bins) {
     const double *other = two_powers ? sums + channels * bins : NULL;
@@ -83,7 +86,7 @@ static void add_piece(overview *view, const stream_info *stream, const double *s
       count += (double)counts[bin];
     }
     if (count == 0 || !isfinite(total)) continue;
-    int64_t band = channel * view->bands / channels * bins;
+    int64_t band = picture_row(rows, channel) * bins;
     for (int64_t bin = 0; bin < bins; bin++) {
       double excess = sums[bin] + (other ? other[bin] : 0) - total / count * (double)counts[bin];
       view->by_frequency.sums[band + bin] += excess;

@@ -64,7 +64,7 @@ static ryle_status design_header(const sink *self, ryle_writer_config *header) {
                                  .rate = stream->rate,
                                  .start = stream_time(stream, (double)self->first_time),
                                  .telescope = stream->telescope,
-                                 .feeds = stream->feeds};
+                                 .feeds = stream->shape.polarizations == 2 ? stream->feeds : NULL};
   if (!stream_lacks(stream, RYLE_FACT_FREQUENCY))
     header->frequency = (band->frequencies[0] + band->frequencies[band->count - 1]) / 2;
   even_spacing(band, &header->channel_spacing);

@@ -8,14 +8,16 @@ enum { THREADED_BASELINES = 256 };
 
 static ryle_status average_band(visibilities *view) {
   const stream_band *fine = &view->stream->band;
+  bool any_step = !view->stream->fine_channels && even_spacing(fine, &(double){0});
   for (int64_t k = 0; k < fine->count; k++) {
     view->band.frequencies[k / view->average] += fine->frequencies[k];
     /* What channels share, as oversampled ones do, counts once. */
     double step =
         k % view->average ? fabs(fine->frequencies[k] - fine->frequencies[k - 1]) : INFINITY;
     view->band.widths[k / view->average] += fmin(fine->widths[k], step);
-    if (k % view->average == 0 || !view->stream->fine_channels) continue;
-    if (fabs(step - fine->widths[k]) > 1e-3 * fine->widths[k])
+    if (k % view->average == 0 || any_step) continue;
+    double gap = (step - fine->widths[k]) / fine->widths[k];
+    if (gap > 1e-3 || (gap < -1e-3 && view->stream->fine_channels))
       return FAIL(RYLE_INVALID,
                   "`average` would join channels %" PRId64 " and %" PRId64
                   ", which do not adjoin; it must divide the channels that are kept of each input "

@@ -4,6 +4,7 @@
 #include "pipeline/kernels/coverage.h"
 #include "pipeline/stages/block_length.h"
 #include "pipeline/stages/stages.h"
+#include "source/reader.h"
 
 /* Segments that lie within one block skip the history, so a block should hold several. */
 static const int64_t BLOCK_SEGMENTS = 4;
@@ -96,7 +97,7 @@ static ryle_status design(const stage *self, ryle_dedisperser_config *config) {
       .all_channels = in->all_channels,
       .first_channel = in->first_channel};
   if (band->count > 1 && !even_spacing(band, &config->channel_spacing))
-    return FAIL(RYLE_INVALID, "the filter bank's channels are not evenly spaced");
+    config->frequencies = band->frequencies;
   return common_sideband(band, &config->sideband);
 }
 
@@ -172,12 +173,10 @@ static ryle_status find_unusable(stage *self) {
     return RYLE_OK;
   bool *unusable;
   TRY(stage_alloc(self, out->band.count, sizeof *unusable, (void *)&unusable));
-  double first =
-      recorded->frequency - recorded->channel_spacing * (double)(recorded->shape.channels - 1) / 2;
   for (int64_t k = 0; k < out->band.count; k++) {
     double hertz = in->band.frequencies[k / (out->band.count / in->band.count)];
-    unusable[k] =
-        fabs(remainder(hertz - first, recorded->rate)) > (recorded->rate - in->rate / 2) / 2;
+    double centre = recorded_frequency(recorded, k / (out->band.count / recorded->shape.channels));
+    unusable[k] = fabs(hertz - centre) > (recorded->rate - in->rate / 2) / 2;
   }
   out->unusable = unusable;
   return RYLE_OK;

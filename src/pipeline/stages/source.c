@@ -39,8 +39,7 @@ static ryle_status describe_band(stage *self, const ryle_reader_info *facts) {
   TRY(stage_alloc_band(self, count));
   band->spacing = facts->channel_spacing;
   for (int64_t k = 0; k < count; k++) {
-    band->frequencies[k] =
-        facts->frequency + ((double)k - 0.5 * (double)(count - 1)) * band->spacing;
+    band->frequencies[k] = recorded_frequency(facts, k);
     band->widths[k] = width > 0 ? width : fabs(band->spacing);
     band->sidebands[k] = facts->sideband;
   }

@@ -54,6 +54,9 @@ ryle_status design_filter(const stage *self, ryle_filter_config *filter) {
   const stream_info *in = self->in;
   const double *frequencies = own_frequencies(in);
   ryle_type type = wanted->type ? wanted->type : RYLE_CF16;
+  if (bank->remove_dc && in->recording->dc_at_edge)
+    return FAIL(RYLE_INVALID, "with `dc_at_edge`, an offset lies at the edge of each band, where "
+                              "`remove_dc` does not look; `kept` can leave that channel out");
   ryle_sideband sideband;
   TRY(common_sideband(&in->band, &sideband));
   bool unchanged = wanted->keep_sideband && !bank->channels && !self->out.info.delayed;
@@ -80,6 +83,7 @@ ryle_status design_filter(const stage *self, ryle_filter_config *filter) {
       .dither = bank->dither,
       .first_receiver = in->first_receiver,
       .variant = config->variant,
+      .frequencies = in->recording->frequencies ? frequencies : NULL,
   };
   return RYLE_OK;
 }
@@ -134,6 +138,16 @@ static bool same_eop(const ryle_eop *a, const ryle_eop *b) {
          same_bytes(a->values, b->values, a->days, sizeof *a->values);
 }
 
+static bool same_polynomials(const ryle_delay_polynomials *a, const ryle_delay_polynomials *b,
+                             int64_t receivers) {
+  if (a == b || !a || !b) return a == b;
+  return a->spans == b->spans && a->terms == b->terms && a->has_geometry == b->has_geometry &&
+         ryle_time_difference(a->end, b->end) == 0 &&
+         same_bytes(a->starts, b->starts, a->spans, sizeof *a->starts) &&
+         same_bytes(a->coefficients, b->coefficients, a->spans * receivers * a->terms,
+                    sizeof(double));
+}
+
 bool same_channelizer(const ryle_channelizer_config *a, const ryle_channelizer_config *b,
                       const stream_info *input) {
   return a->channels == b->channels && a->taps == b->taps && a->window == b->window &&
@@ -145,5 +159,6 @@ bool same_channelizer(const ryle_channelizer_config *a, const ryle_channelizer_c
                     sizeof(double)) &&
          same_bytes(a->phase_centre, b->phase_centre, 1, sizeof *a->phase_centre) &&
          a->ut1_utc == b->ut1_utc && a->polar_x == b->polar_x && a->polar_y == b->polar_y &&
-         same_eop(a->eop, b->eop) && a->dither == b->dither && a->polynomials == b->polynomials;
+         same_eop(a->eop, b->eop) && a->dither == b->dither &&
+         same_polynomials(a->polynomials, b->polynomials, input->all_receivers);
 }

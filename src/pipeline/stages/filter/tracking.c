@@ -30,6 +30,24 @@ bool has_delays(const ryle_channelizer_config *config) {
          has_cable_delays(config->antennas);
 }
 
+static bool has_outside_geometry(const ryle_channelizer_config *config) {
+  return config->polynomials && config->polynomials->has_geometry;
+}
+
+static ryle_status check_outside_model(const ryle_channelizer_config *config,
+                                       const stream_info *input) {
+  TRY(check_polynomials(config->polynomials));
+  if (stream_lacks(input, RYLE_FACT_START))
+    return FAIL(RYLE_INVALID, "polynomials of delays need the input's start");
+  if (!has_outside_geometry(config)) return RYLE_OK;
+  if (stream_lacks(input, RYLE_FACT_FREQUENCY))
+    return FAIL(RYLE_INVALID, "geometric delays need the input's `frequency`, or its `bands`");
+  if (config->antennas && !config->phase_centre)
+    return FAIL(RYLE_INVALID, "the `polynomials` hold the geometry, so `phase_centre` must tell "
+                              "the one direction that they are for");
+  return RYLE_OK;
+}
+
 ryle_status check_delays(const ryle_channelizer_config *config, const stream_info *input) {
   if (!has_delays(config)) return RYLE_OK;
   if (stream_lacks(input, RYLE_FACT_RATE))
@@ -37,8 +55,7 @@ ryle_status check_delays(const ryle_channelizer_config *config, const stream_inf
   if (!config->channels && !is_complex(input->format.type))
     return FAIL(RYLE_INVALID,
                 "real samples can be delayed only in a filter bank; give `channelizer.channels`");
-  if (config->polynomials && stream_lacks(input, RYLE_FACT_START))
-    return FAIL(RYLE_INVALID, "polynomials of delays need the input's start");
+  if (config->polynomials) TRY(check_outside_model(config, input));
   if (!config->phase_centre) return RYLE_OK;
   if (!config->antennas || !config->antennas->site)
     return FAIL(RYLE_INVALID, "a phase centre needs antennas and their site");
@@ -66,9 +83,12 @@ static ryle_status make_model(delay_model *model, const stage *owner,
   if (has_cable_delays(config->antennas))
     delay_model_add_constants(model, config->antennas->delays, 2);
   if (config->delays) delay_model_add_constants(model, config->delays, in->shape.polarizations);
+  if (owner->wanted.scans && has_outside_geometry(config))
+    return FAIL(RYLE_INVALID, "`polynomials` that hold the geometry cannot follow `scans`");
   if (config->polynomials) TRY(delay_model_add_polynomials(model, config->polynomials));
   if (!config->phase_centre) return RYLE_OK;
-  delay_model_add_geometry(model, *observer, config->antennas, *config->phase_centre);
+  if (!has_outside_geometry(config))
+    delay_model_add_geometry(model, *observer, config->antennas, *config->phase_centre);
   if (owner->wanted.scans) return RYLE_OK;
   return warn_if_set(observer, config->phase_centre, "the phase centre", in->input_start);
 }

@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "core/integers.h"
+#include "pipeline/graph/picture_rows.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -9,7 +10,7 @@
 
 enum { PIECE_BYTES = 1 << 24 };
 
-static ryle_status start_cutout(burst_event *event, int64_t channels, int64_t oldest) {
+static ryle_status start_cutout(burst_event *event, picture_rows rows, int64_t oldest) {
   const detection *best = &event->best;
   cutout *own = event->cutout = calloc(1, sizeof *own);
   if (!own) return OUT_OF_MEMORY();
@@ -17,14 +18,14 @@ static ryle_status start_cutout(burst_event *event, int64_t channels, int64_t ol
   own->step = max64(width / 2, 1);
   own->first = best->boxcar.end / decimation - width / 2 - CANDIDATE_BINS / 2 * own->step;
   own->fetched = min64(max64(own->first, oldest), own->first + CANDIDATE_BINS * own->step);
-  own->picture.bands = (int)min64(channels, CANDIDATE_BANDS);
+  own->picture.bands = (int)rows.count;
   return RYLE_OK;
 }
 
-static void add_piece(cutout *own, const int8_t *samples, int64_t channels, int64_t times) {
+static void add_piece(cutout *own, const int8_t *samples, picture_rows rows, int64_t times) {
   candidate_picture *picture = &own->picture;
-  for (int64_t channel = 0; channel < channels; channel++, samples += times) {
-    float *row = picture->sums[channel * picture->bands / channels];
+  for (int64_t channel = 0; channel < rows.band->count; channel++, samples += times) {
+    float *row = picture->sums[picture_row(rows, channel)];
     int64_t done = own->fetched - own->first;
     for (int64_t t = 0; t < times;) {
       int64_t bin = (done + t) / own->step, end = min64((bin + 1) * own->step - done, times);
@@ -37,10 +38,13 @@ static void add_piece(cutout *own, const int8_t *samples, int64_t channels, int6
 }
 
 static ryle_status extend_cutout(burst_event *event, const ryle_searcher *searcher,
-                                 ryle_stream stream, int64_t channels, int64_t first, int64_t end) {
+                                 ryle_stream stream, const stream_band *band, int64_t first,
+                                 int64_t end) {
+  picture_rows rows = picture_rows_of(band, CANDIDATE_BANDS);
+  int64_t channels = band->count;
   const detection *best = &event->best;
   int64_t decimation = best->trial->decimation, piece = divide_up(PIECE_BYTES, channels);
-  if (!event->cutout) TRY(start_cutout(event, channels, first / decimation - RYLE_SEARCH_RECALL));
+  if (!event->cutout) TRY(start_cutout(event, rows, first / decimation - RYLE_SEARCH_RECALL));
   cutout *own = event->cutout;
   int64_t last = min64(end / decimation, own->first + CANDIDATE_BINS * own->step);
   if (own->fetched >= last) return RYLE_OK;
@@ -50,7 +54,7 @@ static ryle_status extend_cutout(burst_event *event, const ryle_searcher *search
     int64_t times = min64(piece, last - own->fetched);
     status = ryle_searcher_read(searcher, stream, best->boxcar.beam, best->boxcar.trial,
                                 own->fetched, times, samples);
-    if (!status) add_piece(own, samples, channels, times);
+    if (!status) add_piece(own, samples, rows, times);
   }
   free(samples);
   return status;
@@ -66,7 +70,7 @@ ryle_status extend_cutouts(const gallery *all, const stage *self, const search_p
     bool may_place = !event->closed && !event->dropped && hung + open++ / 2 < all->room;
     if (event->cutout || may_place)
       TRY(extend_cutout(event, parts->parts[event->best.part].searcher, self->on.stream,
-                        self->in->shape.channels, first, end));
+                        &self->in->band, first, end));
   }
   return RYLE_OK;
 }
