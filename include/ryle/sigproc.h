@@ -31,6 +31,7 @@ typedef struct {
   const double *dm;                /* that was removed, in pc / cm^3 */
   int64_t beams, beam;             /* the file is number `beam`, from 0, of so many */
   bool aligned; /* the delays between channels were removed too, which ryle_fold then knows */
+  int64_t undated; /* a flag: the start may be unknown, and `tstart` is then 0 */
 } ryle_sigproc_config;
 
 /* ryle/output.h tells how the file is named, and what a failure leaves. */

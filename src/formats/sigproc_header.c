@@ -88,8 +88,8 @@ static ryle_status put_notes(ryle_output *output, const ryle_sigproc_config *con
 
 ryle_status write_sigproc_header(ryle_output *output, const ryle_sigproc_config *config,
                                  double highest, double spacing) {
-  double jd[2];
-  TRY(ryle_time_to_jd(config->start, jd));
+  double jd[2] = {2400000.5, 0};
+  if (ryle_time_is_known(config->start)) TRY(ryle_time_to_jd(config->start, jd));
   TRY(put_text(output, "HEADER_START"));
   TRY(put_notes(output, config));
   TRY(put_integer(output, "telescope_id", telescope_number(config->telescope)));

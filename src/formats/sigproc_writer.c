@@ -35,7 +35,7 @@ static ryle_status complete_config(ryle_sigproc_config *config) {
   TRY(check_range("beam", config->beam, 0, max64(config->beams - 1, 0)));
   if (!(config->sample_seconds > 0 && isfinite(config->sample_seconds)))
     return FAIL(RYLE_INVALID, "sample_seconds is %g; it must be above 0", config->sample_seconds);
-  if (ryle_time_is_known(config->start)) return RYLE_OK;
+  if (ryle_time_is_known(config->start) || config->undated) return RYLE_OK;
   return FAIL(RYLE_INVALID, "start is not given; a filterbank needs it");
 }
 

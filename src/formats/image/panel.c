@@ -36,11 +36,11 @@ static void draw_scale(canvas *picture, panel at, double low, double high, const
 }
 
 void draw_bottom_scale(canvas *picture, panel at, double left, double right, const char *name) {
-  double step = tick_step(right - left), bottom = at.top + at.height;
+  double step = tick_step(fabs(right - left)), bottom = at.top + at.height;
   for (int i = 0; i < MOST_TICKS && step > 0; i++) {
-    double value = (ceil(left / step) + i) * step + 0.0;
+    double value = (ceil(fmin(left, right) / step) + i) * step + 0.0;
     double x = PANEL_LEFT + PANEL_WIDTH * (value - left) / (right - left);
-    if (!(x <= PANEL_LEFT + PANEL_WIDTH + 0.5)) break;
+    if (!(x >= PANEL_LEFT - 0.5 && x <= PANEL_LEFT + PANEL_WIDTH + 0.5)) break;
     draw_line(picture, (point){x, bottom}, (point){x, bottom + TICK}, 0.5);
     if (name) draw_text(picture, (point){x, bottom + 22}, ALIGN_CENTRE, "%.8g", value);
   }

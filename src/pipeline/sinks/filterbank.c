@@ -14,11 +14,10 @@ static ryle_status open_filterbanks(sink *self) {
                      (void *)&state->files);
 }
 
-static ryle_status create(sink *self) {
+static ryle_status create_even_undated(sink *self) {
   filterbank_state *state = self->state;
   const stream_info *stream = self->stream;
   int64_t beams = receivers_per_dm(stream);
-  TRY(check_start(self));
   for (int64_t i = 0; i < stream->shape.receivers; i++) {
     receiver_label label;
     TRY(label_receiver(self, i, &label));
@@ -39,10 +38,16 @@ static ryle_status create(sink *self) {
         .dm = stream->dm_count ? &stream->dms[i / beams] : NULL,
         .beams = beams,
         .beam = i % beams,
-        .aligned = stream->aligned};
+        .aligned = stream->aligned,
+ .undated = true};
     TRY(ryle_sigproc_create(self->paths[i], &header, &state->files[i]));
   }
   return RYLE_OK;
+}
+
+static ryle_status create(sink *self) {
+  TRY(check_start(self));
+  return create_even_undated(self);
 }
 
 static ryle_status write_block(sink *self, const stream_block *block) {
@@ -77,6 +82,18 @@ const sink_kind filterbank_sink = {
     .state_bytes = sizeof(filterbank_state),
     .open = open_filterbanks,
     .create = create,
+    .write = write_block,
+    .checkpoint = checkpoint,
+    .close = close_files,
+};
+
+/* A spectrum, unlike a pulsar, is of use without its time. */
+const sink_kind spectrum_filterbank_sink = {
+    .contents = TAKES_POWERS,
+    .file_each = always,
+    .state_bytes = sizeof(filterbank_state),
+    .open = open_filterbanks,
+    .create = create_even_undated,
     .write = write_block,
     .checkpoint = checkpoint,
     .close = close_files,

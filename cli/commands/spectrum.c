@@ -1,0 +1,197 @@
+/* ryle spectrum: power against frequency and time. */
+#include "support/path_list.h"
+#include "support/products.h"
+
+#include <ryle/output.h>
+#include <ryle/spectrum.h>
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+#include <strings.h>
+
+static const double HYDROGEN_HERTZ = 1420405751.768;
+enum { USUAL_CHANNELS = 1024 };
+
+typedef struct {
+  job_options job;
+  ryle_spectrum_config config;
+  ryle_direction direction;
+  double azimuth_elevation[2];
+} settings;
+
+typedef struct {
+  open_job opened;
+  path_list outputs;
+  ryle_job_result result;
+} session;
+
+static ryle_status parse_line(const char *text, void *value) {
+  *(double *)value = HYDROGEN_HERTZ;
+  if (!strcasecmp(text, "hi") || !strcasecmp(text, "hydrogen")) return RYLE_OK;
+  TRY(parse_frequency(text, value));
+  if (*(double *)value >= 1e6) return RYLE_OK;
+  return FAIL(RYLE_INVALID, "%s is below 1 MHz; give its unit, as in 1665.402MHz", text);
+}
+
+static ryle_status parse_rest_frame(const char *text, void *value) {
+  int index;
+  TRY(parse_choice(text, (const char *const[]){"topocentric", "barycentric", "lsrk", NULL}, &index));
+  *(ryle_rest_frame *)value = (ryle_rest_frame)(RYLE_TOPOCENTRIC + index);
+  return RYLE_OK;
+}
+
+static ryle_status parse_azimuth_elevation(const char *text, void *value) {
+  double *angles = value;
+  TRY(parse_pair(text, angles));
+  if (fabs(angles[1]) > 90)
+    return FAIL(RYLE_INVALID, "the elevation, which comes second, is %g; the most is 90", angles[1]);
+  for (int i = 0; i < 2; i++) angles[i] *= M_PI / 180;
+  return RYLE_OK;
+}
+
+#define AT(member) MEMBER(settings, member)
+
+static const option options[] = {
+    {"channels", "N", parse_count, AT(job.channelizer.channels), "split each input channel into N",
+     .usual = "1024 if the input has one channel, else no filter bank"},
+    {"integrate", "TIME", parse_duration, AT(config.integration_seconds),
+     "average each spectrum over this time", .usual = "1s"},
+    {"integrate-spectra", "N", parse_count, AT(config.integration_spectra), "the same, in spectra",
+     .excludes = "integrate"},
+    {"reference-spectrum", "CSV", parse_input_path, AT(config.reference_path),
+     "an earlier spectrum, of the empty sky or another tuning: write power / reference - 1"},
+    {"system-temperature", "KELVIN", parse_positive, AT(config.system_temperature),
+     "multiply that by this", .needs = "reference-spectrum"},
+    {"csv", "FILE", parse_output_path, AT(config.csv_path), "also write the table"},
+    {"png", "FILE", parse_output_path, AT(config.png_path), "also draw the picture"},
+    ROLL_OPTION(job.roll_seconds),
+    KURTOSIS_OPTIONS,
+    {"variant", "NAME", parse_text, AT(config.correlator_variant),
+     "sum the powers with this variant of the correlator"},
+    {0},
+};
+
+static const option velocity_options[] = {
+    {"rest-frequency", "FREQ", parse_line, AT(config.rest_frequency),
+     "of a line, or HI for hydrogen's: give the table and the picture velocities"},
+    {"direction", "RA,DEC", parse_direction, AT(direction), "where the antenna points",
+     .needs = "rest-frequency"},
+    {"az-el", "AZ,EL", parse_azimuth_elevation, AT(azimuth_elevation),
+     "the same if it stands still, in degrees from north through east", .needs = "rest-frequency",
+     .excludes = "direction"},
+    {"rest-frame", "NAME", parse_rest_frame, AT(config.frame),
+     "lsrk or barycentric, which need the site and the start; or topocentric",
+     .usual = "lsrk with --direction or --az-el, else topocentric", .needs = "rest-frequency"},
+    {0},
+};
+
+static bool is_filterbank(const char *path) { return ryle_path_has_extension(path, ".fil"); }
+
+static bool is_table(const char *path) {
+  return ryle_path_has_extension(path, ".csv") || !strcmp(path, "-");
+}
+
+static ryle_status check(open_job *opened) {
+  const invocation *call = opened->call;
+  const ryle_spectrum_config *config = &((const settings *)call->settings)->config;
+  bool has_axes = is_table(call->output) || ryle_path_has_extension(call->output, ".png");
+  if (!has_axes && !is_filterbank(call->output) && !ryle_path_has_extension(call->output, ".npy"))
+    return FAIL(RYLE_INVALID, "the output is %s; its name must end in .csv, .png, .npy or .fil",
+                call->output);
+  if (config->csv_path && !ryle_path_has_extension(config->csv_path, ".csv"))
+    return FAIL(RYLE_INVALID, "`csv` is %s; end it in .csv", config->csv_path);
+  if (config->png_path && !ryle_path_has_extension(config->png_path, ".png"))
+    return FAIL(RYLE_INVALID, "`png` is %s; end it in .png", config->png_path);
+  if (config->rest_frequency == 0 || has_axes || config->csv_path || config->png_path || call->file)
+    return RYLE_OK;
+  return FAIL(RYLE_INVALID, "%s has no room for velocities; add `csv` or `png`", call->output);
+}
+
+static ryle_status prepare(open_job *opened) {
+  session *self = (session *)opened;
+  const invocation *call = opened->call;
+  settings *chosen = call->settings;
+  ryle_spectrum_config *config = &chosen->config;
+  TRY(input_require(&opened->input, RYLE_FACT_RATE, "a spectrum"));
+  if (!opened->channelizer.channels && opened->input.shape.channels == 1)
+    opened->channelizer.channels = USUAL_CHANNELS;
+  config->size = sizeof *config;
+  config->channelizer = &opened->channelizer;
+  if (option_given(call, "site")) config->site = &chosen->job.site;
+  if (option_given(call, "direction")) config->direction = &chosen->direction;
+  if (option_given(call, "az-el")) config->azimuth_elevation = chosen->azimuth_elevation;
+  if (!is_filterbank(call->output)) return RYLE_OK;
+  TRY(name_paths(call, call->output, NULL, 0, opened->input.shape.receivers, &self->outputs));
+  config->paths = (const char *const *)self->outputs.paths;
+  return RYLE_OK;
+}
+
+static ryle_status add(open_job *opened, ryle_graph *graph, const ryle_product *product) {
+  session *self = (session *)opened;
+  const settings *chosen = opened->call->settings;
+  self->result.size = sizeof self->result;
+  return ryle_graph_add_spectrum(graph, product, &chosen->config, &self->result);
+}
+
+static ryle_status report(open_job *opened) {
+  const session *self = (session *)opened;
+  const ryle_job_result *result = &self->result;
+  int64_t receivers = opened->input.shape.receivers;
+  double seconds = (double)result->integration_spectra * result->spectrum_seconds;
+  char summary[1024] = "";
+  FILE *text = fmemopen(summary, sizeof summary - 1, "w");
+  if (text) {
+    fprintf(text, "%" PRId64 " receiver%s, %" PRId64 " time%s of %s, %" PRId64 " channel%s",
+            receivers, plural(receivers), result->integrations, plural(result->integrations),
+            QUANTITY(seconds, "s"), result->channels, plural(result->channels));
+    fprintf(text, " from %s to %s%s", QUANTITY(result->first_frequency, "Hz"),
+            QUANTITY(result->last_frequency, "Hz"),
+            opened->input.unknown & RYLE_FACT_FREQUENCY ? " of the baseband" : "");
+    if (result->flagger.variant || result->flagged > 0)
+      fprintf(text, ", %.3g%% flagged", 100 * result->flagged);
+    print_paths(text, &self->outputs, opened->job.path);
+    fclose(text);
+  }
+  return job_report(opened, result, summary,
+                    json_pack("{sI sI sf sf}", "integrations", (json_int_t)result->integrations,
+                              "integration_spectra", (json_int_t)result->integration_spectra,
+                              "integration_seconds", seconds, "flagged", result->flagged));
+}
+
+static void close_session(open_job *opened) { free_paths(&((session *)opened)->outputs); }
+
+static const product_type steps = {
+    .state_bytes = sizeof(session),
+    .check = check,
+    .prepare = prepare,
+    .add = add,
+    .report = report,
+    .close = close_session,
+};
+
+const command spectrum_command = {
+    .name = "spectrum",
+    .summary = "Measure power against frequency and time, as CSV, PNG, .npy or a filterbank",
+    .arguments = "FILE...",
+    .description = "It needs only the input's rate. A .csv output holds the mean of all times, and "
+                   "a .png output shows that over a map of each time. A .npy output is "
+                   "[time][receiver][1][channel]. With several receivers, x.fil becomes x_0.fil, "
+                   "x_1.fil and so on.",
+    .examples = "ryle spectrum sdr0.cu8 --rate 2.4MHz --frequency 1420MHz --remove-dc \\\n"
+                "  --rest-frequency HI -o hydrogen.png\n"
+                "ryle spectrum run.dada --channels 256 --integrate 1ms -o run.npy --csv run.csv",
+    .least_arguments = 1,
+    .most_arguments = ANY_NUMBER,
+    .common = NEEDS_OUTPUT | TAKES_DEVICE | TAKES_JSON,
+    .groups =
+        (const option_group[]){{"Spectrum", options, 0},
+                               {"Velocity", velocity_options, 0},
+                               {"Filter bank", FILTER_OPTIONS_BUT_CHANNELS, offsetof(settings, job)},
+                               {"Array", array_options, offsetof(settings, job)},
+                               INPUT_OPTION_GROUP(settings, job.input),
+                               {0}},
+    .settings_bytes = sizeof(settings),
+    .run = make_product,
+    .product = &steps,
+};

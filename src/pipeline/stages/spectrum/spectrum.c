@@ -1,0 +1,159 @@
+#include "pipeline/stages/spectrum/spectrum.h"
+
+#include "core/integers.h"
+#include "formats/tables/spectra.h"
+#include "pipeline/stages/spectrum/power_sums.h"
+
+#include <math.h>
+
+static const double USUAL_SECONDS = 1, LEAST_SHARE = 0.5;
+
+typedef struct {
+  power_sums powers;
+  int64_t length, summed; /* the spectra of an integration, and of the open one */
+  double *reference;      /* [receiver][channel], of all ranks; or NULL */
+} spectrum_state;
+
+static const ryle_spectrum_config *work_of(const stage *self) {
+  return &((const spectrum_config *)self->config)->work;
+}
+
+static ryle_status describe(stage *self) {
+  const ryle_spectrum_config *work = work_of(self);
+  spectrum_state *state = self->state;
+  stream_info *out = &self->out.info;
+  double rate = self->in->rate;
+  if (rate == 0) return FAIL(RYLE_INVALID, "a spectrum needs the input's rate; `rate` supplies it");
+  if (work->system_temperature != 0 && !(work->system_temperature > 0 && work->reference_path))
+    return FAIL(RYLE_INVALID, "`system_temperature` must be above 0, and needs `reference_path`");
+  out->content = RYLE_POWER_DATA;
+  out->detection = RYLE_STOKES_I;
+  out->shape.polarizations = 1;
+  out->as_recorded = false;
+  return times_to_sum(rate, work->integration_seconds, work->integration_spectra, "spectrum",
+                      (int64_t)fmax(round(USUAL_SECONDS * rate), 1), &state->length);
+}
+
+static ryle_status plan(stage *self, stream_request *request) {
+  *request = power_sums_request(((const spectrum_config *)self->config)->correlates);
+  return RYLE_OK;
+}
+
+static ryle_status read_reference(stage *self) {
+  spectrum_state *state = self->state;
+  const stream_info *in = self->in;
+  spectrum_table like = {.receivers = in->all_receivers,
+                         .channels = in->all_channels,
+                         .frequencies = in->band.frequencies};
+  TRY(stage_alloc(self, like.receivers * like.channels, sizeof *state->reference,
+                  (void *)&state->reference));
+  return read_reference_powers(work_of(self)->reference_path, &like, state->reference);
+}
+
+static ryle_status open_spectrum(stage *self) {
+  const spectrum_config *config = self->config;
+  spectrum_state *state = self->state;
+  const stream_info *in = self->in;
+  stream_info *out = &self->out.info;
+  if (in->total_times) state->length = min64(state->length, in->total_times);
+  if (config->work.reference_path) TRY(read_reference(self));
+  TRY(power_sums_open(&state->powers, self, config->correlates, config->work.correlator_variant));
+  self->variant = state->powers.info.variant;
+  describe_sums(out, state->length);
+  out->real = false;
+  out->shape.times = 1;
+  out->total_times = divide_up(in->total_times, state->length);
+  out->flag_times = out->flag_channels = 0;
+  use_floats(out, RYLE_F32, &series_major);
+  use_series_plane(out, PLANE_WEIGHTS, true);
+  out->planes[PLANE_VALUES].on_host = out->planes[PLANE_WEIGHTS].on_host = true;
+  return use_buffers(&self->out);
+}
+
+/* Each polarisation is the mean of its own samples. Gives the weight, and clears the sums. */
+static double take_power(const stage *self, int64_t receiver, int64_t channel, double *power) {
+  spectrum_state *state = self->state;
+  ryle_shape shape = self->in->shape;
+  double *sums = state->powers.sums, *counts = state->powers.counts, share = 0;
+  bool kept = true;
+  *power = 0;
+  for (int64_t pol = 0; pol < shape.polarizations; pol++) {
+    int64_t series = (receiver * shape.polarizations + pol) * shape.channels + channel;
+    kept &= counts[series] >= LEAST_SHARE * (double)state->summed;
+    if (kept) *power += sums[series] / counts[series];
+    share += counts[series] / (double)(state->summed * shape.polarizations);
+    sums[series] = counts[series] = 0;
+  }
+  return kept ? share : 0;
+}
+
+static ryle_status end_integration(stage *self) {
+  spectrum_state *state = self->state;
+  const stream_info *in = self->in;
+  double kelvin = work_of(self)->system_temperature;
+  stream_block block;
+  TRY(reserve_block(&self->out, &block));
+  float *values = block.values;
+  bool whole = true;
+  for (int64_t receiver = 0, i = 0; receiver < in->shape.receivers; receiver++)
+    for (int64_t k = 0; k < in->shape.channels; k++, i++) {
+      double value, weight = take_power(self, receiver, k, &value);
+      if (state->reference) {
+        double off = state->reference[(in->first_receiver + receiver) * in->all_channels +
+                                      in->first_channel + k];
+        if (!(off > 0)) weight = 0;
+        if (weight > 0) value = (value / off - 1) * (kelvin != 0 ? kelvin : 1);
+      }
+      values[i] = weight > 0 ? (float)value : 0;
+      block.weights[i] = (float)weight;
+      whole &= weight == 1;
+    }
+  if (whole) block.weights = NULL;
+  block.times = 1;
+  block.summed = state->summed;
+  state->summed = 0;
+  hand_on(&self->out, &block);
+  return RYLE_OK;
+}
+
+static ryle_status take(stage *self, const stream_block *block) {
+  spectrum_state *state = self->state;
+  stream_block part = *block;
+  for (int64_t end = block->first_time + block->times; part.first_time < end;
+       part.first_time += part.times) {
+    part.times = min64(end - part.first_time, state->length - state->summed);
+    TRY(power_sums_add(&state->powers, &part));
+    state->summed += part.times;
+    if (state->summed == state->length) TRY(end_integration(self));
+  }
+  return RYLE_OK;
+}
+
+static ryle_status finish(stage *self) {
+  return ((spectrum_state *)self->state)->summed ? end_integration(self) : RYLE_OK;
+}
+
+static ryle_status close_spectrum(stage *self, ryle_status status) {
+  power_sums_close(&((spectrum_state *)self->state)->powers);
+  return status;
+}
+
+static void report(const stage *self, product_report *report) {
+  const spectrum_state *state = self->state;
+  report->job.correlator = stage_ran(self);
+  report->job.integration_spectra = min64(state->length, self->from->position);
+}
+
+const stage_kind spectrum_stage = {
+    .name = "spectrum",
+    .config_bytes = sizeof(spectrum_config),
+    .state_bytes = sizeof(spectrum_state),
+    .devices = ON_CPU | ON_CUDA,
+    .describe = describe,
+    .plan = plan,
+    .open = open_spectrum,
+    .take = take,
+    .finish = finish,
+    .close = close_spectrum,
+    .report = report,
+};
