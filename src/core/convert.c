@@ -1,5 +1,6 @@
 /* Between codes and floats, on the host. */
 #include "core/arguments.h"
+#include "core/cpu_clones.h"
 #include "core/format.h"
 
 #include <math.h>
@@ -67,6 +68,32 @@ void store_code(const sample_format *format, void *codes, int64_t index, unsigne
   }
 }
 
+/* As nearest_integer and store_code, for whole bytes, in a loop that is vectorised. */
+static inline __attribute__((always_inline)) void
+encode_run(const float *values, int64_t count, unsigned char *codes, int bytes, bool floors, int bias) {
+  float top = (float)(1 << (8 * bytes - 1));
+  for (int64_t i = 0; i < count; i++) {
+    float whole = floors ? floorf(values[i]) : rintf(values[i]);
+    whole = whole != whole ? 0 : whole < -top ? -top : whole > top - 1 ? top - 1 : whole;
+    unsigned code = (unsigned)((int)whole + bias);
+    for (int byte = 0; byte < bytes; byte++) codes[bytes * i + byte] = (unsigned char)(code >> 8 * byte);
+  }
+}
+
+/* Returns whether the format is one of those. */
+FOR_EACH_CPU static bool encode_bytes(const sample_format *format, const float *values,
+                                      int64_t first, int64_t count, unsigned char *codes) {
+  bool floors = format->coding == CODING_HALF_OFFSET, biased = floors || format->coding == CODING_OFFSET;
+  if (!biased && format->coding != CODING_TWOS_COMPLEMENT) return false;
+  if (format->bits == 8)
+    encode_run(values, count, codes + first, 1, floors, biased ? 1 << 7 : 0);
+  else if (format->bits == 16 && !format->high_first)
+    encode_run(values, count, codes + 2 * first, 2, floors, biased ? 1 << 15 : 0);
+  else
+    return false;
+  return true;
+}
+
 static ryle_status check_conversion(const void *codes, const float *values, int64_t first,
                                     int64_t count) {
   TRY(check_given("codes", codes));
@@ -89,6 +116,7 @@ ryle_status ryle_encode(ryle_format format, const float *values, int64_t first, 
   sample_format resolved;
   TRY(sample_format_from(format, &resolved));
   TRY(check_conversion(codes, values, first, count));
+  if (encode_bytes(&resolved, values, first, count, codes)) return RYLE_OK;
   for (int64_t i = 0; i < count; i++)
     store_code(&resolved, codes, first + i, nearest_code(&resolved, values[i]));
   return RYLE_OK;
