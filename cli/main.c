@@ -15,12 +15,25 @@ extern const command devices_command, inspect_command, convert_command, simulate
 extern const command calibrate_command, dedisperse_command, fold_command, search_command;
 extern const command run_command, send_command, spectrum_command, ultrasound_command;
 
-const command *const commands[] = {&devices_command,    &inspect_command,    &convert_command,
-                                   &simulate_command,   &spectrum_command, &correlate_command,  &lags_command,
-                                   &calibrate_command,  &image_command,      &beamform_command,
-                                   &ultrasound_command, &dedisperse_command, &fold_command,
-                                   &search_command,     &run_command,        &send_command,
-                                   &selftest_command,   &bench_command,      NULL};
+const command *const commands[] = {&devices_command,
+                                   &inspect_command,
+                                   &convert_command,
+                                   &simulate_command,
+                                   &spectrum_command,
+                                   &correlate_command,
+                                   &lags_command,
+                                   &calibrate_command,
+                                   &image_command,
+                                   &beamform_command,
+                                   &ultrasound_command,
+                                   &dedisperse_command,
+                                   &fold_command,
+                                   &search_command,
+                                   &run_command,
+                                   &send_command,
+                                   &selftest_command,
+                                   &bench_command,
+                                   NULL};
 
 static ryle_status find_command(const char *name, const command **found) {
   suggestion nearest = {.typed = name};

@@ -54,6 +54,14 @@ def test_powers_are_means_of_stokes_i(ryle, summing):
     assert rows["receiver"].tolist() == [0, 0, 1, 1, 2, 2] and set(rows["seconds"]) == {0.08}
 
 
+def test_integrations_may_lie_on_the_grid_of_time(ryle):
+    powers = (abs(record_array(ryle)) ** 2).sum(2)
+    timing = ["--start", f"{START}.03", "--time-grid", "absolute", "--integrate", "50ms"]
+    ryle("spectrum", *ARRAY, *timing, "-o", "x.npy")
+    expected = [part.mean(0) for part in np.split(powers, [2000, 7000])]
+    np.testing.assert_allclose(np.load(ryle.folder / "x.npy")[:, :, 0], expected, rtol=1e-3)
+
+
 @pytest.mark.parametrize("flagging", [(), ("--kurtosis", 64, "--kurtosis-sigma", 2)])
 def test_lost_frames_cost_their_own_share(ryle, device, flagging):
     """The correlator's autocorrelations and counts tell what each input had."""
@@ -131,7 +139,9 @@ def test_velocities_are_astropys(ryle, frame, pointing):
     still = {"pm_ra_cosdec": 0 * u.mas / u.yr, "pm_dec": 0 * u.mas / u.yr}
     target = sky.ICRS(towards.ra, towards.dec, 1 * u.kpc, radial_velocity=0 * u.m / u.s, **still)
     position, velocity = site.get_gcrs_posvel(when)
-    observer = sky.GCRS(position.with_differentials(sky.CartesianDifferential(velocity.xyz)), obstime=when)
+    observer = sky.GCRS(
+        position.with_differentials(sky.CartesianDifferential(velocity.xyz)), obstime=when
+    )
     axis = sky.SpectralCoord(rows["frequency_hz"] * u.Hz, observer=observer, target=target)
     axis = axis.with_observer_stationary_relative_to("lsrk" if frame == "lsrk" else "icrs")
     expected = 299792.458 * (1 - axis.value / HYDROGEN)

@@ -36,7 +36,8 @@ static ryle_status parse_line(const char *text, void *value) {
 
 static ryle_status parse_rest_frame(const char *text, void *value) {
   int index;
-  TRY(parse_choice(text, (const char *const[]){"topocentric", "barycentric", "lsrk", NULL}, &index));
+  TRY(parse_choice(text, (const char *const[]){"topocentric", "barycentric", "lsrk", NULL},
+                   &index));
   *(ryle_rest_frame *)value = (ryle_rest_frame)(RYLE_TOPOCENTRIC + index);
   return RYLE_OK;
 }
@@ -45,7 +46,8 @@ static ryle_status parse_azimuth_elevation(const char *text, void *value) {
   double *angles = value;
   TRY(parse_pair(text, angles));
   if (fabs(angles[1]) > 90)
-    return FAIL(RYLE_INVALID, "the elevation, which comes second, is %g; the most is 90", angles[1]);
+    return FAIL(RYLE_INVALID, "the elevation, which comes second, is %g; the most is 90",
+                angles[1]);
   for (int i = 0; i < 2; i++) angles[i] *= M_PI / 180;
   return RYLE_OK;
 }
@@ -184,13 +186,13 @@ const command spectrum_command = {
     .least_arguments = 1,
     .most_arguments = ANY_NUMBER,
     .common = NEEDS_OUTPUT | TAKES_DEVICE | TAKES_JSON,
-    .groups =
-        (const option_group[]){{"Spectrum", options, 0},
-                               {"Velocity", velocity_options, 0},
-                               {"Filter bank", FILTER_OPTIONS_BUT_CHANNELS, offsetof(settings, job)},
-                               {"Array", array_options, offsetof(settings, job)},
-                               INPUT_OPTION_GROUP(settings, job.input),
-                               {0}},
+    .groups = (const option_group[]){{"Spectrum", options, 0},
+                                     {"Velocity", velocity_options, 0},
+                                     {"Filter bank", FILTER_OPTIONS_BUT_CHANNELS,
+                                      offsetof(settings, job)},
+                                     {"Array", array_options, offsetof(settings, job)},
+                                     INPUT_OPTION_GROUP(settings, job.input),
+                                     {0}},
     .settings_bytes = sizeof(settings),
     .run = make_product,
     .product = &steps,

@@ -30,7 +30,7 @@ typedef struct {
   const double *azimuth_elevation; /* two angles, at the start */
   const double *dm;                /* that was removed, in pc / cm^3 */
   int64_t beams, beam;             /* the file is number `beam`, from 0, of so many */
-  bool aligned; /* the delays between channels were removed too, which ryle_fold then knows */
+  bool aligned;    /* the delays between channels were removed too, which ryle_fold then knows */
   int64_t undated; /* a flag: the start may be unknown, and `tstart` is then 0 */
 } ryle_sigproc_config;
 

@@ -32,9 +32,10 @@ typedef struct {
   const ryle_direction *direction; /* default: the phase centre, else the input's */
   const double *azimuth_elevation; /* or these two angles */
 
-  const char *const *paths;       /* [receiver], used instead of the product's; for .fil */
+  const char *const *paths;        /* [receiver], used instead of the product's; for .fil */
   const char *csv_path, *png_path; /* optional, beside those */
-  const char *correlator_variant; /* a GPU sums powers with the correlator, and with this any does */
+  const char
+      *correlator_variant; /* a GPU sums powers with the correlator, and with this any does */
 } ryle_spectrum_config;
 
 /* The values are mean Stokes I. A .csv path, or "-", gets their mean over all times, and a .png

@@ -69,21 +69,24 @@ void store_code(const sample_format *format, void *codes, int64_t index, unsigne
 }
 
 /* As nearest_integer and store_code, for whole bytes, in a loop that is vectorised. */
-static inline __attribute__((always_inline)) void
-encode_run(const float *values, int64_t count, unsigned char *codes, int bytes, bool floors, int bias) {
+static inline __attribute__((always_inline)) void encode_run(const float *values, int64_t count,
+                                                             unsigned char *codes, int bytes,
+                                                             bool floors, int bias) {
   float top = (float)(1 << (8 * bytes - 1));
   for (int64_t i = 0; i < count; i++) {
     float whole = floors ? floorf(values[i]) : rintf(values[i]);
     whole = whole != whole ? 0 : whole < -top ? -top : whole > top - 1 ? top - 1 : whole;
     unsigned code = (unsigned)((int)whole + bias);
-    for (int byte = 0; byte < bytes; byte++) codes[bytes * i + byte] = (unsigned char)(code >> 8 * byte);
+    for (int byte = 0; byte < bytes; byte++)
+      codes[bytes * i + byte] = (unsigned char)(code >> 8 * byte);
   }
 }
 
 /* Returns whether the format is one of those. */
 FOR_EACH_CPU static bool encode_bytes(const sample_format *format, const float *values,
                                       int64_t first, int64_t count, unsigned char *codes) {
-  bool floors = format->coding == CODING_HALF_OFFSET, biased = floors || format->coding == CODING_OFFSET;
+  bool floors = format->coding == CODING_HALF_OFFSET,
+       biased = floors || format->coding == CODING_OFFSET;
   if (!biased && format->coding != CODING_TWOS_COMPLEMENT) return false;
   if (format->bits == 8)
     encode_run(values, count, codes + first, 1, floors, biased ? 1 << 7 : 0);

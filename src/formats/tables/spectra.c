@@ -46,7 +46,8 @@ static ryle_status read_rows(table *rows, const spectrum_table *like, double *po
     TRY(table_number(rows, FREQUENCY, &hertz));
     if (!i) tuning = hertz - own[0];
     if (fabs(hertz - tuning - own[i % like->channels]) > MOST_MISALIGNMENT * width)
-      return ROW_FAULT(rows, "the frequency would be %.12g Hz if the channels lay as the input's do",
+      return ROW_FAULT(rows,
+                       "the frequency would be %.12g Hz if the channels lay as the input's do",
                        own[i % like->channels] + tuning);
     const char *text = table_text(rows, POWER);
     powers[i] = NAN;

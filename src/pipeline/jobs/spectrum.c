@@ -19,10 +19,10 @@ static ryle_status settle_frame(const stream_info *stream, ryle_spectrum_config 
   if (config->frame == RYLE_TOPOCENTRIC) return RYLE_OK;
   if (!pointed) config->direction = stream->phase_centre ? stream->phase_centre : stream->direction;
   if (!config->site && stream->antennas) config->site = stream->antennas->site;
-  const char *lacking = !pointed && !config->direction           ? "`direction` or `azimuth_elevation`"
-                        : !config->site                          ? "`site`"
+  const char *lacking = !pointed && !config->direction ? "`direction` or `azimuth_elevation`"
+                        : !config->site                ? "`site`"
                         : stream_lacks(stream, RYLE_FACT_START) ? "`start`"
-                                                                 : NULL;
+                                                                : NULL;
   if (!lacking) return RYLE_OK;
   return FAIL(RYLE_INVALID, "velocities in the %s need %s, unless `frame` is topocentric",
               config->frame == RYLE_LSRK ? "LSRK" : "barycentre's frame", lacking);

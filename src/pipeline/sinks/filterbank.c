@@ -39,7 +39,7 @@ static ryle_status create_even_undated(sink *self) {
         .beams = beams,
         .beam = i % beams,
         .aligned = stream->aligned,
- .undated = true};
+        .undated = true};
     TRY(ryle_sigproc_create(self->paths[i], &header, &state->files[i]));
   }
   return RYLE_OK;

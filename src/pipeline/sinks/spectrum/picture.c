@@ -114,7 +114,8 @@ static row_map fill_map(const sink *self) {
   for (int64_t i = 0; i < rows * state->map_columns; i++)
     least = fmin(least, state->shades[i] = shown(self, state->map[i]));
   for (int64_t i = 0; i < rows * state->map_columns; i++) state->shades[i] -= least;
-  return (row_map){state->shades, rows, 0, (double)(rows * state->row_times) * self->stream->interval};
+  return (row_map){state->shades, rows, 0,
+                   (double)(rows * state->row_times) * self->stream->interval};
 }
 
 static ryle_status close_picture(sink *self, ryle_status status) {

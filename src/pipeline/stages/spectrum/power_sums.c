@@ -93,8 +93,10 @@ static void add_floats(power_sums *self, const stream_block *block) {
   int64_t inputs = input_count(shape), count = inputs * shape.channels;
 #pragma omp parallel for if (count * block->times >= THREADED_SAMPLES)
   for (int64_t series = 0; series < count; series++) {
-    const float *pairs = (const float *)block->values + 2 * (series * shape.times + block->first_time);
-    int64_t row = series % shape.channels / self->in->flag_channels * inputs + series / shape.channels;
+    const float *pairs =
+        (const float *)block->values + 2 * (series * shape.times + block->first_time);
+    int64_t row =
+        series % shape.channels / self->in->flag_channels * inputs + series / shape.channels;
     if (!block->flags) self->counts[series] += (double)block->times;
     self->sums[series] +=
         block->level * block->level *
@@ -115,8 +117,10 @@ static void add_products(power_sums *self, const stream_block *block) {
       int64_t series = input * shape.channels + k, own = input % pols * (pols + 1);
       int64_t row = k / each * shape.receivers + input / pols;
       double level = block->level / (scales ? scales[series] : 1);
-      self->sums[series] += level * level * products[2 * ((row * each + k % each) * pols * pols + own)];
-      self->counts[series] += (double)(block->flags ? terms[row * pols * pols + own] : block->times);
+      self->sums[series] +=
+          level * level * products[2 * ((row * each + k % each) * pols * pols + own)];
+      self->counts[series] +=
+          (double)(block->flags ? terms[row * pols * pols + own] : block->times);
     }
 }
 

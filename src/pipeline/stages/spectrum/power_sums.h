@@ -12,7 +12,7 @@
 
 typedef struct {
   const stream_info *in;
-  double *sums, *counts;       /* [receiver][pol][channel], at their true level; the owner clears them */
+  double *sums, *counts; /* [receiver][pol][channel], at their true level; the owner clears them */
   ryle_correlator *correlator; /* or NULL */
   ryle_correlator_info info;
   mirrored_buffer products, terms;

@@ -11,7 +11,8 @@ static const double USUAL_SECONDS = 1, LEAST_SHARE = 0.5;
 typedef struct {
   power_sums powers;
   int64_t length, summed; /* the spectra of an integration, and of the open one */
-  double *reference;      /* [receiver][channel], of all ranks; or NULL */
+  int64_t before;    /* those of the open one that came before the input, on the grid of time */
+  double *reference; /* [receiver][channel], of all ranks; or NULL */
 } spectrum_state;
 
 static const ryle_spectrum_config *work_of(const stage *self) {
@@ -55,14 +56,17 @@ static ryle_status open_spectrum(stage *self) {
   spectrum_state *state = self->state;
   const stream_info *in = self->in;
   stream_info *out = &self->out.info;
-  if (in->total_times) state->length = min64(state->length, in->total_times);
+  if (in->total_times && !in->on_grid) state->length = min64(state->length, in->total_times);
   if (config->work.reference_path) TRY(read_reference(self));
   TRY(power_sums_open(&state->powers, self, config->correlates, config->work.correlator_variant));
   self->variant = state->powers.info.variant;
   describe_sums(out, state->length);
+  state->before = grid_phase(in, state->length);
+  out->offset -= (double)state->before * in->interval;
   out->real = false;
   out->shape.times = 1;
-  out->total_times = divide_up(in->total_times, state->length);
+  out->total_times =
+      in->total_times ? divide_up(state->before + in->total_times, state->length) : 0;
   out->flag_times = out->flag_channels = 0;
   use_floats(out, RYLE_F32, &series_major);
   use_series_plane(out, PLANE_WEIGHTS, true);
@@ -111,7 +115,8 @@ static ryle_status end_integration(stage *self) {
   if (whole) block.weights = NULL;
   block.times = 1;
   block.summed = state->summed;
-  state->summed = 0;
+  block.shift = (double)state->before / (double)state->length;
+  state->summed = state->before = 0;
   hand_on(&self->out, &block);
   return RYLE_OK;
 }
@@ -121,10 +126,10 @@ static ryle_status take(stage *self, const stream_block *block) {
   stream_block part = *block;
   for (int64_t end = block->first_time + block->times; part.first_time < end;
        part.first_time += part.times) {
-    part.times = min64(end - part.first_time, state->length - state->summed);
+    part.times = min64(end - part.first_time, state->length - state->before - state->summed);
     TRY(power_sums_add(&state->powers, &part));
     state->summed += part.times;
-    if (state->summed == state->length) TRY(end_integration(self));
+    if (state->before + state->summed == state->length) TRY(end_integration(self));
   }
   return RYLE_OK;
 }
@@ -141,7 +146,8 @@ static ryle_status close_spectrum(stage *self, ryle_status status) {
 static void report(const stage *self, product_report *report) {
   const spectrum_state *state = self->state;
   report->job.correlator = stage_ran(self);
-  report->job.integration_spectra = min64(state->length, self->from->position);
+  report->job.integration_spectra =
+      self->in->on_grid ? state->length : min64(state->length, self->from->position);
 }
 
 const stage_kind spectrum_stage = {
