@@ -18,6 +18,7 @@
 #include <ryle/send.h>
 #include <ryle/sigproc.h>
 #include <ryle/sky.h>
+#include <ryle/spectrum.h>
 #include <ryle/tables.h>
 #include <ryle/team.h>
 #include <ryle/time.h>
