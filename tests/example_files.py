@@ -98,6 +98,7 @@ MAKERS = {
     "bands.csv": text("channel,frequency_MHz,sideband\n0,3016.4,lower\n"),
     "job.im": text(DIFX_MODEL),
     "[wm][bc].vdif": recording("--receivers", 1, "--duration", "20ms"),
+    "scans.csv": text("start,stop,name,ra,dec\n2026-01-01,2026-01-02,Polaris,37.955,89.264\n"),
     "*polyco*.dat": text(POLYCO),
     "sdr?.cu8": lambda files, path: record_sdrs(files.folder),
     "*.iq": random_bytes(4096),

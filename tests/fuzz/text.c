@@ -28,6 +28,14 @@ static void read_antennas(const char *path, const ryle_site *site) {
   ryle_antennas_free(antennas);
 }
 
+static void read_scans(const char *path) {
+  ryle_scans *scans;
+  if (ryle_scans_read(path, &scans)) return;
+  for (const ryle_scan *each = scans->scans; each < scans->scans + scans->count; each++)
+    CHECK(*each->name && ryle_time_difference(each->stop, each->start) > 0);
+  ryle_scans_free(scans);
+}
+
 static void read_beams(const char *path) {
   ryle_beams *beams;
   if (ryle_beams_read(path, &beams)) return;
@@ -130,6 +138,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t count) {
   read_beams(path);
   read_bands(path);
   read_delay_model(path, count);
+  read_scans(path);
   read_polyco(path);
   read_pulsars(path);
   read_sigproc(path);
