@@ -91,6 +91,12 @@ def test_dada_in_an_unknown_order_needs_its_axes(read, keys, words):
     assert_same(read.samples(path, "--axes", "time,pol=2,channel=4"), SAMPLES)
 
 
+def test_dada_with_dsb_0_has_0_hz_at_the_edge_of_its_band(read):
+    content = dada(PAYLOAD, DSB=0)
+    read.check(SAMPLES * (-1) ** np.arange(512)[:, None, None], content)
+    read.check(SAMPLES, content, "--dc-at", "centre")
+
+
 def test_dada_s_order_may_start_with_an_axis_of_one(read):
     read.check(SAMPLES, dada(interleave(SAMPLES.transpose(0, 2, 1)), ORDER="STFP"))
     assert not read.warnings

@@ -27,6 +27,14 @@ def test_real_recordings_are_read_as_baseband_reads_them(read, name):
     assert_same(found[: len(expected)], expected)
 
 
+def test_one_frequency_cannot_describe_both_sidebands(read):
+    mixed = Path(judge("baseband.data").__file__).with_name("sample_32track.m4")
+    options = [*NEAR, "--frequency", "8GHz"]
+    read.refuses(["sidebands", "--bands"], mixed, *options)
+    assert read.info(mixed, *options, "--sideband", "lower")["frequency"] == 8e9
+    assert read.info(mixed.with_name("sample.m4"), *options)["frequency"] == 8e9
+
+
 def recording(tracks, fan_out, depth, times):
     """The frames, and their samples as [frame][time][channel]."""
     shape = (len(times), 20000, tracks // depth // fan_out, fan_out, depth)

@@ -40,7 +40,7 @@ static ryle_status parse_dc_place(const char *text, void *value) {
   static const char *const names[] = {"centre", "edge", NULL};
   int index = 0;
   if (strcmp(text, "center") != 0) TRY(parse_choice(text, names, &index));
-  *(int64_t *)value = index;
+  *(int64_t *)value = index ? 1 : -1;
   return RYLE_OK;
 }
 

@@ -94,8 +94,8 @@ typedef struct {
   /* Optional, in place of frequency, channel_spacing and sideband. The reader then gives the
    * channels that have rows, in rising frequency, and turns each into the upper sideband. */
   const ryle_bands *bands;
-  /* A flag: complex samples have 0 Hz at their band's lower edge or, in the lower sideband, at its
-   * upper edge. The reader moves it to the centre. */
+  /* 1: complex samples have 0 Hz at their band's lower edge or, in the lower sideband, at its upper
+   * edge. The reader moves it to the centre. -1: they have it there. Default: as a header says. */
   int64_t dc_at_edge;
 } ryle_reader_config;
 

@@ -49,6 +49,7 @@ static ryle_status open_reader(ryle_reader *reader, const ryle_reader_config *th
   memset(reader->state, 0, bytes);
   reader->kind = *kind;
   TRY(reader->kind->open(reader->state, config, &reader->info, &reader->share));
+  config->dc_at_edge = config->dc_at_edge ? config->dc_at_edge > 0 : reader->info.dc_at_edge;
   TRY(band_plan_apply(&reader->bands, config, &reader->info, &reader->share));
   if (reader->bands.origins)
     regroup_open(&reader->regrouping, &reader->bands, &reader->info, &reader->share.info);

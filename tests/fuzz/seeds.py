@@ -59,7 +59,8 @@ def mark4(tracks, frame):
 
 def mwax(**keys):
     tables = {"IDX_DELAY_TABLE": "0+8", "IDX_PACKET_MAP": "8+2"}
-    return r.mwax(r.noise(1, (16, 1, 2)), 4, DATA[:10], size=512, **tables, **keys)
+    shifts_and_map = b"\0\0\3\0\1\0\xfe\xff" + DATA[:2]
+    return r.mwax(r.noise(1, (16, 1, 2)), 4, shifts_and_map, size=512, **tables, **keys)
 
 
 def zipped():
@@ -114,6 +115,7 @@ def recordings():
             [r.dada(DATA[:64], 256, ORDER="TFAP", NANT=2, NBIT=2, MJD_START=60370.5), b""],
         ],
         "guppi": [
+            [r.guppi_block(bytes(128) + DATA[:128], PKTIDX=i, NDROP=1, PKTNCHAN=2) for i in (0, 4)],
             guppi(3, OVERLAP=4),
             guppi(32, DIRECTIO=1, NANTS=2, NBITS=4, PIPERBLK=16, SYNCTIME=1700000000, CHAN_BW=2),
             guppi(4, PKTFMT="'SIMPLE'", NPOL=2),

@@ -180,8 +180,6 @@ static ryle_status take_layout(source *self, keywords header, const back_end *ma
 ryle_status describe_dada_samples(source *self, keywords header) {
   const back_end *maker = find_back_end(header);
   TRY(take_coding(self, header, maker));
-  if (self->coding.type & RYLE_COMPLEX && keyword_is(header, "DSB", "0"))
-    ryle_warn("%s: DSB is 0, but complex samples are taken to have the band's centre at DC",
-              input_name(self->input, 0));
+  self->dc_at_edge = keyword_is(header, "DSB", "0");
   return take_layout(self, header, maker);
 }

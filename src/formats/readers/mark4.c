@@ -179,6 +179,18 @@ static int number_channels(const track_role *roles, int tracks, int channel_of[C
   return channels;
 }
 
+/* Without a frequency the channels get no labels, so their samples can still be read. */
+static ryle_status check_mixed_sidebands(const source *self) {
+  static const char cause[] =
+      "some Mark 4 channels are upper sidebands and some lower; `bands` describes each";
+  const ryle_reader_config *config = self->config;
+  if (config->bands || config->given & RYLE_FACT_SIDEBAND) return RYLE_OK;
+  if (config->given & RYLE_FACT_FREQUENCY)
+    return FAIL(RYLE_INVALID, "%s, or `sideband` sets one for all", cause);
+  ryle_warn("%s: %s", input_name(self->input, 0), cause);
+  return RYLE_OK;
+}
+
 /* A word becomes [sample][channel], with the sign as the high bit of two. */
 static ryle_status take_tracks(source *self, const uint8_t *header) {
   mark4_state *state = self->state;
@@ -204,10 +216,7 @@ static ryle_status take_tracks(source *self, const uint8_t *header) {
   if (taken != UINT64_MAX)
     return FAIL(RYLE_UNSUPPORTED,
                 "the headers of its %d Mark 4 tracks do not give each a sample of its own", tracks);
-  if (sidebands == 3 && !(self->config->given & RYLE_FACT_SIDEBAND))
-    ryle_warn("%s: some Mark 4 channels are upper sidebands and some lower, but all are taken as "
-              "upper",
-              input_name(self->input, 0));
+  if (sidebands == 3) TRY(check_mixed_sidebands(self));
   ryle_format coding = {bits == 2 ? RYLE_I2 : RYLE_I1, bits == 2 ? RYLE_OFFSET : RYLE_MARK5B, 0};
   ryle_layout layout = {2, {{.axis = RYLE_TIME}, {RYLE_CHANNEL, channels, 0}}};
   if (self->config->axes) TRY(given_axes(self, &layout));

@@ -95,6 +95,7 @@ static void describe_stream(recordings *reader) {
       .rate = first->rate,
       .channel_spacing = first->channel_spacing,
       .sideband = first->sideband,
+      .dc_at_edge = first->dc_at_edge,
       .telescope = first->telescope,
       .source = first->target,
       .frontend = first->frontend,

@@ -129,6 +129,7 @@ struct source {
   uint32_t known, assumed; /* RYLE_FACT_ bits */
   double rate, frequency, channel_spacing;
   ryle_sideband sideband;
+  bool dc_at_edge;
   ryle_time start;
   int64_t length;
   char telescope[TEXT_BYTES], target[TEXT_BYTES], frontend[TEXT_BYTES];
