@@ -35,7 +35,7 @@ static ryle_status open_picture(sink *self) {
     high = fmax(high, band->frequencies[k]);
   }
   double step;
-  if (band->count == 1 || !even_spacing(band, &step)) step = band->widths[0];
+  if (low == high || !even_spacing(band, &step)) step = band->widths[0];
   state->hertz[0] = low - fabs(step) / 2;
   state->hertz[1] = high + fabs(step) / 2;
   /* A column has a whole number of channels, which keeps the noise even. */
