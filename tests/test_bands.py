@@ -209,7 +209,10 @@ def test_files_and_averages_that_would_hide_the_gaps_are_refused(ryle):
     options = (*arguments, *write_bands(ryle), *describe("centre"))
     done = ryle("convert", *options, "--output-type", "ci8", "-o", "x.dada", status=2)
     assert "not evenly spaced" in done.stderr
-    assert "adjoin" in ryle("correlate", *options, "--average", 2, "-o", "x.npy", status=2).stderr
+    for centres in (CENTRES, [1e9, 2e9, 3e9, 4e9]):
+        write_bands(ryle, centres)
+        done = ryle("correlate", *options, "--average", 2, "-o", "x.npy", status=2)
+        assert "adjoin" in done.stderr
 
 
 @pytest.mark.parametrize(

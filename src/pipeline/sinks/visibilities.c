@@ -8,7 +8,7 @@ enum { THREADED_BASELINES = 256 };
 
 static ryle_status average_band(visibilities *view) {
   const stream_band *fine = &view->stream->band;
-  bool any_step = !view->stream->fine_channels && even_spacing(fine, &(double){0});
+  bool any_step = !view->stream->fine_channels && !view->stream->recording->frequencies;
   for (int64_t k = 0; k < fine->count; k++) {
     view->band.frequencies[k / view->average] += fine->frequencies[k];
     /* What channels share, as oversampled ones do, counts once. */
