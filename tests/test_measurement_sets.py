@@ -112,6 +112,14 @@ def test_a_drift_scan_is_phased_to_its_first_zenith(ryle):
     assert np.degrees(np.abs(np.angle(data.data_array)).max()) < 1
 
 
+def test_delays_from_outside_do_not_pass_for_a_drift_scan(ryle, raw):
+    rows = [f"A{i},2024-03-01T01:00:00,2024-03-01T03:00:00,{i}e-6" for i in range(3)]
+    (ryle.folder / "model.csv").write_text("\n".join(["name,start,stop,delay_0", *rows]))
+    job = ("correlate", *raw, *FACTS, "--delay-model", "model.csv", "-o", "v.ms")
+    assert "needs the --phase-centre" in ryle(*job, *TRACKED[1:], status=2).stderr
+    ryle(*job, *TRACKED)
+
+
 def test_the_suns_field_is_where_it_stood(ryle, raw):
     ryle("correlate", *raw, *FACTS, *TRACKED[1:], "--phase-centre", "sun", "-o", "v.ms")
     (field,) = read_strictly(ryle.folder / "v.ms").phase_center_catalog.values()

@@ -88,6 +88,7 @@ typedef struct {
   bool as_recorded; /* the values are the recording's codes, or sums of their products */
   bool real;        /* the imaginary parts of these complex voltages are 0 */
   bool delayed;
+  bool modelled; /* polynomials from outside are among the delays */
   bool in_scans; /* each block tells its own phase centre */
   bool on_grid; /* spectra, sums and files begin at multiples of their length since a fixed epoch */
   const ryle_direction *phase_centre; /* towards which the voltages were delayed; or NULL */

@@ -61,6 +61,11 @@ static ryle_status open_set(sink *self) {
   if (self->config->counts_path)
     return FAIL(RYLE_INVALID,
                 "a Measurement Set has its counts in its weights; only .npy takes a file of them");
+  /* They may follow a satellite, whose phases a turn towards the zenith would spoil. */
+  if (stream->modelled && !stream->phase_centre && !stream->in_scans)
+    return FAIL(RYLE_INVALID,
+                "with delays from outside, a Measurement Set needs the `phase_centre`; "
+                "write UVH5 if there is none");
   TRY(find_windows(self));
   const char *feeds = text_or(stream->feeds, stream->shape.polarizations == 2 ? "xy" : "x");
   TRY(check_feeds(feeds, stream->shape.polarizations));

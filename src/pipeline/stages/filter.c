@@ -190,6 +190,7 @@ static ryle_status open_filter(stage *self) {
   out->as_recorded = false;
   out->real = !bank->channels && !is_complex(in->format.type);
   out->delayed = has_delays(bank);
+  out->modelled = bank->polynomials;
   out->phase_centre = bank->phase_centre;
   ryle_filter_config filter;
   TRY(tracker_open(&state->delays, self, bank));
