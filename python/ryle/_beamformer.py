@@ -160,9 +160,7 @@ class Beamformer(Counting):
         inverses = place.empty(tuple(factors.shape), "float32")
         place.assign(inverses, 1 / factors)
         copy = place.empty_strided(given.shape, given.strides, given.dtype)
-        scaled = copy[part]
-        place.assign(scaled, samples[part])
-        scaled *= inverses
+        place.library.multiply(place.detached(samples[part]), inverses, out=copy[part])
         return copy
 
     def set_incoherent_weights(self, weights: Array | ArrayLike) -> None:
