@@ -13,7 +13,7 @@ file(GLOB sources CONFIGURE_DEPENDS ${root}/src/formats/readers/*.c
      ${root}/src/formats/pulsar/polyco*.c ${root}/src/formats/pulsar/sigproc*.c
      ${root}/src/formats/pulsar/*_reader.c ${root}/src/formats/sigproc_header.c
      ${root}/src/formats/pulsar/ephemeris.c ${root}/src/formats/input_guard.c
-     ${root}/src/formats/mounts.c)
+     ${root}/src/formats/mounts.c ${root}/src/formats/ms/folder.c)
 # A reader of packets gathers them on the CPU, so it needs devices, but no kernel's source.
 file(GLOB packet_sources CONFIGURE_DEPENDS ${root}/src/net/*.c ${root}/src/net/formats/*.c
      ${root}/src/net/sources/*.c ${root}/src/source/*.c ${root}/src/team/team.c
