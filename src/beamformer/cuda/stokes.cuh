@@ -82,57 +82,50 @@ __device__ __forceinline__ Cell add_cells(const Cell *cells, int count) {
 }
 
 /* The cells go through shared memory, so that the sums of a beam reach neighbouring threads, which
- * store them together. A thread keeps to one sum, of every BEAMS_AT_ONCE-th beam.
- *
- * The halves do that apart, so that one can multiply while the other stores. But many short rows
- * that fill only parts of memory's sectors cost more, so those of both halves are stored as one. */
+ * store them together. A thread keeps to one sum, of every BEAMS_AT_ONCE-th beam. The halves do
+ * that apart, so that one can multiply while the other stores. Storing both as one is slower. */
 __device__ __forceinline__ void store_sums(const TileSums &sums,
                                            const beamform_arguments &arguments, const Tile &tile,
                                            float *exchange) {
-  constexpr int HALVES = PARAMETERS * HALF_SUMS >= 16 && HALF_SUMS % 8 ? 2 : 1,
-                THREADS = 128 * HALVES;
-  constexpr int OWN_SUMS = HALVES * HALF_SUMS, BEAMS_AT_ONCE = THREADS / OWN_SUMS,
-                TURNS = (EXCHANGE_BEAMS - 1) / BEAMS_AT_ONCE + 1;
-  auto cells_of = [=](u32 half) {
-    return (Cell *)exchange + half * EXCHANGE_BEAMS * EXCHANGE_ROW_CELLS;
-  };
-  u32 filled_half = threadIdx.x / 128 % 2, barrier = 1 + filled_half / HALVES;
-  int time = time_in_half(threadIdx.x % 32 / 4),
-      left = arguments.times - tile.time - filled_half * HALF_TIMES;
-  Cell *filled =
-      cells_of(filled_half) + threadIdx.x % 4 * 2 * EXCHANGE_ROW_CELLS + time / CELL_TIMES;
-
-  u32 thread = threadIdx.x % THREADS, own = thread % OWN_SUMS % HALF_SUMS, beam = thread / OWN_SUMS;
-  u32 half = HALVES > 1 ? thread % OWN_SUMS / HALF_SUMS : filled_half,
-      start = tile.time + half * HALF_TIMES;
-  int from = own * INTEGRATION - (WHOLE_SUMS ? 0 : start % INTEGRATION),
+  constexpr int BEAMS_AT_ONCE = 128 / HALF_SUMS, TURNS = (EXCHANGE_BEAMS - 1) / BEAMS_AT_ONCE + 1;
+  u32 thread = threadIdx.x % 128, half = threadIdx.x / 128 % 2, own = thread % HALF_SUMS,
+      beam = thread / HALF_SUMS;
+  Cell *cells = (Cell *)exchange + half * EXCHANGE_BEAMS * EXCHANGE_ROW_CELLS;
+  int start = tile.time + half * HALF_TIMES, left = arguments.times - start;
+  int from = own * INTEGRATION - (WHOLE_SUMS ? 0 : u32(start) % INTEGRATION),
       to = min(from + INTEGRATION, HALF_TIMES);
   from = INTEGRATION % HALF_TIMES ? max(from, 0) : 0;
-  const Cell *own_cells = cells_of(half) + u32(min(from, HALF_TIMES)) / CELL_TIMES;
-  float *row = row_of(arguments, tile, tile.beam + beam) + start / HALF_TIMES * HALF_SUMS + own;
-  bool has_sum = beam < BEAMS_AT_ONCE && from < min(arguments.times - int(start), HALF_TIMES);
+  const Cell *own_cells = cells + u32(min(from, HALF_TIMES)) / CELL_TIMES;
+  float *row =
+      row_of(arguments, tile, tile.beam + beam) + u32(start) / HALF_TIMES * HALF_SUMS + own;
+  bool has_sum = beam < BEAMS_AT_ONCE && from < min(left, HALF_TIMES);
+  float scale = arguments.scale;
 #pragma unroll
   for (int first = 0; first < USED_COLUMNS; first += EXCHANGE_BEAMS) {
-    if (first && BEAMS % COLUMNS && tile.beam + first >= BEAMS) break;
-    await_threads<THREADS>(barrier);
+    int time = time_in_half(thread % 32 / 4);
+    Cell *filled = cells + thread % 4 * 2 * EXCHANGE_ROW_CELLS + time / CELL_TIMES;
+    await_threads<128>(1 + half);
     if (left >= HALF_TIMES)
       fill_cells<true>(sums, first, 2, filled);
     else
       fill_cells<false>(sums, first, left - time, filled);
-    await_threads<THREADS>(barrier);
-    /* With no branch, the loads of all turns are under way together. */
+    await_threads<128>(1 + half);
     Cell totals[TURNS];
 #pragma unroll
-    for (int turn = 0; turn < TURNS; turn++) {
-      u32 own_beam = min(beam + turn * BEAMS_AT_ONCE, EXCHANGE_BEAMS - 1u);
-      totals[turn] = add_cells(own_cells + own_beam * EXCHANGE_ROW_CELLS, (to - from) / CELL_TIMES);
+    for (int more = 0; more < EXCHANGE_BEAMS; more += BEAMS_AT_ONCE) {
+      /* With no branch, the loads of all turns are under way together. */
+      bool has_row = more + BEAMS_AT_ONCE < EXCHANGE_BEAMS || beam + more < EXCHANGE_BEAMS;
+      Cell total = add_cells(own_cells + (has_row ? int(beam) + more : 0) * EXCHANGE_ROW_CELLS,
+                             (to - from) / CELL_TIMES);
+#pragma unroll
+      for (int p = 0; p < PARAMETERS; p++)
+        totals[more / BEAMS_AT_ONCE][p] = stokes(total, p) * scale * scale;
     }
 #pragma unroll
     for (int i = 0; i < TURNS * PARAMETERS; i++) {
       int more = i / PARAMETERS * BEAMS_AT_ONCE, p = i % PARAMETERS;
       if (has_sum && beam + more < EXCHANGE_BEAMS && tile.beam + first + beam + more < BEAMS)
-        row[((first + more) * PARAMETERS + p) * ROW_SUMS] =
-            stokes(totals[i / PARAMETERS], p) * arguments.scale * arguments.scale;
+        row[((first + more) * PARAMETERS + p) * ROW_SUMS] = totals[i / PARAMETERS][p];
     }
   }
 }
