@@ -142,8 +142,6 @@ def test_beams_of_any_floats_are_right_in_each_channel(put, size):
     x, weights = noise(4, 2, 3, 64), noise(5, 4, seed=2)
     gains, band = np.array([1, 1e-6, 1e5, 0.1]), np.array([1e-1, 1, 1e2])
     x = (x * size * gains[:, None, None, None] * band[:, None]).astype("c8")
-    if type(put(x)).__module__.startswith("cupy"):  # whose arithmetic takes subnormal floats for 0
-        x.view("f4")[abs(x.view("f4")) < np.finfo("f4").tiny] = 0
     weights = weights / gains
     expected = np.einsum("br,rpct->cbpt", weights, x.astype(complex))
     block = ryle.Beamformer(put(np.ones_like(x)), weights, output_axes="pol,time,channel,receiver")

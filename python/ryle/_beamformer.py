@@ -160,7 +160,7 @@ class Beamformer(Counting):
         inverses = place.empty(tuple(factors.shape), "float32")
         place.assign(inverses, 1 / factors)
         copy = place.empty_strided(given.shape, given.strides, given.dtype)
-        place.library.multiply(place.detached(samples[part]), inverses, out=copy[part])
+        place.multiply(copy[part], samples[part], inverses)
         return copy
 
     def set_incoherent_weights(self, weights: Array | ArrayLike) -> None:

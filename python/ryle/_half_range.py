@@ -20,10 +20,8 @@ def power_of_two_near(value: float) -> float:
 
 
 def peaks(place: Place, array: Result, axes: tuple[int, ...]) -> Result:
-    """The largest finite magnitudes along `axes`, which are kept, as float64."""
-    library = place.library
-    magnitudes = library.nan_to_num(abs(place.detached(array)), posinf=0.0)
-    found = library.amax(magnitudes, axis=axes, keepdims=True)
+    """The place's finite peaks, as float64."""
+    found = place.finite_peaks(array, axes)
     wide = place.empty(tuple(found.shape), "float64")
     place.assign(wide, found)
     return wide

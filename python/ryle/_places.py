@@ -8,7 +8,7 @@ from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
-from . import _native
+from . import _cupy_passes, _native
 from ._units import refuse_unit
 
 
@@ -103,6 +103,14 @@ class Place:
         """The largest magnitude. It waits for the stream."""
         return float(abs(self.detached(array)).max())
 
+    def finite_peaks(self, array: Result, axes: tuple[int, ...]) -> Result:
+        """The largest finite magnitudes along `axes`, which are kept, or at least 0.7 of them."""
+        magnitudes = self.library.nan_to_num(abs(self.detached(array)), posinf=0.0)
+        return self.library.amax(magnitudes, axis=axes, keepdims=True)
+
+    def multiply(self, target: Result, array: Result, factors: Result) -> None:
+        self.library.multiply(self.detached(array), factors, out=target)
+
     def detached(self, array: Result) -> Result:
         return array
 
@@ -147,6 +155,17 @@ class CupyPlace(Place):
     def peak(self, array: Result) -> float:
         with array.device:
             return super().peak(array)
+
+    def finite_peaks(self, array: Result, axes: tuple[int, ...]) -> Result:
+        if array.dtype.name not in _cupy_passes.DTYPES:
+            return super().finite_peaks(array, axes)
+        return _cupy_passes.peak_bits()(array, axis=axes, keepdims=True).view("float32")
+
+    def multiply(self, target: Result, array: Result, factors: Result) -> None:
+        if array.dtype.name in _cupy_passes.DTYPES:
+            _cupy_passes.product()(array, factors, target)
+        else:
+            super().multiply(target, array, factors)
 
     @contextlib.contextmanager
     def working(self) -> Iterator[None]:
