@@ -1,6 +1,6 @@
 """Times the correlator from 2 to 600 receivers in three layouts, and prints a table of TOPS.
 
-docs/correlator.csv is its output, and bench/plot_correlator.py draws that.
+Save it as docs/correlator.csv, which bench/plot_correlator.py draws.
 """
 
 import json
