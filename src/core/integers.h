@@ -20,4 +20,7 @@ static inline int64_t common_divisor(int64_t a, int64_t b) {
   return a < 0 ? -a : a;
 }
 
+/* The least, of two positive numbers. */
+static inline int64_t common_multiple(int64_t a, int64_t b) { return a / common_divisor(a, b) * b; }
+
 #endif

@@ -87,7 +87,7 @@ int64_t placement_lane(const placement *self, int64_t thread) {
 
 int64_t placement_step(const placement *self, const source *first) {
   int64_t aligned = first->granule_times * (128 / common_divisor(128, self->granule_bits));
-  return aligned / common_divisor(aligned, self->flag_times) * self->flag_times;
+  return common_multiple(aligned, self->flag_times);
 }
 
 ryle_status placement_plan(placement *self, const source *first, int64_t times,

@@ -12,9 +12,8 @@ static stream_request combined(stream_request a, const stream_request *b) {
   a.on_cpu &= b->on_cpu;
   a.times = max64(a.times, b->times);
   a.most_times = least_given(a.most_times, b->most_times);
-  a.multiple = a.multiple && b->multiple
-                   ? a.multiple / common_divisor(a.multiple, b->multiple) * b->multiple
-                   : a.multiple + b->multiple;
+  a.multiple = a.multiple && b->multiple ? common_multiple(a.multiple, b->multiple)
+                                         : a.multiple + b->multiple;
   a.sum_times = max64(a.sum_times, b->sum_times);
   a.steady_times = least_given(a.steady_times, b->steady_times);
   return a;

@@ -128,7 +128,7 @@ static ryle_status start_delays(stage *self) {
 static int64_t cutting_period(const stream_request *wanted, int64_t times) {
   int64_t length = wanted->sum_times, multiple = max64(wanted->multiple, 1);
   if (length <= 1 || length > times) return length > 1 ? length : 0;
-  int64_t both = length / common_divisor(length, multiple) * multiple;
+  int64_t both = common_multiple(length, multiple);
   if (both <= times) length = both;
   return times / length * length;
 }

@@ -36,7 +36,7 @@ static ryle_status plan(stage *self, stream_request *request) {
   const flag_config *config = test_of(self);
   int64_t multiple = max64(self->wanted.multiple, 1);
   *request = self->wanted;
-  request->multiple = config->times / common_divisor(config->times, multiple) * multiple;
+  request->multiple = common_multiple(config->times, multiple);
   if (request->steady_times && request->steady_times < config->times)
     ryle_warn("the sky turns too far in the %" PRId64 " spectra of a kurtosis test; with %" PRId64
               ", no signal is lost",

@@ -34,7 +34,7 @@ static ryle_status plan(stage *self, stream_request *request) {
   int64_t row = in->all_receivers * in->shape.polarizations * in->all_channels * parts_of(in);
   int64_t most = round_up(divide_up(MOST_OUTPUT_VALUES, row), times);
   *request = self->wanted;
-  request->multiple = times / common_divisor(times, multiple) * multiple;
+  request->multiple = common_multiple(times, multiple);
   request->most_times = request->most_times ? min64(request->most_times, most) : most;
   return RYLE_OK;
 }
